@@ -1,0 +1,67 @@
+"""The contract between the runtime and a WebGPU implementation.
+
+Commands are tuples of plain data, so that a batch crosses to JavaScript as one JSON text. They
+take effect in order. Ids are chosen by the runtime and never reused on one device.
+
+    ("buffer", id, bytes)                   zeroed; storage, uniform, copy source and destination
+    ("destroy", id)                         forget any resource, once earlier commands are submitted
+    ("write", buffer, offset, data)         `data` is a memoryview of bytes
+    ("clear", buffer)
+    ("copy", source, offset, target, offset, bytes)
+    ("pipeline", id, code, entry_point, constants, bindings)
+                                            `constants` maps override ids to values; each binding
+                                            is "read-only-storage", "storage" or "uniform"
+    ("group", id, pipeline, [(buffer, bytes), ...])
+    ("launch", id, pipeline, group, offsets, x, y, z)
+                                            names a dispatch; `offsets` holds the dynamic offset of
+                                            the uniform binding, or nothing if there is none
+    ("run", [launch, ...], timer)           dispatches in one compute pass, timed unless `timer`
+                                            is None
+"""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from kernelpad.legalize.variant import Limits
+
+Command = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Adapter:
+    name: str
+    limits: Limits
+
+
+class DeviceError(Exception):
+    """WebGPU refused a command, or the device was lost.
+
+    For a shader that does not compile, `pipeline` and `line` say where in the WGSL.
+    """
+
+    def __init__(self, message: str, pipeline: int | None = None, line: int | None = None) -> None:
+        super().__init__(message)
+        self.pipeline = pipeline
+        self.line = line
+
+
+class Device(Protocol):
+    """An error may surface in any later call than the one that caused it, `finish` at the last."""
+
+    adapter: Adapter
+
+    async def submit(self, commands: list[Command]) -> None:
+        """Returns once the data is copied and at most this batch is still running."""
+        ...
+
+    async def read(self, buffer: int, offset: int, into: memoryview) -> None:
+        """Fills `into` once everything submitted has run."""
+        ...
+
+    async def finish(self) -> dict[int, float]:
+        """Waits for the device; gives the milliseconds of each timer used since the last call."""
+        ...
+
+    async def pause(self) -> None:
+        """Lets the embedder run during long host code, so that it can cancel the run."""
+        ...

@@ -1,0 +1,175 @@
+// What the page and the compiler say to each other. `py/kernelpad/page.py` is the other side.
+// Lines and columns count from 1; columns count Unicode code points.
+
+export interface Diagnostic {
+  severity: "error" | "warning" | "note";
+  line: number | null;
+  column: number | null;
+  /** The cause, then the remedy. Plain text. */
+  message: string;
+}
+
+/** Generated text, and for each of its lines the source lines that it came from. */
+export interface Listing {
+  text: string;
+  origins: number[][];
+}
+
+export type Preset = "zeros" | "noise" | "ramp" | "blob";
+
+export interface ScalarParameter {
+  kind: "scalar";
+  name: string;
+  /** As MLIR spells it. */
+  type: string;
+  domain: "float" | "integer" | "boolean";
+  default: number;
+  /** The slider's ends. */
+  range: [number, number];
+}
+
+export interface ArrayParameter {
+  kind: "array";
+  name: string;
+  type: string;
+  /** `null` where the type has `?`. */
+  shape: (number | null)[];
+  /** The shape used when the input gives none. */
+  defaultShape: number[];
+  default: Preset;
+}
+
+export type Parameter = ScalarParameter | ArrayParameter;
+export type Triple = [number, number, number];
+
+export interface Entry {
+  name: string;
+  line: number;
+  parameters: Parameter[];
+  /** Set for a lone `gpu.func`, which needs a grid and a block; these are the suggested ones. */
+  launch: { grid: Triple; block: Triple } | null;
+}
+
+export interface Compiled {
+  ok: boolean;
+  diagnostics: Diagnostic[];
+  wgsl: Listing;
+  entries: Entry[];
+  /** `null` when the user has to choose. */
+  defaultEntry: string | null;
+}
+
+/** The IR after one pass. The first stage is the parsed source and the last is the WGSL. */
+export interface Stage {
+  name: string;
+  phase: "frontend" | "lower" | "schedule" | "legalize" | "wgsl";
+  /** One sentence on what the pass does. */
+  summary: string;
+  changed: boolean;
+  listing: Listing;
+}
+
+/** One mention of a `%value` in the source. */
+export interface Reference {
+  line: number;
+  column: number;
+  length: number;
+  type: string;
+  definition: { line: number; column: number };
+}
+
+export type Input =
+  /** Scalars travel as text, which holds any i64. */
+  | { value: string }
+  | { preset: Preset; seed?: number; shape?: number[] }
+  /** The index of a `.npy` file among the request's blobs. */
+  | { npy: number };
+
+export interface Setup {
+  source: string;
+  entry: string | null;
+  /** By position; `null` or a missing one takes its default. */
+  inputs: (Input | null)[];
+  grid?: Triple;
+  block?: Triple;
+}
+
+/** An array argument (`arg0`, …) or array result (`result0`, …) of the open session. */
+export interface ArrayInfo {
+  id: string;
+  name: string;
+  shape: number[];
+  element: string;
+  /** False for types that cannot live on the GPU, such as f64: these show as a table only. */
+  drawable: boolean;
+}
+
+export interface Opened {
+  ok: boolean;
+  diagnostics: Diagnostic[];
+  arrays: ArrayInfo[];
+}
+
+export type TimelineEvent =
+  /** `count` launches in a row of one kernel on one grid; `ms` is for all of them. */
+  | { kind: "launch"; kernel: string; line: number; grid: Triple; workgroup: Triple; count: number; ms: number | null }
+  | { kind: "upload" | "download" | "copy"; name: string; line: number | null; bytes: number }
+  /** What came after the timeline was full. */
+  | { kind: "more"; launches: number; transfers: number };
+
+export interface Outcome {
+  ok: boolean;
+  diagnostics: Diagnostic[];
+  /** Whole, also what was printed before a failure. */
+  stdout: string;
+  /** The entry's return values, formatted. */
+  results: { type: string; text: string }[];
+  arrays: ArrayInfo[];
+  dispatches: number;
+  submits: number;
+  ms: number;
+  timeline: TimelineEvent[];
+}
+
+/** Where an array lies on the device. Offset and strides count 4-byte elements. */
+export interface Placement {
+  buffer: number;
+  element: "f32" | "i32";
+  offset: number;
+  shape: number[];
+  strides: number[];
+}
+
+/** A box within an array, an item per axis. */
+export interface Box {
+  start: number[];
+  size: number[];
+}
+
+/**
+ * The methods of `kernelpad.page.Page`. Those below `operations` need NumPy and the device, and
+ * run one at a time.
+ */
+export interface Compiler {
+  compile(request: { source: string }): Compiled;
+  /** As far as the program gets, if it is refused. */
+  stages(request: { source: string }): Stage[];
+  references(request: { source: string }): Reference[];
+  operations(request: object): string[];
+
+  /** Ends the session before, and makes the entry's arguments. Runs nothing. */
+  open(request: Setup): Opened;
+  /**
+   * Calls the entry once, with these scalars (by position) changed. Arrays stay where they are
+   * between calls.
+   */
+  call(request: { scalars: Record<number, string>; timeline: boolean }): Outcome;
+  /** Brings the array to the device if it is not there. Valid until the next `open` or `call`. */
+  place(request: { array: string }): Placement;
+  /** The box's values as text, in row-major order. Reads no more than it must. */
+  read(request: { array: string; box: Box }): string[];
+  /** Sets the elements within `radius` of `at` (an index per axis), in the plane of `axes`. */
+  paint(request: { array: string; at: number[]; axes: number[]; radius: number; value: number }): null;
+  /** The array as a `.npy` file. */
+  save(request: { array: string }): Uint8Array;
+}
