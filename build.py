@@ -1,0 +1,48 @@
+#!/usr/bin/env python3
+"""Build, serve and test Kernelpad. Each command sets up what it needs in .venv and node_modules."""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+if sys.version_info < (3, 11):  # noqa: UP036
+    sys.exit("Kernelpad needs Python 3.11 or newer.")
+
+from tools import checks, environment
+from tools.paths import DIST, PYTHON_SOURCE
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    build = commands.add_parser("build", help="build the static site")
+    serve = commands.add_parser("serve", help="build the site and serve it on 127.0.0.1")
+    for command in (build, serve):
+        command.add_argument("--out", type=Path, default=DIST, help="folder (default: dist)")
+    serve.add_argument("--port", type=int, default=8000)
+    commands.add_parser("test", help="run the linters, the type checkers and all tests")
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    if arguments.command == "test":
+        checks.run_all()
+        return
+    environment.prepare("site")
+    environment.run_python("-m", "tools.site", arguments.out.resolve())
+    if arguments.command == "serve":
+        sys.path.insert(0, str(PYTHON_SOURCE / "kernelpad"))
+        from server import serve
+
+        serve(arguments.port, arguments.out)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except subprocess.CalledProcessError as error:
+        sys.exit(error.returncode)
+    except KeyboardInterrupt:
+        sys.exit(130)
