@@ -1,0 +1,219 @@
+// The page's side of the worker that owns Python and the GPU.
+//
+// Promises reject with `Stopped` after `stop()`, and otherwise with an `Error` whose message is
+// for the user. Requests may be made at once: they wait until the worker is ready.
+
+import type { Setup } from "./protocol";
+import type { View } from "./view";
+import type {
+  Answer,
+  Argument,
+  FromWorker,
+  Method,
+  Scalars,
+  WorkerEvents,
+} from "./worker/messages";
+
+export type { Drawn, View } from "./view";
+export { COLOUR_MAP, LINE_MARGIN, NAN_COLOUR } from "./view";
+export type { Frame, GpuStatus, Scalars } from "./worker/messages";
+
+/** Set by the build; relative to this script. */
+declare const WORKER_SCRIPT: string;
+
+/** How long a run has to give way before its worker is replaced. */
+const STOP_GRACE_MS = 300;
+
+const SESSION_METHODS: Method[] = [
+  "open",
+  "call",
+  "place",
+  "read",
+  "paint",
+  "save",
+  "draw",
+  "play",
+];
+
+export interface Events extends Omit<WorkerEvents, "picture" | "crashed"> {
+  /**
+   * The worker was replaced, so the session is gone and requests in flight were rejected;
+   * `loading` and `ready` follow. After a crash, the same source would likely crash it again.
+   */
+  restart: { cause: "stop" | "crash"; message: string };
+}
+
+export class Stopped extends Error {
+  constructor() {
+    super("Stopped.");
+  }
+}
+
+interface Pending {
+  method: Method;
+  resolve(answer: unknown): void;
+  reject(error: Error): void;
+}
+
+export class Client {
+  readonly #events = new EventTarget();
+  readonly #pending = new Map<number, Pending>();
+  readonly #script = bootstrapScript();
+  #worker = this.#spawn();
+  #nextId = 0;
+  #ready = false;
+  #failure: Error | null = null;
+  #screen: ImageBitmapRenderingContext | null = null;
+
+  /** Gives a function that ends the subscription. */
+  on<E extends keyof Events>(event: E, listener: (detail: Events[E]) => void): () => void {
+    const unwrap = (wrapped: Event) => listener((wrapped as CustomEvent<Events[E]>).detail);
+    this.#events.addEventListener(event, unwrap);
+    return () => this.#events.removeEventListener(event, unwrap);
+  }
+
+  // These three give `null` if they were called again meanwhile. They are served during runs too.
+  readonly compile = this.#newestOnly("compile");
+  readonly stages = this.#newestOnly("stages");
+  readonly references = this.#newestOnly("references");
+  readonly operations = () => this.#request("operations", {});
+
+  // The session. Requests run in the order made; while playing, between two frames.
+  readonly open = (setup: Setup, blobs: Uint8Array[] = []) =>
+    this.#request("open", { setup, blobs });
+  readonly call = (request: Argument<"call">) => this.#request("call", request);
+  readonly place = (request: Argument<"place">) => this.#request("place", request);
+  readonly read = (request: Argument<"read">) => this.#request("read", request);
+  /** Does not redraw: unless playing, follow it with `draw`. */
+  readonly paint = (request: Argument<"paint">) => this.#request("paint", request);
+  readonly save = (request: Argument<"save">) => this.#request("save", request);
+
+  /** Plots appear on this canvas, whose `width` and `height` follow them. It outlives restarts. */
+  attachCanvas(canvas: HTMLCanvasElement): void {
+    this.#screen = canvas.getContext("bitmaprenderer");
+  }
+
+  /**
+   * Draws now, and makes `view` what each frame of `play` draws until the next `open`. Gives
+   * `null` if it was called again meanwhile.
+   */
+  readonly draw: (view: View) => Promise<Answer<"draw"> | null> = this.#newestOnly("draw");
+
+  /** Calls the entry once per `frame` event. Resolves after `pause`, `open` or a failed call. */
+  readonly play = (scalars: Scalars = {}) => this.#request("play", { scalars });
+  /** Takes effect at the next frame. */
+  readonly setScalars = (scalars: Scalars) => this.#request("setScalars", { scalars });
+  /** Resolves after the last `frame` event. */
+  readonly pause = () => this.#request("pause", {});
+
+  /** Rejects the session's requests at once, and resolves when nothing runs. `open` again after. */
+  async stop(): Promise<void> {
+    this.#reject(new Stopped(), (method) => SESSION_METHODS.includes(method));
+    // A worker that is still starting is slow to answer, but runs nothing of the user's.
+    const overdue = this.#ready
+      ? setTimeout(() => this.#restart("stop", new Stopped()), STOP_GRACE_MS)
+      : undefined;
+    await this.#request("stop", {}).catch(() => {});
+    clearTimeout(overdue);
+  }
+
+  #spawn(): Worker {
+    const worker = new Worker(this.#script, { type: "module", name: "kernelpad" });
+    worker.onmessage = ({ data }: MessageEvent<FromWorker>) => this.#receive(data);
+    worker.onerror = ({ message }) => {
+      if (this.#ready) this.#crash(message);
+      else
+        this.#fail(`The compiler did not load (${message ?? "no connection"}). Reload the page.`);
+    };
+    return worker;
+  }
+
+  #request<M extends Method>(method: M, argument: Argument<M>): Promise<Answer<M>> {
+    return new Promise((resolve, reject) => {
+      if (this.#failure) throw this.#failure;
+      const id = this.#nextId++;
+      this.#worker.postMessage({ id, method, argument });
+      this.#pending.set(id, { method, resolve, reject });
+    });
+  }
+
+  /** Keeps one request in flight, and of those that wait behind it sends only the last. */
+  #newestOnly<M extends Method>(method: M): (argument: Argument<M>) => Promise<Answer<M> | null> {
+    let inFlight: Promise<unknown> = Promise.resolve();
+    let newest = 0;
+    return (argument) => {
+      const turn = ++newest;
+      const answer = inFlight.then(async () => {
+        if (turn !== newest) return null;
+        const sent = this.#request(method, argument);
+        await Promise.allSettled([sent]);
+        return turn === newest ? sent : null;
+      });
+      inFlight = Promise.allSettled([answer]);
+      return answer;
+    };
+  }
+
+  #receive(message: FromWorker): void {
+    if ("id" in message) {
+      const pending = this.#pending.get(message.id);
+      this.#pending.delete(message.id);
+      if ("error" in message) pending?.reject(new Error(message.error));
+      else pending?.resolve(message.answer);
+    } else if (message.event === "picture") {
+      this.#show(message.detail);
+    } else if (message.event === "crashed") {
+      this.#crash(message.detail.message);
+    } else if (message.event === "failed") {
+      this.#fail(message.detail.message);
+    } else {
+      if (message.event === "ready") this.#ready = true;
+      this.#emit(message.event, message.detail);
+    }
+  }
+
+  #show(picture: ImageBitmap): void {
+    if (!this.#screen) return picture.close();
+    const { canvas } = this.#screen;
+    if (canvas.width !== picture.width) canvas.width = picture.width;
+    if (canvas.height !== picture.height) canvas.height = picture.height;
+    this.#screen.transferFromImageBitmap(picture);
+  }
+
+  #crash(cause: string): void {
+    this.#restart("crash", new Error(`The compiler crashed and was restarted (${cause}).`));
+  }
+
+  #restart(cause: "stop" | "crash", error: Error): void {
+    this.#worker.terminate();
+    this.#ready = false;
+    this.#worker = this.#spawn();
+    this.#reject(error, () => true);
+    this.#emit("restart", { cause, message: error.message });
+  }
+
+  #fail(message: string): void {
+    this.#worker.terminate();
+    this.#failure = new Error(message);
+    this.#reject(this.#failure, () => true);
+    this.#emit("failed", { message });
+  }
+
+  #reject(error: Error, chosen: (method: Method) => boolean): void {
+    for (const [id, pending] of this.#pending) {
+      if (!chosen(pending.method)) continue;
+      this.#pending.delete(id);
+      pending.reject(error);
+    }
+  }
+
+  #emit<E extends keyof Events>(event: E, detail: Events[E]): void {
+    this.#events.dispatchEvent(new CustomEvent(event, { detail }));
+  }
+}
+
+/** A worker inherits the page's Content Security Policy only if it starts from a blob. */
+function bootstrapScript(): string {
+  const script = JSON.stringify(new URL(WORKER_SCRIPT, import.meta.url).href);
+  return URL.createObjectURL(new Blob([`import ${script};`], { type: "text/javascript" }));
+}

@@ -1,0 +1,138 @@
+// Share links: `#v1.` + base64url of raw-deflated JSON. The format is in docs/links.md.
+
+import type { Input, Triple } from "./protocol";
+
+export interface Shared {
+  source: string;
+  entry?: string;
+  /** By position. An uploaded array does not fit a link: `encodeLink` leaves `null` for it. */
+  inputs?: (Input | null)[];
+  grid?: Triple;
+  block?: Triple;
+  /** The page's own state. Its fields come from a stranger, so its reader checks them. */
+  view?: Record<string, unknown>;
+}
+
+const VERSION = 1;
+const MAX_JSON_BYTES = 4 << 20;
+/** Deflate expands at most about a thousandfold, so one slice cannot overshoot the limit by much. */
+const SLICE_BYTES = 4096;
+
+const PROBLEMS = {
+  truncated: "This link is cut short. Ask for it again, and copy all of it.",
+  damaged: "This link is damaged. Ask for it again.",
+  oversized: `A link holds at most ${MAX_JSON_BYTES >> 20} MB. Share the file instead.`,
+  future: "This link was made by a newer Kernelpad. Update the page, then open it again.",
+};
+
+/** Its message is for the user. */
+export class LinkError extends Error {
+  constructor(readonly problem: keyof typeof PROBLEMS) {
+    super(PROBLEMS[problem]);
+  }
+}
+
+/** Gives the fragment, with its `#`. */
+export async function encodeLink(shared: Shared): Promise<string> {
+  const inputs = shared.inputs?.map((input) => (input && "npy" in input ? null : input));
+  const json = new Blob([JSON.stringify({ ...shared, inputs })]);
+  if (json.size > MAX_JSON_BYTES) throw new LinkError("oversized");
+  const deflated = json.stream().pipeThrough(new CompressionStream("deflate-raw"));
+  const bytes = await new Response(deflated).bytes();
+  return `#v${VERSION}.${bytes.toBase64({ alphabet: "base64url", omitPadding: true })}`;
+}
+
+/** Takes `location.hash`. Gives `null` for a fragment that is not a share link. */
+export async function decodeLink(fragment: string): Promise<Shared | null> {
+  const match = /^#v(\d+)\.(.*)$/s.exec(fragment);
+  if (!match) return null;
+  const [, version, payload] = match;
+  if (Number(version) > VERSION) throw new LinkError("future");
+  if (Number(version) !== VERSION) throw new LinkError("damaged");
+  // No whole base64 text has this length.
+  if (payload.length % 4 === 1) {
+    await decodeLink(fragment.slice(0, -1));
+    throw new LinkError("damaged");
+  }
+  try {
+    const json = await inflate(Uint8Array.fromBase64(payload, { alphabet: "base64url" }));
+    return checked(JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(json)));
+  } catch (error) {
+    throw error instanceof LinkError ? error : new LinkError("damaged");
+  }
+}
+
+async function inflate(deflated: Uint8Array<ArrayBuffer>): Promise<ArrayBuffer> {
+  const { readable, writable } = new DecompressionStream("deflate-raw");
+  const chunks: Uint8Array<ArrayBuffer>[] = [];
+  let size = 0;
+  const collect = new WritableStream<Uint8Array<ArrayBuffer>>({
+    write(chunk) {
+      size += chunk.length;
+      if (size > MAX_JSON_BYTES) throw new LinkError("oversized");
+      chunks.push(chunk);
+    },
+  });
+  const feed = async () => {
+    const writer = writable.getWriter();
+    for (let start = 0; start < deflated.length; start += SLICE_BYTES) {
+      await writer.write(deflated.subarray(start, start + SLICE_BYTES));
+    }
+    // Every byte was good deflate, so all that can be wrong is that its end is missing.
+    await writer.close().catch(() => Promise.reject(new LinkError("truncated")));
+  };
+  const [fed, collected] = await Promise.allSettled([feed(), readable.pipeTo(collect)]);
+  if (size > MAX_JSON_BYTES) throw new LinkError("oversized");
+  if (fed.status === "rejected") throw fed.reason;
+  if (collected.status === "rejected") throw collected.reason;
+  return new Blob(chunks).arrayBuffer();
+}
+
+/** Unknown fields are dropped, so that version 1 can grow. `null` stands for a missing field. */
+function checked(json: unknown): Shared {
+  if (!isObject(json) || typeof json.source !== "string") throw new LinkError("damaged");
+  const fields = {
+    entry: isText,
+    inputs: isInputs,
+    grid: isTriple,
+    block: isTriple,
+    view: isObject,
+  };
+  const shared: Shared = { source: json.source };
+  for (const [name, isValid] of Object.entries(fields)) {
+    if (json[name] === undefined || json[name] === null) continue;
+    if (!isValid(json[name])) throw new LinkError("damaged");
+    Object.assign(shared, { [name]: json[name] });
+  }
+  return shared;
+}
+
+function isText(json: unknown): boolean {
+  return typeof json === "string";
+}
+
+function isObject(json: unknown): json is Record<string, unknown> {
+  return typeof json === "object" && json !== null && !Array.isArray(json);
+}
+
+function isIntegers(json: unknown): json is number[] {
+  return Array.isArray(json) && json.every(Number.isSafeInteger);
+}
+
+function isTriple(json: unknown): boolean {
+  return isIntegers(json) && json.length === 3;
+}
+
+function isInputs(json: unknown): boolean {
+  return Array.isArray(json) && json.every((input) => input === null || isInput(input));
+}
+
+function isInput(json: unknown): boolean {
+  if (!isObject(json) || "npy" in json) return false;
+  if ("value" in json) return isText(json.value);
+  return (
+    ["zeros", "noise", "ramp", "blob"].includes(json.preset as string) &&
+    (json.seed === undefined || Number.isSafeInteger(json.seed)) &&
+    (json.shape === undefined || isIntegers(json.shape))
+  );
+}

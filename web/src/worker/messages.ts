@@ -1,0 +1,63 @@
+// What the page's `Client` and the worker say to each other.
+
+import type { Compiler, Opened, Outcome, Setup } from "../protocol";
+import type { Drawn, View } from "../view";
+
+/** New values for scalar arguments, by position. */
+export type Scalars = Record<number, string>;
+
+export type GpuStatus =
+  | { available: true; name: string; limits: Record<string, number>; features: string[] }
+  /** `reason` is a sentence for the user. */
+  | { available: false; reason: string };
+
+export interface Frame {
+  /** Calls of the entry since `play`. */
+  calls: number;
+  /** Of this call alone. Playing ends after one that is not `ok`. */
+  outcome: Outcome;
+  /** The newest that has come back from the GPU, so it may be a few frames behind the picture. */
+  drawn: Drawn | null;
+}
+
+export interface WorkerEvents {
+  /** `fraction` is the share of that part which is downloaded. NumPy comes after `ready`. */
+  loading: { part: "compiler" | "numpy"; fraction: number };
+  ready: null;
+  /** Sent once per worker, usually before `ready`, and again when a lost device is replaced. */
+  gpu: GpuStatus;
+  /** Several times a second during a long `call`. */
+  progress: { dispatches: number; ms: number };
+  frame: Frame;
+  picture: ImageBitmap;
+  /** The device was lost, and with it the session's arrays. The next `open` gets a new one. */
+  lost: { message: string };
+  /** Python could not start. */
+  failed: { message: string };
+  /** Python cannot go on. */
+  crashed: { message: string };
+}
+
+export interface Service extends Omit<Compiler, "open"> {
+  open(request: { setup: Setup; blobs: Uint8Array[] }): Opened;
+  draw(request: View): Drawn;
+  play(request: { scalars: Scalars }): null;
+  setScalars(request: { scalars: Scalars }): null;
+  pause(request: object): null;
+  stop(request: object): null;
+}
+
+export type Method = keyof Service;
+export type Argument<M extends Method> = Parameters<Service[M]>[0];
+export type Answer<M extends Method> = ReturnType<Service[M]>;
+
+export interface ToWorker {
+  id: number;
+  method: Method;
+  argument: unknown;
+}
+
+export type FromWorker =
+  | { id: number; answer: unknown }
+  | { id: number; error: string }
+  | { [E in keyof WorkerEvents]: { event: E; detail: WorkerEvents[E] } }[keyof WorkerEvents];
