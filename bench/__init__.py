@@ -1,0 +1,1 @@
+"""Benchmarks. `python -m bench.stencils --help` lists the options."""
