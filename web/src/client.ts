@@ -97,7 +97,7 @@ export class Client {
    * Draws now, and makes `view` what each frame of `play` draws until the next `open`. Gives
    * `null` if it was called again meanwhile.
    */
-  readonly draw: (view: View) => Promise<Answer<"draw"> | null> = this.#newestOnly("draw");
+  readonly draw = (view: View) => this.#request("draw", view);
 
   /** Calls the entry once per `frame` event. Resolves after `pause`, `open` or a failed call. */
   readonly play = (scalars: Scalars = {}) => this.#request("play", { scalars });
@@ -173,7 +173,10 @@ export class Client {
   }
 
   #show(picture: ImageBitmap): void {
-    if (!this.#screen) return picture.close();
+    if (!this.#screen) {
+      picture.close();
+      return;
+    }
     const { canvas } = this.#screen;
     if (canvas.width !== picture.width) canvas.width = picture.width;
     if (canvas.height !== picture.height) canvas.height = picture.height;

@@ -30,8 +30,10 @@ export async function registerOffline(onUpdate?: (apply: () => void) => void): P
 }
 
 function reloadInto(worker: ServiceWorker): void {
-  // Another tab may have applied the update already.
-  if (worker.state !== "installed") return location.reload();
-  worker.addEventListener("statechange", () => location.reload(), { once: true });
-  worker.postMessage("activate");
+  if (worker.state === "installed") {
+    worker.addEventListener("statechange", () => location.reload(), { once: true });
+    worker.postMessage("activate");
+  } else {
+    location.reload(); // another tab has applied the update already
+  }
 }

@@ -38,7 +38,7 @@ export interface View {
   width: number;
   height: number;
   pixelRatio?: number;
-  /** CSS colours, such as computed style gives. */
+  /** CSS colours in sRGB, such as `#rrggbb` or `rgb(…)`. */
   theme: { background: string; line: string };
 }
 

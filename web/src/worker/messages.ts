@@ -40,7 +40,7 @@ export interface WorkerEvents {
 
 export interface Service extends Omit<Compiler, "open"> {
   open(request: { setup: Setup; blobs: Uint8Array[] }): Opened;
-  draw(request: View): Drawn;
+  draw(request: View): Drawn | null;
   play(request: { scalars: Scalars }): null;
   setScalars(request: { scalars: Scalars }): null;
   pause(request: object): null;

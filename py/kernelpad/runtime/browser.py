@@ -1,0 +1,68 @@
+"""The `Device` of the page: hands batches to the executor behind `web/src/worker/port.ts`."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from dataclasses import fields
+from typing import Any
+
+from pyodide.ffi import JsException  # pyright: ignore[reportMissingImports]
+
+from kernelpad.legalize.variant import Limits
+from kernelpad.runtime.device import Adapter, Command, DeviceError
+
+
+class BrowserDevice:
+    def __init__(self, port: Any) -> None:
+        self.port = port
+        offered = json.loads(port.limits)
+        limits = {field.name: offered[_camel_case(field.name)] for field in fields(Limits)}
+        self.adapter = Adapter(port.name, Limits(**limits))
+
+    async def submit(self, commands: list[Command]) -> None:
+        blobs: list[memoryview] = []
+
+        def set_aside(data: memoryview) -> int:
+            blobs.append(data)
+            return len(blobs) - 1
+
+        await _answer(self.port.submit(json.dumps(commands, default=set_aside), blobs))
+
+    async def read(self, buffer: int, offset: int, into: memoryview) -> None:
+        await _answer(self.port.read(buffer, offset, into.nbytes, into))
+
+    async def finish(self) -> dict[int, float]:
+        totals: defaultdict[int, float] = defaultdict(float)
+        for timer, milliseconds in json.loads(await _answer(self.port.finish())):
+            totals[timer] += milliseconds
+        return dict(totals)
+
+    async def pause(self) -> None:
+        await self.port.pause()
+
+
+class Connector:
+    """Gives the same device each time, until that one is lost."""
+
+    def __init__(self, connect_port: Callable[[], Awaitable[Any]]) -> None:
+        self._connect_port = connect_port
+        self._device: BrowserDevice | None = None
+
+    async def __call__(self) -> BrowserDevice:
+        port = await _answer(self._connect_port())
+        if self._device is None or self._device.port.executor != port.executor:
+            self._device = BrowserDevice(port)
+        return self._device
+
+
+async def _answer(promise: Awaitable[Any]) -> Any:
+    try:
+        return await promise
+    except JsException as error:
+        where = getattr(error, "pipeline", None), getattr(error, "shaderLine", None)
+        raise DeviceError(error.message, *where) from None
+
+
+def _camel_case(name: str) -> str:
+    return re.sub(r"_(.)", lambda match: match[1].upper(), name)

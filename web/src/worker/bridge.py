@@ -1,0 +1,49 @@
+"""The worker's handle on `Page`. Each answer is a pair: an error's text or None, then the value."""
+
+import asyncio
+import gc
+from typing import Any
+
+from pyodide.ffi import to_js
+
+# Importing makes a great many objects that live for ever; looking for garbage among them is waste.
+gc.disable()
+from kernelpad.page import Page  # noqa: E402
+from kernelpad.runtime.browser import Connector  # noqa: E402
+
+gc.freeze()
+gc.enable()
+
+
+class Bridge:
+    def __init__(self, connect: Any) -> None:
+        self._page = Page(Connector(connect))
+        self._running: asyncio.Task[Any] | None = None
+
+    def ask(self, method: str, request: str) -> Any:
+        try:
+            return to_js([None, self._page.ask(method, request)])
+        except Exception as error:
+            return _failure(error)
+
+    async def do(self, method: str, request: str, blobs: Any) -> Any:
+        self._running = asyncio.current_task()
+        try:
+            files = [blob.to_bytes() for blob in blobs]
+            return to_js([None, await self._page.do(method, request, blobs=files)])
+        except (Exception, asyncio.CancelledError) as error:
+            return _failure(error)
+        finally:
+            self._running = None
+
+    async def cancel(self) -> None:
+        """Asynchronous, so that it takes its turn after a `do` that has not started yet."""
+        if self._running:
+            self._running.cancel()
+
+
+def _failure(error: BaseException) -> Any:
+    return to_js([str(error) or type(error).__name__, None])
+
+
+Bridge  # noqa: B018 (the value of this script)

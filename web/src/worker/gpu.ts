@@ -1,0 +1,60 @@
+// Gets the WebGPU device, and a new one after it is lost.
+
+import { emit } from "./emit";
+import { Executor } from "./executor";
+import { GpuError } from "./failures";
+
+const BROWSERS = "To run programs, use a current Chrome, Edge, Firefox or Safari with WebGPU on.";
+
+export interface Connection {
+  executor: Executor;
+  name: string;
+  limits: Record<string, number>;
+}
+
+export class Gpu {
+  /** The newest device, which may be lost. */
+  current: Connection | null = null;
+  #request: Promise<Connection> | null = null;
+
+  /** Rejects with a `GpuError` if there is no WebGPU, and tries afresh the next time. */
+  connect(): Promise<Connection> {
+    this.#request ??= this.#open().catch((error: Error) => {
+      this.#request = null;
+      emit("gpu", { available: false, reason: error.message });
+      throw new GpuError(error.message);
+    });
+    return this.#request;
+  }
+
+  async #open(): Promise<Connection> {
+    const adapter = await findAdapter();
+    const limits: Record<string, number> = {};
+    // The limits are getters on a prototype, which only `for in` sees.
+    for (const name in adapter.limits) limits[name] = Reflect.get(adapter.limits, name);
+    const device = await adapter.requestDevice({
+      requiredLimits: limits,
+      requiredFeatures: adapter.features.has("timestamp-query") ? ["timestamp-query"] : [],
+    });
+    const executor = new Executor(device);
+    device.lost.then(() => {
+      this.#request = null;
+      emit("lost", { message: executor.failures.lost!.message });
+    });
+    const { description, vendor, architecture } = adapter.info;
+    const name = description || `${vendor} ${architecture}`.trim() || "WebGPU adapter";
+    emit("gpu", { available: true, name, limits, features: [...adapter.features].sort() });
+    this.current = { executor, name, limits };
+    return this.current;
+  }
+}
+
+async function findAdapter(): Promise<GPUAdapter> {
+  if (!isSecureContext) {
+    throw new Error("WebGPU needs HTTPS or localhost, and this page was loaded from neither.");
+  }
+  if (!navigator.gpu) throw new Error(`This browser has no WebGPU. ${BROWSERS}`);
+  const adapter = await navigator.gpu.requestAdapter({ powerPreference: "high-performance" });
+  if (!adapter) throw new Error(`This browser offers no WebGPU adapter. ${BROWSERS}`);
+  return adapter;
+}

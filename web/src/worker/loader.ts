@@ -1,0 +1,105 @@
+// Downloads and starts Pyodide, and lays the build's archives into its file system.
+
+import { parseTarGzip } from "nanotar";
+import { type Lockfile, loadPyodide, type PyodideAPI } from "pyodide";
+import { emit } from "./emit";
+import type { WorkerEvents } from "./messages";
+
+interface Asset {
+  /** Relative to this script. */
+  url: string;
+  bytes: number;
+}
+
+/** Set by the build: see `tools/python_bundle.py`. */
+declare const PYTHON_BUNDLE: {
+  lock: Lockfile;
+  wasm: Asset;
+  emptyZip: Asset;
+  compiler: Asset[];
+  numpy: Asset;
+};
+
+type Files = Awaited<ReturnType<typeof parseTarGzip>>;
+type Fetch = (url: string | URL) => Promise<Response>;
+
+const locate = (url: string) => new URL(url, import.meta.url).href;
+
+export async function startPyodide(): Promise<PyodideAPI> {
+  const { lock, wasm, emptyZip, compiler } = PYTHON_BUNDLE;
+  const download = downloader("compiler", [wasm, emptyZip, ...compiler]);
+  const archives = Promise.all(compiler.map((asset) => fetchArchive(asset, download)));
+  const loading = () =>
+    loadPyodide({
+      indexURL: new URL(".", locate(wasm.url)).href,
+      lockFileContents: lock,
+      // The standard library comes as files, which import faster than a zip's members.
+      stdLibURL: locate(emptyZip.url),
+      fsInit: async (fs) => install(fs, (await archives).flat()),
+    });
+  const [pyodide] = await Promise.all([supervise(loading, download), archives]);
+  return pyodide;
+}
+
+export async function installNumpy(pyodide: PyodideAPI): Promise<void> {
+  const { numpy } = PYTHON_BUNDLE;
+  install(pyodide.FS, await fetchArchive(numpy, downloader("numpy", [numpy])));
+  pyodide.pyimport("importlib").invalidate_caches();
+  pyodide.pyimport("numpy").destroy();
+}
+
+/**
+ * Pyodide reports no progress, and when its WebAssembly fails to arrive or to compile it only logs
+ * a warning and never settles. So the two calls that it makes for it are watched meanwhile.
+ */
+async function supervise<T>(load: () => Promise<T>, download: Fetch): Promise<T> {
+  const { fetch } = globalThis;
+  const { instantiateStreaming } = WebAssembly;
+  const failure = Promise.withResolvers<never>();
+  Object.assign(globalThis, { fetch: download });
+  WebAssembly.instantiateStreaming = (...parameters) => {
+    const instance = instantiateStreaming(...parameters);
+    instance.catch(failure.reject);
+    return instance;
+  };
+  try {
+    return await Promise.race([load(), failure.promise]);
+  } finally {
+    Object.assign(globalThis, { fetch });
+    Object.assign(WebAssembly, { instantiateStreaming });
+  }
+}
+
+/** A `fetch` that rejects on HTTP errors and reports how much of `assets` has arrived. */
+function downloader(part: WorkerEvents["loading"]["part"], assets: Asset[]): Fetch {
+  const { fetch } = globalThis;
+  const total = assets.reduce((sum, { bytes }) => sum + bytes, 0);
+  let received = 0;
+  const count = (chunk: Uint8Array) => {
+    const before = Math.floor((100 * received) / total);
+    received += chunk.length;
+    const percent = Math.floor((100 * received) / total);
+    if (percent > before) emit("loading", { part, fraction: percent / 100 });
+  };
+  return async (url) => {
+    const response = await fetch(url);
+    if (!response.ok) throw new Error(`HTTP ${response.status} for ${url}`);
+    // Counting a clone leaves the response fit for the browser's cache of compiled WebAssembly.
+    const counted = response.clone().body!.pipeTo(new WritableStream({ write: count }));
+    counted.catch(() => {}); // the response's own reader reports it
+    return response;
+  };
+}
+
+async function fetchArchive(asset: Asset, download: Fetch): Promise<Files> {
+  const response = await download(locate(asset.url));
+  return parseTarGzip(await response.bytes());
+}
+
+function install(fs: PyodideAPI["FS"], files: Files): void {
+  const folders = new Set(files.map(({ name }) => name.slice(0, name.lastIndexOf("/"))));
+  for (const folder of folders) fs.mkdirTree(`/${folder}`);
+  // With `canOwn`, which Pyodide's types leave out, a file keeps the bytes instead of a copy.
+  for (const { name, data } of files)
+    fs.writeFile(`/${name}`, data ?? "", { canOwn: true } as object);
+}

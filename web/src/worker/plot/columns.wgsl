@@ -1,0 +1,46 @@
+// Reduces a line to the heights that it covers in each column of pixels, so that no spike is lost
+// however long the array is.
+
+// Top and bottom in pixels, top > bottom where the line is absent; then 1 where there is a NaN.
+@group(0) @binding(3) var<storage, read_write> columns: array<vec4f>;
+
+fn height(bits: u32) -> f32 {
+  return plot.pixels.y * mix(1 - LINE_MARGIN, LINE_MARGIN, level(bits));
+}
+
+fn extend(span: vec2f, y: f32) -> vec2f {
+  return vec2f(min(span.x, y), max(span.y, y));
+}
+
+// Takes in the line at `x`, in units where element i spans i to i + 1.
+fn extend_between(span: vec2f, x: f32) -> vec2f {
+  let at = clamp(x - 0.5, 0, f32(plot.size.x - 1));
+  let left = bits_at(u32(at), 0);
+  let right = bits_at(u32(ceil(at)), 0);
+  if is_nan(left) && is_nan(right) {
+    return span;
+  }
+  // Beside a NaN the line stays level, so that a lone value shows.
+  let ends = vec2u(select(left, right, is_nan(left)), select(right, left, is_nan(right)));
+  return extend(span, mix(height(ends.x), height(ends.y), fract(at)));
+}
+
+@compute @workgroup_size(64)
+fn main(@builtin(global_invocation_id) id: vec3u) {
+  if id.x >= u32(plot.pixels.x) {
+    return;
+  }
+  let edges = vec2f(f32(id.x), f32(id.x + 1)) / plot.pixels.x * f32(plot.size.x);
+  var span = extend_between(extend_between(vec2f(1e9, -1e9), edges.x), edges.y);
+  var nan = false;
+  for (var i = u32(edges.x); i < min(u32(ceil(edges.y)), plot.size.x); i++) {
+    let bits = bits_at(i, 0);
+    let centre = f32(i) + 0.5;
+    if is_nan(bits) {
+      nan = true;
+    } else if edges.x <= centre && centre <= edges.y {
+      span = extend(span, height(bits));
+    }
+  }
+  columns[id.x] = vec4f(span, f32(nan), 0);
+}

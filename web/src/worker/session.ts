@@ -1,0 +1,148 @@
+// The open program: takes its requests in turn, draws its arrays, and plays it.
+
+import type { Outcome } from "../protocol";
+import type { Drawn, View } from "../view";
+import { emit } from "./emit";
+import type { Gpu } from "./gpu";
+import type { Argument, Scalars } from "./messages";
+import type { Pace } from "./pacer";
+import { Plotter } from "./plot/plotter";
+import { withProgress } from "./progress";
+import type { Python } from "./python";
+
+export class Session {
+  #queue: Promise<unknown> = Promise.resolve();
+  /** Goes up at each Stop, which voids the jobs that were waiting. */
+  #epoch = 0;
+  #view: View | null = null;
+  #plotter: Plotter | null = null;
+  #scalars: Scalars = {};
+  #playing: AbortController | null = null;
+
+  constructor(
+    private readonly python: Python,
+    private readonly gpu: Gpu,
+  ) {}
+
+  open({ setup, blobs }: Argument<"open">) {
+    this.#playing?.abort();
+    this.#view = null;
+    return this.#enqueue("exact", () => this.python.do("open", setup, blobs));
+  }
+
+  call(request: Argument<"call">) {
+    return this.#enqueue("exact", () => this.#call(request));
+  }
+
+  access<M extends "place" | "read" | "paint" | "save">(method: M, request: Argument<M>) {
+    return this.#enqueue("stream", () => this.python.do(method, request));
+  }
+
+  async draw(view: View): Promise<Drawn | null> {
+    this.#view = view;
+    const plot = await this.#enqueue("stream", async () =>
+      view === this.#view ? this.#plot(view) : null,
+    );
+    const drawn = await plot?.drawn;
+    return view === this.#view ? drawn! : null;
+  }
+
+  async play(scalars: Scalars): Promise<null> {
+    this.#playing?.abort();
+    this.#playing = new AbortController();
+    const { signal } = this.#playing;
+    this.#scalars = scalars;
+    let calls = 0;
+    let drawn: Drawn | null = null;
+    let failure: unknown;
+
+    const frame = async () => {
+      if (signal.aborted) return false;
+      const outcome = await this.#call({ scalars: this.#scalars, timeline: false });
+      if (outcome.ok && this.#view) {
+        const plot = await this.#plot(this.#view);
+        plot.drawn.then(
+          (late) => (drawn = late),
+          (error) => (failure = error),
+        );
+      }
+      emit("frame", { calls: ++calls, outcome, drawn });
+      return outcome.ok;
+    };
+
+    let going = true;
+    while (going) {
+      [going] = await Promise.all([this.#enqueue("stream", frame), nextFrame(signal)]);
+      if (failure) throw failure;
+    }
+    // Frames do not wait for WebGPU's verdict, so the last ones' is still out.
+    await this.gpu.current?.executor.failures.throwAny();
+    return null;
+  }
+
+  setScalars(scalars: Scalars): null {
+    this.#scalars = { ...this.#scalars, ...scalars };
+    return null;
+  }
+
+  async pause(): Promise<null> {
+    this.#playing?.abort();
+    await this.#queue;
+    return null;
+  }
+
+  async stop(): Promise<null> {
+    this.#epoch++;
+    this.#playing?.abort();
+    this.#setPace("abandon");
+    await this.python.cancel();
+    return null;
+  }
+
+  #enqueue<T>(pace: Pace, job: () => Promise<T>): Promise<T> {
+    const epoch = this.#epoch;
+    const result = this.#queue.then(async () => {
+      await this.python.loadNumpy();
+      if (epoch !== this.#epoch) throw new Error("Stopped.");
+      this.#setPace(pace);
+      return job();
+    });
+    this.#queue = Promise.allSettled([result]);
+    return result;
+  }
+
+  #setPace(pace: Pace): void {
+    if (this.gpu.current) this.gpu.current.executor.pacer.pace = pace;
+  }
+
+  #call(request: Argument<"call">): Promise<Outcome> {
+    return withProgress(this.gpu.current?.executor, () => this.python.do("call", request));
+  }
+
+  /** Resolves once the picture is sent; `drawn` takes a readback, which no frame waits for. */
+  async #plot(view: View): Promise<{ drawn: Promise<Drawn> }> {
+    const placement = await this.python.do("place", { array: view.array });
+    const { executor } = this.gpu.current!;
+    if (this.#plotter?.device !== executor.device) this.#plotter = new Plotter(executor.device);
+    const plotter = this.#plotter;
+    const drawn = executor.confirmed(() => {
+      emit("picture", plotter.draw(executor.buffer(placement.buffer), placement, view));
+      return plotter.lastDrawn(view);
+    });
+    await Promise.race([executor.pacer.submitted(), drawn]);
+    return { drawn };
+  }
+}
+
+/** A hidden page gets no animation frames, so playing rests there, but can still be ended. */
+function nextFrame(signal: AbortSignal): Promise<void> {
+  if (signal.aborted) return Promise.resolve();
+  return new Promise((resolve) => {
+    const wake = () => {
+      signal.removeEventListener("abort", wake);
+      resolve();
+    };
+    signal.addEventListener("abort", wake);
+    requestAnimationFrame(wake);
+  });
+}

@@ -1,0 +1,62 @@
+// The worker's entry: starts Python and the GPU side by side, and answers the page's requests.
+
+import { emit } from "./emit";
+import { Gpu } from "./gpu";
+import type { Answer, Argument, Method, ToWorker } from "./messages";
+import { connectPort } from "./port";
+import { Python } from "./python";
+import { Session } from "./session";
+
+type Handlers = { [M in Method]: (argument: Argument<M>) => Answer<M> | Promise<Answer<M>> };
+
+async function start(): Promise<Handlers> {
+  const gpu = new Gpu();
+  gpu.connect().catch(() => {}); // the `gpu` event tells of it, and compiling needs no device
+  const python = await Python.start(() => connectPort(gpu));
+  const session = new Session(python, gpu);
+  return {
+    compile(request) {
+      // Without a device nothing can run, so nothing would need NumPy.
+      setTimeout(() => gpu.current && python.loadNumpy().catch(() => {}));
+      return python.ask("compile", request);
+    },
+    stages: (request) => python.ask("stages", request),
+    references: (request) => python.ask("references", request),
+    operations: (request) => python.ask("operations", request),
+    open: (request) => session.open(request),
+    call: (request) => session.call(request),
+    place: (request) => session.access("place", request),
+    read: (request) => session.access("read", request),
+    paint: (request) => session.access("paint", request),
+    save: (request) => session.access("save", request),
+    draw: (view) => session.draw(view),
+    play: ({ scalars }) => session.play(scalars),
+    setScalars: ({ scalars }) => session.setScalars(scalars),
+    pause: () => session.pause(),
+    stop: () => session.stop(),
+  };
+}
+
+const handlers = start();
+handlers.then(
+  () => emit("ready", null),
+  (error) => emit("failed", { message: `The compiler did not load (${error}). Reload the page.` }),
+);
+
+addEventListener("message", async ({ data: { id, method, argument } }: MessageEvent<ToWorker>) => {
+  try {
+    const answer = await (await handlers)[method](argument as never);
+    postMessage({ id, answer }, { transfer: answer instanceof Uint8Array ? [answer.buffer] : [] });
+  } catch (error) {
+    if (!reportIfFatal(error)) postMessage({ id, error: (error as Error).message });
+  }
+});
+
+// Pyodide runs coroutines from callbacks of its own, where no request can catch its death.
+addEventListener("unhandledrejection", ({ reason }) => reportIfFatal(reason));
+
+function reportIfFatal(error: unknown): boolean {
+  const fatal = error instanceof Error && "pyodide_fatal_error" in error;
+  if (fatal) emit("crashed", { message: error.message });
+  return fatal;
+}
