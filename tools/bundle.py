@@ -13,8 +13,11 @@ OPTIONS = [
     "--minify",
     "--target=es2023",
     "--log-level=warning",
+    "--loader:.py=text",
     "--loader:.wgsl=text",
     "--loader:.svg=file",
+    "--external:node:*",  # Pyodide imports these two only under Node
+    "--external:ws",
     "--asset-names=[name]-[hash]",
     "--chunk-names=[name]-[hash]",
 ]

@@ -27,8 +27,8 @@ def run_node_tool(name: str, *arguments: str | Path) -> None:
     run(shutil.which(name, path=NODE_MODULES / ".bin") or name, *arguments)
 
 
-def pip_install(*arguments: str | Path) -> None:
-    run_python("-m", "pip", "install", "--quiet", "--disable-pip-version-check", *arguments)
+def pip(command: str, *arguments: str | Path) -> None:
+    run_python("-m", "pip", command, "--quiet", "--disable-pip-version-check", *arguments)
 
 
 def requirements(group: str) -> list[str]:
@@ -75,4 +75,4 @@ def _create_venv() -> None:
 
 def _install_python(wanted: list[str]) -> None:
     print("Installing", *wanted, flush=True)
-    pip_install(*wanted)
+    pip("install", *wanted)

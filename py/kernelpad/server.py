@@ -22,9 +22,8 @@ CONTENT_TYPES = {
     ".svg": "image/svg+xml",
     ".txt": "text/plain; charset=utf-8",
     ".wasm": "application/wasm",
-    ".zip": "application/zip",
 }
-ALREADY_COMPRESSED = {".png", ".zip"}
+ALREADY_COMPRESSED = {".bin", ".png"}
 
 
 class SiteServer(ThreadingHTTPServer):
@@ -58,7 +57,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = file.read_bytes()
         self.send_response(HTTPStatus.OK)
         self.send_header("Content-Type", CONTENT_TYPES.get(file.suffix, "application/octet-stream"))
-        hashed = file.parent.name == "assets"
+        hashed = "assets" in file.relative_to(self.server.site).parts
         self.send_header("Cache-Control", "max-age=31536000, immutable" if hashed else "no-cache")
         self.send_header("Vary", "Accept-Encoding")
         accepts_gzip = "gzip" in self.headers.get("Accept-Encoding", "")

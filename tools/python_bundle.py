@@ -1,0 +1,176 @@
+"""Packs Python for the browser: Pyodide itself, and archives that unpack at its file system's root.
+
+The archives are separate so that NumPy can come later, and so that a change to Kernelpad rebuilds
+and downloads again only the smallest.
+"""
+
+import gzip
+import io
+import json
+import shutil
+import tarfile
+import tempfile
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from tools.cache import cached, digest
+from tools.environment import pip, requirements, run
+from tools.imports import imported_names, module_file, reachable
+from tools.paths import NODE_MODULES, PYTHON_SOURCE, TOOLS
+
+PYODIDE = NODE_MODULES / "pyodide"
+PYODIDE_INFO = json.loads((PYODIDE / "pyodide-lock.json").read_text(encoding="utf-8"))["info"]
+PYTHON_VERSION = PYODIDE_INFO["python"].rpartition(".")[0]
+STANDARD_LIBRARY = f"lib/python{PYTHON_VERSION}"
+SITE_PACKAGES = f"{STANDARD_LIBRARY}/site-packages"
+RECIPE = [
+    PYODIDE / "package.json",
+    *(TOOLS / name for name in ("python_bundle.py", "imports.py", "precompile.py", "pyodide.mjs")),
+]
+
+NATIVE_ONLY = ["__main__.py", "cli.py", "link.py", "server.py", "runtime/native.py", "site"]
+
+# Networks, processes, terminals and developers' tools, of no use to a compiler in a worker.
+UNUSED_STANDARD_LIBRARY = """
+    _pyrepl bdb.py cProfile.py configparser.py doctest.py email ftplib.py html http imaplib.py
+    mailbox.py modulefinder.py multiprocessing optparse.py pdb.py pickletools.py plistlib.py
+    poplib.py profile.py pstats.py pydoc.py smtplib.py socketserver.py sqlite3 trace.py unittest
+    wave.py wsgiref xml xmlrpc encodings/cp[05-9]* encodings/cp1* encodings/iso* encodings/mac*
+""".split()  # noqa: SIM905
+UNUSED_NUMPY = """
+    **/tests **/*.pyi **/*.pxd **/*.a **/*_tests.* _core/_simd.* _core/include _core/lib
+    _pyinstaller conftest.py f2py random/_examples random/lib testing
+""".split()  # noqa: SIM905
+# These import every dialect and pass on demand; Kernelpad imports the ones it uses by name.
+XDSL_REGISTRIES = ["xdsl.dialects", "xdsl.transforms", "xdsl.universe"]
+
+
+def add_python(assets: Path) -> dict[str, object]:
+    """Writes the files, and gives `PYTHON_BUNDLE` of web/src/worker/loader.ts."""
+
+    def describe(file: Path) -> dict[str, object]:
+        return {"url": file.relative_to(assets).as_posix(), "bytes": file.stat().st_size}
+
+    def add(archive: Path) -> dict[str, object]:
+        # Not `.tar.gz`: some hosts serve that as an encoding, which the browser then takes off.
+        return describe(shutil.copyfile(archive, assets / f"{archive.stem}-{digest(archive)}.bin"))
+
+    (core := assets / f"pyodide-{digest(PYODIDE / 'package.json')}").mkdir()
+    shutil.copy(PYODIDE / "pyodide.asm.mjs", core)
+    shutil.copy(PYODIDE / "pyodide.asm.wasm", core)
+    zipfile.ZipFile(core / "empty.zip", "w").close()
+    libraries = _libraries()
+    return {
+        "lock": {"info": PYODIDE_INFO, "packages": {}},
+        "wasm": describe(core / "pyodide.asm.wasm"),
+        "emptyZip": describe(core / "empty.zip"),
+        "compiler": [add(libraries / "libraries.tgz"), add(_kernelpad() / "kernelpad.tgz")],
+        "numpy": add(libraries / "numpy.tgz"),
+    }
+
+
+def kernelpad_files() -> list[Path]:
+    package = PYTHON_SOURCE / "kernelpad"
+    return [
+        file
+        for file in sorted(package.rglob("*"))
+        if file.suffix in (".py", ".wgsl", ".mlir")
+        and not any(file.is_relative_to(package / name) for name in NATIVE_ONLY)
+    ]
+
+
+def wheels() -> list[Path]:
+    def download(folder: Path) -> None:
+        pip(
+            "download",
+            *("--platform", f"pyemscripten_{PYODIDE_INFO['abi_version']}_wasm32"),
+            *("--python-version", PYTHON_VERSION),
+            *("--only-binary", ":all:", "--no-deps", "--dest", folder),
+            *requirements("pyodide"),
+        )
+
+    key = digest(PYODIDE_INFO["abi_version"], *requirements("pyodide"))
+    return sorted(cached("wheels", key, download).glob("*.whl"))
+
+
+def _kernelpad() -> Path:
+    files = {file.relative_to(PYTHON_SOURCE): file.read_bytes() for file in kernelpad_files()}
+
+    def pack(folder: Path) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, content in files.items():
+                (copy := Path(scratch, SITE_PACKAGES, name)).parent.mkdir(
+                    parents=True, exist_ok=True
+                )
+                copy.write_bytes(content)
+            _precompile(Path(scratch))
+            _archive(Path(scratch), folder / "kernelpad.tgz")
+
+    return cached("kernelpad", digest(*RECIPE, *map(str, files), *files.values()), pack)
+
+
+def _libraries() -> Path:
+    unpacked = cached("unpacked", digest(*RECIPE, *wheels()), _unpack)
+    names = {
+        name
+        for file in kernelpad_files()
+        if file.suffix == ".py"
+        for name in imported_names(file, PYTHON_SOURCE)
+    }
+    folders = [unpacked / STANDARD_LIBRARY, unpacked / SITE_PACKAGES]
+    imports = sorted(name for name in names if module_file(name, folders))
+
+    def pack(folder: Path) -> None:
+        print("Precompiling Python's libraries for the browser", flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            first = shutil.copytree(unpacked, Path(scratch, "first"))
+            packages = first / SITE_PACKAGES
+            xdsl = {file for file in (packages / "xdsl").rglob("*") if file.is_file()}
+            _remove(xdsl - reachable(imports, packages, XDSL_REGISTRIES))
+            # NumPy imports `random` at its first use, which no statement shows.
+            (first / "imports.txt").write_text("\n".join([*imports, "numpy.random"]))
+            _precompile(first)
+            later = Path(scratch, "later")
+            shutil.move(packages / "numpy", later / SITE_PACKAGES / "numpy")
+            _archive(first, folder / "libraries.tgz")
+            _archive(later, folder / "numpy.tgz")
+
+    return cached("libraries", digest(unpacked.name, *imports), pack)
+
+
+def _unpack(root: Path) -> None:
+    shutil.unpack_archive(PYODIDE / "python_stdlib.zip", root / STANDARD_LIBRARY)
+    for wheel in wheels():
+        shutil.unpack_archive(wheel, root / SITE_PACKAGES, "zip")
+    for folder, patterns in [
+        (STANDARD_LIBRARY, UNUSED_STANDARD_LIBRARY),
+        (f"{SITE_PACKAGES}/numpy", UNUSED_NUMPY),
+        (SITE_PACKAGES, ["*.dist-info"]),
+    ]:
+        for pattern in patterns:
+            _remove(list((root / folder).glob(pattern)))
+
+
+def _remove(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def _precompile(root: Path) -> None:
+    run("node", TOOLS / "pyodide.mjs", TOOLS / "precompile.py", root)
+
+
+def _archive(root: Path, target: Path) -> None:
+    """The same files give the same bytes: no times, owners or order of the file system's."""
+    with (
+        gzip.GzipFile(target, "wb", mtime=0) as compressed,
+        tarfile.open(fileobj=compressed, mode="w") as archive,
+    ):
+        for file in sorted(path for path in root.rglob("*") if path.is_file()):
+            member = tarfile.TarInfo(file.relative_to(root).as_posix())
+            member.size = len(content := file.read_bytes())
+            archive.addfile(member, io.BytesIO(content))

@@ -1,0 +1,56 @@
+// Keeps one whole version of the site, and answers from it. A new version is a new script: it is
+// stored beside the old one, and takes over when the page asks or when all tabs have closed.
+
+declare const self: ServiceWorkerGlobalScope;
+
+/** Set by the build. `files` maps each path to the hash of its content, as `integrity` takes it. */
+declare const SITE: { version: string; files: Record<string, string> };
+
+const { scope } = self.registration;
+/** Several copies of the site may share an origin. */
+const CACHE_PREFIX = `kernelpad ${scope} `;
+const CACHE = CACHE_PREFIX + SITE.version;
+
+self.addEventListener("install", (event) => event.waitUntil(store()));
+self.addEventListener("activate", (event) => event.waitUntil(takeOver()));
+self.addEventListener("message", ({ data }) => data === "activate" && self.skipWaiting());
+
+self.addEventListener("fetch", (event) => {
+  const { origin, pathname } = new URL(event.request.url);
+  const url = origin + pathname;
+  if (event.request.method !== "GET") return;
+  if (url === scope || url === `${scope}index.html`) {
+    event.respondWith(answer(event.request, caches.match(scope, { cacheName: CACHE })));
+  } else if (url.startsWith(`${scope}assets/`)) {
+    // An asset's name holds its hash, so any version's copy is the right one.
+    event.respondWith(answer(event.request, caches.match(url, { ignoreVary: true })));
+  }
+});
+
+async function answer(request: Request, stored: Promise<Response | undefined>): Promise<Response> {
+  return (await stored) ?? fetch(request);
+}
+
+/** Fails unless every file is this version's, as when the host is halfway through an upload. */
+async function store(): Promise<void> {
+  const download = async ([path, integrity]: [string, string]) => {
+    const url = new URL(path, scope);
+    const response = path.startsWith("assets/")
+      ? ((await caches.match(url, { ignoreVary: true })) ?? (await fetch(url, { integrity })))
+      : await fetch(url, { integrity, cache: "no-cache" });
+    return [url, response] as const;
+  };
+  const files = await Promise.all(Object.entries(SITE.files).map(download));
+  const cache = await caches.open(CACHE);
+  await Promise.all(files.map(([url, response]) => cache.put(url, response)));
+}
+
+/** The version before this one stays, for the tabs that still run it. */
+async function takeOver(): Promise<void> {
+  const names = (await caches.keys()).filter((name) => name.startsWith(CACHE_PREFIX));
+  const older = names.filter((name) => name !== CACHE);
+  await Promise.all(older.slice(0, -1).map((name) => caches.delete(name)));
+  await self.clients.claim();
+}
+
+export {};
