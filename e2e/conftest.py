@@ -1,0 +1,114 @@
+"""The built site, a Chromium with WebGPU, and pages that fail their test if they misbehave."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import pytest
+from playwright.sync_api import Browser, Page, Playwright, expect, sync_playwright
+
+from e2e.harness.hosting import build_harness, serving
+from e2e.harness.tint import Tint
+from tools.site import build_site
+from tools.system import CHROMIUM, CHROMIUM_FLAGS
+
+# Only a bound on a hang: a software GPU on a busy machine is slow, and no test is about time.
+PATIENCE_MS = 90_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    build_site(folder := tmp_path_factory.mktemp("site"))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def site_url(site: Path) -> Iterator[str]:
+    with serving(site) as server:
+        yield server.url
+
+
+@pytest.fixture(scope="session")
+def harness_url(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
+    """The site without its interface: see harness/harness.ts."""
+    with serving(build_harness(tmp_path_factory.mktemp("harness"))) as server:
+        yield server.url
+
+
+@pytest.fixture(scope="session")
+def playwright() -> Iterator[Playwright]:
+    with sync_playwright() as playwright:
+        yield playwright
+
+
+@pytest.fixture(scope="session")
+def browser(playwright: Playwright) -> Iterator[Browser]:
+    with playwright.chromium.launch(
+        executable_path=CHROMIUM.require(), args=CHROMIUM_FLAGS
+    ) as browser:
+        yield browser
+
+
+@pytest.fixture(scope="session")
+def browser_without_webgpu(playwright: Playwright) -> Iterator[Browser]:
+    """A Chromium that offers no adapter."""
+    flags = [flag for flag in CHROMIUM_FLAGS if flag.startswith(("--disable", "--no"))]
+    with playwright.chromium.launch(
+        executable_path=CHROMIUM.require(), args=[*flags, "--disable-gpu"]
+    ) as browser:
+        yield browser
+
+
+@contextmanager
+def watched_page(browser: Browser, problems: list[str], **options: Any) -> Iterator[Page]:
+    """A blank page in a fresh profile. Errors in it, and requests to other hosts, are problems."""
+    options = {"permissions": ["clipboard-read", "clipboard-write"], **options}
+    with browser.new_context(**options) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        context.on("console", lambda line: line.type == "error" and problems.append(line.text))
+        context.on("weberror", lambda error: problems.append(f"uncaught: {error.error}"))
+        own = ("http://127.0.0.1:", "blob:", "data:")
+        context.on("request", lambda r: r.url.startswith(own) or problems.append(f"asks {r.url}"))
+        yield context.new_page()
+
+
+@pytest.fixture
+def problems() -> Iterator[list[str]]:
+    """What this test's pages did wrong. A test that provokes errors checks and clears them."""
+    found: list[str] = []
+    yield found
+    assert not found
+
+
+@pytest.fixture
+def new_page(browser: Browser, problems: list[str]) -> Iterator[Callable[..., Page]]:
+    """Makes blank pages, each in its own profile. Takes `browser` and `new_context`'s options."""
+    with ExitStack() as pages:
+        yield lambda browser=browser, **options: pages.enter_context(
+            watched_page(browser, problems, **options)
+        )
+
+
+@pytest.fixture
+def page(new_page: Callable[..., Page]) -> Page:
+    """Blank: go to `site_url`."""
+    return new_page()
+
+
+@pytest.fixture(scope="module")
+def client_page(browser: Browser, harness_url: str) -> Iterator[Page]:
+    """The harness with its `client` started, shared by a module's tests."""
+    problems: list[str] = []
+    with watched_page(browser, problems) as page:
+        page.goto(harness_url)
+        page.evaluate("startClient()")
+        yield page
+    assert not problems
+
+
+@pytest.fixture
+def tint(client_page: Page) -> Tint:
+    """`tint(source, *inputs, entry=…, grid=…, block=…)` runs a program in the page's worker."""
+    return Tint(client_page)

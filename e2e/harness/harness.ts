@@ -1,0 +1,51 @@
+// The page's machinery without its interface, as globals for tests to drive.
+
+import { Client, type Events } from "../../web/src/client";
+import * as links from "../../web/src/link";
+import { registerOffline } from "../../web/src/offline";
+import * as views from "../../web/src/view";
+import { Executor } from "../../web/src/worker/executor";
+import { Gpu } from "../../web/src/worker/gpu";
+import { installNumpy, startPyodide } from "../../web/src/worker/loader";
+import { connectPort } from "../../web/src/worker/port";
+
+const EVENTS = [
+  "loading",
+  "ready",
+  "gpu",
+  "progress",
+  "frame",
+  "lost",
+  "failed",
+  "restart",
+] as const;
+
+/** Sets `client`, and `events`: the details of its events so far, by name. */
+function startClient(): void {
+  const client = new Client();
+  client.attachCanvas(document.querySelector("canvas")!);
+  const events: Record<string, Events[keyof Events][]> = {};
+  for (const name of EVENTS) {
+    events[name] = [];
+    client.on(name, (detail) => events[name].push(detail));
+  }
+  Object.assign(globalThis, { client, events });
+}
+
+/** Sets `pyodide`: the worker's Python on this thread, with the GPU as its global `connect_port`. */
+async function startPython(): Promise<void> {
+  const gpu = new Gpu();
+  const pyodide = await startPyodide();
+  await installNumpy(pyodide);
+  pyodide.globals.set("connect_port", () => connectPort(gpu));
+  Object.assign(globalThis, { pyodide, gpu });
+}
+
+Object.assign(globalThis, {
+  ...links,
+  ...views,
+  Executor,
+  registerOffline,
+  startClient,
+  startPython,
+});
