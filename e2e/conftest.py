@@ -1,20 +1,18 @@
 """The built site, a Chromium with WebGPU, and pages that fail their test if they misbehave."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import pytest
 from playwright.sync_api import Browser, Page, Playwright, expect, sync_playwright
 
 from e2e.harness.hosting import build_harness, serving
+from e2e.harness.pages import PATIENCE_MS, watched_page
 from e2e.harness.tint import Tint
 from tools.site import build_site
 from tools.system import CHROMIUM, CHROMIUM_FLAGS
 
-# Only a bound on a hang: a software GPU on a busy machine is slow, and no test is about time.
-PATIENCE_MS = 90_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -61,19 +59,6 @@ def browser_without_webgpu(playwright: Playwright) -> Iterator[Browser]:
         yield browser
 
 
-@contextmanager
-def watched_page(browser: Browser, problems: list[str], **options: Any) -> Iterator[Page]:
-    """A blank page in a fresh profile. Errors in it, and requests to other hosts, are problems."""
-    options = {"permissions": ["clipboard-read", "clipboard-write"], **options}
-    with browser.new_context(**options) as context:
-        context.set_default_timeout(PATIENCE_MS)
-        context.on("console", lambda line: line.type == "error" and problems.append(line.text))
-        context.on("weberror", lambda error: problems.append(f"uncaught: {error.error}"))
-        own = ("http://127.0.0.1:", "blob:", "data:")
-        context.on("request", lambda r: r.url.startswith(own) or problems.append(f"asks {r.url}"))
-        yield context.new_page()
-
-
 @pytest.fixture
 def problems() -> Iterator[list[str]]:
     """What this test's pages did wrong. A test that provokes errors checks and clears them."""
@@ -104,6 +89,17 @@ def client_page(browser: Browser, harness_url: str) -> Iterator[Page]:
     with watched_page(browser, problems) as page:
         page.goto(harness_url)
         page.evaluate("startClient()")
+        yield page
+    assert not problems
+
+
+@pytest.fixture(scope="module")
+def python_page(browser: Browser, harness_url: str) -> Iterator[Page]:
+    """The harness with its `pyodide` started, shared by a module's tests."""
+    problems: list[str] = []
+    with watched_page(browser, problems) as page:
+        page.goto(harness_url)
+        page.evaluate("startPython()")
         yield page
     assert not problems
 

@@ -33,7 +33,7 @@ NATIVE_ONLY = ["__main__.py", "cli.py", "link.py", "server.py", "runtime/native.
 
 # Networks, processes, terminals and developers' tools, of no use to a compiler in a worker.
 UNUSED_STANDARD_LIBRARY = """
-    _pyrepl bdb.py cProfile.py configparser.py doctest.py email ftplib.py html http imaplib.py
+    _pyrepl bdb.py cProfile.py configparser.py doctest.py ftplib.py html http imaplib.py
     mailbox.py modulefinder.py multiprocessing optparse.py pdb.py pickletools.py plistlib.py
     poplib.py profile.py pstats.py pydoc.py smtplib.py socketserver.py sqlite3 trace.py unittest
     wave.py wsgiref xml xmlrpc encodings/cp[05-9]* encodings/cp1* encodings/iso* encodings/mac*
@@ -42,6 +42,7 @@ UNUSED_NUMPY = """
     **/tests **/*.pyi **/*.pxd **/*.a **/*_tests.* _core/_simd.* _core/include _core/lib
     _pyinstaller conftest.py f2py random/_examples random/lib testing
 """.split()  # noqa: SIM905
+XDSL_WHEEL_EXTRAS = ["benchmarks", "docs", "scripts", "tests", "typings"]
 # These import every dialect and pass on demand; Kernelpad imports the ones it uses by name.
 XDSL_REGISTRIES = ["xdsl.dialects", "xdsl.transforms", "xdsl.universe"]
 
@@ -63,6 +64,7 @@ def add_python(assets: Path) -> dict[str, object]:
     libraries = _libraries()
     return {
         "lock": {"info": PYODIDE_INFO, "packages": {}},
+        "standardLibrary": f"/{STANDARD_LIBRARY}",
         "wasm": describe(core / "pyodide.asm.wasm"),
         "emptyZip": describe(core / "empty.zip"),
         "compiler": [add(libraries / "libraries.tgz"), add(_kernelpad() / "kernelpad.tgz")],
@@ -146,7 +148,7 @@ def _unpack(root: Path) -> None:
     for folder, patterns in [
         (STANDARD_LIBRARY, UNUSED_STANDARD_LIBRARY),
         (f"{SITE_PACKAGES}/numpy", UNUSED_NUMPY),
-        (SITE_PACKAGES, ["*.dist-info"]),
+        (SITE_PACKAGES, ["*.dist-info", *XDSL_WHEEL_EXTRAS]),
     ]:
         for pattern in patterns:
             _remove(list((root / folder).glob(pattern)))

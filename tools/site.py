@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 
@@ -36,16 +37,24 @@ CONTENT_SECURITY_POLICY = "; ".join(
 )
 
 
-def build_site(
-    out: Path, entry: Path = WEB / "src/main.ts", templates: Path = WEB / "templates"
-) -> None:
-    """Tests and benchmarks put their own `entry` and `templates` around the same worker."""
+class Interface(NamedTuple):
+    """Tests and benchmarks put one of their own around the same worker."""
+
+    template: Path = WEB / "templates/index.html"
+    script: Path = WEB / "src/main.ts"
+    styles: Path = STATIC / "styles/main.css"
+
+
+PLAYGROUND = Interface()
+
+
+def build_site(out: Path, interface: Interface = PLAYGROUND) -> None:
     if out.exists() and any(out.iterdir()) and not (out / "assets").is_dir():
         sys.exit(f"{out} holds something other than a built site; choose an empty folder.")
     with tempfile.TemporaryDirectory() as scratch:
         site = Path(scratch)
         (assets := site / "assets").mkdir()
-        page = _render_page(templates, _add_scripts(entry, assets), assets)
+        page = _render_page(interface, assets)
         (site / "index.html").write_text(page, encoding="utf-8")
         _add_service_worker(site)
         (site / "licences.txt").write_text(licence_text(), encoding="utf-8")
@@ -61,14 +70,15 @@ def _add_scripts(entry: Path, assets: Path) -> list[Path]:
     return bundle(entry, assets, {**constants, "WORKER_SCRIPT": worker.name})
 
 
-def _render_page(templates: Path, scripts: list[Path], assets: Path) -> str:
+def _render_page(interface: Interface, assets: Path) -> str:
+    script, *chunks = _add_scripts(interface.script, assets)
     examples = [_add_example(path, assets) for path in sorted(STATIC.glob("examples/*.mlir"))]
-    loader = jinja2.FileSystemLoader(templates)
+    loader = jinja2.FileSystemLoader(interface.template.parent)
     jinja = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
-    return jinja.get_template("index.html").render(
-        script=_url(scripts[0]),
-        chunks=[_url(chunk) for chunk in scripts[1:]],
-        styles=_url(bundle(STATIC / "styles/main.css", assets)[0]),
+    return jinja.get_template(interface.template.name).render(
+        script=_url(script),
+        chunks=[_url(chunk) for chunk in chunks],
+        styles=_url(bundle(interface.styles, assets)[0]),
         icons={path.name: _url(_add_hashed(path, assets)) for path in STATIC.glob("icons/*")},
         csp=CONTENT_SECURITY_POLICY,
         examples=[{key: value for key, value in e.items() if key != "source"} for e in examples],

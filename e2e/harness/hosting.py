@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from kernelpad.server import SiteServer
-from tools.site import build_site
+from tools.site import Interface, build_site
 
 HARNESS = Path(__file__).parent
 
 
 def build_harness(out: Path) -> Path:
-    build_site(out, entry=HARNESS / "harness.ts", templates=HARNESS)
+    build_site(out, Interface(*(HARNESS / f"harness.{kind}" for kind in ("html", "ts", "css"))))
     return out
 
 

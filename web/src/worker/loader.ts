@@ -14,6 +14,7 @@ interface Asset {
 /** Set by the build: see `tools/python_bundle.py`. */
 declare const PYTHON_BUNDLE: {
   lock: Lockfile;
+  standardLibrary: string;
   wasm: Asset;
   emptyZip: Asset;
   compiler: Asset[];
@@ -26,7 +27,7 @@ type Fetch = (url: string | URL) => Promise<Response>;
 const locate = (url: string) => new URL(url, import.meta.url).href;
 
 export async function startPyodide(): Promise<PyodideAPI> {
-  const { lock, wasm, emptyZip, compiler } = PYTHON_BUNDLE;
+  const { lock, standardLibrary, wasm, emptyZip, compiler } = PYTHON_BUNDLE;
   const download = downloader("compiler", [wasm, emptyZip, ...compiler]);
   const archives = Promise.all(compiler.map((asset) => fetchArchive(asset, download)));
   const loading = () =>
@@ -35,6 +36,7 @@ export async function startPyodide(): Promise<PyodideAPI> {
       lockFileContents: lock,
       // The standard library comes as files, which import faster than a zip's members.
       stdLibURL: locate(emptyZip.url),
+      env: { PYTHONPATH: standardLibrary },
       fsInit: async (fs) => install(fs, (await archives).flat()),
     });
   const [pyodide] = await Promise.all([supervise(loading, download), archives]);
@@ -44,7 +46,6 @@ export async function startPyodide(): Promise<PyodideAPI> {
 export async function installNumpy(pyodide: PyodideAPI): Promise<void> {
   const { numpy } = PYTHON_BUNDLE;
   install(pyodide.FS, await fetchArchive(numpy, downloader("numpy", [numpy])));
-  pyodide.pyimport("importlib").invalidate_caches();
   pyodide.pyimport("numpy").destroy();
 }
 
@@ -100,6 +101,7 @@ function install(fs: PyodideAPI["FS"], files: Files): void {
   const folders = new Set(files.map(({ name }) => name.slice(0, name.lastIndexOf("/"))));
   for (const folder of folders) fs.mkdirTree(`/${folder}`);
   // With `canOwn`, which Pyodide's types leave out, a file keeps the bytes instead of a copy.
-  for (const { name, data } of files)
+  for (const { name, data } of files) {
     fs.writeFile(`/${name}`, data ?? "", { canOwn: true } as object);
+  }
 }
