@@ -1,0 +1,94 @@
+import { closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
+import { history, historyKeymap } from "@codemirror/commands";
+import { indentOnInput } from "@codemirror/language";
+import { type Diagnostic as Mark, nextDiagnostic, setDiagnostics } from "@codemirror/lint";
+import { EditorState, type Extension, type Text } from "@codemirror/state";
+import {
+  EditorView,
+  highlightActiveLineGutter,
+  keymap,
+  placeholder,
+  type ViewUpdate,
+} from "@codemirror/view";
+import type { Diagnostic } from "../protocol";
+import { assist, type Knowledge } from "./assist";
+import { common, lineLabels } from "./common";
+import { jumpTo } from "./definitions";
+import { type PointHandler, pointing } from "./lit-lines";
+import { mlir } from "./mlir";
+import { offsetOf } from "./positions";
+
+interface Options {
+  parent: HTMLElement;
+  knowledge: Knowledge;
+  /** `replaced` is true when nothing is left of the text before, as after select all and paste. */
+  onEdit(text: string, replaced: boolean): void;
+  onPoint: PointHandler;
+}
+
+function replacesEverything({ changes, startState: { doc } }: ViewUpdate): boolean {
+  let replaced = false;
+  changes.iterChangedRanges((from, to) => {
+    replaced ||= doc.sliceString(0, from).trim() === "" && doc.sliceString(to).trim() === "";
+  });
+  return replaced;
+}
+
+/** Underlines the token at the diagnostic's column, or the line if there is none. */
+function markOf(doc: Text, { severity, line, column, message }: Diagnostic): Mark[] {
+  if (line === null) return [];
+  const start = offsetOf(doc, line, column ?? 1);
+  const row = doc.lineAt(start);
+  const token =
+    column === null
+      ? null
+      : /^(?:%[^=(]*=\s*)?(?:[\w$.%@#!^"-]+|\S)/.exec(doc.sliceString(start, row.to));
+  const indent = row.text.length - row.text.trimStart().length;
+  const [from, to] = token ? [start, start + token[0].length] : [row.from + indent, row.to];
+  return [{ from, to, message, severity: severity === "note" ? "info" : severity }];
+}
+
+export class SourceEditor {
+  readonly view: EditorView;
+  private readonly extensions: Extension;
+
+  constructor({ parent, knowledge, onEdit, onPoint }: Options) {
+    this.extensions = [
+      lineLabels(),
+      highlightActiveLineGutter(),
+      history(),
+      indentOnInput(),
+      closeBrackets(),
+      keymap.of([...closeBracketsKeymap, ...historyKeymap, { key: "F8", run: nextDiagnostic }]),
+      assist(knowledge),
+      common("MLIR source"),
+      mlir,
+      placeholder("Paste MLIR here, or drop a file."),
+      pointing(onPoint),
+      // The page opens a dropped file as a program of its own; the editor would splice it in.
+      EditorView.domEventHandlers({
+        drop: ({ dataTransfer }) => Boolean(dataTransfer?.files.length),
+      }),
+      EditorView.updateListener.of((update) => {
+        if (update.docChanged) onEdit(update.state.doc.toString(), replacesEverything(update));
+      }),
+    ];
+    this.view = new EditorView({ parent, extensions: this.extensions });
+  }
+
+  /** Starts on another program, with an undo history of its own. */
+  load(text: string): void {
+    this.view.setState(EditorState.create({ doc: text, extensions: this.extensions }));
+    this.view.scrollDOM.scrollTo(0, 0);
+  }
+
+  mark(diagnostics: Diagnostic[]): void {
+    const { state } = this.view;
+    const marks = diagnostics.flatMap((diagnostic) => markOf(state.doc, diagnostic));
+    this.view.dispatch(setDiagnostics(state, marks));
+  }
+
+  goTo(line: number, column: number): void {
+    jumpTo(this.view, offsetOf(this.view.state.doc, line, column));
+  }
+}

@@ -1,0 +1,78 @@
+// The MLIR editor, and the list of problems under it.
+
+import { computed, effect } from "@preact/signals-core";
+import type { Knowledge } from "../../editor/assist";
+import { SourceEditor } from "../../editor/source-editor";
+import type { Diagnostic, Reference } from "../../protocol";
+import { bindText, byId } from "../dom";
+import { draftId } from "../drafts/autosave";
+import { unstored } from "../drafts/store";
+import { titleOf } from "../format";
+import { diagnosticItem, onlyNew } from "../results/diagnostics";
+import { followPointer, pointFrom } from "../state/pointer";
+import { current, latest, source } from "../state/program";
+import { report } from "../state/runner";
+import { client } from "../state/worker";
+import { edit, opened } from "../workspace";
+
+/** Help in the editor is optional: where the compiler fails, the list of problems says so. */
+function compilerKnowledge(): Knowledge {
+  let operations: string[] = [];
+  let known: { text: string; references: Reference[] } | null = null;
+  return {
+    async operations() {
+      if (operations.length === 0) operations = await client.operations().catch(() => []);
+      return operations;
+    },
+    async references(text) {
+      if (known?.text === text) return known.references;
+      const references = await client.references({ source: text }).catch(() => null);
+      if (references) known = { text, references };
+      return references ?? [];
+    },
+  };
+}
+
+const ownLines = computed(() => source.value.split("\n").map((_, index) => [index + 1]));
+
+/** As text, so that frames of play with the same diagnostics change nothing. */
+const runDiagnostics = computed(() => {
+  const diagnostics = report.value?.source === source.value ? report.value.diagnostics : [];
+  return JSON.stringify(
+    diagnostics.filter(({ line, severity }) => line !== null && severity !== "note"),
+  );
+});
+
+/** Null while the verdict on an edit is still out: the marks before it stay, and move with the text. */
+const problems = computed((): Diagnostic[] | null => {
+  if (!latest.value || source.value.trim() === "") return [];
+  if (!current.value) return null;
+  return onlyNew([...current.value.diagnostics, ...JSON.parse(runDiagnostics.value)]);
+});
+
+export function setUpSourcePane(): SourceEditor {
+  const editor = new SourceEditor({
+    parent: byId("source-editor"),
+    knowledge: compilerKnowledge(),
+    onEdit: edit,
+    onPoint: pointFrom("source", () => ownLines.value),
+  });
+  opened.subscribe(({ source: text }) => editor.load(text));
+  followPointer("source", editor.view, () => ownLines.value);
+
+  effect(() => {
+    const diagnostics = problems.value;
+    if (!diagnostics) return;
+    queueMicrotask(() => editor.mark(diagnostics));
+    byId("problems").replaceChildren(
+      ...diagnostics.map((diagnostic) => diagnosticItem(diagnostic, editor)),
+    );
+  });
+
+  bindText("program-title", () => titleOf(source.value));
+  bindText("draft-state", () => {
+    if (draftId.value === undefined) return "";
+    return unstored.value.some(({ id }) => id === draftId.value) ? "Not saved" : "Draft saved";
+  });
+  return editor;
+}

@@ -1,0 +1,104 @@
+// Heat maps and line plots. The worker draws the picture; the frame, axes and colour bar are drawn here.
+
+import { computed, effect, signal } from "@preact/signals-core";
+import { COLOUR_MAP, type Drawn, LINE_MARGIN, NAN_COLOUR } from "../../client";
+import { theme } from "../chrome/theme";
+import { bindShown, byId } from "../dom";
+import { dimensions, messageOf } from "../format";
+import { view } from "../state/program";
+import { revision } from "../state/session";
+import { client } from "../state/worker";
+import { indexTicks, showTicks, valueTicks } from "./axes";
+import { coalesced } from "./refresh";
+import { sizesOf, slice } from "./slice";
+
+/** Cells are square unless that would make the map a sliver. */
+const WIDEST_ASPECT = 6;
+
+export const drawn = signal<Drawn | null>(null);
+export const drawProblem = signal("");
+
+const room = signal({ width: 0, height: 0 });
+export const plotted = computed(() => (slice.value?.kind === "table" ? null : slice.value));
+const fixedRange = computed(() => view.value.range);
+
+/** In CSS pixels. */
+const size = computed(() => {
+  const { width, height } = room.value;
+  if (plotted.value?.kind !== "heatmap") return { width, height };
+  const [rows, columns] = sizesOf(plotted.value);
+  const aspect = Math.min(Math.max(columns / rows, 1 / WIDEST_ASPECT), WIDEST_ASPECT);
+  const fitted = Math.min(width, height * aspect);
+  return { width: Math.floor(fitted), height: Math.floor(fitted / aspect) };
+});
+
+function keep(next: Drawn | null): void {
+  if (next && JSON.stringify(next) !== JSON.stringify(drawn.peek())) drawn.value = next;
+}
+
+async function draw(canvas: HTMLCanvasElement): Promise<void> {
+  const [shown, { width, height }] = [plotted.peek(), size.peek()];
+  if (!shown || width < 1 || height < 1) return;
+  const { backgroundColor, color } = getComputedStyle(canvas);
+  keep(
+    await client.draw({
+      array: shown.array.id,
+      kind: shown.kind === "line" ? "line" : "heatmap",
+      axes: shown.axes,
+      index: shown.index,
+      range: fixedRange.peek() ?? "auto",
+      width: Math.round(width * devicePixelRatio),
+      height: Math.round(height * devicePixelRatio),
+      pixelRatio: devicePixelRatio,
+      theme: { background: backgroundColor, line: color },
+    }),
+  );
+  drawProblem.value = "";
+}
+
+function showFrame(canvas: HTMLCanvasElement): void {
+  const [shown, { width, height }] = [plotted.value, size.value];
+  if (!shown) return;
+  const sizes = sizesOf(shown);
+  const isLine = shown.kind === "line";
+  const plot = byId("plot");
+  plot.dataset.kind = shown.kind;
+  plot.style.setProperty("--plot-width", `${width}px`);
+  plot.style.setProperty("--plot-height", `${height}px`);
+  canvas.ariaLabel = `${isLine ? "Line plot" : "Heat map"} of ${shown.array.name}, ${dimensions(sizes)}`;
+
+  const values = drawn.value ? valueTicks(drawn.value.range, height, isLine ? LINE_MARGIN : 0) : [];
+  showTicks(byId("x-axis"), indexTicks(sizes.at(-1)!, width));
+  showTicks(byId("y-axis"), isLine ? values : indexTicks(sizes[0], height));
+  showTicks(byId("colour-axis"), isLine ? [] : values);
+}
+
+export function setUpPlot(): void {
+  const canvas = byId<HTMLCanvasElement>("plot-canvas");
+  client.attachCanvas(canvas);
+  byId("colour-bar").style.background = `linear-gradient(to top, ${COLOUR_MAP.join(", ")})`;
+  byId("nan-key").style.setProperty("--nan", NAN_COLOUR);
+
+  new ResizeObserver(([{ contentRect }]) => {
+    room.value = { width: Math.floor(contentRect.width), height: Math.floor(contentRect.height) };
+  }).observe(byId("plot"));
+
+  const redraw = coalesced(
+    () => draw(canvas),
+    (error) => {
+      drawProblem.value = messageOf(error);
+    },
+  );
+  for (const cause of [plotted, size, fixedRange, revision, theme]) cause.subscribe(redraw);
+  client.on("frame", (frame) => keep(frame.drawn));
+
+  // Another array's picture must not show while this one's is on its way.
+  computed(() => plotted.value?.array.id).subscribe(() => {
+    drawn.value = null;
+    drawProblem.value = "";
+  });
+  effect(() => showFrame(canvas));
+  bindShown("plot", () => plotted.value);
+  bindShown("plot-frame", () => drawn.value && !drawProblem.value);
+  bindShown("nan-key", () => plotted.value && drawn.value?.nan);
+}

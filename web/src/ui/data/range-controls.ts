@@ -1,0 +1,37 @@
+// The values at the ends of the colour bar or the y axis: the slice's own, or fixed ones.
+
+import { effect } from "@preact/signals-core";
+import { bindShown, byId } from "../dom";
+import { significant } from "../format";
+import { changeView, view } from "../state/program";
+import { drawn, plotted } from "./plot";
+
+export function setUpRangeControls(): void {
+  const [automatic, low, high] = ["range-auto", "range-low", "range-high"].map(
+    byId<HTMLInputElement>,
+  );
+
+  function fix(): void {
+    const range: [number, number] = [low.valueAsNumber, high.valueAsNumber];
+    const isGood = range[0] < range[1];
+    byId("range-hint").hidden = isGood;
+    if (isGood) changeView({ range });
+  }
+
+  low.oninput = high.oninput = fix;
+  automatic.onchange = () => {
+    const [from, to] = drawn.peek()?.range ?? [0, 1];
+    changeView({
+      range: automatic.checked ? undefined : [from, to > from ? to : from + (Math.abs(from) || 1)],
+    });
+  };
+
+  bindShown("range", () => plotted.value);
+  effect(() => {
+    automatic.checked = !view.value.range;
+    const ends = view.value.range ?? drawn.value?.range;
+    if (!ends || [low, high].some((input) => input === document.activeElement)) return;
+    [low.value, high.value] = ends.map((end) => significant(end, 4));
+    byId("range-hint").hidden = true;
+  });
+}

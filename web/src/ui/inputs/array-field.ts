@@ -1,0 +1,95 @@
+import type { ArrayParameter, Preset } from "../../protocol";
+import { el, icon, pickFile } from "../dom";
+import { dimensions } from "../format";
+import { reportFailure } from "../notices";
+import { isUpload } from "../state/settings";
+import { checkedText, field, parseSizes, type Slot } from "./field";
+
+const PRESETS: Record<Preset, string> = {
+  zeros: "Zeros",
+  noise: "Noise",
+  ramp: "Ramp",
+  blob: "Blob",
+};
+
+let uploads = 0;
+
+function shapeProblem({ shape }: ArrayParameter, text: string): string | null {
+  const sizes = parseSizes(text);
+  const fits =
+    sizes?.length === shape.length &&
+    shape.every((size, axis) => size === null || size === sizes[axis]);
+  return fits ? null : `Type sizes that fit ${shape.map((size) => size ?? "?").join("×")}.`;
+}
+
+const labelled = (text: string, input: HTMLElement) =>
+  el("label", { className: "inline" }, text, input);
+
+export function arrayField(parameter: ArrayParameter, slot: Slot, position: number): HTMLElement {
+  const { name } = parameter;
+  const first = slot.get();
+  /** Outlives an upload, for when the user goes back to a preset. */
+  let recipe = first && "preset" in first ? first : { preset: parameter.default };
+
+  function change(changes: Partial<typeof recipe>): void {
+    recipe = { ...recipe, ...changes };
+    // The seed on show has to be the one in use.
+    if (recipe.preset === "noise") recipe.seed ??= position;
+    slot.set(recipe);
+    refresh();
+  }
+
+  async function upload(): Promise<void> {
+    const file = await pickFile(".npy");
+    slot.set({ file: file.name, bytes: await file.bytes(), serial: uploads++ });
+    refresh();
+  }
+
+  const select = el("select", {
+    ariaLabel: `${name} contents`,
+    onchange: () => change({ preset: select.value as Preset }),
+  });
+  const uploadButton = el(
+    "button",
+    {
+      className: "icon-button",
+      ariaLabel: `Upload ${name} as .npy`,
+      title: "Upload a .npy file",
+      onclick: () => upload().catch(reportFailure("The file could not be read.")),
+    },
+    icon("upload"),
+  );
+  const seed = checkedText({
+    label: `${name} seed`,
+    value: String(recipe.seed ?? position),
+    check: (text) => (/^\d{1,9}$/.test(text) ? null : "Type a whole number from 0."),
+    commit: (text) => change({ seed: Number(text) }),
+  });
+  const shape = checkedText({
+    label: `${name} shape`,
+    value: dimensions(recipe.shape ?? parameter.defaultShape),
+    check: (text) => shapeProblem(parameter, text),
+    commit: (text) => change({ shape: parseSizes(text)! }),
+  });
+  seed.input.className = "number short";
+  const seedLabel = labelled("Seed", seed.input);
+  const shapeLabel = labelled("Shape", shape.input);
+
+  function refresh(): void {
+    const choice = slot.get();
+    const file = isUpload(choice) ? choice.file : null;
+    const options = Object.entries(PRESETS).map(
+      ([value, label]) => new Option(label, value, false, value === recipe.preset),
+    );
+    select.replaceChildren(
+      ...options,
+      ...(file === null ? [] : [new Option(file, "file", false, true)]),
+    );
+    seedLabel.hidden = file !== null || recipe.preset !== "noise";
+    shapeLabel.hidden = file !== null || !parameter.shape.includes(null);
+  }
+
+  refresh();
+  const controls = el("div", { className: "controls" }, select, seedLabel, uploadButton);
+  return field(name, parameter.type, controls, shapeLabel, seed.hint, shape.hint);
+}

@@ -1,0 +1,60 @@
+import { tickStep } from "d3-array";
+import type { ScalarParameter } from "../../protocol";
+import { el } from "../dom";
+import { checkedText, field, type Slot } from "./field";
+
+const SLIDER_STEPS = 200;
+const INTEGER = /^[-+]?\d+$/;
+const FLOAT = /^[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|nan)$/i;
+
+function checkbox({ name }: ScalarParameter, value: string, slot: Slot): HTMLElement[] {
+  const box = el("input", {
+    type: "checkbox",
+    ariaLabel: name,
+    checked: value === "1" || value === "true",
+  });
+  box.onchange = () => slot.set({ value: box.checked ? "1" : "0" });
+  return [box];
+}
+
+function sliderAndBox(
+  { name, domain, range: [low, high] }: ScalarParameter,
+  value: string,
+  slot: Slot,
+): HTMLElement[] {
+  const isInteger = domain === "integer";
+  const step = isInteger ? 1 : tickStep(low, high, SLIDER_STEPS);
+  const slider = el("input", {
+    type: "range",
+    ariaLabel: name,
+    min: `${low}`,
+    max: `${high}`,
+    step: `${step}`,
+    value,
+  });
+  const { input, hint, show } = checkedText({
+    label: `${name} value`,
+    value,
+    check(text) {
+      if (isInteger) return INTEGER.test(text) ? null : "Type a whole number.";
+      return FLOAT.test(text) ? null : "Type a number.";
+    },
+    commit(text) {
+      slider.value = text;
+      slot.set({ value: text });
+    },
+  });
+  slider.oninput = () => {
+    show(slider.value);
+    slot.set({ value: slider.value });
+  };
+  input.className = "number";
+  return [el("div", { className: "controls" }, slider, input), hint];
+}
+
+export function scalarField(parameter: ScalarParameter, slot: Slot): HTMLElement {
+  const choice = slot.get();
+  const value = choice && "value" in choice ? choice.value : String(parameter.default);
+  const controls = parameter.domain === "boolean" ? checkbox : sliderAndBox;
+  return field(parameter.name, parameter.type, ...controls(parameter, value, slot));
+}

@@ -1,0 +1,30 @@
+import type { SourceEditor } from "../../editor/source-editor";
+import type { Diagnostic } from "../../protocol";
+import { el } from "../dom";
+
+/** Drops repeats, and whatever is among `known`. */
+export function onlyNew(diagnostics: Diagnostic[], known: Diagnostic[] = []): Diagnostic[] {
+  const keyOf = ({ line, message }: Diagnostic) => `${line} ${message}`;
+  const seen = new Set(known.map(keyOf));
+  return diagnostics.filter(
+    (diagnostic) => !seen.has(keyOf(diagnostic)) && seen.add(keyOf(diagnostic)),
+  );
+}
+
+export function diagnosticItem(
+  { severity, line, column, message }: Diagnostic,
+  editor: SourceEditor,
+): HTMLElement {
+  return el(
+    "li",
+    { className: `diagnostic ${severity}` },
+    el("span", { className: "severity" }, severity),
+    line !== null &&
+      el(
+        "button",
+        { className: "link", onclick: () => editor.goTo(line, column ?? 1) },
+        `line ${line}`,
+      ),
+    el("span", { className: "message" }, message),
+  );
+}

@@ -1,0 +1,45 @@
+// What the last call printed, returned and complained of.
+
+import { computed, effect } from "@preact/signals-core";
+import type { SourceEditor } from "../../editor/source-editor";
+import { bindShown, bindText, byId, el } from "../dom";
+import { accepted, source } from "../state/program";
+import { activity, report } from "../state/runner";
+import { diagnosticItem, onlyNew } from "./diagnostics";
+
+const outcome = computed(() => report.value?.outcome ?? null);
+
+function whyEmpty(): string {
+  if (!report.value) return activity.value ? "Running…" : "What the program prints appears here.";
+  if (report.value.ending === "stopped") return "Stopped.";
+  return outcome.value?.ok && !outcome.value.stdout && !outcome.value.results.length
+    ? "The program printed nothing."
+    : "";
+}
+
+export function setUpOutputPane(editor: SourceEditor): void {
+  bindText("output", () => outcome.value?.stdout ?? "");
+  bindText("output-empty", whyEmpty);
+  bindShown("output-stale", () => report.value && report.value.source !== source.value);
+
+  effect(() => {
+    const results = outcome.value?.results ?? [];
+    byId("returned").hidden = results.length === 0;
+    byId("returned-values").replaceChildren(
+      ...results.map(({ text, type }) =>
+        el("li", {}, el("span", {}, text), el("span", { className: "type" }, ` : ${type}`)),
+      ),
+    );
+  });
+
+  effect(() => {
+    // The compiler's own notes are under the source already.
+    const diagnostics = onlyNew(
+      report.value?.diagnostics ?? [],
+      accepted.peek()?.result.diagnostics,
+    );
+    byId("run-diagnostics").replaceChildren(
+      ...diagnostics.map((diagnostic) => diagnosticItem(diagnostic, editor)),
+    );
+  });
+}

@@ -1,0 +1,100 @@
+// The launches and transfers of the last call, in order.
+
+import { computed, effect } from "@preact/signals-core";
+import type { SourceEditor } from "../../editor/source-editor";
+import type { TimelineEvent } from "../../protocol";
+import { bindShown, bindText, byId, el } from "../dom";
+import { bytes, count, dimensions, duration } from "../format";
+import { point } from "../state/pointer";
+import { source } from "../state/program";
+import { activity, report } from "../state/runner";
+
+const TRANSFERS = { upload: "to the GPU", download: "from the GPU", copy: "within the GPU" };
+const NONE: TimelineEvent[] = [];
+
+const events = computed(() =>
+  report.value?.outcome?.timeline.length ? report.value.outcome.timeline : NONE,
+);
+const isCurrent = () => report.peek()?.source === source.peek();
+
+function describe(event: Exclude<TimelineEvent, { kind: "more" }>): {
+  name: string;
+  detail: string;
+  amount: string;
+} {
+  if (event.kind !== "launch")
+    return { name: event.name, detail: TRANSFERS[event.kind], amount: bytes(event.bytes) };
+  return {
+    name: event.count > 1 ? `${event.kernel} × ${event.count.toLocaleString("en")}` : event.kernel,
+    detail: `grid ${dimensions(event.grid)}, workgroup ${dimensions(event.workgroup)}`,
+    amount: event.ms === null ? "not timed" : duration(event.ms),
+  };
+}
+
+/** Launches are compared by time and transfers by size. */
+function weightOf(event: TimelineEvent): number {
+  if (event.kind === "more") return 0;
+  return event.kind === "launch" ? (event.ms ?? 0) : event.bytes;
+}
+
+function row(event: TimelineEvent, heaviest: number, editor: SourceEditor): HTMLElement {
+  if (event.kind === "more") {
+    const rest = `… and ${count(event.launches, "more launch", "more launches")} and ${count(event.transfers, "transfer")}`;
+    return el("tr", {}, el("td", { colSpan: 3, className: "detail" }, rest));
+  }
+  const { line } = event;
+  const { name, detail, amount } = describe(event);
+  const bar = el("td", { className: "amount" }, amount);
+  bar.style.setProperty("--share", `${(100 * weightOf(event)) / (heaviest || 1)}%`);
+  const label =
+    line === null
+      ? el("span", { className: "name" }, name)
+      : el(
+          "button",
+          { className: "name", title: `Go to line ${line}`, onclick: () => editor.goTo(line, 1) },
+          name,
+        );
+  return el(
+    "tr",
+    {
+      className: event.kind === "launch" ? "launch" : "transfer",
+      onmouseenter: () => point("timeline", line !== null && isCurrent() ? [line] : [], false),
+      onmouseleave: () => point("timeline", [], false),
+    },
+    el("td", { className: "kind" }, event.kind),
+    el("td", {}, label, " ", el("span", { className: "detail" }, detail)),
+    bar,
+  );
+}
+
+function whyEmpty(): string {
+  if (events.value.length > 0) return "";
+  const outcome = report.value?.outcome;
+  if (activity.value === "playing" || outcome?.dispatches)
+    return "Play records no timeline. Step records one.";
+  return outcome?.ok ? "Nothing ran on the GPU." : "Each launch and transfer appears here.";
+}
+
+export function setUpTimelinePane(editor: SourceEditor): void {
+  effect(() => {
+    const heaviest = (launches: boolean) =>
+      Math.max(
+        0,
+        ...events.value.filter(({ kind }) => (kind === "launch") === launches).map(weightOf),
+      );
+    const [slowest, largest] = [heaviest(true), heaviest(false)];
+    byId("timeline-rows").replaceChildren(
+      ...events.value.map((event) =>
+        row(event, event.kind === "launch" ? slowest : largest, editor),
+      ),
+    );
+  });
+  bindShown("timeline", () => events.value.length);
+  bindText("timeline-empty", whyEmpty);
+  bindText("timeline-total", () => {
+    const outcome = events.value.length > 0 && report.value?.outcome;
+    return outcome
+      ? `${count(outcome.dispatches, "dispatch", "dispatches")} in ${count(outcome.submits, "submit")}`
+      : "";
+  });
+}

@@ -1,0 +1,59 @@
+// The program on the page: its text, its settings, and what the compiler last said of it.
+
+import { batch, computed, signal } from "@preact/signals-core";
+import type { Shared } from "../../link";
+import type { Compiled } from "../../protocol";
+import { entryOf, type Settings, settingsOf, storable } from "./settings";
+import { checkedView, type ViewSettings } from "./view";
+
+export interface Compilation {
+  source: string;
+  result: Compiled;
+}
+
+export const source = signal("");
+export const settings = signal<Settings>({ choices: {} });
+export const view = signal<ViewSettings>({});
+/** Counts the programs that have been on the page. An edit leaves it alone. */
+export const generation = signal(0);
+
+/** The newest compile, whether it worked or not. */
+export const latest = signal<Compilation | null>(null);
+/** This program's newest compile that worked. It stays while an edit is half done. */
+export const accepted = signal<Compilation | null>(null);
+
+/** The verdict on the text as it stands, once it is in. */
+export const current = computed(() =>
+  latest.value?.source === source.value ? latest.value.result : null,
+);
+export const entry = computed(() =>
+  accepted.value ? entryOf(accepted.value.result, settings.value) : null,
+);
+
+export function replaceProgram(program: Shared): void {
+  batch(() => {
+    generation.value++;
+    source.value = program.source;
+    settings.value = settingsOf(program);
+    view.value = checkedView(program.view);
+    latest.value = null;
+    accepted.value = null;
+  });
+}
+
+export function changeSettings(changes: Partial<Settings>): void {
+  settings.value = { ...settings.peek(), ...changes };
+}
+
+export function changeView(changes: ViewSettings): void {
+  view.value = { ...view.peek(), ...changes };
+}
+
+export function snapshot(): Shared {
+  const hasView = Object.values(view.value).some((field) => field !== undefined);
+  return {
+    source: source.value,
+    ...storable(entry.value, settings.value),
+    view: hasView ? view.value : undefined,
+  };
+}

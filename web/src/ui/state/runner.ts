@@ -1,0 +1,198 @@
+// Run, Step, Play and Stop.
+
+import { batch, computed, effect, signal, untracked } from "@preact/signals-core";
+import type { Events } from "../../client";
+import type { Diagnostic, Outcome } from "../../protocol";
+import { notify } from "../notices";
+import { compileNow, diagnosticOf, started } from "./compiler";
+import { entry, generation, settings, source } from "./program";
+import {
+  dropSession,
+  openSession,
+  previewInputs,
+  renewPreview,
+  revision,
+  session,
+  wantedArraysKey,
+} from "./session";
+import { arraysKey, bind, entryOf, scalarsOf } from "./settings";
+import { client, startFailure } from "./worker";
+
+/** How the last run ended. `outcome` is null if it never reached the entry. */
+export interface Report {
+  source: string;
+  ending: "done" | "error" | "stopped";
+  diagnostics: Diagnostic[];
+  outcome: Outcome | null;
+}
+
+type Activity = "calling" | "playing";
+type Ending = Omit<Report, "source">;
+
+export const activity = signal<Activity | null>(null);
+export const report = signal<Report | null>(null);
+export const progress = signal<Events["progress"] | null>(null);
+
+export const pageState = computed(() => {
+  if (activity.value) return "running";
+  if (startFailure.value) return "error";
+  if (report.value && report.value.ending !== "stopped") return report.value.ending;
+  return started.value ? "ready" : "loading";
+});
+
+/** An attempt that is no longer the newest has been stopped or replaced, and changes nothing more. */
+let newestAttempt = 0;
+let pauseWanted = false;
+
+const failed = (diagnostics: Diagnostic[]): Ending => ({
+  ending: "error",
+  diagnostics,
+  outcome: null,
+});
+
+function endingOf(outcome: Outcome, earlier: Diagnostic[] = []): Ending {
+  return {
+    ending: outcome.ok ? "done" : "error",
+    diagnostics: [...earlier, ...outcome.diagnostics],
+    outcome,
+  };
+}
+
+function countCall({ ok, arrays }: Outcome): void {
+  const open = session.peek();
+  if (open) session.value = { ...open, arrays: ok ? arrays : open.arrays, calls: open.calls + 1 };
+}
+
+async function callOnce(
+  scalars: Record<number, string>,
+  isNewest: () => boolean,
+): Promise<Outcome> {
+  const outcome = await client.call({ scalars, timeline: true });
+  if (isNewest()) countCall(outcome);
+  return outcome;
+}
+
+async function playUntilPaused(text: string, isNewest: () => boolean): Promise<Outcome | null> {
+  if (pauseWanted) return null;
+  let last: Outcome | null = null;
+  const unsubscribe = client.on("frame", ({ outcome }) => {
+    if (!isNewest()) return;
+    last = outcome;
+    batch(() => {
+      countCall(outcome);
+      report.value = { source: text, ...endingOf(outcome) };
+    });
+  });
+  await client.play(scalarsOf(entry.peek(), settings.peek())).finally(unsubscribe);
+  return last;
+}
+
+async function perform(
+  kind: Activity,
+  afresh: boolean,
+  isNewest: () => boolean,
+): Promise<Ending | null> {
+  const [text, atClick] = [source.peek(), settings.peek()];
+  const compiled = await compileNow();
+  if (!isNewest()) return null;
+  if (!compiled.ok) return failed(compiled.diagnostics);
+
+  const using = bind(atClick, compiled);
+  const chosen = entryOf(compiled, using);
+  const open = session.peek();
+  const reusable = !afresh && open?.source === text && open.arraysKey === arraysKey(chosen, using);
+  const opened = reusable ? { ok: true, diagnostics: [] } : await openSession(text, chosen, using);
+  if (!isNewest()) return null;
+  if (!opened.ok) return failed(opened.diagnostics);
+
+  const outcome = await (kind === "playing"
+    ? playUntilPaused(text, isNewest)
+    : callOnce(scalarsOf(chosen, using), isNewest));
+  return outcome && endingOf(outcome, opened.diagnostics);
+}
+
+async function attempt(kind: Activity, afresh: boolean): Promise<void> {
+  if (activity.peek() === "calling") return;
+  if (activity.peek() === "playing") pause();
+  const [turn, text] = [++newestAttempt, source.peek()];
+  const isNewest = () => turn === newestAttempt;
+  pauseWanted = false;
+  batch(() => {
+    activity.value = kind;
+    report.value = null;
+    progress.value = null;
+  });
+  const ending = await perform(kind, afresh, isNewest).catch((error) =>
+    failed([diagnosticOf(error)]),
+  );
+  if (!isNewest()) return;
+  batch(() => {
+    report.value = ending && { source: text, ...ending };
+    activity.value = null;
+    revision.value++;
+  });
+}
+
+export const run = () => attempt("calling", true);
+export const step = () => attempt("calling", false);
+export const play = () => attempt("playing", false);
+
+export function pause(): void {
+  pauseWanted = true;
+  // If the worker is gone, the request to play reports it.
+  client.pause().catch(() => {});
+}
+
+export function stop(): void {
+  if (!activity.peek()) return;
+  newestAttempt++;
+  void client.stop();
+  batch(() => {
+    dropSession();
+    report.value = { source: source.peek(), ending: "stopped", diagnostics: [], outcome: null };
+    activity.value = null;
+  });
+}
+
+function forgetResults(): void {
+  batch(() => {
+    stop();
+    dropSession();
+    report.value = null;
+    renewPreview();
+  });
+}
+
+/** Back to the inputs. A simulation that is playing starts over. */
+export function reset(): void {
+  if (activity.peek() === "playing") void attempt("playing", true);
+  else forgetResults();
+}
+
+function whilePlaying(action: () => void): () => void {
+  return () => activity.peek() === "playing" && untracked(action);
+}
+
+export function setUpRunner(): void {
+  generation.subscribe(forgetResults);
+  source.subscribe(whilePlaying(pause));
+  wantedArraysKey.subscribe(whilePlaying(() => session.peek() && reset()));
+  previewInputs(() => !activity.value);
+
+  effect(() => {
+    const scalars = scalarsOf(entry.value, settings.value);
+    if (activity.peek() === "playing") client.setScalars(scalars).catch(() => {});
+  });
+
+  client.on("progress", (now) => {
+    progress.value = now;
+  });
+  client.on("lost", ({ message }) => {
+    dropSession();
+    notify({ topic: "worker", text: message, problem: true });
+  });
+  client.on("restart", ({ cause }) => {
+    dropSession();
+    if (cause === "stop") renewPreview();
+  });
+}

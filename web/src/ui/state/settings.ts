@@ -1,0 +1,104 @@
+// What the user has chosen for a program: its entry and that entry's inputs. Plain data, never mutated.
+
+import type { Shared } from "../../link";
+import type { Compiled, Entry, Input, Parameter, Setup, Triple } from "../../protocol";
+
+export interface Upload {
+  file: string;
+  bytes: Uint8Array;
+  /** Tells two uploads of one name apart. */
+  serial: number;
+}
+
+export type Choice = Exclude<Input, { npy: number }> | Upload;
+
+export interface Settings {
+  entry?: string;
+  /** By `keyOf`, so that a choice never lands on a parameter that it was not made for. */
+  choices: Record<string, Choice>;
+  /** Inputs from a link or a draft, by position, until a compile says whose they are. */
+  unbound?: (Input | null)[];
+  grid?: Triple;
+  block?: Triple;
+}
+
+export const isUpload = (choice: Choice | null): choice is Upload =>
+  choice !== null && "file" in choice;
+
+export const keyOf = (entry: Entry, parameter: Parameter): string =>
+  JSON.stringify([entry.name, parameter]);
+
+export function settingsOf({ entry, inputs, grid, block }: Shared): Settings {
+  return { entry, choices: {}, unbound: inputs, grid, block };
+}
+
+export function entryOf({ entries, defaultEntry }: Compiled, settings: Settings): Entry | null {
+  const named = (name?: string | null) => entries.find((entry) => entry.name === name);
+  return named(settings.entry) ?? named(defaultEntry) ?? null;
+}
+
+export function choicesOf(entry: Entry | null, { choices }: Settings): (Choice | null)[] {
+  return entry?.parameters.map((parameter) => choices[keyOf(entry, parameter)] ?? null) ?? [];
+}
+
+/** Gives the unbound inputs to the entry's parameters, where their kinds agree. */
+export function bind(settings: Settings, compiled: Compiled): Settings {
+  const { unbound, ...bound } = settings;
+  if (!unbound) return settings;
+  const entry = entryOf(compiled, settings);
+  const choices = { ...settings.choices };
+  entry?.parameters.forEach((parameter, position) => {
+    const input = unbound[position];
+    if (!input || "npy" in input || "value" in input !== (parameter.kind === "scalar")) return;
+    choices[keyOf(entry, parameter)] = input;
+  });
+  return { ...bound, choices };
+}
+
+/** The settings as a link or a draft stores them. Uploads are left out. */
+export function storable(entry: Entry | null, settings: Settings): Omit<Shared, "source" | "view"> {
+  const inputs =
+    settings.unbound ??
+    choicesOf(entry, settings).map((choice) => (isUpload(choice) ? null : choice));
+  return {
+    entry: settings.entry,
+    inputs: inputs.some(Boolean) ? inputs : undefined,
+    grid: settings.grid,
+    block: settings.block,
+  };
+}
+
+export function scalarsOf(entry: Entry | null, settings: Settings): Record<number, string> {
+  const values = choicesOf(entry, settings).flatMap((choice, position) =>
+    choice && "value" in choice ? [[position, choice.value]] : [],
+  );
+  return Object.fromEntries(values);
+}
+
+function launchOf(entry: Entry | null, { grid, block }: Settings): Pick<Setup, "grid" | "block"> {
+  return entry?.launch
+    ? { grid: grid ?? entry.launch.grid, block: block ?? entry.launch.block }
+    : {};
+}
+
+/** The arguments of `Client.open`. */
+export function setupOf(
+  source: string,
+  entry: Entry | null,
+  settings: Settings,
+): [Setup, Uint8Array[]] {
+  const blobs: Uint8Array[] = [];
+  const inputs = choicesOf(entry, settings).map((choice) =>
+    isUpload(choice) ? { npy: blobs.push(choice.bytes) - 1 } : choice,
+  );
+  return [{ source, entry: entry?.name ?? null, inputs, ...launchOf(entry, settings) }, blobs];
+}
+
+/** Changes when the arrays have to be made anew. Scalars are not part of it: any call can change them. */
+export function arraysKey(entry: Entry | null, settings: Settings): string {
+  const arrays = choicesOf(entry, settings).map((choice) => {
+    if (isUpload(choice)) return choice.serial;
+    return choice && "preset" in choice ? choice : null;
+  });
+  return JSON.stringify([entry?.name, entry?.parameters, arrays, launchOf(entry, settings)]);
+}

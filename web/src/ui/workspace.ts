@@ -1,0 +1,95 @@
+// How a program gets onto the page: from a link, a draft, an example, a file or the keyboard.
+
+import { signal } from "@preact/signals-core";
+import { decodeLink, type Shared } from "../link";
+import { byId } from "./dom";
+import { lastProgram, markAsUsersOwn, setUpAutosave, switchDraft } from "./drafts/autosave";
+import type { Draft } from "./drafts/store";
+import { messageOf } from "./format";
+import { dismiss, notify } from "./notices";
+import { replaceProgram, source, view } from "./state/program";
+
+const LARGEST_FILE_BYTES = 16 << 20;
+
+export const isEmbedded = new URLSearchParams(location.search).has("embed");
+
+/** The text that was last put into the editor from outside it. */
+export const opened = signal({ source: "" });
+
+/** A link in the address bar would win over the draft at the next reload. */
+function dropLink(): void {
+  if (location.hash && !isEmbedded)
+    history.replaceState(null, "", location.pathname + location.search);
+}
+
+function show(program: Shared, draft?: Pick<Draft, "id" | "program">): void {
+  switchDraft(draft);
+  // The editor has one kind of line end, and the compiler's lines have to be its lines.
+  const text = program.source.replace(/\r\n?/g, "\n");
+  replaceProgram({ ...program, source: text });
+  opened.value = { source: text };
+}
+
+export function openText(text: string): void {
+  show({ source: text, view: { pass: view.peek().pass } });
+  dropLink();
+}
+
+export function openDraft(draft: Draft): void {
+  show(draft.program, draft);
+  dropLink();
+}
+
+export async function openExample(url: string): Promise<void> {
+  const response = await fetch(url);
+  if (!response.ok) throw new Error(`The server answered ${response.status}.`);
+  openText(await response.text());
+}
+
+export async function openFile(file: File): Promise<void> {
+  if (file.size > LARGEST_FILE_BYTES)
+    throw new Error(`It is larger than ${LARGEST_FILE_BYTES >> 20} MB.`);
+  const text = await file.text();
+  if (text.includes("\0")) throw new Error("It is not text. Kernelpad reads MLIR's textual form.");
+  openText(text);
+  markAsUsersOwn();
+}
+
+export function edit(text: string, replaced: boolean): void {
+  if (replaced) {
+    switchDraft();
+    replaceProgram({ source: text, view: { pass: view.peek().pass } });
+  } else {
+    source.value = text;
+  }
+  markAsUsersOwn();
+  dropLink();
+}
+
+/** Says whether the address held a link that opened. */
+async function openLink(): Promise<boolean> {
+  try {
+    const program = await decodeLink(location.hash);
+    if (!program) return false;
+    dismiss("link");
+    show(program);
+    return true;
+  } catch (error) {
+    notify({ topic: "link", text: messageOf(error), problem: true });
+    return false;
+  }
+}
+
+export async function openFirstProgram(): Promise<void> {
+  if (!(await openLink())) {
+    const last = isEmbedded ? undefined : lastProgram();
+    if (last)
+      show(
+        last.program,
+        last.id === undefined ? undefined : { id: last.id, program: last.program },
+      );
+    else show({ source: byId<HTMLTemplateElement>("first-example").content.textContent });
+  }
+  if (!isEmbedded) setUpAutosave();
+  addEventListener("hashchange", openLink);
+}
