@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import Browser, Page, Playwright, expect, sync_playwright
 
-from e2e.harness.hosting import build_harness, serving
+from e2e.harness.hosting import HARNESS_INTERFACE, serving
 from e2e.harness.pages import PATIENCE_MS, watched_page
 from e2e.harness.tint import Tint
 from tools.site import build_site
@@ -29,9 +29,15 @@ def site_url(site: Path) -> Iterator[str]:
 
 
 @pytest.fixture(scope="session")
-def harness_url(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
+def harness(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """The site without its interface: see harness/harness.ts."""
-    with serving(build_harness(tmp_path_factory.mktemp("harness"))) as server:
+    build_site(folder := tmp_path_factory.mktemp("harness"), HARNESS_INTERFACE)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def harness_url(harness: Path) -> Iterator[str]:
+    with serving(harness) as server:
         yield server.url
 
 

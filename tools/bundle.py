@@ -44,8 +44,8 @@ def bundle(
             f"--metafile={report}",
         )
         outputs = json.loads(report.read_text(encoding="utf-8"))["outputs"]
-    source = entry.relative_to(ROOT).as_posix()
-    names = [name for name, output in outputs.items() if output.get("entryPoint") == source]
+    sources = {name: ROOT / output.get("entryPoint", "") for name, output in outputs.items()}
+    names = [name for name, source in sources.items() if source.samefile(entry)]
     for name in names:
         imports = [i["path"] for i in outputs[name]["imports"] if i["kind"] == "import-statement"]
         names += [path for path in imports if path in outputs and path not in names]

@@ -1,4 +1,4 @@
-"""Builds and serves sites for the tests and the page's benchmarks."""
+"""Serves sites for the tests and the page's benchmarks."""
 
 import threading
 from collections.abc import Iterator
@@ -6,14 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from kernelpad.server import SiteServer
-from tools.site import Interface, build_site
+from tools.site import Interface
 
-HARNESS = Path(__file__).parent
-
-
-def build_harness(out: Path) -> Path:
-    build_site(out, Interface(*(HARNESS / f"harness.{kind}" for kind in ("html", "ts", "css"))))
-    return out
+HARNESS_INTERFACE = Interface(
+    *(Path(__file__).with_name(f"harness.{kind}") for kind in ("html", "ts", "css"))
+)
 
 
 @contextmanager

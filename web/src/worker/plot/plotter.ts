@@ -28,15 +28,13 @@ interface Slice {
 export class Plotter {
   readonly #canvas = new OffscreenCanvas(1, 1);
   readonly #context = this.#canvas.getContext("webgpu")!;
+  readonly #format = navigator.gpu.getPreferredCanvasFormat();
   readonly #buffers: Record<"plot" | "survey" | "columns", GPUBuffer>;
   readonly #survey: GPUComputePipeline;
   readonly #columns: GPUComputePipeline;
   readonly #pictures: Record<View["kind"], GPURenderPipeline>;
 
   constructor(readonly device: GPUDevice) {
-    const format = navigator.gpu.getPreferredCanvasFormat();
-    this.#context.configure({ device, format, alphaMode: "opaque" });
-
     const { STORAGE, UNIFORM, COPY_SRC, COPY_DST } = GPUBufferUsage;
     const widest = device.limits.maxTextureDimension2D;
     this.#buffers = {
@@ -59,7 +57,7 @@ export class Plotter {
       device.createRenderPipeline({
         layout: "auto",
         vertex: { module },
-        fragment: { module, entryPoint, targets: [{ format }] },
+        fragment: { module, entryPoint, targets: [{ format: this.#format }] },
       });
     this.#survey = compute(compile(surveyShader));
     this.#columns = compute(compile(scaleShader, columnsShader));
@@ -70,6 +68,8 @@ export class Plotter {
     const slice = sliceOf(placement, view);
     const isEmpty = placement.shape.includes(0);
     this.#resize(view);
+    // Each time, because Firefox forgets the configuration when a picture is taken off the canvas.
+    this.#context.configure({ device: this.device, format: this.#format, alphaMode: "opaque" });
     const { plot, survey, columns } = this.#buffers;
     this.device.queue.writeBuffer(plot, 0, this.#describe(slice, placement, view));
 
