@@ -2,6 +2,7 @@
 """Build, serve and test Kernelpad. Each command sets up what it needs in .venv and node_modules."""
 
 import argparse
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -33,10 +34,9 @@ def main() -> None:
     environment.prepare("site")
     environment.run_python("-m", "tools.site", arguments.out.resolve())
     if arguments.command == "serve":
-        sys.path.insert(0, str(PYTHON_SOURCE / "kernelpad"))
-        from server import serve
-
-        serve(arguments.port, arguments.out)
+        # By path, because the package and what it depends on need not be installed.
+        server = runpy.run_path(str(PYTHON_SOURCE / "kernelpad/server.py"))
+        server["serve"](arguments.port, arguments.out)
 
 
 if __name__ == "__main__":
