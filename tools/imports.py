@@ -25,8 +25,9 @@ def imported_names(file: Path, root: Path, *, nested: bool = True) -> Iterator[s
             yield from (f"{module}.{alias.name}" for alias in node.names)
 
 
-def reachable(names: Iterable[str], root: Path, registries: Container[str]) -> set[Path]:
-    """The files under `root` that `names` can lead to, less what `registries` import on demand."""
+def reachable(names: Iterable[str], package: Path, registries: Container[str]) -> set[Path]:
+    """The files of `package` that `names` can lead to, less what `registries` import on demand."""
+    root = package.parent
     found: set[Path] = set()
     waiting = list(names)
     seen: set[str] = set()
@@ -36,7 +37,7 @@ def reachable(names: Iterable[str], root: Path, registries: Container[str]) -> s
         seen.add(name)
         if "." in name:
             waiting.append(name.rpartition(".")[0])
-        if file := module_file(name, [root]):
+        if (file := module_file(name, [root])) and file.is_relative_to(package):
             found.add(file)
             waiting += imported_names(file, root, nested=name not in registries)
     return found

@@ -129,7 +129,7 @@ def _libraries() -> Path:
             first = shutil.copytree(unpacked, Path(scratch, "first"))
             packages = first / SITE_PACKAGES
             xdsl = {file for file in (packages / "xdsl").rglob("*") if file.is_file()}
-            _remove(xdsl - reachable(imports, packages, XDSL_REGISTRIES))
+            _remove(xdsl - reachable(imports, packages / "xdsl", XDSL_REGISTRIES))
             # NumPy imports `random` at its first use, which no statement shows.
             (first / "imports.txt").write_text("\n".join([*imports, "numpy.random"]))
             _precompile(first)
