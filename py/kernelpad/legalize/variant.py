@@ -16,3 +16,24 @@ class Limits:
     max_compute_workgroup_size_y: int = 256
     max_compute_workgroup_size_z: int = 64
     max_compute_workgroups_per_dimension: int = 65535
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where an array argument lies in its device buffer, in elements; None is known at launch."""
+
+    owner: int  # The first argument in the same allocation. WebGPU forbids binding it twice.
+    offset: int | None
+    strides: tuple[int | None, ...]
+    # The offset modulo 4, if the kernel has vectors and each row starts at that same remainder.
+    phase: int | None
+
+
+@dataclass(frozen=True)
+class Variant:
+    arrays: tuple[Placement | None, ...]  # By argument position.
+    block: tuple[int | None, ...]  # None is set by an override when the pipeline is made.
+    # For a block that the device cannot run as it is: the invocations that share out its threads.
+    invocations: int | None = None
+    split_grid: bool = False
+    watch_loops: bool = False

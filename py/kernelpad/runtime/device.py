@@ -32,6 +32,10 @@ class Adapter:
     name: str
     limits: Limits
 
+    @property
+    def cuts_long_loops(self) -> bool:
+        return "llvmpipe" in self.name
+
 
 class DeviceError(Exception):
     """WebGPU refused a command, or the device was lost.

@@ -1,0 +1,9 @@
+"""Kernelpad compiles MLIR to WGSL and runs it on WebGPU.
+
+The names here are the whole public interface. Every module in this package is private.
+"""
+
+from kernelpad.api import Program, Result, compile
+from kernelpad.core.diagnostics import Diagnostic, KernelpadError
+
+__all__ = ["Diagnostic", "KernelpadError", "Program", "Result", "compile"]

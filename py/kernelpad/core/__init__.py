@@ -1,0 +1,1 @@
+"""What every stage shares: diagnostics, types and the meaning of scalar ops. Private."""

@@ -1,0 +1,110 @@
+"""Questions about MLIR types, with `None` for whatever is dynamic."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import cast
+
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    AffineMapAttr,
+    IndexType,
+    IntegerAttr,
+    IntegerType,
+    MemRefType,
+    Signedness,
+    StridedLayoutAttr,
+    UnrankedMemRefType,
+    UnregisteredAttr,
+    VectorType,
+)
+from xdsl.ir import Attribute, SSAValue
+
+INDEX = IndexType()
+LANES = 4
+
+INTEGER_BITS = {"i1": 1, "i8": 8, "i16": 16, "i32": 32, "i64": 64, "index": 64}
+FLOAT_BITS = {"f16": 16, "bf16": 16, "f32": 32, "f64": 64}
+HOST_SCALARS = INTEGER_BITS | FLOAT_BITS
+DEVICE_SCALARS = ("f32", "i32", "i1", "index")
+DEVICE_INTEGERS = range(-(2**31), 2**31)
+MAX_ELEMENTS = DEVICE_INTEGERS[-1]
+
+Extents = tuple[int | None, ...]
+
+
+def name_of(type: Attribute) -> str:
+    """A scalar type as MLIR spells it, and any other type's bare name."""
+    if isinstance(type, IntegerType):
+        sign = {Signedness.SIGNED: "s", Signedness.UNSIGNED: "u"}.get(type.signedness.data, "")
+        return f"{sign}i{type.width.data}"
+    return type.name
+
+
+def element_of(type: Attribute) -> Attribute:
+    """The scalar type inside any memrefs, fields and vectors."""
+    inner = getattr(type, "element_type", None)
+    return type if inner is None else element_of(inner)
+
+
+def scalar_of(value: SSAValue) -> str:
+    return name_of(element_of(value.type))
+
+
+def is_memref(value: SSAValue) -> bool:
+    return isinstance(value.type, MemRefType | UnrankedMemRefType)
+
+
+def is_vector(value: SSAValue) -> bool:
+    return isinstance(value.type, VectorType)
+
+
+@cache
+def vector_of(element: Attribute) -> VectorType:
+    return VectorType(element, [LANES])
+
+
+def memref_type(value: SSAValue) -> MemRefType:
+    return cast(MemRefType, value.type)
+
+
+def shape_of(type: Attribute) -> Extents:
+    shape = cast(MemRefType, type).get_shape()
+    return tuple(None if size == DYNAMIC_INDEX else size for size in shape)
+
+
+def dense_strides(sizes: Sequence[int]) -> tuple[int, ...]:
+    strides, stride = [], 1
+    for size in reversed(sizes):
+        strides.append(stride)
+        stride *= size
+    return tuple(reversed(strides))
+
+
+def has_strided_layout(type: MemRefType) -> bool:
+    if isinstance(type.layout, AffineMapAttr):
+        layout = type.layout.data
+        return layout == layout.identity(type.get_num_dims())
+    return True
+
+
+def layout_of(type: MemRefType) -> tuple[int | None, Extents]:
+    """The offset and the strides."""
+    if isinstance(type.layout, StridedLayoutAttr):
+        return type.layout.get_offset(), tuple(type.layout.get_strides())
+    strides: list[int | None] = []
+    stride: int | None = 1
+    for size in reversed(shape_of(type)):
+        strides.append(stride)
+        stride = None if stride is None or size is None else stride * size
+    return 0, tuple(reversed(strides))
+
+
+def in_workgroup_space(type: MemRefType) -> bool:
+    """True for `#gpu.address_space<workgroup>` and for its NVVM and SPIR-V spellings."""
+    space = type.memory_space
+    if isinstance(space, IntegerAttr):
+        return space.value.data == 3
+    return isinstance(space, UnregisteredAttr) and space.value.data.strip().lower() in (
+        "workgroup",
+        "shared",
+    )

@@ -1,0 +1,175 @@
+"""The functions that a run can start in, and the defaults that their arguments declare.
+
+%rate: f32 {kernelpad.default = 0.2, kernelpad.range = [0.0, 0.25]}
+%u: memref<?x?xf32> {kernelpad.default = "blob", kernelpad.shape = [64, 64]}
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from xdsl.dialects import func, stencil
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    FloatAttr,
+    IntegerAttr,
+    MemRefType,
+    ModuleOp,
+    StringAttr,
+    UnrankedMemRefType,
+)
+from xdsl.ir import Attribute, SSAValue
+
+from kernelpad.core.diagnostics import error, line_of
+from kernelpad.core.scalars import Scalar, value_of
+from kernelpad.core.types import FLOAT_BITS, HOST_SCALARS, Extents, layout_of, scalar_of, shape_of
+from kernelpad.frontend import gpu_launch
+from kernelpad.frontend.memref import CastOp, agree
+from kernelpad.frontend.symbols import Function, callee_of, kernel_of
+
+PRESETS = ("zeros", "noise", "ramp", "blob")
+_SMALL_SIZE, _SMALL_COUNT, _PLAIN_FLOAT = 16, 8, 0.5
+
+
+@dataclass(frozen=True)
+class ScalarParameter:
+    name: str
+    type: str
+    default: Scalar
+    range: tuple[Scalar, Scalar]
+    declared: bool
+
+
+@dataclass(frozen=True)
+class ArrayParameter:
+    name: str
+    type: str
+    element: str
+    shape: Extents | None  # None when unranked.
+    layout: tuple[int | None, Extents] | None
+    default_shape: tuple[int, ...]
+    default: str
+    declared: bool
+
+
+Parameter = ScalarParameter | ArrayParameter
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    line: int
+    function: Function
+    parameters: list[Parameter]
+    is_root: bool  # Nothing else calls or launches it.
+    # For a lone kernel, the grid and block that it declares, where it does.
+    is_kernel: bool
+    grid: tuple[int, ...] | None = None
+    block: tuple[int, ...] | None = None
+
+
+def find_entries(module: ModuleOp, names: Mapping[SSAValue, str]) -> list[Entry]:
+    functions = [op for op in module.walk() if isinstance(op, Function) and op.body.blocks]
+    if not functions:
+        raise error(None, "there is no function here, so nothing to run. Add a func.func @main.")
+    used: set[Function] = set()
+    for function in functions:
+        for op in function.walk():
+            if isinstance(op, gpu_launch.LaunchFuncOp):
+                used.add(kernel_of(op))
+            elif isinstance(op, func.CallOp) and callee_of(op) is not function:
+                used.add(callee_of(op))
+    entries = []
+    for function in functions:
+        if isinstance(function, gpu_launch.FuncOp):
+            if not function.is_kernel or function in used:
+                continue
+            launch = (True, function.known_size("grid"), function.known_size("block"))
+        elif isinstance(function.parent_op(), gpu_launch.ModuleOp):
+            continue
+        else:
+            launch = (False, None, None)
+        if (parameters := _parameters(function, names)) is not None:
+            name, is_root = function.sym_name.data, function not in used
+            entries.append(Entry(name, line_of(function), function, parameters, is_root, *launch))
+    return entries
+
+
+def default_entry(entries: list[Entry]) -> Entry | None:
+    """`main`, else the only function that nothing calls."""
+    for candidates in ([e for e in entries if e.name == "main"], [e for e in entries if e.is_root]):
+        if len(candidates) == 1:
+            return candidates[0]
+    return None
+
+
+def _parameters(function: Function, names: Mapping[SSAValue, str]) -> list[Parameter] | None:
+    """None if an argument, such as a token, is of a kind that only a program can make."""
+    arguments = function.body.block.args[: len(function.function_type.inputs)]
+    declarations = [entry.data for entry in function.arg_attrs or ()]
+    parameters: list[Parameter] = []
+    for position, argument in enumerate(arguments):
+        if scalar_of(argument) not in HOST_SCALARS:
+            return None
+        declared = declarations[position] if position < len(declarations) else {}
+        describe = _array if hasattr(argument.type, "element_type") else _scalar
+        try:
+            parameters.append(describe(names[argument], argument, declared))
+        except ValueError as failure:
+            raise error(function, f"for %{names[argument]}, {failure}.") from None
+    return parameters
+
+
+def _number(attribute: Attribute, is_float: bool) -> Scalar:
+    if isinstance(attribute, IntegerAttr) or (is_float and isinstance(attribute, FloatAttr)):
+        return value_of(attribute)
+    raise ValueError(f"{attribute} must be {'a number' if is_float else 'an integer'}")
+
+
+def _numbers(attribute: Attribute, is_float: bool) -> list[Scalar]:
+    if not isinstance(attribute, ArrayAttr):
+        raise ValueError(f"{attribute} must be a list such as [1, 8]")
+    return [_number(item, is_float) for item in attribute.data]
+
+
+def _scalar(name: str, argument: SSAValue, declared: Mapping[str, Attribute]) -> ScalarParameter:
+    type = scalar_of(argument)
+    is_float = type in FLOAT_BITS
+    default = _PLAIN_FLOAT if is_float else 1 if type == "i1" else _SMALL_COUNT
+    if "kernelpad.default" in declared:
+        default = _number(declared["kernelpad.default"], is_float)
+    ends = [min(0, 2 * default), max(1 if is_float else 64, 2 * default)]
+    if "kernelpad.range" in declared:
+        ends = _numbers(declared["kernelpad.range"], is_float)
+        if len(ends) != 2 or not ends[0] <= ends[1]:
+            raise ValueError("kernelpad.range must be [lowest, highest]")
+    return ScalarParameter(name, type, default, (ends[0], ends[1]), "kernelpad.default" in declared)
+
+
+def _array(name: str, argument: SSAValue, declared: Mapping[str, Attribute]) -> ArrayParameter:
+    type = argument.type
+    shape = None if isinstance(type, UnrankedMemRefType) else shape_of(type)
+    sizes = tuple(_SMALL_SIZE if size is None else size for size in _expected_shape(argument))
+    if "kernelpad.shape" in declared:
+        sizes = tuple(map(int, _numbers(declared["kernelpad.shape"], False)))
+        if any(size < 0 for size in sizes) or (shape is not None and not agree(sizes, shape)):
+            raise ValueError(f"kernelpad.shape does not fit {type}")
+    preset = declared.get("kernelpad.default", StringAttr("noise"))
+    if not isinstance(preset, StringAttr) or preset.data not in PRESETS:
+        raise ValueError("kernelpad.default must be one of " + ", ".join(f'"{p}"' for p in PRESETS))
+    layout = layout_of(type) if isinstance(type, MemRefType) else None
+    is_declared = "kernelpad.default" in declared
+    return ArrayParameter(
+        name, str(type), scalar_of(argument), shape, layout, sizes, preset.data, is_declared
+    )
+
+
+def _expected_shape(array: SSAValue) -> Extents:
+    """The array's shape, or the more exact one that the program casts it to."""
+    shape = (None,) if isinstance(array.type, UnrankedMemRefType) else shape_of(array.type)
+    if None in shape:
+        for use in array.uses:
+            if isinstance(use.operation, CastOp | stencil.CastOp | stencil.ExternalLoadOp):
+                result = use.operation.results[0]
+                if not isinstance(result.type, UnrankedMemRefType):
+                    return _expected_shape(result)
+    return shape

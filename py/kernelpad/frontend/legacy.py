@@ -1,0 +1,97 @@
+"""Brings each parsed op to the one spelling that the rest of Kernelpad knows.
+
+The generic form has drifted between releases of MLIR and xDSL, and files of every age get pasted.
+"""
+
+from typing import cast
+
+from xdsl.dialects import memref, scf, stencil
+from xdsl.dialects.builtin import DenseArrayBase, DenseIntOrFPElementsAttr, StringAttr, i32
+from xdsl.ir import Operation
+from xdsl.irdl import IRDLOperation, irdl_op_definition
+from xdsl.rewriter import Rewriter
+
+from kernelpad.frontend import gpu, gpu_launch
+from kernelpad.frontend.scf import ReduceOp
+from kernelpad.frontend.syntax import terminate
+
+_SEGMENTS = "operandSegmentSizes"
+_RENAMED = {
+    "operand_segment_sizes": _SEGMENTS,
+    "gpu.known_block_size": "known_block_size",
+    "gpu.known_grid_size": "known_grid_size",
+}
+
+
+@irdl_op_definition
+class ModuleEndOp(IRDLOperation):
+    name = "gpu.module_end"
+    assembly_format = "attr-dict"
+
+
+def upgrade(op: Operation) -> None:
+    _sort_properties(cast(IRDLOperation, op))
+    match op:
+        case gpu.IdOp() if isinstance(axis := op.properties.get("dimension"), StringAttr):
+            op.dimension = gpu.DimensionAttr(axis.data)
+        case gpu_launch.FuncOp() if "kernel" in op.attributes:
+            op.attributes[gpu_launch.KERNEL] = op.attributes.pop("kernel")
+        case gpu_launch.ModuleOp():
+            for end in [end for end in op.walk() if isinstance(end, ModuleEndOp)]:
+                Rewriter.erase_op(end)
+        case gpu_launch.Launch():
+            _widen_segments(op)
+        case memref.AllocOp() | memref.AllocaOp() if not op.alignment:
+            op.properties.pop("alignment", None)  # Zero once meant none.
+        case scf.ParallelOp():
+            _gather_reductions(op)
+        case stencil.ApplyOp() if _SEGMENTS not in op.properties:
+            op.properties[_SEGMENTS] = DenseArrayBase.from_list(i32, [len(op.operands), 0])
+        case stencil.StoreOp() if {"lb", "ub"} <= op.attributes.keys():
+            ends = (cast(stencil.IndexAttr, op.attributes.pop(end)) for end in ("lb", "ub"))
+            op.bounds = stencil.StencilBoundsAttr(*ends)
+
+
+def _sort_properties(op: IRDLOperation) -> None:
+    """Makes properties of what the op defines as such, and attributes of all the rest."""
+    defined = op.get_irdl_definition().properties
+    if not op.attributes and op.properties.keys() <= defined.keys():
+        return
+    entries = {_RENAMED.get(k, k): v for k, v in (op.properties | op.attributes).items()}
+    if isinstance(sizes := entries.get(_SEGMENTS), DenseIntOrFPElementsAttr):
+        entries[_SEGMENTS] = DenseArrayBase.from_list(i32, list(map(int, sizes.get_values())))
+    op.properties = {name: value for name, value in entries.items() if name in defined}
+    op.attributes = {name: value for name, value in entries.items() if name not in defined}
+
+
+def _widen_segments(op: gpu_launch.Launch) -> None:
+    """Launches gained shared memory, then a stream, then clusters."""
+    found = op.properties.get(_SEGMENTS)
+    sizes = list(map(int, found.get_values())) if isinstance(found, DenseArrayBase) else None
+    is_call = isinstance(op, gpu_launch.LaunchFuncOp)
+    if sizes is None:
+        sizes = [0, 1, 1, 1, 1, 1, 1] + [len(op.operands) - 6] * is_call
+    head, tail = sizes[:7], sizes[7:]
+    if is_call:
+        tail = {1: [0, *tail, 0], 2: [*tail, 0]}.get(len(tail), tail)
+    width = 6 if is_call else 4
+    op.properties[_SEGMENTS] = DenseArrayBase.from_list(
+        i32, head + [0] * (width - len(tail)) + tail
+    )
+
+
+def _gather_reductions(loop: scf.ParallelOp) -> None:
+    """The body once ended in `scf.yield`, with an `scf.reduce` for each result before it."""
+    block = loop.regions[0].block
+    if isinstance(block.last_op, scf.YieldOp):
+        Rewriter.erase_op(block.last_op)
+    parts = [op for op in block.ops if isinstance(op, scf.ReduceOp)]
+    if parts and parts != [block.last_op]:
+        values = [value for part in parts for value in part.operands]
+        regions = [part.detach_region(region) for part in parts for region in part.regions]
+        whole = ReduceOp(values, regions)
+        whole.location = parts[0].location
+        for part in parts:
+            Rewriter.erase_op(part)
+        block.add_op(whole)
+    terminate(loop.regions[0], ReduceOp)

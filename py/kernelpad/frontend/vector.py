@@ -1,0 +1,144 @@
+"""`vector.print`, and the four-lane ops that the scheduler makes."""
+
+from typing import Self
+
+from xdsl.dialects.builtin import IndexType, IntegerAttr, StringAttr, VectorType
+from xdsl.ir import Attribute, Data, Operation
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_attr_definition,
+    irdl_op_definition,
+    operand_def,
+    opt_operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    var_operand_def,
+)
+from xdsl.parser import AttrParser, Parser
+from xdsl.printer import Printer
+
+from kernelpad.core.types import LANES
+from kernelpad.frontend.syntax import show
+
+PUNCTUATION = {"no_punctuation": "", "newline": "\n", "comma": ", ", "open": "( ", "close": " )"}
+
+
+@irdl_attr_definition
+class PunctuationAttr(Data[str]):
+    name = "vector.punctuation"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> str:
+        with parser.in_angle_brackets():
+            return parser.parse_keyword_in(list(PUNCTUATION))
+
+    def print_parameter(self, printer: Printer) -> None:
+        printer.print_string(f"<{self.data}>")
+
+
+@irdl_op_definition
+class PrintOp(IRDLOperation):
+    name = "vector.print"
+    source = opt_operand_def()
+    punctuation = prop_def(PunctuationAttr, default_value=PunctuationAttr("newline"))
+    text = opt_prop_def(StringAttr, prop_name="stringLiteral")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        operands, start = [], parser.pos
+        if name := parser.parse_optional_unresolved_operand():
+            if parser.parse_optional_punctuation(":"):
+                operands = [parser.resolve_operand(name, parser.parse_type())]
+            else:  # The name belongs to the next op's result.
+                parser._resume_from(start)
+        properties: dict[str, Attribute] = {}
+        while keyword := parser.parse_optional_keyword_in(("str", "punctuation")):
+            if keyword == "str":
+                properties["stringLiteral"] = StringAttr(parser.parse_str_literal())
+            else:
+                properties[keyword] = PunctuationAttr(PunctuationAttr.parse_parameter(parser))
+        attributes = parser.parse_optional_attr_dict()
+        return cls.create(operands=operands, properties=properties, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        if self.source:
+            show(printer, " ", self.source, " : ", self.source.type)
+        if self.text is not None:
+            show(printer, " str ", self.text)
+        if self.punctuation.data != "newline":
+            show(printer, f" punctuation <{self.punctuation.data}>")
+
+
+@irdl_op_definition
+class LoadOp(IRDLOperation):
+    name = "vector.load"
+    memref = operand_def()
+    indices = var_operand_def(IndexType)
+    result = result_def(VectorType)
+    assembly_format = "$memref `[` $indices `]` attr-dict `:` type($memref) `,` type($result)"
+
+
+@irdl_op_definition
+class StoreOp(IRDLOperation):
+    name = "vector.store"
+    value = operand_def(VectorType)
+    memref = operand_def()
+    indices = var_operand_def(IndexType)
+    assembly_format = (
+        "$value `,` $memref `[` $indices `]` attr-dict `:` type($memref) `,` type($value)"
+    )
+
+
+@irdl_op_definition
+class BroadcastOp(IRDLOperation):
+    name = "vector.broadcast"
+    source = operand_def()
+    result = result_def(VectorType)
+    assembly_format = "$source attr-dict `:` type($source) `to` type($result)"
+
+
+@irdl_op_definition
+class FromElementsOp(IRDLOperation):
+    name = "vector.from_elements"
+    elements = var_operand_def()
+    result = result_def(VectorType)
+
+    def print(self, printer: Printer) -> None:
+        show(printer, " ", self.elements, " : ", self.result.type)
+
+
+@irdl_op_definition
+class ExtractOp(IRDLOperation):
+    name = "vector.extract"
+    source = operand_def(VectorType)
+    lane = operand_def(IndexType)
+    result = result_def()
+    assembly_format = "$source `[` $lane `]` attr-dict `:` type($result) `from` type($source)"
+
+
+@irdl_op_definition
+class ShuffleOp(IRDLOperation):
+    """The four lanes from `start` on, of two vectors laid end to end."""
+
+    name = "vector.shuffle"
+    low = operand_def(VectorType)
+    high = operand_def(VectorType)
+    start = prop_def(IntegerAttr)
+    result = result_def(VectorType)
+
+    def print(self, printer: Printer) -> None:
+        lanes = [self.start.value.data + lane for lane in range(LANES)]
+        show(printer, " ", self.operands, f" {lanes} : ", self.low.type, ", ", self.high.type)
+
+
+ATTRIBUTES = [PunctuationAttr]
+OPS: list[type[Operation]] = [PrintOp]
+INTERNAL_OPS: list[type[Operation]] = [
+    LoadOp,
+    StoreOp,
+    BroadcastOp,
+    FromElementsOp,
+    ExtractOp,
+    ShuffleOp,
+]

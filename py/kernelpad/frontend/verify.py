@@ -1,0 +1,124 @@
+"""Checks parsed IR one op at a time, so that each fault has a line."""
+
+import math
+
+from xdsl.dialects import func, memref, stencil
+from xdsl.dialects.builtin import IntegerAttr, MemRefType, ModuleOp, UnrankedMemRefType
+from xdsl.ir import Attribute, Operation
+from xdsl.irdl import IRDLOperation
+from xdsl.traits import IsTerminator, NoTerminator, SymbolTable
+from xdsl.utils.exceptions import VerifyException
+
+from kernelpad.core.diagnostics import KernelpadError, error, line_of
+from kernelpad.core.types import (
+    HOST_SCALARS,
+    INDEX,
+    MAX_ELEMENTS,
+    has_strided_layout,
+    layout_of,
+    name_of,
+    shape_of,
+)
+from kernelpad.frontend import gpu, gpu_launch
+from kernelpad.frontend.memref import GlobalOp
+from kernelpad.frontend.symbols import Function, resolve, symbol_name
+
+_DECLARATIONS = (ModuleOp, func.FuncOp, gpu_launch.ModuleOp, gpu_launch.FuncOp, GlobalOp)
+_ARRAYS = (MemRefType, UnrankedMemRefType, stencil.FieldType, stencil.TempType)
+
+
+def sentence(text: str) -> str:
+    text = " ".join(text.split())
+    return text if text.endswith((".", "?")) else f"{text}."
+
+
+def check_types(op: Operation) -> None:
+    types = [*op.result_types]
+    types += [type for region in op.regions for b in region.blocks for type in b.arg_types]
+    if isinstance(op, GlobalOp) and "type" in op.properties:
+        types.append(op.type)
+    for type in types:
+        if name_of(type) not in HOST_SCALARS and (problem := _type_problem(type)):
+            raise error(op, f"{op.name} uses the type {type}, which {problem}.")
+    value = op.properties.get("value")
+    if isinstance(value, IntegerAttr) and not -(2**63) <= value.value.data < 2**64:
+        raise error(op, f"{value.value.data} does not fit in {INDEX}, which has 64 bits.")
+
+
+def _type_problem(type: Attribute) -> str | None:
+    if isinstance(type, gpu.TokenType | stencil.ResultType):
+        return None
+    if hasattr(type, "get_shape") and not isinstance(type, UnrankedMemRefType):
+        if math.prod(size or 1 for size in shape_of(type)) > MAX_ELEMENTS:
+            return f"is too large: the limit is {MAX_ELEMENTS} elements"
+    if not isinstance(type, _ARRAYS) or name_of(type.element_type) not in HOST_SCALARS:
+        return f"is not supported. Use {', '.join(HOST_SCALARS)}, or memrefs of them"
+    if isinstance(type, MemRefType):
+        if not has_strided_layout(type):
+            return "has an affine layout. Write it as strided<[...], offset: ...>"
+        if len(layout_of(type)[1]) != type.get_num_dims():
+            return "needs one stride for each axis"
+    return None
+
+
+def verify(module: ModuleOp) -> None:
+    # Inner ops first, so that an op may trust its regions.
+    for op in module.walk(region_first=True):
+        _check_structure(op)
+        try:
+            _check_op(op)
+        except KernelpadError:
+            raise
+        except Exception as failure:  # Not all of xDSL's checks raise VerifyException.
+            reason = str(failure).strip() or "its operands, results or regions do not fit"
+            raise error(op, sentence(f"{op.name} is not valid: {reason}")) from None
+
+
+def _check_structure(op: Operation) -> None:
+    parent = op.parent_op()
+    if parent is not None and isinstance(op, _DECLARATIONS) != parent.has_trait(SymbolTable):
+        where = "in a module" if isinstance(op, _DECLARATIONS) else "inside a func.func"
+        raise error(op, f"{op.name} cannot stand here. Put it {where}.")
+    if op.has_trait(IsTerminator) and op.next_op is not None:
+        raise error(op, f"{op.name} must be the last op of its block. Remove what follows it.")
+    for region in op.regions:
+        if len(region.blocks) > 1:
+            raise error(op, f"{op.name} has several blocks. Write its control flow with scf.")
+        for block in region.blocks:
+            ended = block.last_op is not None and block.last_op.has_trait(IsTerminator)
+            if not ended and not op.has_trait(NoTerminator):
+                raise error(
+                    op, f"the body of {op.name} has no terminator. End it with its return or yield."
+                )
+    if op.has_trait(SymbolTable):
+        seen: dict[str, Operation] = {}
+        for member in op.regions[0].ops:
+            name = symbol_name(member)
+            if name is not None and seen.setdefault(name, member) is not member:
+                raise error(
+                    member, f"@{name} is already defined on line {line_of(seen[name])}. Rename one."
+                )
+
+
+def _check_op(op: Operation) -> None:
+    assert isinstance(op, IRDLOperation)
+    if isinstance(op, func.CallOp):
+        # xDSL's own check knows neither gpu.func nor outer modules.
+        callee = resolve(op, op.callee)
+        if not isinstance(callee, Function):
+            raise VerifyException(f"{op.callee} is not a function")
+        type = callee.function_type
+        if (op.operand_types, op.result_types) != (type.inputs.data, type.outputs.data):
+            raise VerifyException(f"its types differ from those of {op.callee}, {type}")
+        return
+    op.verify_()
+    if isinstance(op, memref.GetGlobalOp):
+        target = resolve(op, op.name_)
+        if not isinstance(target, GlobalOp) or target.type != op.memref.type:
+            raise VerifyException(f"{op.name_} is not a global of type {op.memref.type}")
+    elif isinstance(op, gpu_launch.LaunchFuncOp):
+        kernel = resolve(op, op.kernel)
+        if not isinstance(kernel, gpu_launch.FuncOp) or not kernel.is_kernel:
+            raise VerifyException(f"{op.kernel} is not a gpu.func marked kernel")
+        if op.arguments.types != kernel.function_type.inputs.data:
+            raise VerifyException(f"its arguments differ from those of {kernel.function_type}")

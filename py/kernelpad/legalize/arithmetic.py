@@ -1,0 +1,151 @@
+"""Rules for arithmetic that WGSL lacks, rejects while compiling, or lets a driver fold wrongly."""
+
+import math
+from collections.abc import Sequence
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import i1, i32
+from xdsl.ir import Operation, SSAValue
+
+from kernelpad.core.scalars import predicate_of
+from kernelpad.core.types import INDEX, LANES, element_of, is_vector, shape_of
+from kernelpad.legalize.kernel import Kernel
+from kernelpad.lower.builder import Builder, constant_of, producer
+from kernelpad.lower.simplify import is_arithmetic, simplify
+
+Values = Sequence[SSAValue] | None
+
+_BOOLEAN_OPS = {f"arith.{name}" for name in ("andi", "ori", "xori", "select", "extui", "trunci")}
+_DIVISIONS = {
+    f"arith.{name}"
+    for name in ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui")
+}
+_SHIFTS = ("arith.shli", "arith.shrsi", "arith.shrui")
+
+
+def legalize_arithmetic(kernel: Kernel) -> None:
+    simplify(kernel.function, [_widen_index_bits, _widen_booleans, _defuse_constants, _split_lanes])
+    block = kernel.function.body.block
+    for argument in reversed(block.args):
+        if argument.first_use is None:
+            kernel.roles.pop(argument, None)
+            block.erase_arg(argument)
+    kernel.function.update_type()
+
+
+def _widen_booleans(op: Operation) -> Values:
+    """`bool` has only logic, so anything else is done on i32, where true is -1."""
+    if not is_arithmetic(op) or op.name in _BOOLEAN_OPS:
+        return None
+    builder = Builder.before(op)
+    if op.name in ("arith.fptosi", "arith.fptoui") and op.results[0].type == i1:
+        whole = builder.compute("arith.fptosi", *op.operands, type=i32)
+        return [builder.compute("arith.trunci", whole, type=i1)]
+    if all(operand.type != i1 for operand in op.operands):
+        return None
+    value, type = op.operands[0], op.results[0].type
+    match op.name:
+        case "arith.cmpi" if predicate_of(op) in ("eq", "ne"):
+            return None
+        case "arith.bitcast" | "math.ctpop":
+            return [value]
+        case "math.ctlz" | "math.cttz":
+            return [builder.compute("arith.xori", value, builder.constant(1, i1))]
+        case (
+            "arith.uitofp"
+            | "arith.index_castui"
+            | "arith.sitofp"
+            | "arith.index_cast"
+            | "arith.extsi"
+        ):
+            true = builder.constant(
+                1 if op.name in ("arith.uitofp", "arith.index_castui") else -1, type
+            )
+            return [builder.compute("arith.select", value, true, builder.constant(0, type))]
+    operands = [
+        builder.compute("arith.extsi", each, type=i32) if each.type == i1 else each
+        for each in op.operands
+    ]
+    stays = {"arith.cmpi": 0, "arith.addui_extended": 1, "math.fpowi": 0}.get(op.name)
+    types = [result.type if result.index == stays else i32 for result in op.results]
+    wide = builder.op(op.name, operands, types, **op.properties).results
+    return [r if r.index == stays else builder.compute("arith.trunci", r, type=i1) for r in wide]
+
+
+def _widen_index_bits(op: Operation) -> Values:
+    """Ops that would see that an index has 32 bits here and not 64."""
+    if not is_arithmetic(op) or op.operands[0].type != INDEX:
+        return None
+    builder, x = Builder.before(op), op.operands[0]
+
+    def on_i32(name: str, *operands: SSAValue | int, count: int = 1) -> SSAValue:
+        narrow = [
+            builder.constant(o, i32)
+            if isinstance(o, int)
+            else builder.compute("arith.index_cast", o, type=i32)
+            for o in operands
+        ]
+        last = builder.op(name, narrow, [i32] * count).results[-1]
+        return builder.compute("arith.index_cast", last, type=INDEX)
+
+    def add_if(
+        total: SSAValue, predicate: str, tested: SSAValue, extra: SSAValue | int
+    ) -> SSAValue:
+        holds = builder.compare(predicate, tested, 0)
+        chosen = builder.compute("arith.select", holds, builder.value(extra), builder.constant(0))
+        return builder.compute("arith.addi", total, chosen)
+
+    match op.name:
+        case "math.ctlz" | "math.cttz" | "math.ctpop":
+            predicate = {"math.ctlz": "sge", "math.cttz": "eq", "math.ctpop": "slt"}[op.name]
+            return [add_if(on_i32(op.name, x), predicate, x, 32)]
+        case "arith.mulsi_extended" | "arith.mului_extended":
+            y = op.operands[1]
+            high = on_i32("arith.shrsi", on_i32("arith.mulsi_extended", x, y, count=2), 31)
+            if op.name == "arith.mului_extended":
+                high = add_if(add_if(high, "slt", x, y), "slt", y, x)
+            return [builder.compute("arith.muli", x, y), high]
+        case "arith.shrsi" | "arith.shrui" if constant_of(op.operands[1]) not in range(32):
+            return [on_i32("arith.shrsi", x, builder.compute("arith.minui", op.operands[1], 31))]
+    return None
+
+
+def _defuse_constants(op: Operation) -> Values:
+    """WGSL rejects these even in dead code. In live code they are undefined, so any value does."""
+    if isinstance(op, memref.LoadOp | memref.StoreOp) and op.indices:
+        index, size = constant_of(op.indices[0]), shape_of(op.memref.type)[0]
+        if (
+            op.memref.type.get_num_dims() == 1
+            and index is not None
+            and not 0 <= index < (size or math.inf)
+        ):
+            op.operands[len(op.operands) - len(op.indices)] = Builder.before(op).constant(0)
+        return None
+    if op.name in _DIVISIONS or op.name in _SHIFTS:
+        amount = constant_of(op.operands[1])
+        if amount is not None and (
+            amount == 0 if op.name in _DIVISIONS else amount not in range(32)
+        ):
+            return [Builder.before(op).constant(0, op.results[0].type)]
+    return None
+
+
+def _split_lanes(op: Operation) -> Values:
+    """x * 0, x / 0 and x - x need helpers to keep their NaNs, and those take scalars."""
+    if op.name == "vector.extract" and (lane := constant_of(op.operands[1])) is not None:
+        if whole := producer(op.operands[0], "vector.broadcast", "vector.from_elements"):
+            return [whole.operands[lane % len(whole.operands)]]
+    if op.name not in ("arith.mulf", "arith.divf", "arith.subf") or not is_vector(op.results[0]):
+        return None
+    splats = [producer(operand, "vector.broadcast") for operand in op.operands]
+    has_zero = any(splat and constant_of(splat.operands[0]) == 0 for splat in splats)
+    if not (op.operands[0] is op.operands[1] if op.name == "arith.subf" else has_zero):
+        return None
+    builder, type = Builder.before(op), op.results[0].type
+    lanes = [
+        builder.compute(
+            op.name, *(builder.extract(o, n) for o in op.operands), type=element_of(type)
+        )
+        for n in range(LANES)
+    ]
+    return [builder.compute("vector.from_elements", *lanes, type=type)]

@@ -1,0 +1,127 @@
+"""WGSL cannot hold an array in a variable, so a chosen or carried memref becomes a number.
+
+Each use then branches on that number, to the same op on the array that it stands for.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import cast
+
+from xdsl.dialects import scf
+from xdsl.ir import Block, Operation, OpResult, SSAValue
+from xdsl.rewriter import Rewriter
+
+from kernelpad.core.diagnostics import error
+from kernelpad.core.types import INDEX, is_memref
+from kernelpad.legalize.kernel import Kernel
+from kernelpad.lower.builder import Builder, producer, replace, terminator_of, walk
+from kernelpad.lower.simplify import VIEWS, remove_dead_code
+
+Flow = tuple[Operation, int, SSAValue]  # An op, which of its operands, and a value that it becomes.
+
+
+def resolve_choices(kernel: Kernel) -> None:
+    flows = [flow for op in walk(kernel.function) for flow in _flows(op) if is_memref(flow[2])]
+    if flows:
+        _Choices(kernel.function, flows).resolve()
+
+
+def _flows(op: Operation) -> Iterator[Flow]:
+    def link(source: Operation, skip: int, targets: Sequence[SSAValue]) -> list[Flow]:
+        return [(source, skip + position, target) for position, target in enumerate(targets)]
+
+    if op.name == "arith.select":
+        yield from link(op, 1, [op.results[0]] * 2)
+    elif isinstance(op, scf.ForOp):
+        for targets in (op.body.block.args[1:], op.results):
+            yield from link(op, 3, targets) + link(terminator_of(op.body), 0, targets)
+    elif isinstance(op, scf.WhileOp):
+        before, after = op.regions
+        yield from link(op, 0, before.block.args) + link(terminator_of(after), 0, before.block.args)
+        for targets in (after.block.args, op.results):
+            yield from link(terminator_of(before), 1, targets)
+    elif op.results:
+        for region in op.regions:
+            yield from link(terminator_of(region), 0, op.results)
+
+
+class _Choices:
+    def __init__(self, function: Operation, flows: Sequence[Flow]) -> None:
+        self._function = function
+        self._slots = {(op, position) for op, position, _ in flows}
+        self._sources: dict[SSAValue, list[SSAValue]] = {}
+        for op, position, target in flows:
+            self._sources.setdefault(target, []).append(op.operands[position])
+        incoming = dict.fromkeys(source for each in self._sources.values() for source in each)
+        fixed = [array for array in incoming if array not in self._sources]
+        self._numbers = {array: number for number, array in enumerate(fixed)}
+
+    def resolve(self) -> None:
+        for op in walk(self._function):
+            if op.name not in VIEWS:
+                self._branch(op)
+        for op, position in self._slots:
+            if (array := op.operands[position]) in self._numbers:
+                op.operands[position] = Builder.before(op).constant(self._numbers[array])
+        remove_dead_code(self._function)
+        for value in self._sources:
+            Rewriter.replace_value_with_new_type(value, INDEX)
+
+    def _choice_behind(self, array: SSAValue) -> SSAValue | None:
+        while view := producer(array, *VIEWS):
+            array = view.operands[0]
+        return array if array in self._sources else None
+
+    def _candidates(self, choice: SSAValue) -> list[SSAValue]:
+        reached = [choice]
+        for value in reached:
+            reached += [s for s in dict.fromkeys(self._sources.get(value, ())) if s not in reached]
+        return [value for value in reached if value in self._numbers]
+
+    def _branch(self, op: Operation) -> None:
+        for position, array in enumerate(op.operands):
+            if (op, position) in self._slots or not (choice := self._choice_behind(array)):
+                continue
+            candidates = self._candidates(choice)
+            if any(self._choice_behind(c) or not _dominates(c, op) for c in candidates):
+                raise error(
+                    op,
+                    "this memref is one of several, made inside a loop or a branch, and WGSL has no "
+                    "pointers to carry it. Make the views before the loop, or carry an index.",
+                )
+            replace(op, self._chain(Builder.before(op), op, position, choice, candidates))
+
+    def _chain(
+        self,
+        builder: Builder,
+        op: Operation,
+        position: int,
+        choice: SSAValue,
+        arrays: list[SSAValue],
+    ) -> Sequence[SSAValue]:
+        if len(arrays) == 1:
+            view = _view_of(builder, op.operands[position], choice, arrays[0])
+            return builder.keep(op.clone_without_regions({op.operands[position]: view})).results
+        is_first = builder.compare("eq", choice, builder.constant(self._numbers[arrays[0]]))
+        arms = [builder.inside(), builder.inside()]
+        for arm, part in zip(arms, (arrays[:1], arrays[1:]), strict=True):
+            arm.op("scf.yield", self._chain(arm, op, position, choice, part))
+        return builder.op(
+            "scf.if", [is_first], op.result_types, [arm.block for arm in arms]
+        ).results
+
+
+def _view_of(builder: Builder, view: SSAValue, choice: SSAValue, array: SSAValue) -> SSAValue:
+    """Makes `view` again, of `array` in place of `choice`."""
+    if view is choice:
+        return array
+    op = cast(Operation, view.owner)
+    source = _view_of(builder, op.operands[0], choice, array)
+    return builder.keep(op.clone_without_regions({op.operands[0]: source})).results[0]
+
+
+def _dominates(value: SSAValue, op: Operation) -> bool:
+    home = cast(Block, value.op.parent if isinstance(value, OpResult) else value.owner)
+    user = home.find_ancestor_op_in_block(op)
+    return user is not None and (
+        not isinstance(value, OpResult) or value.op.is_before_in_block(user)
+    )

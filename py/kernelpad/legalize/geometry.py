@@ -1,0 +1,65 @@
+"""Keeps a launch's ids and sizes as the kernel knows them, where the dispatch must differ."""
+
+import math
+from collections.abc import Sequence
+
+from xdsl.ir import SSAValue
+
+from kernelpad.core.types import INDEX
+from kernelpad.frontend import gpu
+from kernelpad.legalize.kernel import Field, Kernel
+from kernelpad.lower.builder import Builder, body_of, find, named, replace, terminator_of
+from kernelpad.schedule.nests import unflatten
+
+
+def fit_geometry(kernel: Kernel) -> None:
+    variant, function = kernel.variant, kernel.function
+    if variant.split_grid or variant.invocations:
+        for op in _ids(kernel, "gpu.global_id"):
+            builder = Builder.before(op)
+            first = builder.mul(builder.id("block_id", op.axis), builder.id("block_dim", op.axis))
+            replace(op, [builder.value(builder.add(first, builder.id("thread_id", op.axis)))])
+    for op in _ids(kernel, "gpu.block_dim"):
+        if (size := variant.block[op.axis]) is not None:
+            replace(op, [Builder.before(op).constant(size)])
+    if variant.split_grid:
+        _offset_blocks(kernel)
+    if variant.invocations:
+        _share_out_threads(kernel, variant.invocations)
+    function.update_type()
+
+
+def _ids(kernel: Kernel, name: str) -> list[gpu.IdOp]:
+    return [op for op in find(kernel.function, gpu.IdOp) if op.name == name]
+
+
+def _offset_blocks(kernel: Kernel) -> None:
+    """A grid over the device's limit is several dispatches, each told its first block."""
+    for axis, letter in enumerate(gpu.AXES):
+        grid = kernel.add_argument(INDEX, f"grid_{letter}", Field("grid", axis=axis))
+        base = kernel.add_argument(INDEX, f"first_block_{letter}", Field("base", axis=axis))
+        for op in find(kernel.function, gpu.IdOp):
+            if op.axis == axis and op.name == "gpu.grid_dim":
+                replace(op, [grid])
+            elif op.axis == axis and op.name == "gpu.block_id":
+                builder = Builder.before(op)
+                replace(op, [builder.compute("arith.addi", base, builder.id("block_id", axis))])
+
+
+def _share_out_threads(kernel: Kernel, invocations: int) -> None:
+    """Each invocation runs several threads in turn, which is right only without barriers."""
+    function, block = kernel.function, [size or 1 for size in kernel.variant.block]
+    ops, ids = body_of(function.body), _ids(kernel, "gpu.thread_id")
+
+    def body(inner: Builder, thread: SSAValue, _: Sequence[SSAValue]) -> list[SSAValue]:
+        position = unflatten(inner, named(thread, "thread"), block[::-1])[::-1]
+        for op in ops:
+            op.detach()
+            inner.keep(op)
+        for op in ids:
+            replace(op, [position[op.axis]])
+        return []
+
+    builder = Builder.before(terminator_of(function.body))
+    builder.origin = function
+    builder.loop(builder.id("thread_id", 0), math.prod(block), invocations, [], body)

@@ -1,0 +1,50 @@
+"""A kernel on its way to WGSL, with what the runtime must pass to it."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from xdsl.ir import Attribute, SSAValue
+
+from kernelpad.frontend.gpu_launch import FuncOp
+from kernelpad.legalize.variant import Variant
+from kernelpad.lower.builder import named
+
+FAULTS = -1  # In place of an argument's position: the buffer in which a kernel reports a fault.
+
+
+@dataclass(frozen=True)
+class Binding:
+    argument: int
+    writable: bool
+
+
+@dataclass(frozen=True)
+class Field:
+    """A 32-bit member of the kernel's uniform struct."""
+
+    kind: Literal["scalar", "size", "stride", "offset", "grid", "base"]
+    argument: int = 0
+    axis: int = 0
+
+
+@dataclass
+class Kernel:
+    function: FuncOp
+    variant: Variant
+    # What each new argument of the function stands for.
+    roles: dict[SSAValue, Binding | Field] = field(default_factory=dict)
+
+    def add_argument(self, type: Attribute, name: str | None, role: Binding | Field) -> SSAValue:
+        block = self.function.body.block
+        argument = named(block.insert_arg(type, len(block.args)), name)
+        self.roles[argument] = role
+        return argument
+
+    @property
+    def bindings(self) -> dict[SSAValue, Binding]:
+        """In the order of their numbers. The uniform struct, if there is one, comes after them."""
+        return {value: role for value, role in self.roles.items() if isinstance(role, Binding)}
+
+    @property
+    def fields(self) -> dict[SSAValue, Field]:
+        return {value: role for value, role in self.roles.items() if isinstance(role, Field)}

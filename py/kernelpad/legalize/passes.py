@@ -1,0 +1,71 @@
+"""The legalizing passes, in order. They work on copies, for a kernel may have many variants."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.ir import Block
+
+from kernelpad.core.passes import Observer, Pass
+from kernelpad.frontend.gpu_launch import FuncOp
+from kernelpad.legalize.arithmetic import legalize_arithmetic
+from kernelpad.legalize.barriers import order_storage
+from kernelpad.legalize.choices import resolve_choices
+from kernelpad.legalize.expand import expand_copies
+from kernelpad.legalize.geometry import fit_geometry
+from kernelpad.legalize.kernel import Kernel
+from kernelpad.legalize.memory import flatten_memory
+from kernelpad.legalize.variant import Variant
+from kernelpad.legalize.watch import watch_loops
+from kernelpad.lower.builder import Builder
+
+PASSES: list[Pass[Kernel]] = [
+    Pass("expand-copies", expand_copies, "Writes each copy of an array inside a kernel as loops."),
+    Pass(
+        "resolve-choices",
+        resolve_choices,
+        "Carries a number in place of each chosen or swapped memref, for WGSL has no such values.",
+    ),
+    Pass(
+        "fit-geometry",
+        fit_geometry,
+        "Builds in the block size, and rebuilds the ids of a launch that is too large for WebGPU.",
+    ),
+    Pass(
+        "flatten-memory",
+        flatten_memory,
+        "Makes each allocation one flat array, of vec4s where aligned, and each access one index.",
+    ),
+    Pass(
+        "watch-loops",
+        watch_loops,
+        "Has loops report an early end, on the one software driver that cuts long loops short.",
+    ),
+    Pass(
+        "legalize-arithmetic",
+        legalize_arithmetic,
+        "Rewrites what WGSL cannot compute or rejects, then folds constants and removes dead code.",
+    ),
+    Pass(
+        "order-storage", order_storage, "Makes barriers order buffer accesses where that matters."
+    ),
+]
+
+
+def legalize(
+    wanted: Sequence[tuple[FuncOp, Variant]], observe: Observer | None = None
+) -> list[Kernel]:
+    kernels = [Kernel(function.clone(), variant) for function, variant in wanted]
+    module = ModuleOp([])
+    if kernels:
+        builder = Builder(module.body.block, kernels[0].function)
+        block = Block([kernel.function for kernel in kernels])
+        builder.op("gpu.module", blocks=[block], sym_name=StringAttr("kernels"))
+    if observe:
+        summary = "Sets the kernels apart from the host code, which the runtime will interpret."
+        observe("legalize", "extract-kernels", summary, module)
+    for step in PASSES:
+        for kernel in kernels:
+            step.run(kernel)
+        if observe:
+            observe("legalize", step.name, step.summary, module)
+    return kernels

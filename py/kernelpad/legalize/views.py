@@ -1,0 +1,75 @@
+"""Follows memrefs through their views, down to a position in one flat memory."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+from xdsl.dialects import memref
+from xdsl.ir import Operation, SSAValue
+
+from kernelpad.core.diagnostics import error
+from kernelpad.core.polynomial import Polynomial
+from kernelpad.core.types import dense_strides, layout_of, memref_type, shape_of
+from kernelpad.frontend.memref import TransposeOp, groups_of, kept_axes, mixed, slice_of
+from kernelpad.lower.algebra import Algebra
+
+
+@dataclass(eq=False)
+class Memory:
+    """A device buffer, or a kernel's own array."""
+
+    root: SSAValue
+    argument: int | None = None
+    accesses: list[tuple[Operation, Polynomial]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class View:
+    memory: Memory
+    offset: Polynomial
+    sizes: list[Polynomial]
+    strides: list[Polynomial]
+
+    def position(self, indices: list[Polynomial]) -> Polynomial:
+        terms = map(Polynomial.__mul__, indices, self.strides)
+        return sum(terms, Polynomial.of(0)) + self.offset
+
+
+def view_of_local(op: Operation) -> View:
+    array = op.results[0]
+    sizes = [size or 0 for size in shape_of(array.type)]
+    if layout_of(memref_type(array)) != (0, dense_strides(sizes)):
+        raise error(op, "a kernel's own memory cannot have a layout. Take a subview of it.")
+    sizes, strides = ([*map(Polynomial.of, each)] for each in (sizes, dense_strides(sizes)))
+    return View(Memory(array), Polynomial.of(0), sizes, strides)
+
+
+def derive(op: Operation, source: View, algebra: Algebra) -> View:
+    """The view that a view op makes of its source."""
+    match op:
+        case memref.SubviewOp():
+            starts, sizes, steps = ([*map(algebra.read, part)] for part in slice_of(op))
+            axes = kept_axes(op)
+            strides = [source.strides[axis] * steps[axis] for axis in axes]
+            return View(source.memory, source.position(starts), [sizes[a] for a in axes], strides)
+        case memref.ReinterpretCastOp():
+            (offset,), sizes, strides = ([*map(algebra.read, part)] for part in slice_of(op))
+            return View(source.memory, offset, sizes, strides)
+        case TransposeOp():
+            sizes, strides = ([each[a] for a in op.axes] for each in (source.sizes, source.strides))
+        case memref.CollapseShapeOp():
+            sizes, strides = [], []
+            for group in groups_of(op):
+                sizes.append(math.prod((source.sizes[a] for a in group), start=Polynomial.of(1)))
+                wide = [axis for axis in group if source.sizes[axis].terms != {(): 1}]
+                strides.append(source.strides[(wide or group)[-1]])
+        case memref.ExpandShapeOp():
+            sizes = [
+                *map(algebra.read, mixed(op.static_output_shape.get_values(), op.output_shape))
+            ]
+            strides = [Polynomial.of(1)] * len(sizes)
+            for stride, group in zip(source.strides, groups_of(op), strict=True):
+                for axis in reversed(group):
+                    strides[axis], stride = stride, stride * sizes[axis]
+        case _:
+            return source
+    return replace(source, sizes=sizes, strides=strides)

@@ -1,0 +1,108 @@
+"""Reduces the gpu dialect to launches, ids and barriers.
+
+The runtime moves data by itself and runs everything in program order, so device allocations are
+plain memrefs and tokens order nothing that is not already ordered.
+"""
+
+from typing import cast
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.ir import Operation, Region, SSAValue
+
+from kernelpad.core.types import INDEX, memref_type
+from kernelpad.frontend import gpu, gpu_launch
+from kernelpad.frontend.symbols import kernel_of, qualified_name
+from kernelpad.lower.builder import Builder, as_index, find, replace, walk
+
+# Marks a `memref.alloca` that the threads of a block share.
+SHARED = "kernelpad.workgroup"
+_IGNORED = ("gpu.host_register", "gpu.host_unregister", "gpu.set_default_device")
+
+
+def lower_gpu(module: ModuleOp) -> None:
+    for op in walk(module):
+        if isinstance(op, gpu_launch.KernelBody):
+            _declare_memory(op)
+        if isinstance(op, gpu_launch.LaunchOp):
+            _use_id_ops(op)
+        if isinstance(op, gpu_launch.Launch):
+            _drop_tokens(op)
+        elif isinstance(op, gpu.AsyncOp | gpu.AllocOp) or op.name in _IGNORED:
+            builder = Builder.before(op)
+            replace(op, [*_lower_memory_op(builder, op), *_tokens(builder, op)])
+
+
+def launcher_name(kernel: gpu_launch.FuncOp) -> str:
+    return f"launch {qualified_name(kernel)}"
+
+
+def add_launchers(module: ModuleOp) -> None:
+    """Each takes the kernel's arguments, then the grid and the block."""
+    launched = {kernel_of(launch) for launch in find(module, gpu_launch.LaunchFuncOp)}
+    for kernel in find(module, gpu_launch.FuncOp):
+        if kernel.is_kernel and kernel not in launched:
+            outer = Builder(module.body.block, kernel)
+            body = outer.inside(*kernel.function_type.inputs, *[INDEX] * 6)
+            arguments, sizes = body.block.args[:-6], body.block.args[-6:]
+            body.insert(gpu_launch.LaunchFuncOp.of(qualified_name(kernel), sizes, arguments))
+            body.op("func.return")
+            launcher = func.FuncOp(
+                launcher_name(kernel), (body.block.arg_types, []), Region(body.block)
+            )
+            outer.insert(launcher)
+
+
+def _tokens(builder: Builder, op: Operation) -> list[SSAValue]:
+    """A stand-in for the op's token, which is dead unless a loop or a call carries it."""
+    types = [type for type in op.result_types if isinstance(type, gpu.TokenType)]
+    return list(builder.op("gpu.wait", (), types).results) if types else []
+
+
+def _lower_memory_op(builder: Builder, op: Operation) -> list[SSAValue]:
+    match op:
+        case gpu.AllocOp():
+            return [builder.allocate("memref.alloc", memref_type(op.memref), op.dynamic_sizes)]
+        case gpu.DeallocOp():
+            builder.op("memref.dealloc", [op.memref])
+        case gpu.MemcpyOp():
+            builder.op("memref.copy", [op.source, op.target])
+        case gpu.MemsetOp():
+            inner, indices = builder.every_element(op.target)
+            inner.store(op.value, op.target, indices)
+    return []
+
+
+def _drop_tokens(launch: gpu_launch.Launch) -> None:
+    if not launch.dependencies and not launch.token:
+        return
+    builder, sizes = Builder.before(launch), [*launch.grid, *launch.block]
+    if isinstance(launch, gpu_launch.LaunchFuncOp):
+        plain = gpu_launch.LaunchFuncOp.of(launch.kernel, sizes, launch.arguments)
+    else:
+        plain = gpu_launch.LaunchOp.of(sizes, launch.detach_region(0))
+    builder.insert(plain).attributes = launch.attributes
+    replace(launch, _tokens(builder, launch))
+
+
+def _declare_memory(op: gpu_launch.KernelBody) -> None:
+    builder = Builder.at_start(op.body.block, op)
+    shared = op.workgroup
+    for argument in (*shared, *op.private):
+        memory = builder.allocate("memref.alloca", memref_type(argument))
+        if argument in shared:
+            cast(Operation, memory.owner).attributes[SHARED] = UnitAttr()
+        argument.replace_all_uses_with(memory)
+        op.body.block.erase_arg(argument)
+    op.attributes.pop(gpu_launch.WORKGROUP_COUNT, None)
+
+
+def _use_id_ops(launch: gpu_launch.LaunchOp) -> None:
+    builder = Builder.at_start(launch.body.block, launch)
+    sizes = [None] * 6 + [as_index(size) for size in (*launch.grid, *launch.block)]
+    for position, (argument, size) in enumerate(zip(launch.parameters, sizes, strict=True)):
+        if argument.first_use is None:
+            continue
+        name = ("block_id", "thread_id", "grid_dim", "block_dim")[position // 3]
+        value = builder.constant(size) if isinstance(size, int) else builder.id(name, position % 3)
+        argument.replace_all_uses_with(value)

@@ -1,0 +1,57 @@
+"""Inlines the calls in code that is bound for the GPU, where WGSL could not pass arrays."""
+
+from xdsl.dialects import func, scf
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+
+from kernelpad.core.diagnostics import error
+from kernelpad.frontend import gpu_launch
+from kernelpad.frontend.symbols import Function, callee_of
+from kernelpad.lower.builder import Builder, find, replace, walk
+
+MAX_INLINED_OPS = 50_000
+MAX_CALL_DEPTH = 32
+
+
+def inline_device_calls(module: ModuleOp) -> None:
+    """Recursive and external calls stay, for the scheduler to refuse or keep on the host."""
+    inliner = _Inliner()
+    for op in walk(module):
+        is_kernel = isinstance(op, gpu_launch.FuncOp) and op.is_kernel
+        if is_kernel or isinstance(op, gpu_launch.LaunchOp | scf.ParallelOp):
+            inliner.inline_calls_in(op)
+
+
+class _Inliner:
+    def __init__(self) -> None:
+        self._budget = MAX_INLINED_OPS
+        self._is_inlinable: dict[Function, bool] = {}
+
+    def inline_calls_in(self, root: Operation) -> None:
+        while calls := [call for call in find(root, func.CallOp) if self._can(callee_of(call))]:
+            for call in calls:
+                self._inline(call, callee_of(call))
+
+    def _can(self, function: Function, depth: int = 0) -> bool:
+        if function not in self._is_inlinable:
+            self._is_inlinable[function] = False  # What a recursive call finds.
+            calls = find(function, func.CallOp)
+            self._is_inlinable[function] = (
+                bool(function.body.blocks)
+                and depth < MAX_CALL_DEPTH
+                and all(self._can(callee_of(call), depth + 1) for call in calls)
+            )
+        return self._is_inlinable[function]
+
+    def _inline(self, call: func.CallOp, callee: Function) -> None:
+        self._budget -= len(walk(callee))
+        if self._budget < 0:
+            raise error(
+                call,
+                f"the kernels are too large: inlining their calls passes the limit of "
+                f"{MAX_INLINED_OPS} ops. Call from a loop, not from many places.",
+            )
+        mapping: dict[SSAValue, SSAValue] = dict(
+            zip(callee.body.block.args, call.operands, strict=True)
+        )
+        replace(call, Builder.before(call).clone(callee.body, mapping))

@@ -1,0 +1,254 @@
+"""Lowers stencil programs to `scf.parallel` loops that index the fields' own memrefs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+from xdsl.dialects import func, scf, stencil
+from xdsl.dialects.builtin import FunctionType, MemRefType, ModuleOp
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, var_operand_def
+from xdsl.rewriter import Rewriter
+
+from kernelpad.core.diagnostics import error
+from kernelpad.core.types import element_of
+from kernelpad.lower.builder import (
+    Builder,
+    Index,
+    body_of,
+    find,
+    move_before,
+    named,
+    replace,
+    terminator_of,
+    walk,
+)
+from kernelpad.lower.stencil_analysis import (
+    Box,
+    axes_of,
+    bounds_of,
+    direct_stores,
+    hazards_of,
+    infer_bounds,
+    parts_of,
+    reach_of,
+)
+
+
+@irdl_op_definition
+class SnapshotOp(IRDLOperation):
+    """Gives `source`; or, if that shares memory with one of `writes`, a copy of it in `spare`.
+
+    `stencil.load` takes a value, so a later store must not show through. Whether two fields are
+    one array is known only when the program runs.
+    """
+
+    name = "kernelpad.snapshot"
+    source = operand_def()
+    spare = operand_def()
+    writes = var_operand_def()
+    result = result_def()
+    assembly_format = (
+        "$source `into` $spare `if_aliases` ` ` `(` $writes `:` type($writes) `)` attr-dict"
+        " `:` type($source) `,` type($spare) `->` type($result)"
+    )
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """An array that holds a box of points."""
+
+    array: SSAValue
+    box: Box
+
+    def indices(
+        self, builder: Builder, point: Sequence[Index], shift: Sequence[int] = ()
+    ) -> list[Index]:
+        shifts = zip(point, shift or [0] * len(point), self.box.lower, strict=True)
+        return [builder.add(at, by - origin) for at, by, origin in shifts]
+
+
+def lower_stencils(module: ModuleOp) -> None:
+    ops = walk(module)
+    if any(isinstance(value.type, stencil.StencilType) for op in ops for value in _defined_by(op)):
+        for function in find(module, func.FuncOp):
+            _Lowering(function).run()
+        _retype(module)
+
+
+class _Lowering:
+    def __init__(self, function: func.FuncOp) -> None:
+        self._function = function
+        self._stored: dict[SSAValue, _Stored] = {}
+        self._needed: dict[SSAValue | Operation, Box] = {}
+
+    def run(self) -> None:
+        self._check_temps()
+        for apply in find(self._function, stencil.ApplyOp):
+            if stores := direct_stores(apply):
+                move_before(stores[0], [apply])
+        self._needed = infer_bounds(self._function)
+        ops = [op for op in walk(self._function) if op.name.startswith("stencil.")]
+        hazards = {op: hazards_of(op) for op in ops if isinstance(op, stencil.LoadOp)}
+        for op in ops:
+            if isinstance(op, stencil.LoadOp):
+                self._load(op, hazards[op])
+            else:
+                self._lower(op)
+        for op in reversed(walk(self._function)):
+            if op.name.startswith("stencil."):
+                Rewriter.erase_op(op)
+
+    def _check_temps(self) -> None:
+        for op in walk(self._function):
+            values = (*op.operands, *_defined_by(op))
+            has_temp = any(isinstance(value.type, stencil.TempType) for value in values)
+            if has_temp and not op.name.startswith("stencil."):
+                raise error(
+                    op, f"{op.name} cannot carry a stencil.temp. Store it to a field first."
+                )
+            if isinstance(op, stencil.ApplyOp) and len(find(op, stencil.ApplyOp)) > 1:
+                raise error(op, "stencil.apply cannot be nested. Put one after the other.")
+
+    def _lower(self, op: Operation) -> None:
+        match op:
+            case stencil.CastOp() | stencil.ExternalLoadOp():
+                cast_op = Builder.before(op).op("memref.cast", op.operands, op.result_types)
+                replace(op, cast_op.results)
+            case stencil.ExternalStoreOp():
+                Builder.before(op).op("memref.copy", op.operands)
+            case stencil.AllocOp():
+                bounds_of(op.field, op)
+                replace(
+                    op,
+                    [Builder.before(op).allocate("memref.alloc", cast(MemRefType, op.field.type))],
+                )
+            case stencil.BufferOp() if op.temp in self._stored:
+                self._stored[op.res] = self._stored[op.temp]
+            case stencil.CombineOp():
+                self._combine(op)
+            case stencil.ApplyOp() if op in self._needed:
+                self._apply(op, self._needed[op])
+            case stencil.StoreOp() if op.temp in self._stored:
+                self._copy(op, self._stored[op.temp], self._place(op.field, op), Box.of(op.bounds))
+
+    def _place(self, value: SSAValue, user: Operation) -> _Stored:
+        return self._stored.get(value) or _Stored(value, bounds_of(value, user))
+
+    def _scratch(self, op: Operation, like: SSAValue, box: Box, name: str | None) -> _Stored:
+        """Allocated once for the whole function, not on every step of a time loop."""
+        type = MemRefType(element_of(like.type), box.shape)
+        array = Builder.at_start(self._function.body.block, op).allocate("memref.alloc", type)
+        Builder.before(terminator_of(self._function.body)).op("memref.dealloc", [array])
+        return _Stored(named(array, name), box)
+
+    def _load(self, op: stencil.LoadOp, hazards: list[SSAValue] | None) -> None:
+        field = self._place(op.field, op)
+        if hazards == []:
+            self._stored[op.res] = field
+            return
+        builder, spare = Builder.before(op), self._scratch(op, op.field, field.box, "spare").array
+        operands = [field.array, spare, hazards or [field.array]]
+        snapshot = builder.insert(SnapshotOp(operands=operands, result_types=[spare.type]))
+        self._stored[op.res] = _Stored(named(snapshot.result, op.field.name_hint), field.box)
+
+    def _combine(self, op: stencil.CombineOp) -> None:
+        for result, sources in zip(op.results, parts_of(op), strict=True):
+            if (box := self._needed.get(result)) is None:
+                continue
+            whole = self._stored[result] = self._scratch(op, result, box, result.name_hint)
+            parts = box.split(op.dim.value.data, op.index.value.data)
+            for source, part in zip(sources, parts, strict=True):
+                if source is not None and part is not None:
+                    self._copy(op, self._stored[source], whole, part)
+
+    def _copy(self, op: Operation, source: _Stored, target: _Stored, box: Box) -> None:
+        _check_inside(op, "reads", box, source)
+        _check_inside(op, "writes", box, target)
+        builder = Builder.before(op).parallel(box.lower, box.upper)
+        point = builder.block.args
+        value = builder.load(source.array, source.indices(builder, point))
+        builder.store(value, target.array, target.indices(builder, point))
+
+    def _apply(self, op: stencil.ApplyOp, domain: Box) -> None:
+        end = cast(stencil.ReturnOp, terminator_of(op.region))
+        if end.unroll_factor != 1:
+            raise error(
+                end, "stencil.return cannot unroll here. Return one point: the scheduler unrolls."
+            )
+        targets = self._targets(op, domain)
+        builder = Builder.before(op).parallel(domain.lower, domain.upper)
+        point = builder.block.args
+        for argument, operand in zip(op.region.block.args, op.args, strict=True):
+            argument.replace_all_uses_with(operand)
+        for inner in walk(op)[1:]:
+            self._lower_inside(inner, point, domain)
+        move_before(
+            terminator_of(cast(scf.ParallelOp, builder.block.parent_op()).body), body_of(op.region)
+        )
+        for position, target, origin in targets:
+            _check_inside(origin, "writes", domain, target)
+            builder.origin = origin
+            builder.store(end.arg[position], target.array, target.indices(builder, point))
+        end.operands = []
+
+    def _targets(self, op: stencil.ApplyOp, domain: Box) -> list[tuple[int, _Stored, Operation]]:
+        """For each store that the loop makes: which result, where to, and the op that asked."""
+        if stores := direct_stores(op):
+            return [(op.results.index(s.temp), self._place(s.field, s), s) for s in stores]
+        targets = [(at, self._place(field, op), op) for at, field in enumerate(op.dest)]
+        for result in op.results:
+            if result in self._needed:
+                self._stored[result] = self._scratch(op, result, domain, result.name_hint)
+                targets.append((result.index, self._stored[result], op))
+        return list(targets)
+
+    def _lower_inside(self, op: Operation, point: Sequence[SSAValue], domain: Box) -> None:
+        builder = Builder.before(op)
+        match op:
+            case stencil.AccessOp():
+                source = self._place(op.temp, op)
+                _check_inside(op, "reads", reach_of(op, domain), source)
+                at = source.indices(builder, [point[axis] for axis in axes_of(op)], list(op.offset))
+                replace(op, [builder.load(source.array, at)])
+            case stencil.DynAccessOp():
+                source = self._place(op.temp, op)
+                replace(op, [builder.load(source.array, source.indices(builder, op.offset))])
+            case stencil.IndexOp():
+                axis = op.dim.value.data
+                if axis not in range(min(len(point), len(op.offset))):
+                    raise error(op, f"this stencil has no axis {axis}. Axes count from 0.")
+                replace(op, [builder.compute("arith.addi", point[axis], list(op.offset)[axis])])
+            case stencil.StoreResultOp():
+                if op.arg is None:
+                    raise error(op, "stencil.store_result needs a value here. Give the old one.")
+                replace(op, [op.arg])
+
+
+def _check_inside(op: Operation, verb: str, box: Box, stored: _Stored) -> None:
+    if len(box.lower) != len(stored.box.lower) or box & stored.box != box:
+        raise error(
+            op,
+            f"{op.name} {verb} {box}, which is outside the field's {stored.box}. Widen the field's "
+            "halo, or store a smaller box.",
+        )
+
+
+def _defined_by(op: Operation) -> list[SSAValue]:
+    return [*op.results, *(a for region in op.regions for b in region.blocks for a in b.args)]
+
+
+def _converted(type: Attribute) -> Attribute:
+    if isinstance(type, stencil.FieldType):
+        return MemRefType(type.element_type, type.get_shape())
+    return type.elem if isinstance(type, stencil.ResultType) else type
+
+
+def _retype(module: ModuleOp) -> None:
+    for op in walk(module):
+        for value in _defined_by(op):
+            if (type := _converted(value.type)) is not value.type:
+                Rewriter.replace_value_with_new_type(value, type)
+        if isinstance(type := op.properties.get("function_type"), FunctionType):
+            inputs, outputs = ([*map(_converted, types)] for types in (type.inputs, type.outputs))
+            op.properties["function_type"] = FunctionType.from_lists(inputs, outputs)

@@ -1,0 +1,118 @@
+"""The front door for the page's worker. `web/src/protocol.ts` describes each message. Private."""
+
+import json
+import math
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import asdict
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from kernelpad import inspection
+from kernelpad.compiler import Compiled, compile_text
+from kernelpad.core.diagnostics import Diagnostic, Fault, KernelpadError, error
+from kernelpad.core.scalars import shortest
+from kernelpad.core.types import FLOAT_BITS
+from kernelpad.frontend.dialects import OPS
+from kernelpad.frontend.entries import Entry, Parameter, ScalarParameter, default_entry
+from kernelpad.runtime.device import Device, DeviceError
+
+if TYPE_CHECKING:
+    from kernelpad.runtime.live import LiveSession
+
+Json = dict[str, Any]
+
+
+class Page:
+    def __init__(self, connect: Callable[[], Awaitable[Device]]) -> None:
+        self._connect = connect
+        self._compile = lru_cache(1)(compile_text)  # A run follows a compile of the same text.
+        self._live: LiveSession | None = None
+
+    def ask(self, method: str, request: str) -> str:
+        """Needs neither NumPy nor a device."""
+        answers: dict[str, Callable[..., Any]] = {
+            "compile": self._describe,
+            "stages": lambda source: inspection.stages(source),
+            "references": lambda source: inspection.references(source),
+            "operations": lambda: sorted(OPS),
+        }
+        return json.dumps(answers[method](**json.loads(request)))
+
+    async def do(self, method: str, request: str, blobs: Sequence[bytes] = ()) -> str | bytes:
+        arguments = json.loads(request)
+        if method == "open":
+            return json.dumps(await self._open(arguments, blobs))
+        if (live := self._live) is None:
+            raise Fault("No program is open. Run one first.")
+        answers: dict[str, Callable[..., Awaitable[Any]]] = {
+            "call": live.call,
+            "place": live.place,
+            "read": live.read,
+            "paint": live.paint,
+            "save": live.save,
+        }
+        answer = await answers[method](**arguments)
+        return answer if isinstance(answer, bytes) else json.dumps(answer)
+
+    def _describe(self, source: str) -> Json:
+        try:
+            compiled = self._compile(source)
+        except KernelpadError as failure:
+            refusal = {"wgsl": {"text": "", "origins": []}, "entries": [], "defaultEntry": None}
+            return {**_verdict(False, [failure.diagnostic]), **refusal}
+        default = default_entry(compiled.entries)
+        return {
+            **_verdict(True, compiled.warnings),
+            "wgsl": vars(compiled.wgsl),
+            "entries": [_describe_entry(entry) for entry in compiled.entries],
+            "defaultEntry": default and default.name,
+        }
+
+    async def _open(self, setup: Json, blobs: Sequence[bytes]) -> Json:
+        from kernelpad.runtime.live import LiveSession
+
+        if (previous := self._live) is not None:
+            self._live = None
+            await previous.close()
+        try:
+            compiled: Compiled = self._compile(setup["source"])
+            entry = compiled.entry(setup.get("entry"))
+            try:
+                device = await self._connect()
+            except DeviceError as failure:
+                raise error(None, str(failure)) from None
+            self._live = LiveSession(compiled, entry, setup, blobs, device)
+        except KernelpadError as failure:
+            return {**_verdict(False, [failure.diagnostic]), "arrays": []}
+        return {**_verdict(True, []), "arrays": self._live.describe_arrays()}
+
+
+def _verdict(ok: bool, diagnostics: Sequence[Diagnostic]) -> Json:
+    return {"ok": ok, "diagnostics": [asdict(diagnostic) for diagnostic in diagnostics]}
+
+
+def _describe_entry(entry: Entry) -> Json:
+    launch = {"grid": entry.grid or (1, 1, 1), "block": entry.block or (1, 1, 1)}
+    return {
+        "name": entry.name,
+        "line": entry.line,
+        "parameters": [_describe_parameter(parameter) for parameter in entry.parameters],
+        "launch": launch if entry.is_kernel else None,
+    }
+
+
+def _describe_parameter(parameter: Parameter) -> Json:
+    common = {"name": parameter.name, "type": parameter.type}
+    if isinstance(parameter, ScalarParameter):
+        type = parameter.type
+        domain = "float" if type in FLOAT_BITS else "boolean" if type == "i1" else "integer"
+        numbers = (parameter.default, *parameter.range)
+        default, *ends = (shortest(n, type) if math.isfinite(n) else 0 for n in numbers)
+        return {**common, "kind": "scalar", "domain": domain, "default": default, "range": ends}
+    return {
+        **common,
+        "kind": "array",
+        "shape": [None] if parameter.shape is None else parameter.shape,
+        "defaultShape": parameter.default_shape,
+        "default": parameter.default,
+    }

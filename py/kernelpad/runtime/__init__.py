@@ -1,0 +1,1 @@
+"""Runs host code and hands kernels to a device. Private."""

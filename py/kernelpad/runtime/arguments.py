@@ -1,0 +1,119 @@
+"""Makes an entry's arguments from what the user gave, its declared defaults, or seeded data."""
+
+import io
+import math
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from kernelpad.core.diagnostics import Fault
+from kernelpad.core.scalars import Scalar, fit
+from kernelpad.core.types import FLOAT_BITS, INTEGER_BITS
+from kernelpad.frontend.entries import PRESETS, ArrayParameter, Parameter, ScalarParameter
+from kernelpad.frontend.memref import agree
+from kernelpad.runtime.buffers import HOST_DTYPES, Array
+from kernelpad.runtime.memory import check_shape
+
+_WORDS = {"true": 1, "false": 0}
+
+
+def describe_default(parameter: Parameter) -> str:
+    if isinstance(parameter, ScalarParameter):
+        return f"%{parameter.name} = {parameter.default}"
+    return f"%{parameter.name} = seeded noise of shape {list(parameter.default_shape)}"
+
+
+def parse_scalar(parameter: ScalarParameter, text: str) -> Scalar:
+    text = text.strip().lower()
+    try:
+        if parameter.type in FLOAT_BITS:
+            return check_scalar(parameter, float(text))
+        return check_scalar(
+            parameter, _WORDS[text] if text in _WORDS else int(text, 16 if "x" in text else 10)
+        )
+    except ValueError:
+        kind = "a number" if parameter.type in FLOAT_BITS else "a whole number"
+        raise Fault(
+            f"%{parameter.name} is an {parameter.type}, so it needs {kind}, not '{text}'."
+        ) from None
+
+
+def check_scalar(parameter: ScalarParameter, value: Any) -> Scalar:
+    type = parameter.type
+    if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if type in FLOAT_BITS and isinstance(value, Real):
+        return fit(type)(float(value))
+    if not isinstance(value, Integral):
+        raise Fault(f"%{parameter.name} is an {type}; a {value.__class__.__name__} will not do.")
+    bits = INTEGER_BITS[type]
+    if not -(1 << bits - 1) <= int(value) < 1 << bits:
+        raise Fault(f"%{parameter.name} is an {type}, which cannot hold {value}.")
+    return fit(type)(int(value))
+
+
+def load_npy(data: bytes, what: str) -> Array:
+    try:
+        return np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
+    except Exception as failure:  # A damaged header can fail in any of NumPy's parsers.
+        raise Fault(
+            f"{what} is not a .npy file of numbers ({failure}). Write it with numpy.save."
+        ) from None
+
+
+def check_array(parameter: ArrayParameter, array: Any) -> Array:
+    """The array as the host holds it: the same object, if it is that already."""
+    name, element = f"%{parameter.name}", parameter.element
+    if not isinstance(array, np.ndarray):
+        raise Fault(
+            f"{name} is a {parameter.type}, so it needs an array, not a {type(array).__name__}."
+        )
+    _check_shape(parameter, array.shape)
+    if array.dtype.kind not in ("biuf" if element in FLOAT_BITS else "biu"):
+        raise Fault(f"{name} holds {element}, and the array given holds {array.dtype}. Convert it.")
+    if element in INTEGER_BITS and array.size and array.dtype != HOST_DTYPES[element]:
+        bits = INTEGER_BITS[element]
+        if not -(1 << bits - 1) <= int(array.min()) <= int(array.max()) < 1 << bits:
+            raise Fault(f"{name} holds {element}, and the array given has values that do not fit.")
+    with np.errstate(over="ignore"):
+        if element == "f16":
+            array = array.astype(np.float16)
+        elif element == "bf16":
+            array = np.vectorize(fit("bf16"), otypes=[np.float32])(array)
+        return np.require(array, HOST_DTYPES[element], ["C", "A", "W", "E"])
+
+
+def preset_array(
+    parameter: ArrayParameter, preset: str, seed: int, shape: Sequence[int] | None = None
+) -> Array:
+    """Floats lie between 0 and 1; integers are small enough to index a small array."""
+    shape = tuple(parameter.default_shape if shape is None else shape)
+    _check_shape(parameter, shape)
+    if preset == "zeros":
+        values = np.zeros(shape, np.float32)
+    elif preset == "noise":
+        values = np.asarray(np.random.default_rng(abs(seed)).random(shape, np.float32))
+    elif preset == "ramp":
+        values = np.linspace(0, 1, math.prod(shape), dtype=np.float32).reshape(shape)
+    elif preset == "blob":
+        values = np.ones(shape, np.float32)
+        for axis in np.meshgrid(
+            *(np.linspace(-1, 1, n) * (n > 1) for n in shape), indexing="ij", sparse=True
+        ):
+            values *= np.exp(-12 * axis**2)
+    else:
+        raise Fault(f"'{preset}' is not a preset. Use one of {', '.join(PRESETS)}.")
+    if parameter.element not in FLOAT_BITS:
+        values = np.asarray(np.rint(values * (1 if parameter.element == "i1" else 7)), np.int8)
+    return check_array(parameter, values)
+
+
+def _check_shape(parameter: ArrayParameter, shape: Sequence[int]) -> None:
+    check_shape(shape)
+    if parameter.shape is not None and not agree(shape, parameter.shape):
+        wanted = ", ".join("?" if size is None else str(size) for size in parameter.shape)
+        raise Fault(
+            f"%{parameter.name} is a {parameter.type}, so it needs the shape [{wanted}], not {list(shape)}."
+        )

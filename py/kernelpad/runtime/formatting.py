@@ -1,0 +1,44 @@
+"""Writes values as `mlir-runner` does, so that a file's own CHECK lines hold."""
+
+import math
+from typing import Any
+
+from kernelpad.core.scalars import Scalar, shortest
+from kernelpad.core.types import FLOAT_BITS
+
+
+def as_c(value: Scalar, type: str) -> str:
+    """As C's `%g`, or in decimal. MLIR prints an index as unsigned."""
+    if type not in FLOAT_BITS:
+        return str(int(value) % 2**64 if type == "index" else int(value))
+    if math.isnan(value):
+        return "-nan" if math.copysign(1, value) < 0 else "nan"
+    return f"{value:g}"
+
+
+def exactly(value: Scalar, type: str) -> str:
+    """With as few digits as still tell it from every other value of its type."""
+    if type == "i1":
+        return "true" if value else "false"
+    if type not in FLOAT_BITS or not math.isfinite(value):
+        return str(value)
+    return repr(shortest(value, type))
+
+
+def memref_header(identity: int, offset: int, sizes: Any, strides: Any) -> str:
+    return (
+        f"Memref base@ = {identity:#x} rank = {len(sizes)} offset = {offset} "
+        f"sizes = {list(sizes)} strides = {list(strides)}"
+    )
+
+
+def memref_data(values: Any, rank: int, type: str) -> str:
+    """`values` is nested lists."""
+
+    def nested(items: Any, depth: int) -> str:
+        if depth == rank:
+            return chr(items % 256) if type == "i8" else as_c(items, type)
+        gap = ", " + " " * rank if depth == rank - 1 else ", \n" + " " * (depth + 1)
+        return f"[{gap.join(nested(item, depth + 1) for item in items)}]"
+
+    return nested(values, 0) if rank else f"[{nested(values, 0)}]"

@@ -1,0 +1,141 @@
+"""The state of a running program: its memory, its globals, its output and its device."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, cast
+
+import numpy as np
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
+from xdsl.ir import Operation
+
+from kernelpad.compiler import Compiled
+from kernelpad.core.diagnostics import Diagnostic, Fault, KernelpadError, line_of
+from kernelpad.core.scalars import value_of
+from kernelpad.core.types import element_of, name_of
+from kernelpad.frontend.builtin import SplatAttr
+from kernelpad.frontend.memref import GlobalOp
+from kernelpad.frontend.symbols import Function
+from kernelpad.runtime.buffers import HOST_DTYPES, Buffer, View
+from kernelpad.runtime.device import Device
+from kernelpad.runtime.host import HostFunction
+from kernelpad.runtime.launcher import Launcher
+from kernelpad.runtime.memory import WORD, Memory
+from kernelpad.runtime.queue import Queue
+from kernelpad.runtime.steps import drive
+from kernelpad.runtime.utilities import copy_program
+
+
+class Machine:
+    def __init__(self, compiled: Compiled, device: Device, print: Callable[[str], object]) -> None:
+        self.queue = Queue(device)
+        self.memory = Memory(self.queue, compiled.plan)
+        self.launcher = Launcher(self.queue, self.memory)
+        self._print = print
+        self.notes: list[Diagnostic] = []
+        self.timings: dict[int, float] = {}
+        self._globals: dict[Operation, View] = {}
+        self._functions: dict[Function, HostFunction] = {}
+        self._untranslated: list[HostFunction] = []
+
+    def print(self, text: str) -> None:
+        self._print(text)
+
+    def function(self, compiled: Compiled, function: Function) -> HostFunction:
+        if function not in self._functions:
+            self._functions[function] = HostFunction(self, compiled, function)
+            self._untranslated.append(self._functions[function])
+        return self._functions[function]
+
+    async def call(
+        self, compiled: Compiled, function: Function, arguments: Sequence[Any]
+    ) -> list[Any]:
+        """Refuses, before anything runs, whatever the function could reach and not do."""
+        host = self.function(compiled, function)
+        while self._untranslated:
+            self._untranslated[0].translate()
+            del self._untranslated[0]
+        results: list[Any] = [None] * len(function.function_type.outputs)
+        await drive(host.call(arguments, results, range(len(results))), self.queue.device.pause)
+        return results
+
+    async def call_utility(self, program: Compiled, *arguments: Any) -> None:
+        try:
+            await self.call(program, program.entries[0].function, arguments)
+        except KernelpadError as failure:  # Its lines are not the user's.
+            raise Fault(failure.diagnostic.message) from None
+
+    async def finish(self) -> None:
+        await self.queue.flush()
+        self.timings |= await self.queue.device.finish()
+        await self.launcher.check_faults()
+
+    def free_all_but(self, kept: Sequence[Buffer]) -> None:
+        """Programs often leak, and the page calls them over and over."""
+        globals = (view.buffer for view in self._globals.values())
+        self.memory.free_all_but([*kept, *globals, *self.launcher.own_buffers])
+
+    def global_view(self, declaration: Operation) -> View:
+        if declaration not in self._globals:
+            self._globals[declaration] = self._make_global(cast(GlobalOp, declaration))
+        return self._globals[declaration]
+
+    def _make_global(self, op: GlobalOp) -> View:
+        name, element, value = (
+            f"@{op.sym_name.data}",
+            name_of(element_of(op.type)),
+            op.initial_value,
+        )
+        if value is None:
+            raise Fault(f"{name} is declared but not defined. Give it a value, or = uninitialized.")
+        view = self.memory.allocate(element, op.type.get_shape(), name, line_of(op))
+        if isinstance(value, SplatAttr):
+            view.buffer.host_array()[:] = value_of(value.value)
+        elif isinstance(value, DenseIntOrFPElementsAttr):
+            view.buffer.adopt(np.array(value.get_values(), HOST_DTYPES[element]))
+        view.buffer.on_host = view.buffer.array is not None
+        return view
+
+    async def copy(self, source: View, target: View) -> None:
+        """On the side where that moves the least."""
+        if source.sizes != target.sizes:
+            raise Fault(
+                f"an array of shape {list(source.sizes)} cannot be copied to one of shape "
+                f"{list(target.sizes)}. Take a subview of the larger."
+            )
+        origin, destination = source.buffer, target.buffer
+        for view in (source, target):
+            view.buffer.check_alive()
+            view.check_inside()
+        if source == target or not source.length:
+            return
+        needs_download = origin.on_device and not origin.on_host
+        needs_download |= destination.on_device and not destination.on_host and not target.is_whole
+        prefers_device = needs_download or (origin.on_device and destination.on_device)
+        if prefers_device and self.memory.can_hold(origin) and self.memory.can_hold(destination):
+            await self._copy_on_device(source, target)
+        else:
+            await self.memory.write(target, await self.memory.read(source))
+
+    async def _copy_on_device(self, source: View, target: View) -> None:
+        origin, destination = source.buffer, target.buffer
+        source_id = await self.memory.to_device(origin)
+        target_id = await self.memory.to_device(destination, overwritten=target.is_whole)
+        destination.on_host = False
+        self.queue.note("copy", destination.name, destination.line, source.length * WORD)
+        ends = [view.buffer.layout.position(view.offset) * WORD for view in (source, target)]
+        if source.is_whole and target.is_whole and origin.layout == destination.layout:
+            size = origin.layout.rows * origin.layout.pitch
+        elif all(
+            v.is_dense and v.buffer.layout.pitch == v.buffer.layout.row for v in (source, target)
+        ):
+            size = source.length
+        else:
+            size = None
+        if size and origin is not destination:
+            self.queue.add("copy", source_id, ends[0], target_id, ends[1], size * WORD)
+        else:
+            source, target = (
+                v if v.sizes else v._replace(sizes=(1,), strides=(1,)) for v in (source, target)
+            )
+            await self.call_utility(copy_program(len(source.sizes)), source, target)
+        if self.queue.load >= 1:
+            await self.queue.flush()

@@ -1,0 +1,209 @@
+"""Moves a buffer's contents to the side that needs them, and no sooner."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from kernelpad.core.diagnostics import Fault, format_bytes
+from kernelpad.core.scalars import Scalar
+from kernelpad.core.types import DEVICE_INTEGERS, MAX_ELEMENTS, Extents, dense_strides
+from kernelpad.legalize.layout import Layout, LayoutPlan
+from kernelpad.runtime.buffers import HOST_DTYPES, Array, Buffer, View
+from kernelpad.runtime.queue import Queue
+
+WORD = 4  # Bytes in every element on the device.
+_CHUNK = 4 << 20  # Elements moved at a time, which bounds the staging memory.
+# A source or a probe in a time loop touches a few elements, and should not move the whole array.
+_MAX_POKES, _MAX_PEEKS, _SMALL_BUFFER = 64, 4, 4096
+
+
+class Memory:
+    def __init__(self, queue: Queue, plan: LayoutPlan) -> None:
+        self.peak_bytes = 0
+        self._queue = queue
+        self._plan = plan
+        self._resident: set[Buffer] = set()
+        self._spare: dict[int, list[int]] = {}  # Freed device buffers, by their size.
+        self._bytes = 0
+
+    def allocate(
+        self,
+        element: str,
+        sizes: Sequence[int],
+        name: str,
+        line: int | None,
+        layout: tuple[int | None, Extents] | None = None,
+    ) -> View:
+        """`layout` is the offset and strides that the type asks for."""
+        check_shape(sizes)
+        offset, wanted = layout or (0, [None] * len(sizes))
+        strides, dense = [], 1
+        for size, stride in zip(reversed(sizes), reversed(wanted), strict=True):
+            strides.insert(0, dense if stride is None else stride)
+            dense = abs(strides[0]) * size
+        if not offset and tuple(strides) == dense_strides(sizes):
+            return View.whole(Buffer(element, self._plan.layout(sizes), name, line), sizes)
+        reaches = (max(0, (n - 1) * stride) for n, stride in zip(sizes, strides, strict=True))
+        check_shape([count := (offset or 0) + sum(reaches) + 1])
+        buffer = Buffer(element, Layout(1, count, count), name, line)
+        return View(buffer, offset or 0, tuple(sizes), tuple(strides))
+
+    def free(self, buffer: Buffer) -> None:
+        buffer.check_alive()
+        buffer.is_freed, buffer.on_host, buffer.on_device = True, False, False
+        buffer.array = buffer.items = None
+        if buffer.device_id is not None:
+            self._resident.remove(buffer)
+            self._spare.setdefault(buffer.layout.size, []).append(buffer.device_id)
+
+    def free_all_but(self, kept: Iterable[Buffer]) -> None:
+        for buffer in self._resident.difference(kept):
+            self.free(buffer)
+
+    async def read(self, view: View) -> Array:
+        await self.to_host(view.buffer)
+        return view.numpy()
+
+    async def write(self, view: View, values: Any) -> None:
+        buffer = view.buffer
+        if not view.is_whole:
+            await self.to_host(buffer)
+        buffer.check_alive()
+        view.numpy()[...] = values
+        buffer.on_host, buffer.on_device = True, False
+
+    async def to_host(self, buffer: Buffer) -> None:
+        buffer.check_alive()
+        buffer.host_array()
+        if buffer.on_device and not buffer.on_host:
+            self._queue.note("download", buffer.name, buffer.line, buffer.count * WORD)
+            for piece, position, pitch in _chunks(buffer):
+                words = await self.read_words(buffer, position, len(piece) * pitch)
+                piece[...] = words.reshape(-1, pitch)[:, : piece.shape[1]]
+        buffer.on_host = True
+
+    async def read_words(self, buffer: Buffer, position: int, count: int) -> Array:
+        assert buffer.device_id is not None
+        words = np.empty(count, _device_dtype(buffer))
+        await self._queue.flush()
+        await self._queue.device.read(buffer.device_id, position * WORD, words.data.cast("B"))
+        await self.after_read()
+        return words
+
+    async def after_read(self) -> None:
+        """Replaced by whoever must vouch for what the device computed."""
+
+    async def to_device(self, buffer: Buffer, *, overwritten: bool = False) -> int:
+        buffer.check_alive()
+        if buffer.device_id is None:
+            buffer.device_id = self._acquire(buffer)
+            self._resident.add(buffer)
+        if buffer.on_host and not buffer.on_device and not overwritten:
+            self._queue.note("upload", buffer.name, buffer.line, buffer.count * WORD)
+            for piece, position, pitch in _chunks(buffer):
+                if buffer.element == "index":
+                    check_index(int(piece.min()), buffer.name)
+                    check_index(int(piece.max()), buffer.name)
+                words = np.zeros((len(piece), pitch), _device_dtype(buffer))
+                words[:, : piece.shape[1]] = piece
+                self._queue.add("write", buffer.device_id, position * WORD, words.data.cast("B"))
+                if self._queue.load >= 1:
+                    await self._queue.flush()
+        buffer.on_device = True
+        return buffer.device_id
+
+    def can_hold(self, buffer: Buffer) -> bool:
+        return buffer.fits_device and buffer.layout.size * WORD <= self._largest
+
+    async def load(self, buffer: Buffer, offset: int) -> Scalar:
+        if (
+            buffer.on_device
+            and buffer.count > _SMALL_BUFFER
+            and self._may_cross(buffer, _MAX_PEEKS)
+        ):
+            self._queue.note("download", buffer.name, buffer.line, WORD)
+            words = await self.read_words(buffer, buffer.layout.position(offset), 1)
+            return words.astype(HOST_DTYPES[buffer.element]).item()
+        await self.to_host(buffer)
+        return buffer.items[offset]
+
+    async def store(self, buffer: Buffer, offset: int, value: Scalar) -> None:
+        fits = buffer.element != "index" or value in DEVICE_INTEGERS
+        if buffer.on_device and fits and self._may_cross(buffer, _MAX_POKES):
+            queue = self._queue
+            if not queue.has_room(WORD):
+                await queue.recycle()
+            queue.note("upload", buffer.name, buffer.line, WORD)
+            staged = queue.stage(np.array(value, _device_dtype(buffer)).tobytes(), WORD)
+            position = buffer.layout.position(offset) * WORD
+            queue.add("copy", queue.arena, staged, buffer.device_id, position, WORD)
+        else:
+            await self.to_host(buffer)
+            buffer.on_device = False
+        if buffer.on_host:
+            buffer.items[offset] = value
+
+    def _may_cross(self, buffer: Buffer, most: int) -> bool:
+        if buffer.crossings_since != self._queue.dispatches:
+            buffer.crossings, buffer.crossings_since = 0, self._queue.dispatches
+        buffer.crossings += 1
+        return buffer.crossings <= most
+
+    @property
+    def _largest(self) -> int:
+        limits = self._queue.device.adapter.limits
+        return min(limits.max_buffer_size, limits.max_storage_buffer_binding_size)
+
+    def _acquire(self, buffer: Buffer) -> int:
+        size = buffer.layout.size
+        if not self.can_hold(buffer):
+            raise Fault(
+                f"{buffer.name} takes {format_bytes(size * WORD)}, over this device's limit of "
+                f"{format_bytes(self._largest)} for one buffer. Use a smaller array."
+            )
+        if self._spare.get(size):
+            device_id = self._spare[size].pop()
+            self._queue.add("clear", device_id)
+            return device_id
+        for spare_size, device_ids in self._spare.items():
+            while device_ids:
+                self._queue.destroy(device_ids.pop())
+                self._bytes -= spare_size * WORD
+                self._queue.load = 1  # Their memory comes back only with a submit.
+        self._bytes += size * WORD
+        self.peak_bytes = max(self.peak_bytes, self._bytes)
+        return self._queue.create("buffer", size * WORD)
+
+
+def check_shape(sizes: Sequence[int]) -> None:
+    if min(sizes, default=0) < 0:
+        raise Fault(f"an array cannot have the shape {list(sizes)}. Sizes must not be negative.")
+    if math.prod(sizes) > MAX_ELEMENTS:
+        raise Fault(f"the shape {list(sizes)} is too large: the limit is {MAX_ELEMENTS} elements.")
+
+
+def check_index(value: int, what: str) -> int:
+    if value not in DEVICE_INTEGERS:
+        raise Fault(
+            f"{what} holds {value}, over the limit of the GPU's 32-bit index. Keep it smaller."
+        )
+    return value
+
+
+def _device_dtype(buffer: Buffer) -> Any:
+    return np.float32 if buffer.element == "f32" else np.int32
+
+
+def _chunks(buffer: Buffer) -> Iterator[tuple[Array, int, int]]:
+    """Blocks of the host's rows, each with its position and its pitch on the device."""
+    layout, array = buffer.layout, buffer.host_array()
+    if layout.pitch == layout.row or layout.rows == 1:
+        for start in range(0, buffer.count, _CHUNK):
+            piece = array[start : start + _CHUNK]
+            yield piece.reshape(1, -1), layout.lead + start, len(piece)
+    else:
+        rows, step = array.reshape(layout.rows, layout.row), max(1, _CHUNK // layout.pitch)
+        for start in range(0, layout.rows, step):
+            yield rows[start : start + step], layout.position(start * layout.row), layout.pitch

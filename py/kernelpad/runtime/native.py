@@ -1,0 +1,173 @@
+"""The `Device` for a command line: wgpu-py on Metal, Vulkan or D3D12."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from functools import cache, lru_cache
+from typing import Any
+
+import wgpu
+from wgpu.backends.wgpu_native.extras import set_instance_extras
+
+from kernelpad.legalize.variant import Limits
+from kernelpad.runtime.device import Adapter, Command, DeviceError
+
+_PREFERENCE = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
+_USAGE = "STORAGE|UNIFORM|COPY_SRC|COPY_DST"
+_SHADER_LINE = re.compile(r"wgsl:(\d+):")
+
+
+@cache
+def native_device() -> "NativeDevice":
+    if "XDG_RUNTIME_DIR" not in os.environ:  # Mesa would look for a desktop, and say that it failed.
+        os.environ.setdefault("NODEVICE_SELECT", "1")
+    with _reporting():
+        set_instance_extras(backends=["Metal", "Vulkan", "DX12"])
+        adapters = wgpu.gpu.enumerate_adapters_sync()
+        if not adapters:
+            raise DeviceError(
+                "there is no adapter. Install your GPU's driver, or a software one: on Debian or "
+                "Ubuntu, sudo apt-get install mesa-vulkan-drivers."
+            )
+        return NativeDevice(min(adapters, key=lambda a: _PREFERENCE.index(a.info["adapter_type"])))
+
+
+@contextmanager
+def _reporting(pipeline: int | None = None) -> Iterator[None]:
+    try:
+        yield
+    except (wgpu.GPUError, RuntimeError) as failure:
+        line = _SHADER_LINE.search(text := str(failure).strip())
+        raise DeviceError(text, pipeline, int(line[1]) if line else None) from None
+
+
+class NativeDevice:
+    """Every call is complete when it returns: none of these coroutines ever suspends."""
+
+    def __init__(self, adapter: wgpu.GPUAdapter) -> None:
+        names = {field.name: field.name.replace("_", "-") for field in fields(Limits)}
+        limits = {name: adapter.limits[name] for name in names.values()}
+        self.adapter = Adapter(adapter.summary, Limits(**{k: limits[v] for k, v in names.items()}))
+        self._device = adapter.request_device_sync(required_limits=limits)
+        self._resources: dict[int, Any] = {}
+        self._encoder: wgpu.GPUCommandEncoder | None = None
+        self._pipeline = lru_cache(64)(self._make_pipeline)
+        self._module = lru_cache(16)(lambda code: self._device.create_shader_module(code=code))
+
+    async def submit(self, commands: list[Command]) -> None:
+        doomed = [command[1] for command in commands if command[0] == "destroy"]
+        try:
+            with _reporting():
+                for kind, *details in commands:
+                    if kind != "destroy":
+                        getattr(self, f"_do_{kind}")(*details)
+                # This batch was encoded while the last one ran.
+                self._wait()
+                self._send()
+        finally:
+            self._encoder = None
+            for resource in doomed:
+                if isinstance(found := self._resources.pop(resource, None), wgpu.GPUBuffer):
+                    found.destroy()
+
+    async def read(self, buffer: int, offset: int, into: memoryview) -> None:
+        with _reporting():
+            into[:] = self._device.queue.read_buffer(self._resources[buffer], offset, len(into))
+
+    async def finish(self) -> dict[int, float]:
+        with _reporting():
+            self._wait()
+        return {}
+
+    async def pause(self) -> None:
+        pass
+
+    def _wait(self) -> None:
+        self._device.queue.on_submitted_work_done_sync()
+
+    def _encode(self) -> wgpu.GPUCommandEncoder:
+        if self._encoder is None:
+            self._encoder = self._device.create_command_encoder()
+        return self._encoder
+
+    def _send(self) -> None:
+        self._device.queue.submit([self._encode().finish()])
+        self._encoder = None
+
+    def _do_buffer(self, id: int, size: int) -> None:
+        self._resources[id] = self._device.create_buffer(size=size, usage=_USAGE)
+
+    def _do_write(self, buffer: int, offset: int, data: memoryview) -> None:
+        if self._encoder is not None:  # A write lands before whatever is not yet submitted.
+            self._send()
+        self._device.queue.write_buffer(self._resources[buffer], offset, data)
+
+    def _do_clear(self, buffer: int) -> None:
+        self._encode().clear_buffer(self._resources[buffer])
+
+    def _do_copy(self, source: int, start: int, target: int, offset: int, size: int) -> None:
+        buffers = self._resources
+        self._encode().copy_buffer_to_buffer(buffers[source], start, buffers[target], offset, size)
+
+    def _do_pipeline(
+        self, id: int, code: str, entry_point: str, constants: dict[str, int], kinds: Sequence[str]
+    ) -> None:
+        with _reporting(id):
+            self._resources[id] = self._pipeline(
+                code, entry_point, (*constants.items(),), (*kinds,)
+            )
+
+    def _make_pipeline(
+        self,
+        code: str,
+        entry_point: str,
+        constants: tuple[tuple[str, int], ...],
+        kinds: tuple[str, ...],
+    ) -> tuple[Any, Any]:
+        entries = [
+            {
+                "binding": number,
+                "visibility": wgpu.ShaderStage.COMPUTE,
+                "buffer": {"type": kind, "has_dynamic_offset": kind == "uniform"},
+            }
+            for number, kind in enumerate(kinds)
+        ]
+        layout = self._device.create_bind_group_layout(entries=entries)
+        pipeline = self._device.create_compute_pipeline(
+            layout=self._device.create_pipeline_layout(bind_group_layouts=[layout]),
+            compute={
+                "module": self._module(code),
+                "entry_point": entry_point,
+                "constants": dict(constants),
+            },
+        )
+        return pipeline, layout
+
+    def _do_group(self, id: int, pipeline: int, buffers: Sequence[tuple[int, int]]) -> None:
+        entries = [
+            {
+                "binding": number,
+                "resource": {"buffer": self._resources[buffer], "offset": 0, "size": size},
+            }
+            for number, (buffer, size) in enumerate(buffers)
+        ]
+        self._resources[id] = self._device.create_bind_group(
+            layout=self._resources[pipeline][1], entries=entries
+        )
+
+    def _do_launch(
+        self, id: int, pipeline: int, group: int, offsets: list[int], *counts: int
+    ) -> None:
+        self._resources[id] = self._resources[pipeline][0], self._resources[group], offsets, counts
+
+    def _do_run(self, launches: Sequence[int], timer: int | None) -> None:
+        compute, current = self._encode().begin_compute_pass(), None
+        for launch in launches:
+            pipeline, group, offsets, counts = self._resources[launch]
+            if pipeline is not current:
+                compute.set_pipeline(current := pipeline)
+            compute.set_bind_group(0, group, offsets)
+            compute.dispatch_workgroups(*counts)
+        compute.end()

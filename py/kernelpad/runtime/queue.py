@@ -1,0 +1,117 @@
+"""Gathers commands into batches, so that a time loop costs a few submits."""
+
+from collections.abc import Callable, Sequence
+from itertools import count
+from typing import Any
+
+from kernelpad.runtime.device import Command, Device
+from kernelpad.runtime.timeline import Label, Timeline
+
+ARENA_BYTES = 1 << 20
+UNIFORM_ALIGNMENT = 256
+
+# A batch ends at a load of 1, which keeps it short enough for a GPU's watchdog and for Stop.
+_BATCH_DISPATCHES = 1024
+_BATCH_THREADS = 1 << 29
+_BATCH_BYTES = 32 << 20
+
+_CREATIONS = ("buffer", "pipeline", "group", "launch")
+_ids = count(1)
+
+
+def load_of(threads: int) -> float:
+    return max(1 / _BATCH_DISPATCHES, threads / _BATCH_THREADS)
+
+
+class Queue:
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.timeline: Timeline | None = None
+        self.dispatches = 0
+        self.submits = 0
+        self.load = 0.0
+        self._commands: list[Command] = []
+        self._run: list[int] = []
+        self._label: Label | None = None
+        self._resources: set[int] = set()
+        # Small values ride in one buffer that is written once a batch, for a write of their own
+        # would have to end the batch. Each keeps its place until `recycle`.
+        self.arena = next(_ids)
+        self._staged = bytearray()
+        self._staged_from = 0
+        self.on_recycle: list[Callable[[], None]] = []
+
+    def create(self, kind: str, *details: Any) -> int:
+        """A new resource. This does not end the current compute pass."""
+        self._resources.add(resource := next(_ids))
+        self._commands.append((kind, resource, *details))
+        return resource
+
+    def destroy(self, resource: int) -> None:
+        self._resources.remove(resource)
+        self.add("destroy", resource)
+
+    def add(self, *command: Any) -> None:
+        self._end_run()
+        self._commands.append(command)
+        self.load += len(command[3]) / _BATCH_BYTES if command[0] == "write" else load_of(0)
+
+    def dispatch(self, launches: Sequence[int], label: Label, load: float) -> None:
+        if label is not self._label:
+            if self.timeline and not self.timeline.is_full:
+                self._end_run()
+            self._label = label
+        self._run += launches
+        self.dispatches += len(launches)
+        self.load += load
+
+    def note(self, kind: str, name: str, line: int | None, size: int) -> None:
+        if self.timeline:
+            self._end_run()
+            self.timeline.moved(kind, name, line, size)
+
+    def has_room(self, size: int) -> bool:
+        return self._staged_from + len(self._staged) + size + UNIFORM_ALIGNMENT <= ARENA_BYTES
+
+    def stage(self, data: bytes, alignment: int) -> int:
+        """Gives the offset in the arena."""
+        self._staged += bytes(-(self._staged_from + len(self._staged)) % alignment) + data
+        return self._staged_from + len(self._staged) - len(data)
+
+    async def recycle(self) -> None:
+        """Empties the arena."""
+        for forget in self.on_recycle:
+            forget()
+        await self.flush()
+        self._staged_from = 0
+
+    async def flush(self) -> None:
+        self._end_run()
+        batch: list[Command] = []
+        if self._staged:
+            if self.arena not in self._resources:
+                self._resources.add(self.arena)
+                batch.append(("buffer", self.arena, ARENA_BYTES))
+            batch.append(("write", self.arena, self._staged_from, memoryview(self._staged)))
+            self._staged_from += len(self._staged)
+            self._staged = bytearray()
+        batch += self._commands
+        self._commands, self.load = [], 0.0
+        if batch:
+            self.submits += 1
+            await self.device.submit(batch)
+
+    async def close(self) -> None:
+        """Drops what was not submitted, and frees every resource."""
+        unborn = {command[1] for command in self._commands if command[0] in _CREATIONS}
+        doomed = {command[1] for command in self._commands if command[0] == "destroy"}
+        alive = (self._resources | doomed) - unborn
+        self._commands, self._run, self._resources = [], [], set()
+        await self.device.submit([("destroy", resource) for resource in alive])
+
+    def _end_run(self) -> None:
+        if self._run and self._label:
+            timer = next(_ids)
+            is_timed = self.timeline and self.timeline.launched(self._label, len(self._run), timer)
+            self._commands.append(("run", self._run, timer if is_timed else None))
+            self._run = []

@@ -1,0 +1,115 @@
+"""What host code is turned into, and the loop that runs it.
+
+Each op becomes a closure over a list of values. A step that cannot finish at once returns the rest
+of its work: a generator for a region, or an awaitable for the device. One loop drives them all
+from a stack of its own, so that recursion in MLIR takes none of Python's, which is small in a
+browser.
+"""
+
+from collections.abc import Awaitable, Callable, Generator, Iterable, Sequence
+from operator import itemgetter
+from time import monotonic
+from types import GeneratorType
+from typing import Any
+
+from xdsl.ir import Operation, SSAValue
+
+from kernelpad.core.diagnostics import Fault, error
+
+Env = list[Any]
+Task = Generator[Any, None, None]
+Step = Callable[[Env], Task | Awaitable[None] | None]
+
+MAX_DEPTH = 100_000
+_PAUSE_SECONDS = 0.03
+_DONE = object()
+
+
+class Slots:
+    """Where each value of one function lives in its `Env`."""
+
+    def __init__(self) -> None:
+        self.initial: Env = []
+        self._numbers: dict[SSAValue, int] = {}
+
+    def __getitem__(self, value: SSAValue) -> int:
+        if value not in self._numbers:
+            self._numbers[value] = self.spare()
+        return self._numbers[value]
+
+    def spare(self, contents: Any = None) -> int:
+        self.initial.append(contents)
+        return len(self.initial) - 1
+
+    def getter(self, values: Iterable[SSAValue | int]) -> Callable[[Env], Sequence[Any]]:
+        numbers = [self.spare(v) if isinstance(v, int) else self[v] for v in values]
+        if len(numbers) > 1:
+            return itemgetter(*numbers)
+        return (lambda env: (env[numbers[0]],)) if numbers else (lambda env: ())
+
+    def mover(self, sources: Iterable[SSAValue], targets: Iterable[int]) -> Callable[[Env], None]:
+        """Reads all the sources before it writes any target."""
+        get, numbers = self.getter(sources), list(targets)
+
+        def move(env: Env) -> None:
+            for number, value in zip(numbers, get(env), strict=False):
+                env[number] = value
+
+        return move
+
+
+class Body:
+    """The steps of one block."""
+
+    def __init__(self, steps: dict[Step, Operation]) -> None:
+        self._steps = list(steps)
+        self._ops = steps
+
+    def run(self, env: Env, counter: int = 0, counts: Iterable[int] | None = None) -> Task:
+        """Once, or once for each of the counts, with that in the slot `counter`."""
+        steps, step = self._steps, None
+        try:
+            for done, count in enumerate((0,) if counts is None else counts):
+                if counts is not None:
+                    env[counter] = count
+                for step in steps:
+                    if (rest := step(env)) is not None:
+                        yield rest
+                if done & 15 == 15:
+                    yield None
+        except Fault as fault:
+            raise error(step and self._ops[step], str(fault)) from None
+        except MemoryError:
+            message = "there is not enough memory for this. Use smaller arrays."
+            raise error(step and self._ops[step], message) from None
+
+
+async def drive(task: Task, pause: Callable[[], Awaitable[None]]) -> None:
+    stack, turns, deadline = [task], 0, monotonic() + _PAUSE_SECONDS
+    while stack:
+        rest: Any = next(stack[-1], _DONE)
+        if rest is _DONE:
+            stack.pop()
+        elif type(rest) is GeneratorType:
+            if len(stack) == MAX_DEPTH:
+                _throw(stack, Fault("calls are nested too deeply. Does the recursion ever end?"))
+            stack.append(rest)
+        elif rest is not None:
+            try:
+                await rest
+            except (Fault, MemoryError) as failure:
+                _throw(stack, failure)
+        turns += 1
+        if not turns & 31 and monotonic() > deadline:
+            await pause()
+            deadline = monotonic() + _PAUSE_SECONDS
+
+
+def _throw(stack: list[Task], failure: Exception) -> None:
+    """Hands a failure up the stack until a block puts it on its op's line."""
+    for task in reversed(stack):
+        try:
+            task.throw(failure)
+        except (Fault, MemoryError):
+            continue
+    raise failure

@@ -1,0 +1,1 @@
+"""Turns parallel loops into outlined kernels. Private."""

@@ -1,0 +1,70 @@
+"""How a parallel loop's loads and stores move through memory as one counter advances."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+
+from xdsl.dialects import memref, scf
+from xdsl.ir import Operation, SSAValue
+
+from kernelpad.core.polynomial import Polynomial
+from kernelpad.core.types import layout_of, memref_type
+from kernelpad.lower.algebra import Algebra
+from kernelpad.lower.builder import walk
+
+Access = memref.LoadOp | memref.StoreOp
+
+
+class Motion(Enum):
+    STILL = auto()
+    CONTIGUOUS = auto()
+    SCATTERED = auto()
+
+
+class Accesses:
+    def __init__(self, loop: scf.ParallelOp) -> None:
+        self.loop = loop
+        self.ops = walk(loop)[1:]
+        self.all: Sequence[Access] = [op for op in self.ops if isinstance(op, Access)]
+        self.algebra = Algebra()
+        self._dependents: dict[SSAValue, set[SSAValue]] = {}
+
+    def dependents(self, counter: SSAValue) -> set[SSAValue]:
+        """The values that may change with the counter. What a loop carries is taken to."""
+        if counter not in self._dependents:
+            found = self._dependents[counter] = {counter}
+            for op in self.ops:
+                if op.regions:
+                    found.update(op.results, _carried(op))
+                elif not found.isdisjoint(op.operands):
+                    found.update(op.results)
+        return self._dependents[counter]
+
+    def motion(self, access: Access, counter: SSAValue) -> Motion:
+        moving = self.dependents(counter)
+        axes = [axis for axis, index in enumerate(access.indices) if index in moving]
+        if not axes:
+            return Motion.STILL
+        strides = layout_of(memref_type(access.memref))[1]
+        # Of unknown strides, the last is the likeliest to be 1.
+        is_unit = strides[axes[0]] == 1 or (strides[-1] is None and axes[0] == len(strides) - 1)
+        if len(axes) == 1 and is_unit:
+            rest = self.offset(access.indices[axes[0]], counter)
+            if not any(self.algebra.unknowns[u] in moving for term in rest.terms for u in term):
+                return Motion.CONTIGUOUS
+        return Motion.SCATTERED
+
+    def offset(self, index: SSAValue, counter: SSAValue) -> Polynomial:
+        return self.algebra.read(index) - self.algebra.read(counter)
+
+    def is_row_access(self, access: Access, counter: SSAValue) -> bool:
+        """True if four steps of the counter touch four neighbours along the last axis."""
+        return (
+            self.motion(access, counter) is Motion.CONTIGUOUS
+            and access.indices[-1] in self.dependents(counter)
+            and layout_of(memref_type(access.memref))[1][-1] == 1
+        )
+
+
+def _carried(op: Operation) -> Sequence[SSAValue]:
+    arguments = [a for region in op.regions for block in region.blocks for a in block.args]
+    return arguments[1:] if isinstance(op, scf.ForOp) else arguments

@@ -1,0 +1,57 @@
+"""What can run on the GPU. A kernel that cannot is refused; a parallel loop stays on the host."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import cast
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import UnrankedMemRefType
+from xdsl.ir import Operation, SSAValue
+
+from kernelpad.core.types import DEVICE_INTEGERS, DEVICE_SCALARS, INDEX, scalar_of
+from kernelpad.frontend.symbols import callee_of
+from kernelpad.lower.builder import constant_of, walk
+from kernelpad.lower.simplify import IDS, VIEWS, is_arithmetic
+
+_MEMORY = "load store copy dim rank alloc alloca dealloc get_global extract_strided_metadata"
+_ALLOWED = {*VIEWS, *(f"memref.{name}" for name in _MEMORY.split())}
+KERNEL_ONLY = {*IDS, "gpu.barrier", "gpu.return", "gpu.terminator"}
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    op: Operation
+    cause: str
+    remedy: str
+
+
+def find_obstacle(root: Operation) -> Obstacle | None:
+    return next((found for op in walk(root)[1:] for found in _obstacles(op, root)), None)
+
+
+def is_device_value(value: SSAValue) -> bool:
+    return scalar_of(value) in DEVICE_SCALARS
+
+
+def _obstacles(op: Operation, root: Operation) -> Iterator[Obstacle]:
+    if isinstance(op, func.CallOp):
+        why = "is recursive or calls out" if callee_of(op).body.blocks else "has no body"
+        yield Obstacle(op, f"{op.callee} {why}", "Call it from the host, or write it as a loop")
+    elif op.name in KERNEL_ONLY:
+        if root.name == "scf.parallel":
+            yield Obstacle(op, f"{op.name} needs a kernel around it", "Use gpu.launch")
+    elif not (is_arithmetic(op) or op.name.startswith("scf.") or op.name in _ALLOWED):
+        yield Obstacle(op, f"{op.name} runs only on the host", "Move it out of the kernel")
+    if op.name in ("memref.alloc", "memref.alloca") and op.operands:
+        yield Obstacle(op, "a kernel's own memory needs a static size", "Allocate the largest size")
+    if op.name == "arith.constant":
+        return  # What matters is the op that uses it.
+    for value in (*op.operands, *op.results):
+        if not is_device_value(value):
+            types = ", ".join(DEVICE_SCALARS)
+            yield Obstacle(op, f"{op.name} uses {scalar_of(value)}", f"Use one of {types}")
+        elif value.type == INDEX and (constant_of(value) or 0) not in DEVICE_INTEGERS:
+            cause = f"the index {constant_of(value)} does not fit the GPU's 32 bits"
+            yield Obstacle(cast(Operation, value.owner), cause, "Compute it on the host")
+        elif isinstance(value.type, UnrankedMemRefType):
+            yield Obstacle(op, f"{op.name} uses an unranked memref", "Cast it on the host")

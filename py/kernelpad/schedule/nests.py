@@ -1,0 +1,233 @@
+"""Reshapes parallel loops until each is one flat nest, with no results, that a GPU can take."""
+
+from collections.abc import Sequence
+from typing import cast
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp
+from xdsl.ir import Operation, SSAValue
+
+from kernelpad.core.diagnostics import error
+from kernelpad.core.types import DEVICE_INTEGERS, INDEX
+from kernelpad.frontend import gpu_launch
+from kernelpad.frontend.scf import ParallelOp
+from kernelpad.lower.builder import (
+    Builder,
+    Index,
+    as_index,
+    body_of,
+    children,
+    is_outside,
+    move_before,
+    named,
+    replace,
+    terminator_of,
+)
+from kernelpad.lower.simplify import VIEWS, is_pure
+from kernelpad.schedule.eligibility import find_obstacle, is_device_value
+
+# Threads in each round of a reduction. The host combines what the last round leaves.
+_REDUCTION_WIDTHS = (65536, 256)
+_MAY_FAULT = ("div", "rem", "ipowi")
+
+
+def host_loops(root: Operation) -> list[scf.ParallelOp]:
+    """The parallel loops outside kernels, short of those inside a loop that the GPU can take."""
+    loops: list[scf.ParallelOp] = []
+    for op in children(root):
+        if isinstance(op, scf.ParallelOp):
+            loops.append(op)
+            if find_obstacle(op) is None:
+                continue
+        if op.regions and not isinstance(op, gpu_launch.LaunchOp | gpu_launch.ModuleOp):
+            loops += host_loops(op)
+    return loops
+
+
+def trip_counts(builder: Builder, loop: scf.ParallelOp) -> list[Index]:
+    counts: list[Index] = []
+    for bounds in zip(loop.lowerBound, loop.upperBound, loop.step, strict=True):
+        lower, upper, step = map(as_index, bounds)
+        if isinstance(step, int) and step <= 0:
+            raise error(loop, f"scf.parallel has a step of {step}. Steps must be positive.")
+        count = builder.ceil_div(builder.sub(upper, lower), step)
+        is_static = isinstance(count, int)
+        counts.append(max(count, 0) if is_static else builder.compute("arith.maxsi", count, 0))
+    return counts
+
+
+def unflatten(builder: Builder, flat: SSAValue, counts: Sequence[Index]) -> list[SSAValue]:
+    """The position along each axis of the `flat`th point, the last axis fastest."""
+    positions = []
+    for count in reversed(counts[1:]):
+        positions.append(builder.compute("arith.remui", flat, count))
+        flat = builder.compute("arith.divui", flat, count)
+    return [flat, *reversed(positions)]
+
+
+def counter_at(builder: Builder, loop: scf.ParallelOp, axis: int, position: Index) -> SSAValue:
+    lower, step = as_index(loop.lowerBound[axis]), as_index(loop.step[axis])
+    return builder.value(builder.add(builder.mul(position, step), lower))
+
+
+def merge_nests(module: ModuleOp) -> None:
+    for loop in host_loops(module):
+        _hoist(loop, [op for op in body_of(loop.body) if not _is_device_op(op)])
+    for loop in host_loops(module):
+        while find_obstacle(loop) is None and (merged := _merge(loop)):
+            loop = merged
+
+
+def _is_device_op(op: Operation) -> bool:
+    return all(map(is_device_value, (*op.operands, *op.results)))
+
+
+def _hoist(loop: scf.ParallelOp, candidates: Sequence[Operation]) -> None:
+    """Moves out those that do not depend on the loop, such as an f64 constant made f32."""
+    for op in candidates:
+        is_safe = is_pure(op) and not (
+            op.name.endswith("i") and any(w in op.name for w in _MAY_FAULT)
+        )
+        if is_safe and all(is_outside(operand, loop) for operand in op.operands):
+            move_before(loop, [op])
+
+
+def _merge(outer: scf.ParallelOp) -> scf.ParallelOp | None:
+    *prelude, inner = body_of(outer.body) or [None]
+    if not isinstance(inner, scf.ParallelOp) or outer.results or inner.results:
+        return None
+    setup = cast(list[Operation], prelude)
+    if not all(is_pure(op) or op.name in VIEWS for op in setup):
+        return None
+    _hoist(outer, setup)
+    if not all(is_outside(bound, outer) for bound in inner.operands):
+        return None
+    body = inner.body.block
+    move_before(cast(Operation, body.first_op), body_of(outer.body)[:-1])
+    for counter in reversed(outer.body.block.args):
+        counter.replace_all_uses_with(body.insert_arg(INDEX, 0))
+    merged = ParallelOp(
+        [*outer.lowerBound, *inner.lowerBound],
+        [*outer.upperBound, *inner.upperBound],
+        [*outer.step, *inner.step],
+        inner.detach_region(0),
+    )
+    Builder.before(outer).insert(merged)
+    replace(outer)
+    return merged
+
+
+def split_reductions(module: ModuleOp) -> None:
+    for loop in host_loops(module):
+        if loop.results and find_obstacle(loop) is None:
+            _Reduction(loop).split()
+
+
+class _Reduction:
+    """Each thread folds its share of the points; MLIR leaves the order open."""
+
+    def __init__(self, loop: scf.ParallelOp) -> None:
+        self._loop = loop
+        self._builder = Builder.before(loop)
+        self._counts = trip_counts(self._builder, loop)
+
+    def split(self) -> None:
+        builder, total, arrays = self._builder, cast(Index, 1), []
+        for count in self._counts:
+            total = builder.mul(total, count)
+        if isinstance(total, int) and total not in DEVICE_INTEGERS:
+            raise error(self._loop, f"{total} points are over the limit of 2^31. Split the loop.")
+        for width in _REDUCTION_WIDTHS:
+            is_needless = (
+                isinstance(total, int) and total <= width and width > _REDUCTION_WIDTHS[-1]
+            )
+            if not is_needless:
+                arrays.append(self._round(total, width, arrays[-1] if arrays else None))
+                total = builder.sizes(arrays[-1][0])[0]
+        results = builder.loop(
+            0,
+            total,
+            1,
+            self._loop.initVals,
+            lambda inner, at, sums: _combine(
+                inner, self._loop, sums, self._terms(inner, at, arrays[-1])
+            ),
+        )
+        for array in (array for round in arrays for array in round):
+            builder.op("memref.dealloc", [array])
+        replace(self._loop, results)
+
+    def _round(self, total: Index, width: int, source: Sequence[SSAValue] | None) -> list[SSAValue]:
+        builder = self._builder
+        threads = (
+            min(total, width)
+            if isinstance(total, int)
+            else builder.compute("arith.minsi", total, width)
+        )
+        shape, dynamic = (
+            ([threads], []) if isinstance(threads, int) else ([DYNAMIC_INDEX], [threads])
+        )
+        partials = [
+            named(builder.allocate("memref.alloc", MemRefType(type, shape), dynamic), "partials")
+            for type in self._loop.result_types
+        ]
+        body = builder.parallel([0], [threads])
+        thread = body.block.args[0]
+        thread.name_hint = "first"
+        sums = body.loop(
+            body.add(thread, width),
+            total,
+            width,
+            self._terms(body, thread, source),
+            lambda inner, at, sums: _combine(
+                inner, self._loop, sums, self._terms(inner, at, source)
+            ),
+        )
+        for value, array in zip(sums, partials, strict=True):
+            body.store(value, array, [thread])
+        return partials
+
+    def _terms(
+        self, builder: Builder, at: SSAValue, source: Sequence[SSAValue] | None
+    ) -> list[SSAValue]:
+        if source is not None:
+            return [builder.load(array, [at]) for array in source]
+        positions = enumerate(unflatten(builder, at, self._counts))
+        counters = [counter_at(builder, self._loop, axis, position) for axis, position in positions]
+        return builder.clone(
+            self._loop.body, dict(zip(self._loop.body.block.args, counters, strict=True))
+        )
+
+
+def _combine(
+    builder: Builder, loop: scf.ParallelOp, a: Sequence[SSAValue], b: Sequence[SSAValue]
+) -> list[SSAValue]:
+    """Applies each of the loop's reductions to a pair of values."""
+    return [
+        builder.clone(region, dict(zip(region.block.args, pair, strict=True)))[0]
+        for region, *pair in zip(terminator_of(loop.body).regions, a, b, strict=True)
+    ]
+
+
+def serialize(loop: scf.ParallelOp) -> None:
+    """Replaces a parallel loop by a nest of `scf.for`."""
+    arguments = loop.body.block.args
+
+    def nest(
+        builder: Builder, counters: list[SSAValue], sums: Sequence[SSAValue]
+    ) -> Sequence[SSAValue]:
+        if len(counters) == len(arguments):
+            terms = builder.clone(loop.body, dict(zip(arguments, counters, strict=True)))
+            return _combine(builder, loop, sums, terms)
+        axis = len(counters)
+        return builder.loop(
+            loop.lowerBound[axis],
+            loop.upperBound[axis],
+            loop.step[axis],
+            sums,
+            lambda inner, at, sums: nest(
+                inner, [*counters, named(at, arguments[axis].name_hint)], sums
+            ),
+        )
+
+    replace(loop, nest(Builder.before(loop), [], loop.initVals))

@@ -1,0 +1,103 @@
+"""Moves each `gpu.launch` into a `gpu.func` that gets all its arrays as arguments."""
+
+from typing import cast
+
+from xdsl.dialects import func, memref
+from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr, SymbolRefAttr, UnitAttr
+from xdsl.ir import Block, Operation, SSAValue
+
+from kernelpad.core.types import in_workgroup_space, is_memref, memref_type
+from kernelpad.frontend import gpu_launch
+from kernelpad.frontend.symbols import fresh_symbol, kernel_of, qualified_name, resolve
+from kernelpad.lower.builder import (
+    Builder,
+    captured_by,
+    find,
+    move_before,
+    named,
+    producer,
+    replace,
+)
+from kernelpad.lower.gpu import SHARED
+from kernelpad.schedule.choose import SCHEDULE
+
+
+def outline_kernels(module: ModuleOp) -> None:
+    if launches := find(module, gpu_launch.LaunchOp):
+        builder = Builder.at_start(module.body.block, launches[0])
+        name = StringAttr(fresh_symbol(module, "kernels"))
+        container = builder.op("gpu.module", blocks=[Block()], sym_name=name)
+        module.attributes["gpu.container_module"] = UnitAttr()
+        for launch in launches:
+            _outline(launch, container)
+    for kernel in find(module, gpu_launch.FuncOp):
+        if kernel.is_kernel:
+            _pass_globals(module, kernel)
+
+
+def _outline(launch: gpu_launch.LaunchOp, container: Operation) -> None:
+    body = Builder(Block(), launch)
+    arguments: list[SSAValue] = []
+    for outer in sorted(captured_by(launch), key=lambda value: not is_memref(value)):
+        if constant := producer(outer, "arith.constant"):
+            inner = body.keep(constant.clone_without_regions()).results[0]
+        else:
+            inner = named(body.block.insert_arg(outer.type, len(arguments)), _name_of(outer))
+            arguments.append(outer)
+        for use in [use for use in outer.uses if use.operation is not launch]:
+            if launch.is_ancestor(use.operation):
+                use.operation.operands[use.index] = inner
+    move_before(body.op("gpu.return"), list(launch.body.ops)[:-1])
+    function = launch
+    while not isinstance(function, func.FuncOp | gpu_launch.FuncOp):
+        function = cast(Operation, function.parent_op())
+    kernel = Builder(container.regions[0].block, launch).op(
+        "gpu.func",
+        blocks=[body.block],
+        sym_name=StringAttr(fresh_symbol(container, f"{function.sym_name.data}_kernel")),
+        function_type=FunctionType.from_lists(body.block.arg_types, []),
+    )
+    kernel.attributes[gpu_launch.KERNEL] = UnitAttr()
+    if SCHEDULE in launch.attributes:
+        kernel.attributes[SCHEDULE] = launch.attributes[SCHEDULE]
+    sizes = [*launch.grid, *launch.block]
+    Builder.before(launch).insert(
+        gpu_launch.LaunchFuncOp.of(qualified_name(kernel), sizes, arguments)
+    )
+    replace(launch)
+
+
+def _name_of(value: SSAValue) -> str | None:
+    if value.name_hint is None and (source := producer(value, "memref.cast", "memref.subview")):
+        return _name_of(source.operands[0])
+    return value.name_hint
+
+
+def _pass_globals(module: ModuleOp, kernel: gpu_launch.FuncOp) -> None:
+    users: dict[Operation, list[memref.GetGlobalOp]] = {}
+    for op in find(kernel, memref.GetGlobalOp):
+        users.setdefault(resolve(op, op.name_), []).append(op)
+    for declaration, ops in users.items():
+        type, name = memref_type(ops[0].memref), ops[0].name_.root_reference.data
+        if in_workgroup_space(type):
+            array = Builder.at_start(kernel.body.block, ops[0]).allocate("memref.alloca", type)
+            cast(Operation, array.owner).attributes[SHARED] = UnitAttr()
+        else:
+            array = kernel.body.block.insert_arg(type, len(kernel.body.block.args))
+            kernel.update_type()
+            is_outer = declaration.parent is module.body.block
+            _add_argument(
+                module, kernel, SymbolRefAttr(name) if is_outer else qualified_name(declaration)
+            )
+        for op in ops:
+            replace(op, [array])
+
+
+def _add_argument(module: ModuleOp, kernel: gpu_launch.FuncOp, name: SymbolRefAttr) -> None:
+    for launch in find(module, gpu_launch.LaunchFuncOp):
+        if kernel_of(launch) is kernel:
+            builder = Builder.before(launch)
+            array = builder.compute("memref.get_global", type=kernel.parameters[-1].type, name=name)
+            sizes, arguments = [*launch.grid, *launch.block], [*launch.arguments, array]
+            builder.insert(gpu_launch.LaunchFuncOp.of(launch.kernel, sizes, arguments))
+            replace(launch)

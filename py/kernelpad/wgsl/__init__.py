@@ -1,0 +1,1 @@
+"""Prints legal kernels as WGSL. Private."""
