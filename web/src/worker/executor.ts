@@ -77,7 +77,7 @@ export class Executor {
       const copyOut = (bytes: ArrayBuffer) =>
         into((target) => target.set(new Uint8Array(bytes, 0, length), start));
       const words = 4 * Math.ceil(length / 4);
-      await this.confirmed(() =>
+      await this.#confirmed(() =>
         readBack(this.device, this.buffer(id), offset + start, words, copyOut),
       );
     }
@@ -85,7 +85,7 @@ export class Executor {
 
   async finish(): Promise<Lap[]> {
     if (this.pacer.pace !== "exact") return this.failures.throwKnown().then(() => []);
-    const [laps] = await this.confirmed(() =>
+    const [laps] = await this.#confirmed(() =>
       Promise.all([this.#timers.collect(), this.pacer.drain()]),
     );
     return laps;
@@ -102,7 +102,7 @@ export class Executor {
   }
 
   /** The result of `work`, unless WebGPU objects to it or to anything before it. */
-  async confirmed<T>(work: () => Promise<T>): Promise<T> {
+  async #confirmed<T>(work: () => Promise<T>): Promise<T> {
     const result = this.failures.watch(work);
     await Promise.allSettled([result]);
     await this.failures.throwAny();

@@ -11,13 +11,15 @@ export class GpuError extends Error {
   }
 }
 
+type Report = Promise<GpuError | null>;
+
 const SCOPES: GPUErrorFilter[] = ["validation", "internal", "out-of-memory"];
 
 export class Failures {
   /** Set for good once the device is lost. */
   lost: GpuError | null = null;
   /** Never rejects, and holds the earliest error: later ones mostly follow from it. */
-  #verdict: Promise<GpuError | null> = Promise.resolve(null);
+  #verdict: Report = Promise.resolve(null);
   /** Replaced by `forget`, so that reports from before it mark nothing. */
   #known = { failed: false };
 
@@ -30,17 +32,19 @@ export class Failures {
 
   /** Does `work`, and notes what WebGPU later says against it, as a fault of `pipeline` if given. */
   watch<T>(work: () => T, pipeline?: number): T {
-    for (const scope of SCOPES) this.device.pushErrorScope(scope);
-    try {
-      return work();
-    } finally {
-      // The innermost scope is out-of-memory, which is the cause when it comes with others.
-      const reports = Promise.all(SCOPES.map(() => this.device.popErrorScope()));
-      this.expect(reports.then((errors) => describe(errors.find(Boolean), pipeline)));
-    }
+    return this.#scoped(work, (report) => this.expect(report), pipeline);
   }
 
-  expect(report: Promise<GpuError | null>): void {
+  /** The result of `work`, unless WebGPU objects to it. Other work's errors are left for its owner. */
+  async judge<T>(work: () => Promise<T>): Promise<T> {
+    const verdict = Promise.withResolvers<GpuError | null>();
+    const result = this.#scoped(work, verdict.resolve);
+    const [error] = await Promise.all([verdict.promise, result.catch(() => {})]);
+    if (this.lost ?? error) throw this.lost ?? error;
+    return result;
+  }
+
+  expect(report: Report): void {
     const settled = report.catch((error: Error) => new GpuError(error.message));
     const known = this.#known;
     this.#verdict = this.#verdict.then(async (earlier) => {
@@ -66,6 +70,17 @@ export class Failures {
   forget(): void {
     this.#verdict = Promise.resolve(null);
     this.#known = { failed: false };
+  }
+
+  #scoped<T>(work: () => T, onReport: (report: Report) => void, pipeline?: number): T {
+    for (const scope of SCOPES) this.device.pushErrorScope(scope);
+    try {
+      return work();
+    } finally {
+      // The innermost scope is out-of-memory, which is the cause when it comes with others.
+      const errors = Promise.all(SCOPES.map(() => this.device.popErrorScope()));
+      onReport(errors.then((found) => describe(found.find(Boolean), pipeline)));
+    }
   }
 }
 

@@ -1,42 +1,38 @@
 // Keeps the producer of GPU work from running far ahead of the GPU.
 
-/** A little over the 100 ms that Firefox takes to report that work is done. */
-const HORIZON_MS = 150;
-const MOST_IN_FLIGHT = 32;
+import { promptly } from "./promptly";
 
-/**
- * - `exact`: as the `Device` protocol says.
- * - `stream`: for frames. As much may be in flight as the GPU lately did within the horizon, so
- *   late reports do not slow a fast GPU, and a slow GPU does not fall behind the pointer.
- * - `abandon`: for cleaning up after Stop, which must not wait for the work that it gave up on.
- */
-export type Pace = "exact" | "stream" | "abandon";
+/** How many submits may be unfinished when the producer goes on. */
+const IN_FLIGHT = {
+  /** As the `Device` protocol says. */
+  exact: 1,
+  /** About two frames: enough to keep the GPU busy, too few to lag behind the pointer. */
+  stream: 3,
+  /** Cleaning up after Stop must not wait for the work that it gave up on. */
+  abandon: Number.POSITIVE_INFINITY,
+};
+
+export type Pace = keyof typeof IN_FLIGHT;
 
 export class Pacer {
   pace: Pace = "exact";
-  readonly #inFlight: Promise<void>[] = [];
-  #doneAt: number[] = [];
+  readonly #inFlight: Promise<unknown>[] = [];
 
   constructor(private readonly queue: GPUQueue) {}
 
   /** Call after submitting. Resolves when more may be submitted. */
-  async submitted(): Promise<void> {
-    const settle = () => {
-      this.#inFlight.shift();
-      this.#doneAt = [...this.#doneAt.slice(1 - MOST_IN_FLIGHT), performance.now()];
-    };
+  submitted(): Promise<void> {
+    const settle = () => void this.#inFlight.shift();
     this.#inFlight.push(this.queue.onSubmittedWorkDone().then(settle, settle));
-    await this.#inFlight.at(-1 - this.#allowance());
+    return this.#waitUntil(IN_FLIGHT[this.pace]);
   }
 
-  async drain(): Promise<void> {
-    await this.#inFlight.at(-1);
+  drain(): Promise<void> {
+    return this.#waitUntil(0);
   }
 
-  #allowance(): number {
-    if (this.pace === "exact") return 1;
-    if (this.pace === "abandon") return this.#inFlight.length;
-    const since = performance.now() - HORIZON_MS;
-    return 2 + this.#doneAt.filter((time) => time > since).length;
+  async #waitUntil(unfinished: number): Promise<void> {
+    const awaited = this.#inFlight.at(-1 - unfinished);
+    if (awaited) await promptly(this.queue, awaited);
   }
 }

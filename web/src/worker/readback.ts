@@ -1,3 +1,5 @@
+import { promptly } from "./promptly";
+
 /**
  * Lends `use` the bytes of `source` as they are after everything submitted so far. The copy is
  * submitted before this returns, so an error scope around the call covers it.
@@ -15,7 +17,7 @@ export async function readBack<T>(
     const encoder = device.createCommandEncoder();
     encoder.copyBufferToBuffer(source, offset, staging, 0, size);
     device.queue.submit([encoder.finish()]);
-    await staging.mapAsync(GPUMapMode.READ);
+    await promptly(device.queue, staging.mapAsync(GPUMapMode.READ));
     return use(staging.getMappedRange());
   } finally {
     staging.destroy();

@@ -49,15 +49,17 @@ export class Session {
 
   async play(scalars: Scalars): Promise<null> {
     this.#playing?.abort();
-    this.#playing = new AbortController();
-    const { signal } = this.#playing;
+    const playing = new AbortController();
+    const { signal } = playing;
+    this.#playing = playing;
     this.#scalars = scalars;
     let calls = 0;
     let drawn: Drawn | null = null;
     let failure: unknown;
 
     const frame = async () => {
-      if (signal.aborted) return false;
+      if (failure) throw failure;
+      if (signal.aborted) return;
       const outcome = await this.#call({ scalars: this.#scalars, timeline: false });
       if (outcome.ok && this.#view) {
         const plot = await this.#plot(this.#view);
@@ -67,16 +69,21 @@ export class Session {
         );
       }
       emit("frame", { calls: ++calls, outcome, drawn });
-      return outcome.ok;
+      if (!outcome.ok) playing.abort();
     };
 
-    let going = true;
-    while (going) {
-      [going] = await Promise.all([this.#enqueue("stream", frame), nextFrame(signal)]);
-      if (failure) throw failure;
-    }
-    // Frames do not wait for WebGPU's verdict, so the last ones' is still out.
-    await this.gpu.current?.executor.failures.throwAny();
+    // Frames do not wait for WebGPU's verdict, so it is still out for the last of them. It is asked
+    // for at the moment that playing ends, to come before the request that ended it.
+    const verdict = new Promise((resolve) => {
+      const ask = async () => this.gpu.current?.executor.failures.throwAny();
+      signal.addEventListener("abort", () => resolve(this.#enqueue("stream", ask)));
+    });
+    const loop = async () => {
+      while (!signal.aborted) {
+        await Promise.all([this.#enqueue("stream", frame), nextFrame(signal)]);
+      }
+    };
+    await Promise.all([loop().finally(() => playing.abort()), verdict]);
     return null;
   }
 
@@ -92,8 +99,8 @@ export class Session {
   }
 
   async stop(): Promise<null> {
-    this.#epoch++;
     this.#playing?.abort();
+    this.#epoch++;
     this.#setPace("abandon");
     await this.python.cancel();
     return null;
@@ -125,7 +132,7 @@ export class Session {
     const { executor } = this.gpu.current!;
     if (this.#plotter?.device !== executor.device) this.#plotter = new Plotter(executor.device);
     const plotter = this.#plotter;
-    const drawn = executor.confirmed(() => {
+    const drawn = executor.failures.judge(() => {
       emit("picture", plotter.draw(executor.buffer(placement.buffer), placement, view));
       return plotter.lastDrawn(view);
     });
