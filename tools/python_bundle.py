@@ -29,7 +29,15 @@ RECIPE = [
     *(TOOLS / name for name in ("python_bundle.py", "imports.py", "precompile.py", "pyodide.mjs")),
 ]
 
-NATIVE_ONLY = ["__main__.py", "cli.py", "link.py", "server.py", "runtime/native.py", "site"]
+NATIVE_ONLY = [
+    "__main__.py",
+    "cli.py",
+    "link.py",
+    "server.py",
+    "runtime/local.py",
+    "runtime/native.py",
+    "site",
+]
 
 # Networks, processes, terminals and developers' tools, of no use to a compiler in a worker.
 UNUSED_STANDARD_LIBRARY = """

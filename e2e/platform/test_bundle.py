@@ -1,0 +1,59 @@
+"""What the build leaves out of Python's libraries must be nothing that Kernelpad can come to."""
+
+import json
+
+from playwright.sync_api import Page
+
+from tools.imports import imported_names
+from tools.paths import PYTHON_SOURCE, STATIC
+from tools.python_bundle import NATIVE_ONLY, kernelpad_files
+
+IMPORT_ALL = """
+import json, pkgutil, kernelpad, xdsl
+
+def works(name):
+    try:
+        pkgutil.resolve_name(name)
+    except (ImportError, AttributeError):
+        return False
+    return True
+
+names = json.loads(names)
+for package in (kernelpad, xdsl):
+    names += [m.name for m in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")]
+json.dumps([name for name in names if not works(name)])
+"""
+
+
+def run(page: Page, code: str, **texts: str) -> object:
+    script = "([code, texts]) => pyodide.runPython(code, { globals: pyodide.toPy(texts) })"
+    return json.loads(page.evaluate(script, [code, texts]))
+
+
+def test_every_import_works_in_the_browser(python_page: Page):
+    sources = [file for file in kernelpad_files() if file.suffix == ".py"]
+    names = {name for file in sources for name in imported_names(file, PYTHON_SOURCE)}
+    native = tuple(f"kernelpad.{n.removesuffix('.py').replace('/', '.')}" for n in NATIVE_ONLY)
+    names = sorted(name for name in names if not name.startswith(native))
+    assert "xdsl.parser" in names
+    assert run(python_page, IMPORT_ALL, names=json.dumps(names)) == []
+
+
+def test_the_browser_compiles_and_refuses_as_native_python_does(client_page: Page):
+    from kernelpad.page import Page as Compiler
+
+    examples = [path.read_text(encoding="utf-8") for path in sorted(STATIC.glob("examples/*.mlir"))]
+    broken = [
+        damage(example)
+        for example in examples
+        for damage in (
+            lambda text: text[: len(text) * 2 // 3],
+            lambda text: text.replace("f32", "i32", 3),
+            lambda text: text.replace("arith.constant", "arith.konstant"),
+            lambda text: text.replace("return", "linalg.yield"),
+        )
+    ]
+    native = Compiler(None)
+    for source in [*examples, *broken]:
+        wanted = json.loads(native.ask("compile", json.dumps({"source": source})))
+        assert client_page.evaluate("source => client.compile({ source })", source) == wanted

@@ -1,0 +1,143 @@
+"""Plots and the play loop, judged by the pixels on the screen."""
+
+import io
+from typing import Any
+
+import numpy as np
+import pytest
+from PIL import Image, ImageColor
+from playwright.sync_api import Error, Page
+
+from e2e.harness.tint import Tint
+from e2e.platform.programs import COUNT
+
+WIDTH, HEIGHT = 160, 100
+VIEW = {
+    "array": "arg0",
+    "kind": "heatmap",
+    "axes": [0, 1],
+    "index": [0, 0],
+    "range": "auto",
+    "width": WIDTH,
+    "height": HEIGHT,
+    "theme": {"background": "rgb(0, 0, 40)", "line": "#00ff00"},
+}
+
+
+def show(tint: Tint, array: np.ndarray, **view: object) -> tuple[dict[str, Any], np.ndarray]:
+    element = {"float32": "f32", "int32": "i32"}[array.dtype.name]
+    memref = "x".join([*map(str, array.shape), element])
+    assert tint(f"func.func @show(%array: memref<{memref}>) {{ return }}", array).outcome["ok"]
+    return tint.page.evaluate("view => client.draw(view)", VIEW | view), pixels(tint.page)
+
+
+def pixels(page: Page) -> np.ndarray:
+    return np.array(Image.open(io.BytesIO(page.locator("canvas").screenshot())).convert("RGB"))
+
+
+def assert_heat_map(page: Page, picture: np.ndarray, levels: np.ndarray) -> None:
+    """Each cell's middle has the colour of its level, which goes from 0 to 1."""
+    stops = np.array([ImageColor.getrgb(stop) for stop in page.evaluate("COLOUR_MAP")])
+    wanted = np.dstack([np.interp(levels, np.linspace(0, 1, len(stops)), c) for c in stops.T])
+    rows, columns = (
+        ((np.arange(cells) + 0.5) * size / cells).astype(int)
+        for cells, size in zip(levels.shape, (HEIGHT, WIDTH), strict=True)
+    )
+    np.testing.assert_allclose(picture[np.ix_(rows, columns)], wanted, atol=2)
+
+
+def nan_marks(page: Page, picture: np.ndarray) -> np.ndarray:
+    return (picture == ImageColor.getrgb(page.evaluate("NAN_COLOUR"))).all(axis=2)
+
+
+def line_pixels(picture: np.ndarray) -> np.ndarray:
+    return (picture[..., 1] > 200) & (picture[..., 0] < 50)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int32])
+def test_a_heat_map_spans_the_values(tint: Tint, dtype: type):
+    array = np.random.default_rng(0).permutation(40).reshape(5, 8).astype(dtype) - 30
+    drawn, picture = show(tint, array)
+    assert drawn == {"range": [-30, 9], "nan": False}
+    assert_heat_map(tint.page, picture, (array + 30) / 39)
+
+
+def test_a_slice_of_a_volume_on_a_fixed_range(tint: Tint):
+    volume = np.random.default_rng(0).uniform(-1, 2, (4, 3, 5)).astype(np.float32)
+    drawn, picture = show(tint, volume, axes=[2, 0], index=[0, 2, 0], range=[0, 1])
+    assert drawn["range"] == [0, 1]
+    assert_heat_map(tint.page, picture, volume[:, 2, :].T.clip(0, 1))
+
+
+@pytest.mark.parametrize(
+    ("values", "levels"),
+    [
+        ([7, 7, 7], [0.5, 0.5, 0.5]),
+        ([-3e38, 0, 3e38], [0, 0.5, 1]),
+        ([-np.inf, 1, 2, 3, np.inf], [0, 0, 0.5, 1, 1]),
+    ],
+)
+def test_extreme_ranges(tint: Tint, values: list[float], levels: list[float]):
+    assert_heat_map(tint.page, show(tint, np.float32([values]))[1], np.array([levels]))
+
+
+def test_nan_is_marked_and_left_out_of_the_range(tint: Tint):
+    drawn, picture = show(tint, np.float32([[1, 2], [np.nan, 3]]))
+    assert drawn == {"range": [1, 3], "nan": True}
+    marks = nan_marks(tint.page, picture)
+    assert marks[HEIGHT // 2 :, : WIDTH // 2].sum() == marks.sum() > WIDTH * HEIGHT / 8
+
+
+def test_a_line_passes_through_its_values(tint: Tint):
+    values = np.float32([0, 4, 1, 1, 3])
+    _, picture = show(tint, values, kind="line", axes=[0], index=[0])
+    margin = tint.page.evaluate("LINE_MARGIN")
+    for i, value in enumerate(values):
+        [rows] = line_pixels(picture)[:, int((i + 0.5) / len(values) * WIDTH)].nonzero()
+        assert rows.mean() == pytest.approx(
+            HEIGHT * np.interp(value, [0, 4], [1 - margin, margin]), abs=2.5
+        )
+    assert tuple(picture[0, 0]) == (0, 0, 40)
+
+
+def test_a_long_line_loses_neither_a_spike_nor_a_nan(tint: Tint):
+    values = np.zeros(160_000, np.float32)
+    values[[40_500, 120_500]] = 1, np.nan
+    drawn, picture = show(tint, values, kind="line", axes=[0], index=[0])
+    assert drawn == {"range": [0, 1], "nan": True}
+    assert line_pixels(picture)[10:90, 40].all()
+    assert nan_marks(tint.page, picture).any(axis=0).nonzero()[0].tolist() == [120]
+
+
+def test_a_slice_outside_the_array_is_refused(tint: Tint):
+    with pytest.raises(Error, match="slice lies outside"):
+        show(tint, np.zeros((2, 2, 2), np.float32), index=[0, 0, 2])
+
+
+def test_play_keeps_the_array_on_the_gpu_and_takes_scalars_and_paint(tint: Tint):
+    tint(COUNT, np.zeros((4, 8), np.float32), 0, 1)
+    frames, values = tint.page.evaluate(
+        """async (view) => {
+          const frames = async (count) => {
+            while (count--) await new Promise((resolve) => client.on("frame", resolve));
+          };
+          events.frame.length = 0;
+          await client.draw(view);
+          const playing = client.play({ 1: "0" });
+          await frames(3);
+          await client.paint({ array: "arg0", at: [1, 2], axes: [0, 1], radius: 0.5, value: 1000 });
+          await client.setScalars({ 1: "1" });
+          await frames(5);
+          await Promise.all([client.pause(), playing]);
+          const box = { start: [0, 0], size: [4, 8] };
+          return [events.frame, await client.read({ array: "arg0", box })];
+        }""",
+        VIEW,
+    )
+    assert [frame["calls"] for frame in frames] == list(range(1, len(frames) + 1))
+    field = np.array(values, float).reshape(4, 8)
+    assert 4 <= field.min() <= len(frames) - 3
+    painted = np.zeros((4, 8))
+    painted[1, 2] = 1
+    np.testing.assert_array_equal(field - field.min(), 1000 * painted)
+    assert_heat_map(tint.page, pixels(tint.page), painted)
