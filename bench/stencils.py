@@ -11,13 +11,13 @@ from importlib.metadata import version
 from importlib.util import find_spec
 
 import numpy as np
-import wgpu
 
 import kernelpad
 from bench.baseline import ROUND, Baseline, seconds_per_step
 from bench.cases import Array, Case
 from bench.mlir import program
 from bench.with_kernelpad import extra_work
+from kernelpad.runtime.native import native_device
 
 DEFAULT_CASES = [
     "heat-8192x8192-o2",
@@ -42,8 +42,7 @@ class Bench:
         self.copy: Callable[[Case, list[Array]], Baseline] | None = None
         self.to_checker: Callable[[Array], Array] = np.asarray
         self.release_memory: Callable[[], None] = lambda: None
-        adapter = wgpu.gpu.request_adapter_sync(power_preference="high-performance")
-        self.hardware = [f"wgpu-py {version('wgpu')} on {adapter.summary}"]
+        self.hardware = [f"wgpu-py {version('wgpu')} on {native_device().adapter.name}"]
         if baselines and find_spec("jax"):
             # JAX would otherwise take most of the card before Kernelpad gets any.
             os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
