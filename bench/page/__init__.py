@@ -1,0 +1,1 @@
+"""How fast the page loads, compiles and runs: `python -m bench.page`."""
