@@ -262,6 +262,14 @@ def _fused_multiply_add(a: float, b: float, c: float) -> float:
         return a * b + c
 
 
+def _narrow_multiply_add(a: float, b: float, c: float) -> float:
+    """The product is exact in f64, and the sum rounds to odd so that rounding twice is harmless."""
+    total = a * b + c
+    lost = math.fsum((a * b, c, -total)) if math.isfinite(total) else 0
+    is_even = to_bits(total, "f64") % 2 == 0
+    return math.nextafter(total, lost * math.inf) if lost and is_even else total
+
+
 def _float_comparison(predicate: str) -> Function:
     if predicate in ("true", "false"):
         return lambda a, b: predicate == "true"
@@ -310,6 +318,8 @@ _FLOAT: dict[str, Function] = {
 def _float_function(op: Operation, mnemonic: str, type: str) -> Function:
     if mnemonic == "cmpf":
         return _float_comparison(predicate_of(op))
+    if mnemonic == "fma" and type != "f64":
+        return _narrow_multiply_add
     if mnemonic == "isnormal":
         return lambda x: _SMALLEST_NORMAL[type] <= abs(x) < math.inf
     return _FLOAT[mnemonic]

@@ -6,11 +6,12 @@ Every integer is an `i32`. An op that reads its bits as unsigned converts them f
 from collections.abc import Sequence
 from dataclasses import replace
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.scalars import predicate_of, to_bits
-from kernelpad.core.types import LANES, scalar_of
+from kernelpad.core.scalars import predicate_of
+from kernelpad.core.types import LANES, is_vector, scalar_of
 from kernelpad.frontend.vector import ShuffleOp
+from kernelpad.lower.builder import constant_of, producer
 from kernelpad.wgsl.helpers import library
 from kernelpad.wgsl.syntax import (
     Binds,
@@ -70,11 +71,11 @@ def _single(op: Operation, mnemonic: str, operands: Sequence[Expr]) -> Expr:
     a, b = operands[0], operands[-1]
     source = scalar_of(op.operands[0])
     if mnemonic == "select":
-        return call("select", b, operands[1], a)
+        return _select(*operands)
     if source == "i1" and mnemonic in _LOGIC:
         is_not = mnemonic == "xori" and b.number == 1
         return prefix("!", a) if is_not else binary(a, _LOGIC[mnemonic], b)
-    if special := _keeping_nan(op, mnemonic, a, b):
+    if special := _unfoldable(op, mnemonic, a, b):
         return special
     if mnemonic in _OPERATORS:
         return _arithmetic(a, _OPERATORS[mnemonic], b)
@@ -96,8 +97,6 @@ def _single(op: Operation, mnemonic: str, operands: Sequence[Expr]) -> Expr:
             return binary(value, "<<" if mnemonic == "shli" else ">>", unsigned(b))
         case "shrui":
             return signed(binary(unsigned(a), ">>", unsigned(b)))
-        case "uitofp":
-            return call("f32", unsigned(a))
         case "fptoui":
             return signed(call("u32", a))
         case "bitcast":
@@ -127,16 +126,52 @@ def _arithmetic(a: Expr, operator: str, b: Expr) -> Expr:
     return binary(a, operator, b)
 
 
-def _keeping_nan(op: Operation, mnemonic: str, a: Expr, b: Expr) -> Expr | None:
-    """Drivers fold these as if no float were infinite."""
-    if mnemonic == "subf" and op.operands[0] is op.operands[1]:
-        return call("minus_itself", a)
-    if mnemonic == "mulf" and a.number == 0:
-        a, b = b, a
-    if mnemonic in ("mulf", "divf") and b.number is not None and b.number == 0:
-        sign = Expr(f"{to_bits(b.number, 'f32'):#x}u")
-        return call("times_zero" if mnemonic == "mulf" else "over_zero", a, sign)
+def _unfoldable(op: Operation, mnemonic: str, a: Expr, b: Expr) -> Expr | None:
+    """Drivers fold these as if no float were infinite and zero had no sign."""
+
+    def by_lanes(helper: str, x: Expr, *signs: str) -> Expr:
+        if not is_vector(op.results[0]):
+            return call(helper, x, *map(Expr, signs))
+        lanes = (combine(f"{grouped(x, Binds.ATOM)}.{lane}", [x]) for lane in COMPONENTS)
+        return call("vec4f", *(call(helper, lane, *map(Expr, signs)) for lane in lanes))
+
+    def sign(constant: str) -> str:
+        return "0x80000000u" if constant.startswith("-") else "0u"
+
+    left, right = _constant_text(op.operands[0]), _constant_text(op.operands[-1])
+    match mnemonic, left, right:
+        case "subf", _, _ if op.operands[0] is op.operands[1]:
+            return by_lanes("minus_itself", a)
+        case ("addf", _, "0.0") | ("subf", _, "-0.0"):
+            return by_lanes("plus_zero", a)
+        case "addf", "0.0", _:
+            return by_lanes("plus_zero", b)
+        case "subf", "0.0", _:
+            return by_lanes("plus_zero", prefix("-", b))
+        case ("mulf", _, "0.0" | "-0.0") | ("divf", _, "inf" | "-inf"):
+            return by_lanes("times_zero", a, sign(right))
+        case "mulf", "0.0" | "-0.0", _:
+            return by_lanes("times_zero", b, sign(left))
+        case "divf", _, "0.0" | "-0.0":
+            return by_lanes("over_zero", a, sign(right))
+        case "divf", "0.0" | "-0.0", _:
+            return by_lanes("zero_over", b, sign(left))
     return None
+
+
+def _constant_text(value: SSAValue) -> str:
+    """Of a constant or its splat. As numbers, the two zeros would match each other."""
+    splat = producer(value, "vector.broadcast")
+    return repr(constant_of(splat.operands[0] if splat else value))
+
+
+def _select(condition: Expr, if_true: Expr, if_false: Expr) -> Expr:
+    arms = (if_false, if_true)
+    # Mesa turns a choice of -1.0 or 0.0 into a negated flag, whose zero is -0.
+    if {repr(arm.number) for arm in arms} == {"-1.0", "0.0"}:
+        integers = (literal(int(arm.number or 0), "i32") for arm in arms)
+        return call("f32", call("select", *integers, condition))
+    return call("select", *arms, condition)
 
 
 def _compare_floats(predicate: str, a: Expr, b: Expr) -> Expr:

@@ -56,6 +56,17 @@ fn over_zero(x: f32, zero_sign: u32) -> f32 {
   return bitcast<f32>(select(infinite, 0x7fc00000u, magnitude(x) == 0u || isnan_f32(x)));
 }
 
+// ±0 / x, which drivers fold to 0 whatever x is.
+fn zero_over(x: f32, zero_sign: u32) -> f32 {
+  let zero = sign_bit(x) ^ zero_sign;
+  return bitcast<f32>(select(zero, 0x7fc00000u, magnitude(x) == 0u || isnan_f32(x)));
+}
+
+// x + 0, which drivers fold to x even when x is -0.
+fn plus_zero(x: f32) -> f32 {
+  return select(x, 0.0, bitcast<u32>(x) == 0x80000000u);
+}
+
 // x - x, which drivers fold to 0 whatever x is.
 fn minus_itself(x: f32) -> f32 {
   return bitcast<f32>(select(0x7fc00000u, 0u, isfinite_f32(x)));

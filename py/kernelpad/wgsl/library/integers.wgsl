@@ -47,3 +47,8 @@ fn mulhiui_i32(a: i32, b: i32) -> i32 {
 fn mulhisi_i32(a: i32, b: i32) -> i32 {
   return mulhiui_i32(a, b) - select(0i, b, a < 0) - select(0i, a, b < 0);
 }
+
+// f32() of a large u32 may round twice. Half of it fits an i32, with a sticky bit for the rest.
+fn uitofp_i32(a: i32) -> f32 {
+  return select(f32(a), 2.0 * f32(i32(u32(a) >> 1u) | (a & 1)), a < 0);
+}
