@@ -1,0 +1,26 @@
+"""Every arith, math and index op gives MLIR's answer in Chromium, whose compiler is Tint."""
+
+import pytest
+
+from tests.arithmetic_cases import KERNEL_SUITES, Program
+
+
+def run(tint, program):
+    ran = tint(program.text, *program.arrays.values())
+    assert ran.outcome["ok"], ran.outcome["diagnostics"]
+    assert ran.outcome["dispatches"] > 0
+    program.arrays = {name: ran.arrays[f"arg{i}"] for i, name in enumerate(program.arrays)}
+
+
+@pytest.mark.parametrize(("suite", "place"), KERNEL_SUITES)
+def test_kernels(tint, suite, place):
+    program = Program.of_suite(suite, place)
+    run(tint, program)
+    assert program.faults() == []
+
+
+def test_accuracy(tint):
+    program = Program.of_many_samples()
+    run(tint, program)
+    print(program.report())
+    assert program.faults() == []

@@ -1,0 +1,325 @@
+"""Programs that each apply many ops to edge values and seeded data, and the check of their answers.
+
+A program has an input and an output table for each type. Every op reads its own rows and writes
+one, and a loop runs over the columns: on the host, as a `gpu.launch` or as an `scf.parallel`.
+"""
+
+import itertools
+import math
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from tests import arithmetic_oracle as oracle
+from tests.arithmetic_oracle import FLOATS, Op
+
+DEVICE_TYPES = ["f32", "i32", "i1", "index"]
+HOST_TYPES = [*DEVICE_TYPES, "f16", "f64", "i8", "i16", "i64"]
+DTYPES = FLOATS | {"i1": np.bool_, "index": np.int64}
+DTYPES |= {f"i{bits}": np.dtype(f"int{bits}").type for bits in (8, 16, 32, 64)}
+
+LOOPS = {
+    "host": "scf.for %i = %first to %count step %one {{\n{body}\n}}",
+    "parallel": "scf.parallel (%i) = (%first) to (%count) step (%one) {{\n{body}\nscf.reduce\n}}",
+    "launch": """\
+gpu.launch blocks(%i, %by, %bz) in (%gx = %count, %gy = %one, %gz = %one)
+    threads(%tx, %ty, %tz) in (%sx = %one, %sy = %one, %sz = %one) {{
+{body}
+gpu.terminator
+}}""",
+}
+
+
+def width(type, index_bits):
+    return index_bits if type == "index" else oracle.bit_width(type)
+
+
+def fits_device(op, operands, answer):
+    """An index acts as if it had 64 bits, as long as it needs only 32."""
+    if op.result != "index":
+        return True
+    is_huge = re.search("remu|shru", op.text) and operands[0] < 0
+    return not is_huge and -(2**31) <= oracle.signed(answer, 64) < 2**31
+
+
+def edge_values(type, index_bits):
+    if type in FLOATS:
+        info = np.finfo(FLOATS[type])
+        sizes = [0, 1, math.inf, 0.5, 2.5, 3, info.max, info.smallest_normal]
+        return [sign * float(size) for size in sizes for sign in (1, -1)] + [math.nan]
+    bits = width(type, index_bits)
+    values = [0, 1, -1, 2, -2, 7, -7, bits - 1, 2 ** (bits // 2), 2 ** (bits - 1) - 1]
+    values += [-(2 ** (bits - 1)), 1 - 2 ** (bits - 1)]
+    return list(dict.fromkeys(oracle.signed(value, bits) for value in values))
+
+
+def random_values(type, index_bits, count, generator):
+    if type not in FLOATS:
+        bits = width(type, index_bits)
+        values = generator.integers(-(2 ** (bits - 1)), 2 ** (bits - 1), count)
+        return (values >> generator.integers(0, bits, count)).tolist()
+    info = np.finfo(FLOATS[type])
+    signs = generator.choice([-1, 1], count)
+    spreads = [
+        signs * 2 ** generator.uniform(info.minexp, info.maxexp, count),
+        signs * 2 ** generator.uniform(-30, 34, count),
+        signs * (1 + generator.normal(size=count) * 2 ** generator.uniform(-24, 0, count)),
+        generator.uniform(-1, 1, count),
+        generator.uniform(-10, 10, count),
+        generator.uniform(-250, 250, count),
+        generator.integers(-40, 40, count) / 2,
+        np.nextafter(signs.astype(info.dtype) / 2, 0) + generator.integers(0, 2, count) * 2**23,
+    ]
+    shares = np.array([3, 3, 2, 3, 3, 2, 2, 1]) / 19
+    values = np.choose(generator.choice(len(spreads), count, p=shares), spreads).astype(info.dtype)
+    return np.where(abs(values) < info.smallest_normal, 0, values).tolist()
+
+
+def samples(op, index_bits, count, generator):
+    """Operands and answers where the op is defined: all pairs of edge values, then random ones."""
+    edges = list(itertools.product(*(edge_values(type, index_bits) for type in op.operands)))
+    if len(op.operands) > 2:
+        edges = [edges[i] for i in generator.permutation(len(edges))[: count // 2]]
+    drawn = zip(*(random_values(t, index_bits, count, generator) for t in op.operands), strict=True)
+    rows = [(*operands, op.meaning(*operands)) for operands in [*edges, *drawn]]
+    defined = [row for row in rows if row[-1] is not None]
+    if index_bits == 32:
+        defined = [row for row in defined if fits_device(op, row[:-1], row[-1])]
+    return list(itertools.islice(itertools.cycle(defined), count))
+
+
+def literal(value, type):
+    if type == "i1":
+        return "true" if value else "false"
+    if type in FLOATS:
+        return f"0x{int(FLOATS[type](value).view(f'uint{type[1:]}')):X} : {type}"
+    return f"{value} : {type}"
+
+
+def with_constants(op, constants):
+    """`op` with the operands at some positions fixed, which invites every compiler to fold."""
+    free = [i for i in range(len(op.operands)) if i not in constants]
+    names = {"abc"[i]: f"k{i}" for i in constants} | {
+        "abc"[i]: "abc"[n] for n, i in enumerate(free)
+    }
+    lines = [f"%k{i} = arith.constant {literal(v, op.operands[i])}" for i, v in constants.items()]
+    lines.append(re.sub(r"%([abc])\b", lambda match: f"%{names[match[1]]}", op.text))
+
+    def meaning(*values):
+        operands = constants | dict(zip(free, values, strict=True))
+        return op.meaning(*(operands[i] for i in sorted(operands)))
+
+    operands = tuple(op.operands[i] for i in free)
+    return replace(op, text="\n".join(lines), operands=operands, meaning=meaning)
+
+
+def partly_constant(ops, values):
+    for op in ops:
+        if len(op.operands) == 2 and op.operands[0] == op.operands[1]:
+            yield from (with_constants(op, {i: value}) for i in (0, 1) for value in values)
+            yield replace(
+                op,
+                text=op.text.replace("%b", "%a"),
+                operands=op.operands[:1],
+                meaning=lambda a, op=op: op.meaning(a, a),
+            )
+
+
+def wholly_constant(ops, each):
+    generator = np.random.default_rng(1)
+    for op in ops:
+        edges = list(itertools.product(*(edge_values(type, 32) for type in op.operands)))
+        for i in generator.permutation(len(edges))[:each]:
+            yield with_constants(op, dict(enumerate(edges[i])))
+
+
+def constants(types, index_bits):
+    for type in types:
+        for value in edge_values(type, index_bits):
+            yield Op(f"%r = arith.constant {literal(value, type)}", (), type, lambda v=value: v)
+
+
+def dead_code():
+    """Ops that WGSL refuses to compile when it can see their operands, on a branch never taken."""
+    divisions = ["divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui"]
+    faults = [(name, 0) for name in divisions] + [("divsi", -1), ("remsi", -1)]
+    faults += [(name, amount) for name in ("shli", "shrsi", "shrui") for amount in (32, -1)]
+    for (name, right), left in itertools.product(faults, ["%b", "%least"]):
+        text = f"""\
+%least = arith.constant {-(2**31)} : i32
+%right = arith.constant {right} : i32
+%r = scf.if %a -> i32 {{
+  %undefined = arith.{name} {left}, %right : i32
+  scf.yield %undefined : i32
+}} else {{
+  scf.yield %b : i32
+}}"""
+        yield Op(text, ("i1", "i32"), "i32", lambda taken, b: None if taken else b)
+
+
+def matching(pattern, ops):
+    return [op for op in ops if re.search(pattern, op.text)]
+
+
+def with_known_shifts(ops):
+    """A kernel is refused if it may shift an index out of its 32 bits."""
+    return [with_constants(op, {1: 5}) if "shl" in op.text else op for op in ops]
+
+
+def suites(place):
+    """The ops of each program by its name, with how many samples each op gets."""
+    types, index_bits = (HOST_TYPES, 64) if place == "host" else (DEVICE_TYPES, 32)
+    found = {"index dialect": (oracle.index_dialect_ops(), 200)}
+    for type in types:
+        if type in FLOATS:
+            found[type] = oracle.float_ops(type), 400
+            found[f"{type} functions"] = oracle.function_ops(type), 400
+        else:
+            found[type] = oracle.integer_ops(type), 200
+    if place != "host":
+        found |= {
+            name: (with_known_shifts(found[name][0]), 200) for name in found if "index" in name
+        }
+
+    floats = [*oracle.float_ops("f32"), *oracle.function_ops("f32")]
+    integers, booleans = list(oracle.integer_ops("i32")), list(oracle.integer_ops("i1"))
+    special = [0.0, -0.0, 1.0, -1.0, 2.0, math.inf, -math.inf, math.nan]
+    operators = [
+        *partly_constant(matching("addf|subf|mulf|divf", floats), special),
+        *partly_constant(matching("addi|subi|muli", integers), [0, -1, -(2**31)]),
+    ]
+    found |= {
+        "casts": (oracle.cast_ops(types), 100),
+        "constants": (constants(types, index_bits), 16),
+        "operators by constants": (operators, 24),
+    }
+    if place == "parallel":  # The other ops are spelt a lane at a time, just as in a launch.
+        return found
+
+    calls = matching("remf|maximumf|minnumf|copysign|atan2|powf|une|olt", floats)
+    divisions = matching(r"div|rem|sh[lr]|ipowi|maxui|slt|ult|%low|%sum", integers)
+    everything = [*floats, *integers, *booleans, *oracle.cast_ops(DEVICE_TYPES[:3])]
+    return found | {
+        "f32 by constants": (partly_constant(calls, [0.0, -1.0, math.inf, math.nan]), 24),
+        "i32 by constants": (partly_constant(divisions, [0, -1, 31, -(2**31)]), 20),
+        "i1 by constants": (partly_constant(matching("andi|ori|eq|ne", booleans), [0, -1]), 4),
+        "only constants": (wholly_constant(everything, 6 if place == "host" else 1), 1),
+        "dead code": (dead_code(), 20),
+    }
+
+
+KERNEL_SUITES = [(name, place) for place in ("launch", "parallel") for name in suites(place)]
+HOST_SUITES = list(suites("host"))
+
+
+class Program:
+    def __init__(self, ops, count, place):
+        self.place, self.count = place, count
+        self.index_bits = 64 if place == "host" else 32
+        self.tables = defaultdict(list)
+        self.checks = []
+        generator = np.random.default_rng(0)
+        with np.errstate(all="ignore"):
+            drawn = [(op, samples(op, self.index_bits, count, generator)) for op in ops]
+            self.body = [line for op, rows in drawn if rows for line in self._apply(op, rows)]
+        self.arrays = {name: np.array(rows) for name, rows in self.tables.items()}
+
+    @staticmethod
+    def of_suite(name, place):
+        return Program(*suites(place)[name], place)
+
+    @staticmethod
+    def of_many_samples():
+        return Program(oracle.function_ops("f32"), 2**15, "parallel")
+
+    def _row(self, values, type):
+        if type not in FLOATS:
+            values = [oracle.signed(v, oracle.bit_width(type)) for v in values]
+        return np.array(values).astype(DTYPES[type])
+
+    def _apply(self, op, rows):
+        *operands, answers = zip(*rows, strict=True)
+        lines = []
+        for name, type, values in zip("abc", op.operands, operands, strict=False):
+            element = self._append("in", type, values)
+            if self._stored_as(type) == type:
+                lines.append(f"%{name} = memref.load {element}")
+            else:
+                lines.append(f"%{name}_word = memref.load {element}")
+                lines.append(f"%{name} = arith.trunci %{name}_word : i32 to i1")
+        table = f"out_{self._stored_as(op.result)}"
+        self.checks.append((op, table, len(self.tables[table]), operands, answers))
+        # Start from a wrong answer, so that a missing store shows.
+        wrong = np.where(self._row(answers, op.result) == 0, 1, 0).tolist()
+        element = self._append("out", op.result, wrong)
+        lines.append(op.text)
+        if self._stored_as(op.result) == op.result:
+            lines.append(f"memref.store %r, {element}")
+        else:
+            lines += ["%word = arith.extui %r : i1 to i32", f"memref.store %word, {element}"]
+        suffix = len(self.checks)
+        return [re.sub(r"%(?!i\b|in_|out_|row)\w+", rf"\g<0>_{suffix}", line) for line in lines]
+
+    def _stored_as(self, type):
+        """A table of i1 would keep a parallel loop off the vec4 path."""
+        return "i32" if (type, self.place) == ("i1", "parallel") else type
+
+    def _append(self, side, type, values):
+        name = f"{side}_{self._stored_as(type)}"
+        self.tables[name].append(self._row(values, type).astype(DTYPES[self._stored_as(type)]))
+        return f"%{name}[%row{len(self.tables[name]) - 1}, %i] : !{name}"
+
+    @property
+    def text(self):
+        aliases = [
+            f"!{name} = memref<{len(rows)}x{self.count}x{name.split('_')[1]}>"
+            for name, rows in self.tables.items()
+        ]
+        rows = range(max(map(len, self.tables.values())))
+        lines = [
+            *aliases,
+            f"func.func @apply({', '.join(f'%{name}: !{name}' for name in self.tables)}) {{",
+            "%first = arith.constant 0 : index",
+            "%one = arith.constant 1 : index",
+            f"%count = arith.constant {self.count} : index",
+            *(f"%row{row} = arith.constant {row} : index" for row in rows),
+            LOOPS[self.place].format(body="\n".join(self.body)),
+            "func.return\n}\n",
+        ]
+        return "\n".join(lines)
+
+    def errors(self):
+        """For each op once the program has run: its worst error, and the sample that has it."""
+        for op, table, row, operands, answers in self.checks:
+            got = self.arrays[table][row]
+            if op.result in FLOATS:
+                errors = float_errors(got, answers, op.ulps == 0, flushes=self.place != "host")
+            else:
+                errors = np.where(got == self._row(answers, op.result), 0, math.inf)
+            i = errors.argmax()
+            yield op, errors[i], f"{[v[i] for v in operands]} gave {got[i]}, not {answers[i]}"
+
+    def report(self):
+        return "".join(f"\n{error:5.1f} ULP  {op.text}" for op, error, _ in self.errors())
+
+    def faults(self):
+        assert self.checks
+        return [f"{op.text}: {sample}" for op, error, sample in self.errors() if error > op.ulps]
+
+
+@np.errstate(all="ignore")
+def float_errors(got, answers, exact, flushes):
+    """In units of the last place, from the rounded answer if `exact`; infinite for a wrong kind."""
+    info = np.finfo(got.dtype)
+    answers = np.array(answers, np.float64)
+    wanted = answers.astype(got.dtype)
+    unit = np.spacing(np.minimum(abs(wanted), info.max / 1.5)).astype(np.float64)
+    errors = abs(got.astype(np.float64) - (wanted if exact else answers)) / unit
+    errors[np.isnan(errors)] = math.inf
+    errors[np.isnan(got) & np.isnan(wanted) | np.isinf(got) & (got == wanted)] = 0
+    if flushes:
+        errors[(got == 0) & (abs(answers) < info.smallest_normal)] = 0
+    errors[(answers == 0) & ((got != 0) | (np.signbit(got) != np.signbit(wanted)))] = math.inf
+    return errors

@@ -1,0 +1,79 @@
+"""Runs a host program of `arithmetic_cases` through MLIR's own CPU pipeline."""
+
+import re
+import subprocess
+
+import numpy as np
+
+LIBRARY = "/usr/lib/llvm-22/lib/libmlir_c_runner_utils.so"
+# MLIR's own expm1 and log1p are the naive formulas, and libm has no rsqrt.
+THROUGH_LIBM = ["--math-expand-ops=ops=rsqrt", "--convert-math-to-libm"]
+TO_LLVM = [
+    "--convert-math-to-funcs",
+    "--convert-scf-to-cf",
+    "--convert-arith-to-llvm",
+    "--convert-vector-to-llvm",
+    "--convert-to-llvm",
+    "--reconcile-unrealized-casts",
+]
+
+
+def can_run(op):
+    """MLIR 22 cannot lower some ops, swaps clampf's bounds and traps on extreme divisions."""
+    broken = r"isinf|isnormal|clampf|index\.(floor|ceil)divs"
+    return not re.search(broken, op.text)
+
+
+def bits_type(array):
+    return "i1" if array.dtype == bool else f"i{8 * array.itemsize}"
+
+
+def printing_main(arrays):
+    """Holds the tables as globals, calls `@apply`, and prints the bits of each output."""
+    tables, fetches, prints = [], [], []
+    for name, array in arrays.items():
+        side, type = name.split("_")
+        data = str(array.tolist()).lower() if type == "i1" else f'"0x{array.tobytes().hex()}"'
+        tables.append(f"memref.global @{name} : !{name} = dense<{data}>")
+        fetches.append(f"%{name} = memref.get_global @{name} : !{name}")
+        if side == "out":
+            cast = "arith.index_cast" if type == "index" else "arith.bitcast"
+            prints.append(f"""\
+%{name}_rows = arith.constant {array.shape[0]} : index
+%{name}_columns = arith.constant {array.shape[1]} : index
+scf.for %row = %zero to %{name}_rows step %one {{
+  scf.for %column = %zero to %{name}_columns step %one {{
+    %value = memref.load %{name}[%row, %column] : !{name}
+    %bits = {cast} %value : {type} to {bits_type(array)}
+    vector.print %bits : {bits_type(array)}
+  }}
+}}""")
+    operands, types = (", ".join(sigil + name for name in arrays) for sigil in "%!")
+    lines = [
+        *tables,
+        "func.func @main() {",
+        "%zero = arith.constant 0 : index",
+        "%one = arith.constant 1 : index",
+        *fetches,
+        f"func.call @apply({operands}) : ({types}) -> ()",
+        *prints,
+        "func.return\n}",
+    ]
+    return "\n".join(lines)
+
+
+def pipe(command, text):
+    done = subprocess.run(command, input=text, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def run(program, libm):
+    passes = THROUGH_LIBM + TO_LLVM if libm else TO_LLVM
+    lowered = pipe(["mlir-opt-22", *passes], program.text + printing_main(program.arrays))
+    command = ["mlir-runner-22", "--entry-point-result=void", f"--shared-libs={LIBRARY}"]
+    printed = map(int, pipe(command, lowered).split())
+    for name, array in program.arrays.items():
+        if name.startswith("out"):
+            bits = np.fromiter(printed, np.int64, array.size).reshape(array.shape)
+            array.view(f"int{8 * array.itemsize}")[...] = bits

@@ -1,0 +1,317 @@
+"""What each arith, math and index op means, in Python numbers and apart from the compiler.
+
+An op's `text` makes `%r` from `%a`, `%b` and `%c`. Its `meaning` takes signed integers and float64
+values, and gives the exact answer, or None where MLIR promises nothing.
+"""
+
+import itertools
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+FLOATS = {"f16": np.float16, "f32": np.float32, "f64": np.float64}
+
+
+@dataclass(frozen=True)
+class Op:
+    text: str
+    operands: tuple[str, ...]
+    result: str
+    meaning: Callable
+    ulps: float = 0
+
+
+def bit_width(type):
+    return 64 if type == "index" else int(type[1:])
+
+
+def unsigned(value, bits):
+    return int(value) % 2**bits
+
+
+def signed(value, bits):
+    return unsigned(value + 2 ** (bits - 1), bits) - 2 ** (bits - 1)
+
+
+def uniform(name, type, arity, meaning, ulps=0):
+    operands = ", ".join(["%a", "%b", "%c"][:arity])
+    return Op(f"%r = {name} {operands} : {type}", (type,) * arity, type, meaning, ulps)
+
+
+def binary_integer_meanings(bits):
+    def u(value):
+        return unsigned(value, bits)
+
+    def signed_division(rounding):
+        overflow = (-(2 ** (bits - 1)), -1)
+        return lambda a, b: None if b == 0 or (a, b) == overflow else rounding(Fraction(a, b))
+
+    def shift(how):
+        return lambda a, b: how(a, u(b)) if u(b) < bits else None
+
+    divsi = signed_division(math.trunc)
+    return {
+        "addi": operator.add,
+        "subi": operator.sub,
+        "muli": operator.mul,
+        "andi": operator.and_,
+        "ori": operator.or_,
+        "xori": operator.xor,
+        "divsi": divsi,
+        "floordivsi": signed_division(math.floor),
+        "ceildivsi": signed_division(math.ceil),
+        "remsi": lambda a, b: None if (q := divsi(a, b)) is None else a - q * b,
+        "divui": lambda a, b: u(a) // u(b) if b else None,
+        "ceildivui": lambda a, b: math.ceil(Fraction(u(a), u(b))) if b else None,
+        "remui": lambda a, b: u(a) % u(b) if b else None,
+        "maxsi": max,
+        "minsi": min,
+        "maxui": lambda a, b: max(a, b, key=u),
+        "minui": lambda a, b: min(a, b, key=u),
+        "shli": shift(operator.lshift),
+        "shrsi": shift(operator.rshift),
+        "shrui": shift(lambda a, b: u(a) >> b),
+    }
+
+
+def integer_predicates(bits):
+    def as_unsigned(test):
+        return lambda a, b: test(unsigned(a, bits), unsigned(b, bits))
+
+    orders = {name: getattr(operator, name) for name in ("lt", "le", "gt", "ge")}
+    return (
+        {"eq": operator.eq, "ne": operator.ne}
+        | {f"s{name}": test for name, test in orders.items()}
+        | {f"u{name}": as_unsigned(test) for name, test in orders.items()}
+    )
+
+
+def select(type):
+    text = f"%r = arith.select %a, %b, %c : {type}"
+    return Op(text, ("i1", type, type), type, lambda a, b, c: b if a else c)
+
+
+def integer_ops(type):
+    bits = bit_width(type)
+    pair = (type, type)
+
+    def u(value):
+        return unsigned(value, bits)
+
+    for name, meaning in binary_integer_meanings(bits).items():
+        yield uniform(f"arith.{name}", type, 2, meaning)
+    for name, test in integer_predicates(bits).items():
+        yield Op(f"%r = arith.cmpi {name}, %a, %b : {type}", pair, "i1", test)
+    yield select(type)
+    for name, product in ("mulsi", operator.mul), ("mului", lambda a, b: u(a) * u(b)):
+        text = f"arith.{name}_extended %a, %b : {type}"
+        yield Op(f"%r, %high = {text}", pair, type, product)
+        yield Op(f"%low, %r = {text}", pair, type, lambda a, b, f=product: f(a, b) >> bits)
+    if type != "index":  # Which MLIR cannot lower either.
+        text = f"arith.addui_extended %a, %b : {type}, i1"
+        yield Op(f"%r, %carry = {text}", pair, type, operator.add)
+        yield Op(f"%sum, %r = {text}", pair, "i1", lambda a, b: u(a) + u(b) >= 2**bits)
+    yield uniform("math.absi", type, 1, abs)
+    yield uniform("math.ctlz", type, 1, lambda a: bits - u(a).bit_length())
+    yield uniform("math.cttz", type, 1, lambda a: (a & -a).bit_length() - 1 if a else bits)
+    yield uniform("math.ctpop", type, 1, lambda a: u(a).bit_count())
+    if type not in ("i1", "index"):
+        yield uniform("math.ipowi", type, 2, lambda a, b: integer_power(a, b, bits))
+
+
+def integer_power(base, power, bits):
+    if power >= 0:
+        return pow(base, power, 2**bits)
+    return {0: None, 1: 1, -1: -1 if power % 2 else 1}.get(base, 0)
+
+
+def index_dialect_ops():
+    bits = bit_width("index")
+    pair = ("index", "index")
+    for name, meaning in binary_integer_meanings(bits).items():
+        yield Op(f"%r = index.{name.removesuffix('i')} %a, %b", pair, "index", meaning)
+    for name, test in integer_predicates(bits).items():
+        yield Op(f"%r = index.cmp {name}(%a, %b)", pair, "i1", test)
+    yield Op("%r = index.constant -7", (), "index", lambda: -7)
+    yield Op("%r = index.sizeof", (), "index", lambda: bits)
+    yield Op("%r = index.bool.constant true", (), "i1", lambda: True)
+
+
+def float_predicates():
+    def with_nan(answer, test):
+        return lambda a, b: answer if math.isnan(a) or math.isnan(b) else test(a, b)
+
+    tests = {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
+    return {
+        **{f"o{name}": with_nan(False, test) for name, test in tests.items()},
+        **{f"u{name}": with_nan(True, test) for name, test in tests.items()},
+        "ord": with_nan(False, lambda a, b: True),
+        "uno": with_nan(True, lambda a, b: False),
+        "true": lambda a, b: True,
+        "false": lambda a, b: False,
+    }
+
+
+def extreme(choose):
+    def meaning(a, b):
+        if math.isnan(a) or math.isnan(b):
+            return math.nan
+        return choose(a, b, key=lambda x: (x, math.copysign(1, x)))
+
+    return meaning
+
+
+def extreme_number(choose):
+    return lambda a, b: None if a == b == 0 else choose(a, b)
+
+
+def clamp(x, low, high):
+    return extreme(max)(extreme(min)(x, high), low) if low <= high else None
+
+
+def round_away(x):
+    fraction, whole = np.modf(x)
+    return whole + np.copysign(abs(fraction) >= 0.5, x)
+
+
+# The bounds, in ULP, leave room for the 2.5 ULP that WGSL allows a division.
+FUNCTIONS = {
+    "exp": (np.exp, 2),
+    "exp2": (np.exp2, 2),
+    "expm1": (np.expm1, 3),
+    "log": (np.log, 3),
+    "log2": (np.log2, 3),
+    "log10": (np.log10, 3),
+    "log1p": (np.log1p, 3),
+    "sqrt": (np.sqrt, 3),
+    "rsqrt": (lambda x: 1 / np.sqrt(x), 3),
+    "cbrt": (np.cbrt, 3),
+    "sin": (np.sin, 4),
+    "cos": (np.cos, 4),
+    "tan": (np.tan, 7),
+    "asin": (np.arcsin, 5),
+    "acos": (np.arccos, 4),
+    "atan": (np.arctan, 4),
+    "sinh": (np.sinh, 4),
+    "cosh": (np.cosh, 3),
+    "tanh": (np.tanh, 5),
+    "asinh": (np.arcsinh, 4),
+    "acosh": (np.arccosh, 4),
+    "atanh": (np.arctanh, 5),
+    "erf": (math.erf, 4),
+    "erfc": (math.erfc, 10),
+}
+
+
+def function_ops(type):
+    for name, (meaning, ulps) in FUNCTIONS.items():
+        yield uniform(f"math.{name}", type, 1, meaning, ulps)
+    yield uniform("math.atan2", type, 2, np.arctan2, 5)
+    yield uniform("math.powf", type, 2, np.float_power, 8)
+
+
+def float_ops(type):
+    dtype = FLOATS[type]
+    tiny = float(np.finfo(dtype).smallest_normal)
+
+    def fits(value):
+        return value == 0 or not np.isfinite(value) or tiny <= abs(dtype(value)) < math.inf
+
+    def multiply_add(a, b, c):
+        """Only where the product is exact, since a device need not fuse."""
+        if not all(map(math.isfinite, (a, b))):
+            return a * b + c
+        exact = fits(a * b) and math.isfinite(a * b)
+        exact = exact and Fraction(a) * Fraction(b) == Fraction(float(dtype(a * b)))
+        return a * b + c if exact else None
+
+    def small_power(a, n):
+        in_range = abs(n) <= 8 and (a == 0 or not math.isfinite(a) or 0.3 < abs(a) < 3.5)
+        return np.float_power(a, n) if in_range else None
+
+    binary = {
+        "arith.addf": np.add,
+        "arith.subf": np.subtract,
+        "arith.mulf": np.multiply,
+        "arith.remf": np.fmod,
+        "arith.maximumf": extreme(max),
+        "arith.minimumf": extreme(min),
+        "arith.maxnumf": extreme_number(np.fmax),
+        "arith.minnumf": extreme_number(np.fmin),
+        "math.copysign": lambda a, b: None if math.isnan(b) else np.copysign(a, b),
+    }
+    unary = {
+        "arith.negf": np.negative,
+        "math.absf": abs,
+        "math.floor": np.floor,
+        "math.ceil": np.ceil,
+        "math.trunc": np.trunc,
+        "math.round": round_away,
+        "math.roundeven": np.rint,
+    }
+    classes = {
+        "isnan": math.isnan,
+        "isinf": math.isinf,
+        "isfinite": math.isfinite,
+        "isnormal": lambda a: tiny <= abs(a) < math.inf,
+    }
+    yield from (uniform(name, type, 2, meaning) for name, meaning in binary.items())
+    yield from (uniform(name, type, 1, meaning) for name, meaning in unary.items())
+    for name, test in classes.items():
+        yield Op(f"%r = math.{name} %a : {type}", (type,), "i1", test)
+    for name, test in float_predicates().items():
+        yield Op(f"%r = arith.cmpf {name}, %a, %b : {type}", (type, type), "i1", test)
+    yield select(type)
+    yield uniform("arith.divf", type, 2, np.divide, 2.5)
+    yield uniform("math.fma", type, 3, multiply_add)
+    yield Op(f"%r = math.clampf %a to [%b, %c] : {type}", (type,) * 3, type, clamp)
+    yield Op(f"%r = math.fpowi %a, %b : {type}, i32", (type, "i32"), type, small_power, 10)
+    yield Op(f"%r, %cosine = math.sincos %a : {type}", (type,), type, *FUNCTIONS["sin"])
+    yield Op(f"%sine, %r = math.sincos %a : {type}", (type,), type, *FUNCTIONS["cos"])
+
+
+def cast_meanings(source, target):
+    """The casts that exist from one type to another, by name."""
+    narrow, wide = bit_width(source), bit_width(target)
+
+    def zero_extend(a):
+        return unsigned(a, narrow)
+
+    def truncate_within(low, high):
+        return lambda a: int(a) if math.isfinite(a) and low <= int(a) < high else None
+
+    def bits_of(a):
+        return None if math.isnan(a) else int(FLOATS[source](a).view(f"int{wide}"))
+
+    if "index" in (source, target):
+        if source in FLOATS or target in FLOATS:
+            return {}
+        names = ["arith.index_cast", "index.casts", "arith.index_castui", "index.castu"]
+        return dict(zip(names, [int, int, zero_extend, zero_extend], strict=True))
+    if source in FLOATS and target in FLOATS:
+        return {"arith.extf" if narrow < wide else "arith.truncf": float}
+    if source in FLOATS:
+        return {
+            "arith.fptosi": truncate_within(-(2 ** (wide - 1)), 2 ** (wide - 1)),
+            "arith.fptoui": truncate_within(0, 2**wide),
+        } | ({"arith.bitcast": bits_of} if narrow == wide else {})
+    if target in FLOATS:
+        dtype = FLOATS[target]
+        bitcast = {"arith.bitcast": lambda a: np.array(a, f"int{wide}").view(dtype)[()]}
+        return {
+            "arith.sitofp": lambda a: np.int64(a).astype(dtype),
+            "arith.uitofp": lambda a: np.uint64(zero_extend(a)).astype(dtype),
+        } | (bitcast if narrow == wide else {})
+    if narrow < wide:
+        return {"arith.extsi": int, "arith.extui": zero_extend}
+    return {"arith.trunci": int}
+
+
+def cast_ops(types):
+    for source, target in itertools.permutations(types, 2):
+        for name, meaning in cast_meanings(source, target).items():
+            yield Op(f"%r = {name} %a : {source} to {target}", (source,), target, meaning)
