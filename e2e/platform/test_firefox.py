@@ -1,19 +1,46 @@
-"""The real page in Firefox, whose WebGPU and shader compiler are not Chromium's."""
+"""Firefox, whose WebGPU and shader compiler are not Chromium's."""
 
-from e2e.harness.firefox import firefox
-from e2e.platform.programs import SQUARES
+import io
+from collections.abc import Iterator
+
+import pytest
+from marionette_driver.marionette import Marionette
+from PIL import Image, ImageColor
+
+from e2e.harness.firefox import evaluate, firefox
+from e2e.platform.programs import COUNT, SQUARES
 from kernelpad.link import make_link
 
 
-def test_firefox_compiles_and_runs_a_kernel(site_url: str):
+@pytest.fixture(scope="module")
+def gecko() -> Iterator[Marionette]:
     with firefox() as browser:
-        browser.navigate(make_link(SQUARES, site_url))
-        browser.find_element("css selector", "body[data-state=ready]")
-        browser.find_element("xpath", "//button[normalize-space() = 'Run']").click()
-        body = browser.find_element(
-            "css selector", "body:is([data-state=done], [data-state=error])"
-        )
-        assert body.get_attribute("data-state") == "done", body.text
-        assert body.get_attribute("data-dispatches") == "1"
-        output = browser.find_element("css selector", "[role=log][aria-label='Program output']")
-        assert output.text.strip() == "49"
+        yield browser
+
+
+def test_the_page_compiles_and_runs_a_kernel(gecko: Marionette, site_url: str):
+    gecko.navigate(make_link(SQUARES, site_url))
+    gecko.find_element("css selector", "body[data-state=ready]")
+    gecko.find_element("xpath", "//button[normalize-space() = 'Run']").click()
+    body = gecko.find_element("css selector", "body:is([data-state=done], [data-state=error])")
+    assert body.get_attribute("data-state") == "done", body.text
+    assert body.get_attribute("data-dispatches") == "1"
+    output = gecko.find_element("css selector", "[role=log][aria-label='Program output']")
+    assert output.text.strip() == "49"
+
+
+def test_frames_are_played_and_drawn(gecko: Marionette, harness_url: str):
+    gecko.navigate(harness_url)
+    play = """async (source) => {
+      startClient();
+      await client.open({ source, entry: null, inputs: [{ preset: "zeros" }] });
+      const theme = { background: "black", line: "white" };
+      const plot = { kind: "heatmap", axes: [0, 1], index: [0, 0], width: 32, height: 32, theme };
+      await client.draw({ array: "arg0", range: [0, 5], ...plot });
+      client.on("frame", ({ calls }) => calls === 5 && client.pause());
+      await client.play({ 1: "1", 2: "1" });
+      return COLOUR_MAP.at(-1);
+    }"""
+    hottest = evaluate(gecko, play, COUNT)
+    shot = gecko.screenshot(gecko.find_element("css selector", "canvas"), format="binary")
+    assert Image.open(io.BytesIO(shot)).getpixel((16, 16))[:3] == ImageColor.getrgb(hottest)
