@@ -163,11 +163,6 @@ def matching(pattern, ops):
     return [op for op in ops if re.search(pattern, op.text)]
 
 
-def with_known_shifts(ops):
-    """A kernel is refused if it may shift an index out of its 32 bits."""
-    return [with_constants(op, {1: 5}) if "shl" in op.text else op for op in ops]
-
-
 def suites(place):
     """The ops of each program by its name, with how many samples each op gets."""
     types, index_bits = (HOST_TYPES, 64) if place == "host" else (DEVICE_TYPES, 32)
@@ -178,10 +173,6 @@ def suites(place):
             found[f"{type} functions"] = oracle.function_ops(type), 400
         else:
             found[type] = oracle.integer_ops(type), 200
-    if place != "host":
-        found |= {
-            name: (with_known_shifts(found[name][0]), 200) for name in found if "index" in name
-        }
 
     floats = [*oracle.float_ops("f32"), *oracle.function_ops("f32")]
     integers, booleans = list(oracle.integer_ops("i32")), list(oracle.integer_ops("i1"))

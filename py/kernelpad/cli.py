@@ -190,7 +190,7 @@ def _save(run: "LocalRun", path: str) -> None:
     import numpy as np
 
     with open(path, "wb") as file:
-        np.savez(file, **run.everything())
+        np.savez(file, allow_pickle=False, **run.everything())
 
 
 def _show(report: _Report, name: str, text: str) -> None:

@@ -7,12 +7,13 @@ from typing import cast
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 
-from kernelpad.core.diagnostics import Diagnostic, error
+from kernelpad.core.diagnostics import Diagnostic, diagnose, error
 from kernelpad.core.passes import Listing, Observer, Pass
 from kernelpad.frontend import gpu_launch
 from kernelpad.frontend.entries import Entry, default_entry, find_entries
+from kernelpad.frontend.externals import identify
 from kernelpad.frontend.parser import SourceParser
-from kernelpad.frontend.symbols import Function, kernel_of, resolve
+from kernelpad.frontend.symbols import Function, callee_of, kernel_of, resolve
 from kernelpad.frontend.verify import verify
 from kernelpad.legalize.kernel import Kernel
 from kernelpad.legalize.layout import LayoutPlan
@@ -22,7 +23,6 @@ from kernelpad.legalize.variant import Variant
 from kernelpad.lower import passes as lower
 from kernelpad.lower.builder import find
 from kernelpad.lower.gpu import launcher_name
-from kernelpad.runtime.externals import external_warnings
 from kernelpad.schedule import passes as schedule
 from kernelpad.schedule.checks import check_kernels, host_loop_warnings
 from kernelpad.wgsl.shader import EntryPoint, print_shader
@@ -82,6 +82,12 @@ class Compiled:
         return shader.listing
 
 
+def _external_warnings(module: ModuleOp) -> list[Diagnostic]:
+    """The WGSL is still worth showing, so these are errors only when a run could reach them."""
+    calls = [call for call in find(module, func.CallOp) if not callee_of(call).body.blocks]
+    return [diagnose("warning", c, why) for c in calls if isinstance(why := identify(c), str)]
+
+
 def compile_text(text: str, observe: Observer | None = None) -> Compiled:
     """Raises `KernelpadError` if the program is refused."""
     try:
@@ -108,7 +114,7 @@ def _compile(text: str, observe: Observer | None) -> Compiled:
     run("lower", lower.PASSES)
     check_kernels(module)
     run("schedule", schedule.PLANNING)
-    warnings = host_loop_warnings(module) + external_warnings(find(module, func.CallOp))
+    warnings = host_loop_warnings(module) + _external_warnings(module)
     run("schedule", schedule.MAPPING)
 
     launches: dict[gpu_launch.FuncOp, list[gpu_launch.LaunchFuncOp]] = {}

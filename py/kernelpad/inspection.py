@@ -18,7 +18,8 @@ class _TracingPrinter(Printer):
     """Notes which source line each printed line comes from."""
 
     def __init__(self) -> None:
-        super().__init__(stream=StringIO())
+        self.text = StringIO()
+        super().__init__(stream=self.text)
         self.origins: list[list[int]] = []
 
     def print_op(self, op: Operation) -> None:
@@ -33,7 +34,7 @@ class _TracingPrinter(Printer):
 def listing_of(module: ModuleOp) -> Listing:
     printer = _TracingPrinter()
     printer.print_op(module)
-    return Listing(printer.stream.getvalue(), printer.origins)
+    return Listing(printer.text.getvalue(), printer.origins)
 
 
 def stages(text: str) -> list[dict[str, Any]]:
@@ -45,8 +46,11 @@ def stages(text: str) -> list[dict[str, Any]]:
         stage = {"phase": phase, "name": name, "summary": summary, "changed": is_changed}
         found.append({**stage, "listing": vars(listing)})
 
+    def observe(phase: str, name: str, summary: str, module: ModuleOp) -> None:
+        add(phase, name, summary, listing_of(module))
+
     with suppress(KernelpadError):
-        compiled = compile_text(text, lambda *stage: add(*stage[:3], listing_of(stage[3])))
+        compiled = compile_text(text, observe)
         summary = "Prints each kernel as an entry point, with the helper functions that it calls."
         add("wgsl", "print-wgsl", summary, compiled.wgsl)
     return found

@@ -4,7 +4,7 @@ from typing import Self
 
 from xdsl.dialects.builtin import AffineMapAttr, IndexType
 from xdsl.ir import Operation
-from xdsl.irdl import IRDLOperation, irdl_op_definition, prop_def, result_def, var_operand_def
+from xdsl.irdl import IRDLOperation, prop_def, result_def, var_operand_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException

@@ -1,8 +1,7 @@
 """What Kernelpad adds to the builtin dialect."""
 
-from xdsl.dialects.builtin import BuiltinAttribute, FloatAttr, IntegerAttr
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Attribute, Operation, ParametrizedAttribute
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr, ModuleOp
+from xdsl.ir import Attribute, BuiltinAttribute, Operation, ParametrizedAttribute
 from xdsl.irdl import irdl_attr_definition
 from xdsl.printer import Printer
 

@@ -59,7 +59,7 @@ def parse_async(parser: Parser) -> tuple[list[SSAValue], list[Attribute]]:
     dependencies = parser.parse_optional_comma_separated_list(
         parser.Delimiter.SQUARE, lambda: parser.parse_operand(TokenType())
     )
-    return dependencies or [], token
+    return [*(dependencies or ())], token
 
 
 def show_async(printer: Printer, dependencies: Sequence[SSAValue], token: SSAValue | None) -> None:

@@ -12,6 +12,7 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition
 from xdsl.rewriter import Rewriter
 
 from kernelpad.frontend import gpu, gpu_launch
+from kernelpad.frontend.builtin import SplatAttr
 from kernelpad.frontend.scf import ReduceOp
 from kernelpad.frontend.syntax import terminate
 
@@ -60,6 +61,9 @@ def _sort_properties(op: IRDLOperation) -> None:
     entries = {_RENAMED.get(k, k): v for k, v in (op.properties | op.attributes).items()}
     if isinstance(sizes := entries.get(_SEGMENTS), DenseIntOrFPElementsAttr):
         entries[_SEGMENTS] = DenseArrayBase.from_list(i32, list(map(int, sizes.get_values())))
+    elif isinstance(sizes, SplatAttr):
+        count = len(op.get_irdl_definition().operands)
+        entries[_SEGMENTS] = DenseArrayBase.from_list(i32, [int(sizes.value.value.data)] * count)
     op.properties = {name: value for name, value in entries.items() if name in defined}
     op.attributes = {name: value for name, value in entries.items() if name not in defined}
 

@@ -152,7 +152,8 @@ def _unknown_op(name: str) -> str:
         remedy = f"Did you mean {guess}?" if guess else "Is this text MLIR?"
         return f"'{name}' is not an op. {remedy}"
     if dialect in _VENDOR_DIALECTS:
-        return f"{name} is not supported: it belongs to another back end. Paste the IR from before it was lowered to {dialect}"
+        remedy = f"Paste the IR from before it was lowered to {dialect}"
+        return f"{name} is not supported: it belongs to another back end. {remedy}"
     if guess := _closest(name, OPS, 0.9 if dialect in _DIALECTS else 0.85):
         return f"{name} is not a supported op. Did you mean {guess}?"
     if dialect in _DIALECTS:

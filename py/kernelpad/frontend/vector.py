@@ -46,12 +46,10 @@ class PrintOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        operands, start = [], parser.pos
+        operands = []
         if name := parser.parse_optional_unresolved_operand():
-            if parser.parse_optional_punctuation(":"):
-                operands = [parser.resolve_operand(name, parser.parse_type())]
-            else:  # The name belongs to the next op's result.
-                parser._resume_from(start)
+            parser.parse_punctuation(":")
+            operands = [parser.resolve_operand(name, parser.parse_type())]
         properties: dict[str, Attribute] = {}
         while keyword := parser.parse_optional_keyword_in(("str", "punctuation")):
             if keyword == "str":

@@ -3,7 +3,7 @@
 import math
 
 from xdsl.dialects import func, memref, stencil
-from xdsl.dialects.builtin import IntegerAttr, MemRefType, ModuleOp, UnrankedMemRefType
+from xdsl.dialects.builtin import IntegerAttr, MemRefType, ModuleOp, ShapedType, UnrankedMemRefType
 from xdsl.ir import Attribute, Operation
 from xdsl.irdl import IRDLOperation
 from xdsl.traits import IsTerminator, NoTerminator, SymbolTable
@@ -48,9 +48,8 @@ def check_types(op: Operation) -> None:
 def _type_problem(type: Attribute) -> str | None:
     if isinstance(type, gpu.TokenType | stencil.ResultType):
         return None
-    if hasattr(type, "get_shape") and not isinstance(type, UnrankedMemRefType):
-        if math.prod(size or 1 for size in shape_of(type)) > MAX_ELEMENTS:
-            return f"is too large: the limit is {MAX_ELEMENTS} elements"
+    if isinstance(type, ShapedType) and math.prod(n or 1 for n in shape_of(type)) > MAX_ELEMENTS:
+        return f"is too large: the limit is {MAX_ELEMENTS} elements"
     if not isinstance(type, _ARRAYS) or name_of(type.element_type) not in HOST_SCALARS:
         return f"is not supported. Use {', '.join(HOST_SCALARS)}, or memrefs of them"
     if isinstance(type, MemRefType):
@@ -112,6 +111,8 @@ def _check_op(op: Operation) -> None:
             raise VerifyException(f"its types differ from those of {op.callee}, {type}")
         return
     op.verify_()
+    if op.attributes.get("roundingmode"):
+        raise VerifyException("the only rounding mode supported is to_nearest_even")
     if isinstance(op, memref.GetGlobalOp):
         target = resolve(op, op.name_)
         if not isinstance(target, GlobalOp) or target.type != op.memref.type:

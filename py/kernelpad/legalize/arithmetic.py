@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import i1, i32
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.core.scalars import predicate_of
-from kernelpad.core.types import INDEX, LANES, element_of, is_vector, shape_of
+from kernelpad.core.types import INDEX, shape_of
 from kernelpad.legalize.kernel import Kernel
 from kernelpad.lower.builder import Builder, constant_of, producer
 from kernelpad.lower.simplify import is_arithmetic, simplify
@@ -24,7 +24,8 @@ _SHIFTS = ("arith.shli", "arith.shrsi", "arith.shrui")
 
 
 def legalize_arithmetic(kernel: Kernel) -> None:
-    simplify(kernel.function, [_widen_index_bits, _widen_booleans, _defuse_constants, _split_lanes])
+    rules = [_widen_index_bits, _widen_booleans, _defuse_constants, _pick_lane]
+    simplify(kernel.function, rules)
     block = kernel.function.body.block
     for argument in reversed(block.args):
         if argument.first_use is None:
@@ -114,11 +115,7 @@ def _defuse_constants(op: Operation) -> Values:
     """WGSL rejects these even in dead code. In live code they are undefined, so any value does."""
     if isinstance(op, memref.LoadOp | memref.StoreOp) and op.indices:
         index, size = constant_of(op.indices[0]), shape_of(op.memref.type)[0]
-        if (
-            op.memref.type.get_num_dims() == 1
-            and index is not None
-            and not 0 <= index < (size or math.inf)
-        ):
+        if index is not None and not 0 <= index < (size or math.inf):
             op.operands[len(op.operands) - len(op.indices)] = Builder.before(op).constant(0)
         return None
     if op.name in _DIVISIONS or op.name in _SHIFTS:
@@ -130,22 +127,8 @@ def _defuse_constants(op: Operation) -> Values:
     return None
 
 
-def _split_lanes(op: Operation) -> Values:
-    """x * 0, x / 0 and x - x need helpers to keep their NaNs, and those take scalars."""
-    if op.name == "vector.extract" and (lane := constant_of(op.operands[1])) is not None:
-        if whole := producer(op.operands[0], "vector.broadcast", "vector.from_elements"):
-            return [whole.operands[lane % len(whole.operands)]]
-    if op.name not in ("arith.mulf", "arith.divf", "arith.subf") or not is_vector(op.results[0]):
+def _pick_lane(op: Operation) -> Values:
+    if op.name != "vector.extract" or (lane := constant_of(op.operands[1])) is None:
         return None
-    splats = [producer(operand, "vector.broadcast") for operand in op.operands]
-    has_zero = any(splat and constant_of(splat.operands[0]) == 0 for splat in splats)
-    if not (op.operands[0] is op.operands[1] if op.name == "arith.subf" else has_zero):
-        return None
-    builder, type = Builder.before(op), op.results[0].type
-    lanes = [
-        builder.compute(
-            op.name, *(builder.extract(o, n) for o in op.operands), type=element_of(type)
-        )
-        for n in range(LANES)
-    ]
-    return [builder.compute("vector.from_elements", *lanes, type=type)]
+    whole = producer(op.operands[0], "vector.broadcast", "vector.from_elements")
+    return whole and [whole.operands[lane % len(whole.operands)]]

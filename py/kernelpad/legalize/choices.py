@@ -3,45 +3,24 @@
 Each use then branches on that number, to the same op on the array that it stands for.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import cast
 
-from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl.rewriter import Rewriter
 
 from kernelpad.core.diagnostics import error
 from kernelpad.core.types import INDEX, is_memref
+from kernelpad.legalize.flow import Flow, flows_of
 from kernelpad.legalize.kernel import Kernel
-from kernelpad.lower.builder import Builder, producer, replace, terminator_of, walk
+from kernelpad.lower.builder import Builder, producer, replace, walk
 from kernelpad.lower.simplify import VIEWS, remove_dead_code
-
-Flow = tuple[Operation, int, SSAValue]  # An op, which of its operands, and a value that it becomes.
 
 
 def resolve_choices(kernel: Kernel) -> None:
-    flows = [flow for op in walk(kernel.function) for flow in _flows(op) if is_memref(flow[2])]
+    flows = [flow for op in walk(kernel.function) for flow in flows_of(op) if is_memref(flow[2])]
     if flows:
         _Choices(kernel.function, flows).resolve()
-
-
-def _flows(op: Operation) -> Iterator[Flow]:
-    def link(source: Operation, skip: int, targets: Sequence[SSAValue]) -> list[Flow]:
-        return [(source, skip + position, target) for position, target in enumerate(targets)]
-
-    if op.name == "arith.select":
-        yield from link(op, 1, [op.results[0]] * 2)
-    elif isinstance(op, scf.ForOp):
-        for targets in (op.body.block.args[1:], op.results):
-            yield from link(op, 3, targets) + link(terminator_of(op.body), 0, targets)
-    elif isinstance(op, scf.WhileOp):
-        before, after = op.regions
-        yield from link(op, 0, before.block.args) + link(terminator_of(after), 0, before.block.args)
-        for targets in (after.block.args, op.results):
-            yield from link(terminator_of(before), 1, targets)
-    elif op.results:
-        for region in op.regions:
-            yield from link(terminator_of(region), 0, op.results)
 
 
 class _Choices:
@@ -85,8 +64,8 @@ class _Choices:
             if any(self._choice_behind(c) or not _dominates(c, op) for c in candidates):
                 raise error(
                     op,
-                    "this memref is one of several, made inside a loop or a branch, and WGSL has no "
-                    "pointers to carry it. Make the views before the loop, or carry an index.",
+                    "this memref is one of several, made inside a loop or a branch, and WGSL "
+                    "cannot carry it. Make the views before the loop, or carry an index.",
                 )
             replace(op, self._chain(Builder.before(op), op, position, choice, candidates))
 

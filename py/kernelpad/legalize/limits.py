@@ -11,8 +11,7 @@ from kernelpad.frontend import gpu
 from kernelpad.frontend.gpu_launch import FuncOp
 from kernelpad.legalize.kernel import Kernel
 from kernelpad.legalize.variant import Limits
-from kernelpad.lower.builder import find
-from kernelpad.lower.gpu import SHARED
+from kernelpad.lower.builder import SHARED, find
 
 
 def invocations_for(function: FuncOp, block: Sequence[int], limits: Limits) -> int | None:

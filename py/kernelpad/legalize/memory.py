@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, cast
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType, UnitAttr, i1, i32, i64
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType, i1, i32, i64
 from xdsl.ir import Block, Operation, SSAValue
 
 from kernelpad.core.diagnostics import error, format_bytes
@@ -25,8 +25,16 @@ from kernelpad.legalize.kernel import Binding, Field, Kernel
 from kernelpad.legalize.variant import Placement
 from kernelpad.legalize.views import Memory, View, derive, view_of_local
 from kernelpad.lower.algebra import Algebra
-from kernelpad.lower.builder import Builder, Index, constant_of, named, producer, replace, walk
-from kernelpad.lower.gpu import SHARED
+from kernelpad.lower.builder import (
+    SHARED,
+    Builder,
+    Index,
+    constant_of,
+    named,
+    producer,
+    replace,
+    walk,
+)
 from kernelpad.lower.simplify import VIEWS
 from kernelpad.schedule.widen import SPECULATIVE
 
@@ -137,9 +145,9 @@ class _Flattener:
         """The position modulo four, if that is the same for every thread."""
         unknowns = self._algebra.unknowns
         for monomial, coefficient in position.terms.items():
-            if monomial and coefficient % LANES:
-                if not any(unknowns[unknown] in self._aligned for unknown in monomial):
-                    return None
+            is_aligned = any(unknowns[unknown] in self._aligned for unknown in monomial)
+            if monomial and coefficient % LANES and not is_aligned:
+                return None
         return position.constant % LANES
 
     def _declare(self, memory: Memory) -> SSAValue:
@@ -261,7 +269,5 @@ def _declare_local(op: Operation, element: Any) -> SSAValue:
             f"{format_bytes(4 * count)} is too large for a thread's own memory: the limit is "
             f"{format_bytes(4 * MAX_PRIVATE_ELEMENTS)}. Pass the kernel a buffer.",
         )
-    array = Builder.before(op).allocate("memref.alloca", MemRefType(element, [count]))
-    if is_shared:
-        cast(Operation, array.owner).attributes[SHARED] = UnitAttr()
+    array = Builder.before(op).local(MemRefType(element, [count]), shared=is_shared)
     return named(array, old.name_hint)

@@ -14,6 +14,7 @@ from kernelpad.legalize.expand import expand_copies
 from kernelpad.legalize.geometry import fit_geometry
 from kernelpad.legalize.kernel import Kernel
 from kernelpad.legalize.memory import flatten_memory
+from kernelpad.legalize.uniformity import make_barriers_uniform
 from kernelpad.legalize.variant import Variant
 from kernelpad.legalize.watch import watch_loops
 from kernelpad.lower.builder import Builder
@@ -34,6 +35,11 @@ PASSES: list[Pass[Kernel]] = [
         "flatten-memory",
         flatten_memory,
         "Makes each allocation one flat array, of vec4s where aligned, and each access one index.",
+    ),
+    Pass(
+        "make-barriers-uniform",
+        make_barriers_uniform,
+        "Lifts barriers out of branches that depend on the thread, and guards the work instead.",
     ),
     Pass(
         "watch-loops",
@@ -59,7 +65,7 @@ def legalize(
     if kernels:
         builder = Builder(module.body.block, kernels[0].function)
         block = Block([kernel.function for kernel in kernels])
-        builder.op("gpu.module", blocks=[block], sym_name=StringAttr("kernels"))
+        builder.op("gpu.module", (), (), [block], sym_name=StringAttr("kernels"))
     if observe:
         summary = "Sets the kernels apart from the host code, which the runtime will interpret."
         observe("legalize", "extract-kernels", summary, module)

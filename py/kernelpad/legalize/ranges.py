@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 
 from xdsl.dialects import scf
-from xdsl.ir import BlockArgument, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from kernelpad.core.diagnostics import Diagnostic, diagnose, error
 from kernelpad.core.types import DEVICE_INTEGERS, INDEX
@@ -80,10 +80,10 @@ def _sees_sign(op: Operation) -> bool:
 def _of(value: SSAValue, known: Mapping[SSAValue, Interval]) -> Interval:
     if value in known:
         return known[value]
-    if isinstance(value, BlockArgument) and value.index == 0:
-        if isinstance(loop := value.block.parent_op(), scf.ForOp):
-            low = _of(loop.lb, known)[0]
-            return low, max(low, _of(loop.ub, known)[1] - 1)
+    loop = value.owner.parent_op()
+    if isinstance(loop, scf.ForOp) and value is loop.body.block.args[0]:
+        low = _of(loop.lb, known)[0]
+        return low, max(low, _of(loop.ub, known)[1] - 1)
     return _UNKNOWN
 
 
@@ -104,6 +104,8 @@ def _interval(
     if len(op.operands) != 2 or op.operands[0].type != INDEX:
         return _UNKNOWN
     a, b = (_of(operand, known) for operand in op.operands)
+    if op.name == "arith.shli" and b == _UNKNOWN:
+        return a
     if function := _GROWING.get(op.name) or _BOUNDING.get(op.name):
         corners = [function(x, y) for x, y in product(a, b)]
         return min(corners), max(corners)

@@ -12,7 +12,15 @@ from xdsl.ir import Operation, SSAValue
 from kernelpad.core.diagnostics import line_of
 from kernelpad.frontend.scf import UNSIGNED
 from kernelpad.legalize.kernel import FAULTS, Binding, Kernel
-from kernelpad.lower.builder import Builder, children, constant_of, named, replace, terminator_of, walk
+from kernelpad.lower.builder import (
+    Builder,
+    children,
+    constant_of,
+    named,
+    replace,
+    terminator_of,
+    walk,
+)
 
 LOOP_BUDGET = 65535
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self, TypeVar, cast
 
 from xdsl.dialects.arith import CMPI_COMPARISON_OPERATIONS
-from xdsl.dialects.builtin import FloatAttr, IntegerAttr, MemRefType, i1, i64
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr, MemRefType, UnitAttr, i1, i64
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import Rewriter
 
@@ -12,6 +12,8 @@ from kernelpad.core.scalars import Scalar, value_of
 from kernelpad.core.types import FLOAT_BITS, INDEX, element_of, name_of, shape_of
 from kernelpad.frontend import gpu, scf, vector
 from kernelpad.frontend.dialects import OPS
+
+SHARED = "kernelpad.workgroup"  # On a `memref.alloca` that the threads of a block share.
 
 Index = int | SSAValue
 AnyOp = TypeVar("AnyOp", bound=Operation)
@@ -143,10 +145,10 @@ class Builder:
     def op(
         self,
         name: str,
-        /,
         operands: Iterable[Index] = (),
         types: Sequence[Attribute] = (),
         blocks: Sequence[Block] = (),
+        /,
         **properties: Attribute,
     ) -> Operation:
         return self.insert(
@@ -222,6 +224,13 @@ class Builder:
     ) -> SSAValue:
         kind: Any = _KINDS[name]
         return self.insert(kind.build(operands=[dynamic_sizes, []], result_types=[type])).memref
+
+    def local(self, type: MemRefType, *, shared: bool) -> SSAValue:
+        """A kernel's own memory: one for each thread, or one that a block shares."""
+        array = self.allocate("memref.alloca", type)
+        if shared:
+            cast(Operation, array.owner).attributes[SHARED] = UnitAttr()
+        return array
 
     def when(self, condition: SSAValue) -> "Builder":
         """Adds an `scf.if` with no results, and gives a builder for its body."""

@@ -4,10 +4,8 @@ The runtime moves data by itself and runs everything in program order, so device
 plain memrefs and tokens order nothing that is not already ordered.
 """
 
-from typing import cast
-
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, Region, SSAValue
 
 from kernelpad.core.types import INDEX, memref_type
@@ -15,8 +13,6 @@ from kernelpad.frontend import gpu, gpu_launch
 from kernelpad.frontend.symbols import kernel_of, qualified_name
 from kernelpad.lower.builder import Builder, as_index, find, replace, walk
 
-# Marks a `memref.alloca` that the threads of a block share.
-SHARED = "kernelpad.workgroup"
 _IGNORED = ("gpu.host_register", "gpu.host_unregister", "gpu.set_default_device")
 
 
@@ -89,9 +85,7 @@ def _declare_memory(op: gpu_launch.KernelBody) -> None:
     builder = Builder.at_start(op.body.block, op)
     shared = op.workgroup
     for argument in (*shared, *op.private):
-        memory = builder.allocate("memref.alloca", memref_type(argument))
-        if argument in shared:
-            cast(Operation, memory.owner).attributes[SHARED] = UnitAttr()
+        memory = builder.local(memref_type(argument), shared=argument in shared)
         argument.replace_all_uses_with(memory)
         op.body.block.erase_arg(argument)
     op.attributes.pop(gpu_launch.WORKGROUP_COUNT, None)

@@ -15,7 +15,7 @@ PASSES: list[Pass[ModuleOp]] = [
     Pass(
         "lower-gpu",
         lower_gpu,
-        "Makes device memory plain memrefs and drops tokens: the runtime moves data and keeps order.",
+        "Makes device memory plain memrefs and drops tokens: the runtime moves data in order.",
     ),
     Pass(
         "lower-stencil",

@@ -125,7 +125,7 @@ def _reads(apply: stencil.ApplyOp, domain: Box) -> Iterator[tuple[SSAValue, Box]
 
 
 def direct_stores(apply: stencil.ApplyOp) -> list[stencil.StoreOp]:
-    """The stores that take all the apply's results, if its loop can write straight to their fields."""
+    """The stores of all the apply's results, if its loop can write straight to their fields."""
     users = [use.operation for result in apply.results for use in result.uses]
     stores = [user for user in users if isinstance(user, stencil.StoreOp)]
     if len(stores) < len(users) or any(store.parent is not apply.parent for store in stores):

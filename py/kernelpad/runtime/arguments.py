@@ -115,5 +115,6 @@ def _check_shape(parameter: ArrayParameter, shape: Sequence[int]) -> None:
     if parameter.shape is not None and not agree(shape, parameter.shape):
         wanted = ", ".join("?" if size is None else str(size) for size in parameter.shape)
         raise Fault(
-            f"%{parameter.name} is a {parameter.type}, so it needs the shape [{wanted}], not {list(shape)}."
+            f"%{parameter.name} is a {parameter.type}, so it needs the shape [{wanted}], "
+            f"not {list(shape)}."
         )

@@ -46,7 +46,7 @@ class Buffer:
 
     def adopt(self, array: Array) -> None:
         self.array = array.reshape(-1)
-        self.items = memoryview(self.array)
+        self.items = self.array.data
 
     def host_array(self) -> Array:
         if self.array is None:

@@ -1,4 +1,4 @@
-"""Printing, and the functions of MLIR's runner libraries that its tests declare and call."""
+"""Steps for printing, and for the helpers of MLIR's runner libraries."""
 
 import re
 import time
@@ -8,24 +8,15 @@ from typing import TYPE_CHECKING, Any
 from xdsl.dialects import func, printf
 from xdsl.ir import Operation
 
-from kernelpad.core.diagnostics import Diagnostic, diagnose, error
+from kernelpad.core.diagnostics import diagnose, error
 from kernelpad.core.types import FLOAT_BITS, is_memref, scalar_of
-from kernelpad.frontend.symbols import callee_of
+from kernelpad.frontend.externals import External, identify
 from kernelpad.frontend.vector import PUNCTUATION, PrintOp
 from kernelpad.runtime.formatting import as_c, memref_data, memref_header
 from kernelpad.runtime.steps import Env, Slots, Step
 
 if TYPE_CHECKING:
     from kernelpad.runtime.machine import Machine
-
-External = Callable[..., Awaitable[Any]]
-
-_MARKS = {
-    "printOpen": "open",
-    "printClose": "close",
-    "printComma": "comma",
-    "printNewline": "newline",
-}
 
 
 async def _print_memref(machine: "Machine", call: func.CallOp, view: Any) -> None:
@@ -44,7 +35,7 @@ async def _print_number(machine: "Machine", call: func.CallOp, value: Any) -> No
 
 
 async def _print_mark(machine: "Machine", call: func.CallOp) -> None:
-    machine.print(PUNCTUATION[_MARKS[call.callee.root_reference.data]])
+    machine.print(PUNCTUATION[call.callee.root_reference.data.removeprefix("print").lower()])
 
 
 async def _print_flops(machine: "Machine", call: func.CallOp, flops: float) -> None:
@@ -64,50 +55,24 @@ async def _clock(machine: "Machine", call: func.CallOp) -> Any:
     return time.time() if scalar_of(call.results[0]) == "f64" else time.perf_counter_ns()
 
 
-# A pattern for the name, one for the signature, and the function.
-_EXTERNALS: list[tuple[str, str, External]] = [
-    (r"print_?[mM]emref_?(Shape|\dd_?)?([A-Za-z]+\d*)", r"\[\w+\] ->", _print_memref),
-    (r"print(F16|BF16|F32|F64)", r"b?f\d+ ->", _print_number),
-    (r"print[IU]64", r"(i\d+|index) ->", _print_number),
-    ("|".join(_MARKS), r"->", _print_mark),
-    (r"printFlops", r"f64 ->", _print_flops),
-    (r"fillResource\dD\w+", r"\[(\w+)\] \1 ->", _fill),
-    (r"mgpuMemGetDeviceMemRef\dd\w+", r"(\S+) -> \1", _same_memory),
-    (r"rtclock", r"-> f64", _clock),
-    (r"nanoTime", r"-> i64", _clock),
-]
-
-
-def _find(call: func.CallOp) -> External | str:
-    """The function, or why there is none."""
-    name = call.callee.root_reference.data
-    inputs, outputs = (
-        [f"[{scalar_of(value)}]" if is_memref(value) else scalar_of(value) for value in values]
-        for values in (call.operands, call.results)
-    )
-    for names, signature, function in _EXTERNALS:
-        if re.fullmatch(names, name):
-            if re.fullmatch(signature, " ".join([*inputs, "->", *outputs])):
-                return function
-            return (
-                f"@{name} is declared with other types than MLIR's runner gives it. Correct them."
-            )
-    return (
-        f"@{name} has no body, and is not a helper that Kernelpad has, such as printMemrefF32, "
-        "fillResource1DFloat or rtclock. Give it a body, or remove the call."
-    )
-
-
-def external_warnings(calls: list[func.CallOp]) -> list[Diagnostic]:
-    """The WGSL is still worth showing, so these are errors only when a run could reach them."""
-    found = ((call, _find(call)) for call in calls if not callee_of(call).body.blocks)
-    return [diagnose("warning", call, why) for call, why in found if isinstance(why, str)]
+_FUNCTIONS: dict[External, Callable[..., Awaitable[Any]]] = {
+    External.PRINT_MEMREF: _print_memref,
+    External.PRINT_FLOAT: _print_number,
+    External.PRINT_INTEGER: _print_number,
+    External.PRINT_MARK: _print_mark,
+    External.PRINT_FLOPS: _print_flops,
+    External.FILL: _fill,
+    External.DEVICE_MEMREF: _same_memory,
+    External.SECONDS: _clock,
+    External.NANOSECONDS: _clock,
+}
 
 
 def external_step(machine: "Machine", slots: Slots, call: func.CallOp) -> Step:
-    function = _find(call)
-    if isinstance(function, str):
-        raise error(call, function)
+    external = identify(call)
+    if isinstance(external, str):
+        raise error(call, external)
+    function = _FUNCTIONS[external]
     get, results = slots.getter(call.operands), [slots[result] for result in call.results]
 
     async def step(env: Env) -> None:

@@ -65,7 +65,7 @@ class Launcher:
         self._remembered: list[tuple[Site, Hashable]] = []
         self._faults = Buffer("i32", Layout(1, 1, 1), "faults", None)
         queue.on_recycle.append(self._forget)
-        memory.after_read = self.check_faults
+        memory.on_read.append(self.check_faults)
 
     @property
     def own_buffers(self) -> list[Buffer]:
@@ -175,12 +175,12 @@ class Launcher:
             check_index(blocks * threads, "the launch's count of threads along one axis")
         if math.prod(-(-size // most) for size in grid) > _MAX_PARTS:
             raise Fault(f"a grid of {tuple(grid)} is too large. Give each block more work.")
-        scalars = {
+        scalars: dict[SSAValue, int] = {
             parameter: check_index(value, f"%{parameter.name_hint or f'arg{parameter.index}'}")
             for parameter, value in zip(site.function.parameters, arguments, strict=True)
             if parameter.type == INDEX and parameter.first_use
         }
-        self.warnings |= dict.fromkeys(site.ranges.check(dict(scalars), grid, block))
+        self.warnings |= dict.fromkeys(site.ranges.check(scalars, grid, block))
 
     def _variant(
         self, site: Site, grid: Sequence[int], block: tuple[int, ...], arguments: Sequence[Any]
@@ -250,5 +250,6 @@ def _pack(
         number = view.buffer.layout.distance(view.strides[field.axis])
     else:
         placement = variant.arrays[field.argument]
-        number = view.buffer.layout.position(view.offset) - (placement and placement.phase or 0)
+        phase = placement.phase if placement else None
+        number = view.buffer.layout.position(view.offset) - (phase or 0)
     return struct.pack("<i", check_index(number, f"the {field.kind} of {view.buffer.name}"))

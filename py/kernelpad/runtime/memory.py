@@ -1,7 +1,7 @@
 """Moves a buffer's contents to the side that needs them, and no sooner."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,8 @@ _MAX_POKES, _MAX_PEEKS, _SMALL_BUFFER = 64, 4, 4096
 class Memory:
     def __init__(self, queue: Queue, plan: LayoutPlan) -> None:
         self.peak_bytes = 0
+        # Each may raise, if what the device computed is not to be trusted.
+        self.on_read: list[Callable[[], Awaitable[None]]] = []
         self._queue = queue
         self._plan = plan
         self._resident: set[Buffer] = set()
@@ -89,11 +91,9 @@ class Memory:
         words = np.empty(count, _device_dtype(buffer))
         await self._queue.flush()
         await self._queue.device.read(buffer.device_id, position * WORD, words.data.cast("B"))
-        await self.after_read()
+        for check in self.on_read:
+            await check()
         return words
-
-    async def after_read(self) -> None:
-        """Replaced by whoever must vouch for what the device computed."""
 
     async def to_device(self, buffer: Buffer, *, overwritten: bool = False) -> int:
         buffer.check_alive()

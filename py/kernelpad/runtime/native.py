@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, cast
 
 import wgpu
 from wgpu.backends.wgpu_native.extras import set_instance_extras
@@ -21,11 +21,15 @@ _SHADER_LINE = re.compile(r"wgsl:(\d+):")
 
 @cache
 def native_device() -> "NativeDevice":
-    if "XDG_RUNTIME_DIR" not in os.environ:  # Mesa would look for a desktop, and say that it failed.
+    # Without this, Mesa would look for a desktop and complain that there is none.
+    if "XDG_RUNTIME_DIR" not in os.environ:
         os.environ.setdefault("NODEVICE_SELECT", "1")
     with _reporting():
-        set_instance_extras(backends=["Metal", "Vulkan", "DX12"])
-        adapters = wgpu.gpu.enumerate_adapters_sync()
+        # Spares a probe of OpenGL, unless the process has started wgpu already.
+        with suppress(RuntimeError):
+            set_instance_extras(backends=["Metal", "Vulkan", "DX12"])
+        found = wgpu.gpu.enumerate_adapters_sync()
+        adapters = [each for each in found if "GL" not in each.info["backend_type"]]
         if not adapters:
             raise DeviceError(
                 "there is no adapter. Install your GPU's driver, or a software one: on Debian or "
@@ -53,6 +57,7 @@ class NativeDevice:
         self._device = adapter.request_device_sync(required_limits=limits)
         self._resources: dict[int, Any] = {}
         self._encoder: wgpu.GPUCommandEncoder | None = None
+        self._running: wgpu.GPUPromise[None] | None = None
         self._pipeline = lru_cache(64)(self._make_pipeline)
         self._module = lru_cache(16)(lambda code: self._device.create_shader_module(code=code))
 
@@ -63,9 +68,13 @@ class NativeDevice:
                 for kind, *details in commands:
                     if kind != "destroy":
                         getattr(self, f"_do_{kind}")(*details)
-                # This batch was encoded while the last one ran.
-                self._wait()
                 self._send()
+                previous, self._running = (
+                    self._running,
+                    self._device.queue.on_submitted_work_done_async(),
+                )
+                if previous is not None:
+                    previous.sync_wait()
         finally:
             self._encoder = None
             for resource in doomed:
@@ -74,18 +83,16 @@ class NativeDevice:
 
     async def read(self, buffer: int, offset: int, into: memoryview) -> None:
         with _reporting():
-            into[:] = self._device.queue.read_buffer(self._resources[buffer], offset, len(into))
+            data = self._device.queue.read_buffer(self._resources[buffer], offset, len(into))
+        into[:] = cast(memoryview, data)
 
     async def finish(self) -> dict[int, float]:
         with _reporting():
-            self._wait()
+            self._device.queue.on_submitted_work_done_sync()
         return {}
 
     async def pause(self) -> None:
         pass
-
-    def _wait(self) -> None:
-        self._device.queue.on_submitted_work_done_sync()
 
     def _encode(self) -> wgpu.GPUCommandEncoder:
         if self._encoder is None:

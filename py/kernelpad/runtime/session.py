@@ -191,13 +191,14 @@ def _geometry(entry: Entry, grid: Sequence[int] | None, block: Sequence[int] | N
     if not entry.is_kernel:
         if grid or block:
             raise Fault(
-                f"@{entry.name} makes its own launches. Only a lone gpu.func takes a grid and a block."
+                f"@{entry.name} makes its own launches. Only a lone gpu.func takes a grid or block."
             )
         return []
     grid, block = grid or entry.grid, block or entry.block
     if not grid and not block:
         raise Fault(
-            f"nothing launches the kernel @{entry.name}, so it needs a grid and a block: give --grid X,Y,Z and --block X,Y,Z."
+            f"nothing launches the kernel @{entry.name}, so it needs a grid and a block: "
+            "give --grid X,Y,Z and --block X,Y,Z."
         )
     sizes = [[*(each or ()), 1, 1, 1][:3] for each in (grid, block)]
     if max(len(grid or ()), len(block or ())) > 3:

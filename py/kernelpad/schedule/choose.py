@@ -125,12 +125,12 @@ def _reach(accesses: Accesses, counter: SSAValue) -> int:
 
 
 def _tile(sizes: list[int], reaches: list[int], ops: int) -> Triple:
-    """The wider a stencil reaches, the more rows pay for the registers that they take."""
+    """Rows that share loads pay for the registers that they take, up to four in all."""
     match reaches:
         case [y]:
-            rows = [8 if y > 4 else 4 if y > 2 else 2 if y else 1, 1]
+            rows = [4 if y > 4 else 2 if y else 1, 1]
         case [y, z]:
-            rows = [2 if y else 1, 4 if z > 2 else 2 if z else 1]
+            rows = [2 if y else 1, 2 if z else 1]
         case _:
             rows = [1, 1]
     rows = [
@@ -144,10 +144,10 @@ def _tile(sizes: list[int], reaches: list[int], ops: int) -> Triple:
 
 
 def _workgroup(threads: list[int], tile: Triple) -> Triple:
-    """A warp's width along x where the row allows; the rest goes to y, then z, then back to x."""
+    """A brick, so that threads share cache lines. What a short axis leaves, the others take."""
     budget = 256 if tile[0] == 1 else 128
-    widest = 16 if tile[2] > 2 else 32
-    x, y, z = (1 << (count - 1).bit_length() for count in threads)
-    y = min(y, budget // min(x, widest))
-    z = min(z, budget // (min(x, widest) * y), 64)
-    return min(x, budget // (y * z)), y, z
+    most = [1 << (count - 1).bit_length() for count in threads]
+    shape = list(map(min, most, (16, 4, 2) if tile[2] > 1 else (32, budget // 32, 1)))
+    for axis, limit in ((1, budget), (2, 64), (0, budget)):
+        shape[axis] = min(most[axis], limit, shape[axis] * budget // math.prod(shape))
+    return shape[0], shape[1], shape[2]

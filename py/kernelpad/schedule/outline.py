@@ -18,7 +18,6 @@ from kernelpad.lower.builder import (
     producer,
     replace,
 )
-from kernelpad.lower.gpu import SHARED
 from kernelpad.schedule.choose import SCHEDULE
 
 
@@ -26,7 +25,7 @@ def outline_kernels(module: ModuleOp) -> None:
     if launches := find(module, gpu_launch.LaunchOp):
         builder = Builder.at_start(module.body.block, launches[0])
         name = StringAttr(fresh_symbol(module, "kernels"))
-        container = builder.op("gpu.module", blocks=[Block()], sym_name=name)
+        container = builder.op("gpu.module", (), (), [Block()], sym_name=name)
         module.attributes["gpu.container_module"] = UnitAttr()
         for launch in launches:
             _outline(launch, container)
@@ -53,7 +52,9 @@ def _outline(launch: gpu_launch.LaunchOp, container: Operation) -> None:
         function = cast(Operation, function.parent_op())
     kernel = Builder(container.regions[0].block, launch).op(
         "gpu.func",
-        blocks=[body.block],
+        (),
+        (),
+        [body.block],
         sym_name=StringAttr(fresh_symbol(container, f"{function.sym_name.data}_kernel")),
         function_type=FunctionType.from_lists(body.block.arg_types, []),
     )
@@ -80,8 +81,7 @@ def _pass_globals(module: ModuleOp, kernel: gpu_launch.FuncOp) -> None:
     for declaration, ops in users.items():
         type, name = memref_type(ops[0].memref), ops[0].name_.root_reference.data
         if in_workgroup_space(type):
-            array = Builder.at_start(kernel.body.block, ops[0]).allocate("memref.alloca", type)
-            cast(Operation, array.owner).attributes[SHARED] = UnitAttr()
+            array = Builder.at_start(kernel.body.block, ops[0]).local(type, shared=True)
         else:
             array = kernel.body.block.insert_arg(type, len(kernel.body.block.args))
             kernel.update_type()
@@ -90,7 +90,7 @@ def _pass_globals(module: ModuleOp, kernel: gpu_launch.FuncOp) -> None:
                 module, kernel, SymbolRefAttr(name) if is_outer else qualified_name(declaration)
             )
         for op in ops:
-            replace(op, [array])
+            replace(op, [named(array, name if SSAValue.is_valid_name(name) else None)])
 
 
 def _add_argument(module: ModuleOp, kernel: gpu_launch.FuncOp, name: SymbolRefAttr) -> None:

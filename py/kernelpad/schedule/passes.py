@@ -28,7 +28,7 @@ PLANNING: list[Pass[ModuleOp]] = [
     Pass(
         "choose-schedules",
         choose_schedules,
-        "Puts x on the contiguous axis, and picks a workgroup shape and the points for each thread.",
+        "Puts x on the contiguous axis, and picks a workgroup's shape and each thread's points.",
     ),
 ]
 

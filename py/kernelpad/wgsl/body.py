@@ -18,6 +18,7 @@ from kernelpad.core.types import DEVICE_INTEGERS, memref_type, scalar_of
 from kernelpad.frontend import gpu
 from kernelpad.frontend.scf import UNSIGNED
 from kernelpad.legalize.barriers import ORDERS_STORAGE
+from kernelpad.legalize.uniformity import UNIFORM_LOAD
 from kernelpad.lower.builder import body_of, constant_of, producer, terminator_of
 from kernelpad.lower.simplify import meaningful_name
 from kernelpad.wgsl.expressions import COMPONENTS, spell
@@ -48,7 +49,7 @@ class Line:
 
 class BodyPrinter:
     def __init__(self, namer: Namer, known: dict[Hashable, Expr], is_unrolled: bool) -> None:
-        """`known` has the arguments and workgroup arrays, and each id op under its name and axis."""
+        """`known` has the arguments, the workgroup arrays, and ids by op name and axis."""
         self.lines: list[Line] = []
         self._namer = namer
         self._known = known
@@ -89,6 +90,9 @@ class BodyPrinter:
             return [literal(constant_of(op.results[0]), scalar_of(op.results[0]))]
         if isinstance(op, gpu.IdOp):
             return [signed(self._known[op.name, op.axis])]
+        if isinstance(op, memref.LoadOp) and UNIFORM_LOAD in op.attributes:
+            self._flush()  # It is a barrier too.
+            return [Expr(f"workgroupUniformLoad(&{self._element(op)})")]
         if isinstance(op, memref.LoadOp):
             return [self._element(op)]
         if isinstance(op, memref.DimOp):

@@ -1,8 +1,9 @@
 """The one way that a user's name reaches WGSL."""
 
 import re
+from functools import cache
 
-from kernelpad.wgsl.helpers import library
+from kernelpad.wgsl.helpers import calls_in, library
 
 _KEYWORDS = """alias break case const const_assert continue continuing default diagnostic discard
 else enable false fn for if let loop override requires return struct switch true var while"""
@@ -21,24 +22,32 @@ static_cast std subroutine super target template this thread_local throw trait t
 typeid typename typeof union unless unorm unsafe unsized use using varying virtual volatile wgsl
 where with writeonly yield"""
 
-# What generated code or its helpers call, and what a name must therefore not hide. Then words that
-# one implementation takes for types, and macros of Metal that a name has been seen to hit.
-_PREDECLARED = """abs acos acosh all any array arrayLength asin asinh atan atan2 atanh atomic bitcast
-bool ceil clamp cos cosh countLeadingZeros countOneBits countTrailingZeros dot exp exp2 extractBits
-firstLeadingBit firstTrailingBit floor fma fract frexp function insertBits inverseSqrt ldexp log
-log2 max min mix modf pow private ptr read read_write reverseBits round sampler saturate select sign
-sin sinh sqrt storage storageBarrier tan tanh trunc uniform workgroup workgroupBarrier
-workgroupUniformLoad write immediate push_constant ray_query acceleration_structure assert"""
+# What a kernel's body uses, words that naga takes for types, and a macro of Metal's.
+_USED_BY_KERNELS = """abs array arrayLength bitcast bool ceil countLeadingZeros countOneBits
+countTrailingZeros floor fma max min round select storageBarrier trunc workgroupBarrier
+workgroupUniformLoad atomic ptr sampler ray_query acceleration_structure assert"""
 
-_TAKEN = frozenset(f"{_KEYWORDS} {_RESERVED} {_PREDECLARED}".split())
-_TYPE = re.compile(r"[iuf](16|32|64)|vec[234][iufh]?|mat[234]x[234][fh]?|texture_\w*|sampler_\w*")
+_USED_BY_DECLARATIONS = "function private read read_write storage uniform workgroup write"
+
+_TAKEN = frozenset(f"{_KEYWORDS} {_RESERVED} {_USED_BY_KERNELS}".split())
+_TYPE = re.compile(r"[iuf](16|32|64)|vec[234][iufh]?|mat[234]x[234][fh]?|texture_\w+|sampler_\w+")
+
+
+@cache
+def _taken(is_global: bool) -> frozenset[str]:
+    """A local may hide whatever only helpers call. Kernels call those named with an underscore."""
+    if is_global:
+        called = calls_in("".join(library().values()))
+        return _TAKEN.union(called, _USED_BY_DECLARATIONS.split())
+    return _TAKEN.union(name for name in library() if "_" in name)
 
 
 class Namer:
-    """Gives names that are legal and unique within one scope and those around it."""
+    """Gives names that are legal and unique within one scope and the module around it."""
 
-    def __init__(self, outer: "Namer | None" = None) -> None:
-        self._used: set[str] = set(outer._used) if outer else set()
+    def __init__(self, module: "Namer | None" = None) -> None:
+        self._taken = _taken(module is None)
+        self._used: set[str] = set(module._used) if module else set()
         self._counts: dict[str, int] = {}
 
     def fresh(self, hint: str | None) -> str:
@@ -46,8 +55,8 @@ class Namer:
         if not stem[:1].isalpha():
             stem = f"v{stem}"
         name = stem if hint else ""
-        if name in _TAKEN or name in library() or _TYPE.fullmatch(name):
-            name = stem = f"my_{stem}"
+        if name in self._taken or _TYPE.fullmatch(name):
+            name += "_"
         while not name or name in self._used:
             count = self._counts[stem] = self._counts.get(stem, 0) + 1
             name = f"{stem}_{count}" if hint else f"{stem}{count}"

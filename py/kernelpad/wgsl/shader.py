@@ -7,11 +7,10 @@ from xdsl.dialects import memref
 
 from kernelpad.core.diagnostics import line_of
 from kernelpad.core.passes import Listing
+from kernelpad.core.types import is_vector
 from kernelpad.frontend import gpu
 from kernelpad.legalize.kernel import Kernel
-from kernelpad.lower.builder import find, walk
-from kernelpad.lower.gpu import SHARED
-from kernelpad.core.types import is_vector
+from kernelpad.lower.builder import SHARED, find, walk
 from kernelpad.wgsl.body import BodyPrinter, Line, array_type
 from kernelpad.wgsl.helpers import calls_in, definitions
 from kernelpad.wgsl.namer import Namer
@@ -98,7 +97,7 @@ class _KernelPrinter:
                 f"@group(0) @binding({number}) var<storage, {access}> {name}: {array_type(array)};"
             )
         if kernel.fields:
-            struct, params, members = namer.fresh("Params"), namer.fresh("params"), Namer()
+            struct, params, members = namer.fresh("Params"), namer.fresh("params"), Namer(Namer())
             self._write(f"@group(0) @binding({len(bindings)}) var<uniform> {params}: {struct};")
             self._write(f"struct {struct} {{")
             for value in kernel.fields:

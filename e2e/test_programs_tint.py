@@ -1,0 +1,37 @@
+"""The compiler's own test programs again, in the browser's Python and through Tint."""
+
+import numpy as np
+import pytest
+
+from bench.cases import Case
+from bench.mlir import program
+from tests.nests import make_nest
+from tests.programs import EXAMPLES, PROGRAMS, check_output, name_of
+
+
+def succeeded(ran):
+    assert ran.outcome["ok"], ran.outcome["diagnostics"]
+    return ran
+
+
+@pytest.mark.parametrize("path", PROGRAMS + EXAMPLES, ids=name_of)
+def test_prints_what_it_checks(tint, path):
+    outcome = succeeded(tint(source := path.read_text())).outcome
+    assert bool(outcome["dispatches"]) == (path.parent.name != "host")
+    if "CHECK" in source:
+        check_output(source, outcome["stdout"])
+
+
+@pytest.mark.parametrize("seed", range(100, 124))
+def test_any_nest_gives_numpys_answer(tint, seed):
+    nest = make_nest(seed)
+    ran = succeeded(tint(nest.source, *nest.arguments))
+    np.testing.assert_array_equal(ran.arrays["arg0"], nest.expected)
+
+
+@pytest.mark.parametrize("name", ["heat-259x301-o8", "heat-35x33x67-o2", "wave-33x37x70-o8"])
+def test_stencils_match_float64_halos_included(tint, name):
+    case = Case.parse(name)
+    arrays = case.random_arrays()
+    ran = succeeded(tint(program(case), *arrays, 5))
+    np.testing.assert_allclose([*ran.arrays.values()], case.reference(arrays, 5), 1e-4, 1e-5)

@@ -1,0 +1,185 @@
+"""WGSL allows a barrier only where it can prove that the whole workgroup arrives.
+
+Where it could not, every thread takes every path to the barrier, and a flag says whose work counts.
+"""
+
+from collections.abc import Sequence
+from typing import cast
+
+from xdsl.dialects import memref, scf
+from xdsl.dialects.builtin import MemRefType, UnitAttr, i1, i32
+from xdsl.ir import Operation, Region, SSAValue
+
+from kernelpad.core.diagnostics import error
+from kernelpad.frontend import gpu
+from kernelpad.frontend.scf import UNSIGNED
+from kernelpad.legalize.flow import flows_of
+from kernelpad.legalize.kernel import Kernel
+from kernelpad.lower.builder import (
+    Builder,
+    body_of,
+    constant_of,
+    find,
+    move_before,
+    named,
+    replace,
+    terminator_of,
+    walk,
+)
+from kernelpad.lower.simplify import VIEWS, is_pure
+
+# On a load that waits for the workgroup and gives all of it the same value.
+UNIFORM_LOAD = "kernelpad.uniform"
+_GUARD = "kernelpad.guard"
+
+
+def make_barriers_uniform(kernel: Kernel) -> None:
+    while op := _outermost_divergence(kernel):
+        if isinstance(op, scf.IfOp):
+            _flatten_branch(op)
+        elif isinstance(op, scf.ForOp):
+            _as_while(op)
+        elif isinstance(op, scf.WhileOp):
+            _loop_together(kernel, op)
+        else:
+            raise error(op, f"{op.name} depends on the thread and holds a barrier. Use scf.if.")
+
+
+def _controls(op: Operation) -> Sequence[SSAValue]:
+    if isinstance(op, scf.WhileOp):
+        return terminator_of(op.before_region).operands[:1]
+    return op.operands[:3] if isinstance(op, scf.ForOp) else op.operands
+
+
+def _has_barrier(op: Operation) -> bool:
+    return bool(find(op, gpu.BarrierOp))
+
+
+def _outermost_divergence(kernel: Kernel) -> Operation | None:
+    ops = walk(kernel.function)[1:]
+    holders = [op for op in ops if op.regions and _has_barrier(op)]
+    varying = _varying(kernel, ops) if holders else set()
+    return next((op for op in holders if not varying.isdisjoint(_controls(op))), None)
+
+
+def _varying(kernel: Kernel, ops: Sequence[Operation]) -> set[SSAValue]:
+    """The values that WGSL's analysis takes to differ between threads."""
+    constant = {array for array, binding in kernel.bindings.items() if not binding.writable}
+    varying: set[SSAValue] = set()
+    while True:
+        count = len(varying)
+        for op in ops:
+            if op.regions:
+                flows = flows_of(op)
+                varying.update(to for user, at, to in flows if user.operands[at] in varying)
+                if not varying.isdisjoint(_controls(op)):
+                    varying.update(op.results, *(b.args for r in op.regions for b in r.blocks))
+            elif UNIFORM_LOAD not in op.attributes and (
+                op.name in ("gpu.thread_id", "gpu.global_id")
+                or (isinstance(op, memref.LoadOp) and op.memref not in constant)
+                or not varying.isdisjoint(op.operands)
+            ):
+                varying.update(op.results)
+        if len(varying) == count:
+            return varying
+
+
+def _guard(region: Region, active: SSAValue) -> None:
+    """Lets only active threads touch memory. Ops around a barrier still run for all."""
+    for op in body_of(region):
+        if is_pure(op) or op.name in VIEWS or op.name in ("gpu.barrier", "memref.alloca"):
+            continue
+        if _has_barrier(op):
+            _guard_control(op, active)
+            for inner in op.regions:
+                if inner.blocks:
+                    _guard(inner, active)
+            continue
+        builder = Builder.before(op)
+        if _GUARD in op.attributes:
+            op.operands[0] = builder.compute("arith.andi", active, op.operands[0])
+            continue
+        then, otherwise = builder.inside(), builder.inside()
+        otherwise.op("scf.yield", [otherwise.constant(0, type) for type in op.result_types])
+        guarded = builder.op("scf.if", [active], op.result_types, [then.block, otherwise.block])
+        guarded.attributes[_GUARD] = UnitAttr()
+        for old, new in zip(op.results, guarded.results, strict=True):
+            old.replace_all_uses_with(new)
+        op.detach()
+        then.op("scf.yield", then.keep(op).results)
+
+
+def _guard_control(op: Operation, active: SSAValue) -> None:
+    """An idle thread's values are meaningless, so they must not keep a loop going."""
+    if isinstance(op, scf.WhileOp):
+        test = terminator_of(op.before_region)
+        test.operands[0] = Builder.before(test).compute("arith.andi", active, test.operands[0])
+    elif isinstance(op, scf.ForOp) and None in map(constant_of, op.operands[:3]):
+        op.operands[1] = Builder.before(op).compute("arith.select", active, op.ub, op.lb)
+
+
+def _choose(
+    builder: Builder, condition: SSAValue, a: Sequence[SSAValue], b: Sequence[SSAValue]
+) -> list[SSAValue]:
+    return [builder.compute("arith.select", condition, x, y) for x, y in zip(a, b, strict=True)]
+
+
+def _flatten_branch(op: scf.IfOp) -> None:
+    builder = Builder.before(op)
+    conditions = [op.cond, builder.compute("arith.xori", op.cond, builder.constant(1, i1))]
+    arms = [region for region in op.regions if region.blocks]
+    for region, condition in zip(arms, conditions, strict=False):
+        _guard(region, condition)
+        move_before(op, body_of(region))
+    yielded = [terminator_of(region).operands for region in arms]
+    replace(op, _choose(builder, op.cond, yielded[0], yielded[-1]))
+
+
+def _as_while(loop: scf.ForOp) -> None:
+    builder, types = Builder.before(loop), loop.body.block.arg_types
+    test = builder.inside(*types)
+    more = test.compare(
+        "ult" if UNSIGNED in loop.attributes else "slt", test.block.args[0], loop.ub
+    )
+    test.op("scf.condition", [more, *test.block.args])
+    end = terminator_of(loop.body)
+    counter = loop.body.block.args[0]
+    end.operands = [Builder.before(end).compute("arith.addi", counter, loop.step), *end.operands]
+    blocks = [test.block, loop.body.detach_block(0)]
+    replace(loop, builder.op("scf.while", [loop.lb, *loop.iter_args], types, blocks).results[1:])
+
+
+def _loop_together(kernel: Kernel, loop: scf.WhileOp) -> None:
+    """Goes round until the last thread is done. The others keep the results that they ended on."""
+    builder, (before, after) = Builder.before(loop), loop.regions
+    test, end = terminator_of(before), terminator_of(after)
+    kept = [before.block.insert_arg(type, len(before.block.args)) for type in loop.result_types]
+    was_active = named(before.block.insert_arg(i1, len(before.block.args)), "was_active")
+    passed = list(after.block.args)
+    is_active = after.block.insert_arg(i1, len(passed))
+    _guard(before, was_active)
+    _guard(after, is_active)
+
+    inner = Builder.before(test)
+    stays = named(inner.compute("arith.andi", was_active, test.operands[0]), "is_active")
+    results = _choose(inner, was_active, test.operands[1:], kept)
+    test.operands = [_any(kernel, inner, stays), *results, stays]
+    end.operands = [*end.operands, *passed, is_active]
+    starts = [*loop.operands, *(builder.constant(0, type) for type in loop.result_types)]
+    blocks = [before.detach_block(0), after.detach_block(0)]
+    together = builder.op(
+        "scf.while", [*starts, builder.constant(1, i1)], [*loop.result_types, i1], blocks
+    )
+    replace(loop, together.results[:-1])
+
+
+def _any(kernel: Kernel, builder: Builder, condition: SSAValue) -> SSAValue:
+    start = Builder.at_start(kernel.function.body.block, builder.origin)
+    flag = named(start.local(MemRefType(i32, [1]), shared=True), "vote")
+    builder.store(builder.constant(0, i32), flag, [0])
+    builder.op("gpu.barrier")
+    voter = builder.when(condition)
+    voter.store(voter.constant(1, i32), flag, [0])
+    votes = named(builder.load(flag, [0]), "votes")
+    cast(Operation, votes.owner).attributes[UNIFORM_LOAD] = UnitAttr()
+    return builder.compare("ne", votes, 0)

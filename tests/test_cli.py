@@ -1,0 +1,90 @@
+import io
+import json
+import sys
+
+import numpy as np
+import pytest
+
+import kernelpad
+from bench.cases import Case
+from bench.mlir import program
+from kernelpad.cli import main
+from tests.test_api import AXPY
+
+TWO = "func.func @a() { return }\nfunc.func @b() { return }"
+FAILS_LATE = """func.func @main(%n: i32) {
+  vector.print %n : i32
+  %q = arith.divsi %n, %n : i32
+  vector.print %q : i32
+  return
+}"""
+
+
+@pytest.fixture
+def cli(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def call(command, source, *options):
+        (tmp_path / "in.mlir").write_bytes(source if isinstance(source, bytes) else source.encode())
+        status = main([command, "in.mlir", *options])
+        out, err = capsys.readouterr()
+        return status, json.loads(out) if "--json" in options else out, err
+
+    return call
+
+
+def test_compile_prints_the_wgsl_of_standard_input(capsys, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(AXPY.encode())))
+    assert main(["compile", "-"]) == 0
+    assert capsys.readouterr().out == kernelpad.compile(AXPY).wgsl
+
+
+def test_arguments_go_by_position_or_name_and_results_are_saved(cli):
+    np.save("y.npy", np.float32([1, 2]))
+    np.save("x.npy", np.float64([10, 20]))
+    options = ["--arg", "0=y.npy", "--arg", "x=x.npy", "--arg", "%scale=-1e-1", "--save", "out.npz"]
+    status, out, err = cli("run", AXPY, *options)
+    assert (status, out) == (0, "")
+    assert "result0 = 2 : index" in err
+    saved = {name: array.tolist() for name, array in np.load("out.npz").items()}
+    assert saved == {"arg0": [0, 0], "arg1": [10, 20], "result0": 2, "result1": [0, 0]}
+
+
+def test_a_failure_keeps_the_output_and_points_at_the_line(cli):
+    status, out, err = cli("run", FAILS_LATE, "--arg", "n=0")
+    assert (status, out) == (1, "0\n")
+    assert err.startswith("in.mlir:3:3: error: integer division by zero")
+    assert err.endswith("  %q = arith.divsi %n, %n : i32\n  ^\n")
+    status, report, _ = cli("run", FAILS_LATE, "--arg", "n=0", "--json")
+    assert (status, report["ok"], report["stdout"], report["dispatches"]) == (1, False, "0\n", 0)
+    assert [(d["severity"], d["line"], d["column"]) for d in report["diagnostics"]] == [
+        ("error", 3, 3)
+    ]
+
+
+def test_without_a_main_the_choices_are_listed(cli):
+    status, _, err = cli("run", TWO)
+    assert status == 1 and "a, b" in err
+    assert cli("run", TWO, "--entry", "b")[0] == 0
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--arg", "m=1"], ["--arg", "n=1.5"], ["--arg", "n=no.npy"], ["--grid", "a"], ["--fast"]],
+    ids=" ".join,
+)
+def test_wrong_usage_exits_with_2_and_still_prints_json(cli, options):
+    status, report, _ = cli("run", FAILS_LATE, *options, "--json")
+    assert (status, report["ok"], len(report["diagnostics"])) == (2, False, 1)
+
+
+def test_bytes_that_are_not_text_are_refused(cli):
+    status, _, err = cli("compile", b"ML\xefR\x0d")
+    assert status == 1 and "UTF-8" in err
+
+
+@pytest.mark.parametrize("name", ["heat-509x517-o2", "wave-64x64x513-o8", "heat-2000x9-o2"])
+def test_device_memory_stays_within_a_tenth_of_the_arrays(cli, name):
+    case = Case.parse(name)
+    _, report, _ = cli("run", program(case), "--arg", "steps=3", "--json")
+    assert case.array_bytes <= report["device_bytes"] <= 1.1 * case.array_bytes

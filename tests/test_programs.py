@@ -1,0 +1,92 @@
+import json
+import re
+
+import pytest
+
+import kernelpad
+from kernelpad.inspection import stages
+from tests.arithmetic_mlir_runner import pipe
+from tests.programs import EXAMPLES, PROGRAMS, check_output, name_of
+
+XDSL_ONLY = r"stencil\.|printf\."
+RUNNER_LIBRARIES = [f"/usr/lib/llvm-22/lib/libmlir_{c}runner_utils.so" for c in ("", "c_")]
+TO_LLVM = [
+    "--expand-strided-metadata",
+    "--lower-affine",
+    "--convert-scf-to-cf",
+    "--convert-vector-to-llvm",
+    "--convert-to-llvm",
+    "--reconcile-unrealized-casts",
+]
+
+
+def programs(without=None):
+    chosen = [path for path in PROGRAMS if not (without and re.search(without, path.read_text()))]
+    return pytest.mark.parametrize("path", chosen, ids=name_of)
+
+
+@programs()
+def test_prints_what_it_checks(path):
+    source = path.read_text()
+    result = kernelpad.compile(source).run()
+    check_output(source, result.stdout)
+    assert bool(result.dispatches) == (path.parent.name != "host")
+
+
+@programs(without=rf"{XDSL_ONLY}|gpu\.")
+def test_prints_exactly_what_mlir_runner_does(path):
+    lowered = pipe(["mlir-opt-22", *TO_LLVM], path.read_text())
+    libraries = f"--shared-libs={','.join(RUNNER_LIBRARIES)}"
+    expected = pipe(["mlir-runner-22", "--entry-point-result=void", libraries], lowered)
+    found = kernelpad.compile(path.read_text()).run().stdout
+    assert re.sub(r"0x\w+", "", found) == re.sub(r"0x\w+", "", expected)
+
+
+@programs(without=r"stencil\.|module_end")
+@pytest.mark.parametrize(
+    "flags", [[], ["--mlir-print-op-generic", "--mlir-print-debuginfo"]], ids=["custom", "generic"]
+)
+def test_reads_what_mlir_22_prints(path, flags):
+    source = path.read_text()
+    printed = pipe(["mlir-opt-22", "--allow-unregistered-dialect", *flags], as_mlir(source))
+    check_output(source, kernelpad.compile(printed).run().stdout)
+
+
+def as_mlir(source):
+    """MLIR has no printf dialect, so it takes those ops in generic form only."""
+
+    def generic(match):
+        names, types = zip(*re.findall(r"(%\w+) : (\S+?)(?:,|$)", match[2]), strict=True)
+        operands, signature = ", ".join(names), ", ".join(types)
+        return (
+            f'"printf.print_format"({operands}) {{format_str = {match[1]}}} : ({signature}) -> ()'
+        )
+
+    return re.sub(r'printf.print_format (".*"), (.*)', generic, source)
+
+
+@pytest.mark.parametrize("path", PROGRAMS + EXAMPLES, ids=name_of)
+def test_every_op_keeps_a_source_line_through_every_pass(path):
+    source = path.read_text()
+    found = stages(source)
+    assert [found[0]["phase"], found[-1]["phase"]] == ["frontend", "wgsl"]
+    json.dumps(found)
+    for stage in found:
+        listing = stage["listing"]
+        lines = listing["text"].split("\n")
+        assert len(lines) == len(listing["origins"])
+        for text, origins in zip(lines, listing["origins"], strict=True):
+            if stage["phase"] == "wgsl" and re.match(r"//|fn .* -> ", text):
+                break  # The helper functions come from no line.
+            assert origins or not re.search(r"%|;", text), (stage["name"], text)
+            assert all(1 <= line <= source.count("\n") for line in origins)
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=name_of)
+def test_examples_run_on_their_own_defaults(path):
+    program = kernelpad.compile(source := path.read_text())
+    result = program.run()
+    assert result.dispatches
+    assert program.diagnostics + result.diagnostics == ()
+    if "CHECK" in source:
+        check_output(source, result.stdout)

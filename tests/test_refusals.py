@@ -1,0 +1,191 @@
+"""Each case marks the line at fault with `// here`, and gives words that the message must have."""
+
+import random
+import re
+
+import pytest
+
+import kernelpad
+from tests.programs import PROGRAMS
+
+CONSTANTS = """
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c4 = arith.constant 4 : index
+  %x = arith.constant 1.0 : f32
+  %a = memref.alloc() : memref<4xf32>"""
+
+
+def host(body, after=""):
+    return f"func.func @main() {{{CONSTANTS}\n{body}\n  return\n}}\n{after}"
+
+
+def kernel(body, threads=4, after="", mark=""):
+    return host(
+        f"""%threads = arith.constant {threads} : index
+        gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1) {mark}
+                   threads(%i, %ty, %tz) in (%sx = %threads, %sy = %c1, %sz = %c1) {{
+          {body}
+          gpu.terminator
+        }}""",
+        after,
+    )
+
+
+def keep(index):
+    return f"""%int = arith.index_cast {index} : index to i32
+        %float = arith.sitofp %int : i32 to f32
+        memref.store %float, %a[%i] : memref<4xf32>"""
+
+
+DOUBLING = "#a0 = [1]\n" + "".join(f"#a{n + 1} = [#a{n}, #a{n}] // here\n" for n in range(40))
+LONG_SUM = " + ".join(f"d0 floordiv {n}" for n in range(2, 400))
+FIELD, TEMP = "!stencil.field<[0,8]xf32>", "!stencil.temp<?xf32>"
+
+WHEN_COMPILED = {
+    "empty": "// here",
+    "Did you mean arith.addf": host("%y = arith.adf %x, %x : f32 // here"),
+    "linalg.fill is not supported": host("linalg.fill ins(%x : f32) outs(%a) // here"),
+    "nvvm.barrier0 is not supported": kernel('"nvvm.barrier0"() : () -> () // here'),
+    "gpu.shuffle is not supported": kernel("%y, %ok = gpu.shuffle xor %x : f32 // here"),
+    "%y is not defined": host("%z = arith.negf %y : f32 // here\n%y = arith.negf %x : f32"),
+    "%x has type f32, but is used here as i32": host("%y = arith.addi %x, %x : i32 // here"),
+    "not closed": host(f'vector.print str "{"a" * 200} // here'),
+    "closing }": "func.func @main() {\n  return // here",
+    "nested more than": host("scf.execute_region { // here\n" * 300),
+    "levels deep": host(f"%y = arith.constant {{a = {'[' * 3000}}} 1 // here"),
+    "aliases": DOUBLING,
+    "operators": host(f"%y = affine.apply affine_map<(d0) -> ({LONG_SUM})>(%c1) // here"),
+    "too large": host("%y = memref.alloc() : memref<100000x100000xf32> // here"),
+    "tensor<2xf32>, which is not supported": host(
+        "%y = arith.constant dense<1.0> : tensor<2xf32> // here"
+    ),
+    "64 bits": host(f"%y = arith.constant {2**70} : index // here"),
+    "@absent is not defined": host("call @absent() : () -> () // here"),
+    "types differ": host("call @main(%x) : (f32) -> () // here"),
+    "already defined on line 1": host("", "func.func private @main() // here"),
+    "yields \\(index\\) where \\(f32\\)": host(
+        "%t = arith.constant true\n%y = scf.if %t -> f32 { // here\n"
+        "scf.yield %c1 : index } else { scf.yield %x : f32 }"
+    ),
+    "layout": host(
+        "%y = memref.subview %a[1] [2] [1] : memref<4xf32> to memref<2xf32> // here",
+    ),
+    "inside a func.func": "%c = arith.constant 1 : i32 // here\n" + host(""),
+    "uses f64": kernel(
+        "%y = memref.load %a[%i] : memref<4xf32>\n%z = arith.extf %y : f32 to f64 // here\n"
+        "%w = arith.truncf %z : f64 to f32\nmemref.store %w, %a[%i] : memref<4xf32>"
+    ),
+    "vector.print runs only on the host": kernel("vector.print %x : f32 // here"),
+    "@main is recursive": kernel("func.call @main() : () -> () // here"),
+    "32 bits": kernel(
+        f"%big = arith.constant {2**32} : index // here\n%y = arith.minsi %i, %big : index\n"
+        + keep("%y")
+    ),
+    "thread's own memory": kernel(
+        "%y = memref.alloca() : memref<70000xf32> // here\n"
+        "memref.store %x, %y[%i] : memref<70000xf32>"
+    ),
+    "reads \\[1,9\\], which is outside the field's \\[0,8\\]": f"""
+        func.func @main(%u: {FIELD}, %v: {FIELD}) {{
+          %0 = stencil.load %u : {FIELD} -> {TEMP}
+          %1 = stencil.apply(%at = %0 : {TEMP}) -> ({TEMP}) {{
+            %2 = stencil.access %at[1] : {TEMP} // here
+            stencil.return %2 : f32
+          }}
+          stencil.store %1 to %v(<[0], [8]>) : {TEMP} to {FIELD}
+          return
+        }}""",
+    "kernelpad.default must be": """func.func @main( // here
+        %a: memref<4xf32> {kernelpad.default = "plaid"}) { return }""",
+}
+
+WHEN_RUN = {
+    "@launchRockets has no body": host(
+        "call @launchRockets() : () -> () // here", "func.func private @launchRockets()"
+    ),
+    "other types": host(
+        "call @printMemrefF32(%x) : (f32) -> () // here", "func.func private @printMemrefF32(f32)"
+    ),
+    "\\[4\\] is out of bounds for %a": host("memref.store %x, %a[%c4] : memref<4xf32> // here"),
+    "division by zero": host("%y = arith.divsi %c1, %c0 : index // here\nvector.print %y : index"),
+    "after its dealloc": host(
+        "memref.dealloc %a : memref<4xf32>\nmemref.store %x, %a[%c0] : memref<4xf32> // here"
+    ),
+    "step of 0": host("scf.for %i = %c0 to %c1 step %c0 { // here\nvector.print %i : index }"),
+    "is not a memref<5xf32>": host(
+        "%y = memref.cast %a : memref<4xf32> to memref<?xf32>\n"
+        "%z = memref.cast %y : memref<?xf32> to memref<5xf32> // here\n"
+        "memref.store %x, %z[%c0] : memref<5xf32>"
+    ),
+    "nested too deeply": host("call @main() : () -> () // here"),
+    "means nothing on the host": host("gpu.barrier // here"),
+    "can reach 3309545735": kernel(
+        "%k = arith.constant 1103181911 : index\n%y = arith.muli %i, %k : index\n"
+        "%z = arith.addi %y, %c1 : index\n%w = arith.addi %z, %c1 : index // here\n"
+        "%n = arith.constant 1000 : index\n%r = arith.remui %w, %n : index\n" + keep("%r")
+    ),
+    "with barriers is over this device's limit": kernel(
+        "gpu.barrier", threads=4096, mark="// here"
+    ),
+    "workgroup memory, over": kernel(
+        "%y = memref.alloca() : memref<99999xf32, 3>\n"
+        "memref.store %x, %y[%i] : memref<99999xf32, 3>",
+        mark="// here",
+    ),
+    "for one buffer": kernel(
+        "memref.store %x, %big[%i] : memref<2000000000xf32>", mark="// here"
+    ).replace("%threads =", "%big = memref.alloc() : memref<2000000000xf32>\n%threads ="),
+}
+
+
+def check(refusal, words, source):
+    diagnostic = refusal.value.diagnostic
+    assert re.search(words, diagnostic.message)
+    assert "// here" in source.split("\n")[diagnostic.line - 1]
+
+
+@pytest.mark.parametrize("words", WHEN_COMPILED)
+def test_refused_when_compiled(words):
+    with pytest.raises(kernelpad.KernelpadError) as refusal:
+        kernelpad.compile(WHEN_COMPILED[words])
+    check(refusal, words, WHEN_COMPILED[words])
+
+
+@pytest.mark.parametrize("words", WHEN_RUN)
+def test_refused_when_run(words):
+    program = kernelpad.compile(WHEN_RUN[words])
+    with pytest.raises(kernelpad.KernelpadError) as refusal:
+        program.run()
+    check(refusal, words, WHEN_RUN[words])
+
+
+def test_an_unsupported_op_is_pointed_at_by_column():
+    with pytest.raises(kernelpad.KernelpadError) as refusal:
+        kernelpad.compile("func.func @main() {\n  %a = foo.bar\n}")
+    assert (refusal.value.diagnostic.line, refusal.value.diagnostic.column) == (2, 8)
+
+
+def test_text_from_web_pages_and_windows_reads_as_it_looks():
+    source = host('vector.print str "a\u00a0b"').replace("  ", "\u00a0\u200b").replace("\n", "\r\n")
+    assert kernelpad.compile("\ufeff" + source).run().stdout == "a\u00a0b"
+
+
+def damaged(source, choose):
+    """The program with a token or a line lost, doubled or swapped for another."""
+    parts = re.split(choose.choice([r"(\s+|[,()<>\[\]])", r"(\n)"]), re.sub("//.*", "", source))
+    at, other = (choose.choice([n for n, part in enumerate(parts) if part.strip()]) for _ in "ab")
+    parts[at] = choose.choice(["", parts[at] * 2, parts[other], parts[other]])
+    return "".join(parts)
+
+
+@pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
+def test_damaged_programs_compile_or_are_refused_on_a_line(path):
+    choose, refused = random.Random(path.stem), 0
+    for _ in range(12):
+        try:
+            kernelpad.compile(damaged(path.read_text(), choose))
+        except kernelpad.KernelpadError as refusal:
+            assert refusal.diagnostic.line
+            refused += 1
+    assert refused
