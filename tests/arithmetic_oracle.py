@@ -37,6 +37,11 @@ def signed(value, bits):
     return unsigned(value + 2 ** (bits - 1), bits) - 2 ** (bits - 1)
 
 
+def divide(a, b):
+    """A GPU may multiply by a reciprocal, which is zero for the very largest divisors."""
+    return None if math.isinf(a) and 2**126 < abs(b) < 2**128 else np.divide(a, b)
+
+
 def uniform(name, type, arity, meaning, ulps=0):
     operands = ", ".join(["%a", "%b", "%c"][:arity])
     return Op(f"%r = {name} {operands} : {type}", (type,) * arity, type, meaning, ulps)
@@ -266,7 +271,7 @@ def float_ops(type):
     for name, test in float_predicates().items():
         yield Op(f"%r = arith.cmpf {name}, %a, %b : {type}", (type, type), "i1", test)
     yield select(type)
-    yield uniform("arith.divf", type, 2, np.divide, 2.5)
+    yield uniform("arith.divf", type, 2, divide, 2.5)
     yield uniform("math.fma", type, 3, multiply_add)
     yield Op(f"%r = math.clampf %a to [%b, %c] : {type}", (type,) * 3, type, clamp)
     yield Op(f"%r = math.fpowi %a, %b : {type}, i32", (type, "i32"), type, small_power, 10)

@@ -42,12 +42,12 @@ def test_compile_prints_the_wgsl_of_standard_input(capsys, monkeypatch):
 def test_arguments_go_by_position_or_name_and_results_are_saved(cli):
     np.save("y.npy", np.float32([1, 2]))
     np.save("x.npy", np.float64([10, 20]))
-    options = ["--arg", "0=y.npy", "--arg", "x=x.npy", "--arg", "%scale=-1e-1", "--save", "out.npz"]
+    options = ["--arg", "0=y.npy", "--arg", "x=x.npy", "--arg", "%scale=-5e-1", "--save", "out.npz"]
     status, out, err = cli("run", AXPY, *options)
     assert (status, out) == (0, "")
     assert "result0 = 2 : index" in err
     saved = {name: array.tolist() for name, array in np.load("out.npz").items()}
-    assert saved == {"arg0": [0, 0], "arg1": [10, 20], "result0": 2, "result1": [0, 0]}
+    assert saved == {"arg0": [-4, -8], "arg1": [10, 20], "result0": 2, "result1": [-4, -8]}
 
 
 def test_a_failure_keeps_the_output_and_points_at_the_line(cli):

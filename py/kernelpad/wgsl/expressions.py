@@ -140,8 +140,8 @@ def _unfoldable(op: Operation, mnemonic: str, a: Expr, b: Expr) -> Expr | None:
 
     left, right = _constant_text(op.operands[0]), _constant_text(op.operands[-1])
     match mnemonic, left, right:
-        case "subf", _, _ if op.operands[0] is op.operands[1]:
-            return by_lanes("minus_itself", a)
+        case "subf" | "divf", _, _ if op.operands[0] is op.operands[1]:
+            return by_lanes("minus_itself" if mnemonic == "subf" else "over_itself", a)
         case ("addf", _, "0.0") | ("subf", _, "-0.0"):
             return by_lanes("plus_zero", a)
         case "addf", "0.0", _:

@@ -141,3 +141,8 @@ fn settled(x: f32) -> f32 {
 fn head(x: f32) -> f32 {
   return bitcast<f32>(bitcast<u32>(x) & 0xfffff000u);
 }
+
+// x / x, which a driver would take to be 1.
+fn over_itself(x: f32) -> f32 {
+  return select(not_a_number(), 1.0, isfinite_f32(x) && !is_zero(x));
+}
