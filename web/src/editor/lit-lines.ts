@@ -71,6 +71,7 @@ export function pointing(onPoint: PointHandler): Extension {
         onPoint(view.hasFocus ? cursorLine(view) : null, false);
       },
       keydown: () => clearTimeout(dwell),
+      blur: () => onPoint(null, false),
     }),
     EditorView.updateListener.of(({ view, transactions }) => {
       const moved = transactions.some((transaction) => transaction.isUserEvent("select"));

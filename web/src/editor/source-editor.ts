@@ -48,6 +48,20 @@ function markOf(doc: Text, { severity, line, column, message }: Diagnostic): Mar
   return [{ from, to, message, severity: severity === "note" ? "info" : severity }];
 }
 
+/** The list of problems grows from below, and must not push the line being typed out of sight. */
+function keepCursorInSight(view: EditorView): void {
+  let lastHeight = 0;
+  new ResizeObserver(() => {
+    const { scrollTop, clientHeight } = view.scrollDOM;
+    const { head } = view.state.selection.main;
+    const depth = view.lineBlockAt(head).top - scrollTop;
+    if (view.hasFocus && clientHeight < lastHeight && depth >= 0 && depth < lastHeight) {
+      view.dispatch({ effects: EditorView.scrollIntoView(head) });
+    }
+    lastHeight = clientHeight;
+  }).observe(view.scrollDOM);
+}
+
 export class SourceEditor {
   readonly view: EditorView;
   private readonly extensions: Extension;
@@ -74,6 +88,7 @@ export class SourceEditor {
       }),
     ];
     this.view = new EditorView({ parent, extensions: this.extensions });
+    keepCursorInSight(this.view);
   }
 
   /** Starts on another program, with an undo history of its own. */

@@ -23,7 +23,9 @@ export function indexTicks(size: number, pixels: number): Tick[] {
 /** High values go to the top. `margin` is the share of the length left free at each end. */
 export function valueTicks([low, high]: [number, number], pixels: number, margin = 0): Tick[] {
   if (low === high) return [{ label: significant(low, 6), place: 0.5 }];
-  return ticks(low, high, tickCount(pixels)).map((value) => ({
+  // A field that runs from 0.0001 to 0.9999 should have its 0 and its 1.
+  const slack = (high - low) / pixels;
+  return ticks(low - slack, high + slack, tickCount(pixels)).map((value) => ({
     label: significant(value, 7),
     place: margin + ((1 - 2 * margin) * (high - value)) / (high - low),
   }));

@@ -4,13 +4,14 @@ import { computed, effect } from "@preact/signals-core";
 import { bindEnabled, bindShown, bindText, byId, download, onClick } from "../dom";
 import { count, dimensions, product } from "../format";
 import { reportFailure } from "../notices";
-import { accepted, changeView, entry, latest } from "../state/program";
+import { accepted, changeView, current, entry, latest } from "../state/program";
 import { activity, pause, play, reset, step } from "../state/runner";
 import {
   hasArrays,
   inputProblems,
   isOutOfDate,
   isTooLargeToPreview,
+  opening,
   session,
 } from "../state/session";
 import { PLOT_KINDS } from "../state/view";
@@ -34,7 +35,8 @@ function whyEmpty(): string {
   if (inputProblems.value.length > 0) return "Arrays appear once the inputs are fixed.";
   if (isTooLargeToPreview.value && !activity.value)
     return "These arrays are large, so they are made when you run.";
-  return "Making the arrays…";
+  const isBusy = opening.value > 0 || activity.value || !current.value || !gpu.value;
+  return isBusy ? "Making the arrays…" : "The arrays are gone. Reset makes them again.";
 }
 
 function setUpTransport(): void {

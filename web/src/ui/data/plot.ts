@@ -6,6 +6,7 @@ import { theme } from "../chrome/theme";
 import { bindShown, byId } from "../dom";
 import { dimensions, messageOf } from "../format";
 import { view } from "../state/program";
+import { activity } from "../state/runner";
 import { revision } from "../state/session";
 import { client } from "../state/worker";
 import { indexTicks, showTicks, valueTicks } from "./axes";
@@ -38,7 +39,8 @@ function keep(next: Drawn | null): void {
 
 async function draw(canvas: HTMLCanvasElement): Promise<void> {
   const [shown, { width, height }] = [plotted.peek(), size.peek()];
-  if (!shown || width < 1 || height < 1) return;
+  // Drawing just before a call would upload the array early, and keep that off the timeline.
+  if (!shown || width < 1 || height < 1 || activity.peek() === "calling") return;
   const { backgroundColor, color } = getComputedStyle(canvas);
   keep(
     await client.draw({

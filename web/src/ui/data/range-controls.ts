@@ -1,10 +1,16 @@
 // The values at the ends of the colour bar or the y axis: the slice's own, or fixed ones.
 
 import { effect } from "@preact/signals-core";
+import { nice } from "d3-array";
 import { bindShown, byId } from "../dom";
 import { significant } from "../format";
 import { changeView, view } from "../state/program";
 import { drawn, plotted } from "./plot";
+
+/** To about a thousandth of the range, outwards, so that 3e-11 to 0.9996 reads as 0 to 1. */
+function rounded([low, high]: [number, number]): number[] {
+  return low < high ? nice(low, high, 1000) : [low, high];
+}
 
 export function setUpRangeControls(): void {
   const [automatic, low, high] = ["range-auto", "range-low", "range-high"].map(
@@ -20,7 +26,7 @@ export function setUpRangeControls(): void {
 
   low.oninput = high.oninput = fix;
   automatic.onchange = () => {
-    const [from, to] = drawn.peek()?.range ?? [0, 1];
+    const [from, to] = rounded(drawn.peek()?.range ?? [0, 1]);
     changeView({
       range: automatic.checked ? undefined : [from, to > from ? to : from + (Math.abs(from) || 1)],
     });
@@ -29,9 +35,9 @@ export function setUpRangeControls(): void {
   bindShown("range", () => plotted.value);
   effect(() => {
     automatic.checked = !view.value.range;
-    const ends = view.value.range ?? drawn.value?.range;
+    const ends = view.value.range ?? (drawn.value && rounded(drawn.value.range));
     if (!ends || [low, high].some((input) => input === document.activeElement)) return;
-    [low.value, high.value] = ends.map((end) => significant(end, 4));
+    [low.value, high.value] = ends.map((end) => significant(end, 8));
     byId("range-hint").hidden = true;
   });
 }

@@ -32,6 +32,15 @@ export function setUpOutputPane(editor: SourceEditor): void {
     );
   });
 
+  // On a phone the output is far from Run. Elsewhere it is in sight, and this does nothing.
+  let wasCalling = false;
+  activity.subscribe((now) => {
+    const hasNews = report.value?.ending === "error" || outcome.value?.stdout;
+    if (wasCalling && hasNews)
+      requestAnimationFrame(() => byId("output-pane").scrollIntoView({ block: "nearest" }));
+    wasCalling = now === "calling";
+  });
+
   effect(() => {
     // The compiler's own notes are under the source already.
     const diagnostics = onlyNew(

@@ -60,7 +60,7 @@ function endingOf(outcome: Outcome, earlier: Diagnostic[] = []): Ending {
 
 function countCall({ ok, arrays }: Outcome): void {
   const open = session.peek();
-  if (open) session.value = { ...open, arrays: ok ? arrays : open.arrays, calls: open.calls + 1 };
+  if (open) session.value = { ...open, arrays, calls: open.calls + 1, failed: !ok };
 }
 
 async function callOnce(
@@ -99,8 +99,8 @@ async function perform(
 
   const using = bind(atClick, compiled);
   const chosen = entryOf(compiled, using);
-  const open = session.peek();
-  const reusable = !afresh && open?.source === text && open.arraysKey === arraysKey(chosen, using);
+  const open = afresh || session.peek()?.failed ? null : session.peek();
+  const reusable = open?.source === text && open.arraysKey === arraysKey(chosen, using);
   const opened = reusable ? { ok: true, diagnostics: [] } : await openSession(text, chosen, using);
   if (!isNewest()) return null;
   if (!opened.ok) return failed(opened.diagnostics);

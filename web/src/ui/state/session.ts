@@ -15,6 +15,8 @@ export interface Session {
   arrays: ArrayInfo[];
   /** Calls of the entry since the arrays were made. */
   calls: number;
+  /** After a failed call the arrays can be looked at, but take no more calls. */
+  failed?: boolean;
 }
 
 /** A preview is made after every edit, so it has to be cheap. */
@@ -31,6 +33,9 @@ export const isOutOfDate = computed(
   () => session.value !== null && session.value.source !== source.value,
 );
 
+/** How many requests to make the arrays are under way. */
+export const opening = signal(0);
+
 let newestOpen = 0;
 
 export function dropSession(): void {
@@ -45,7 +50,8 @@ export async function openSession(
   using: Settings,
 ): Promise<Opened> {
   const turn = ++newestOpen;
-  const opened = await client.open(...setupOf(text, chosen, using));
+  opening.value = opening.peek() + 1;
+  const opened = await client.open(...setupOf(text, chosen, using)).finally(() => opening.value--);
   if (turn !== newestOpen) return opened;
   const { ok, arrays, diagnostics } = opened;
   inputProblems.value = diagnostics.filter(({ severity }) => severity === "error");
@@ -70,6 +76,8 @@ export const isTooLargeToPreview = computed(() => {
   return (sizes ?? []).reduce((total, size) => total + size, 0) > MOST_PREVIEW_ELEMENTS;
 });
 
+/** A worker that a preview crashed reports its GPU again, which must not start the same preview. */
+const hasGpu = computed(() => gpu.value?.available);
 const renewals = signal(0);
 
 export function renewPreview(): void {
@@ -80,7 +88,7 @@ export function renewPreview(): void {
 export function previewInputs(idle: () => boolean): void {
   effect(() => {
     void renewals.value;
-    if (!idle() || !gpu.value?.available || !current.value?.ok) return;
+    if (!idle() || !hasGpu.value || !current.value?.ok) return;
     const [text, chosen, using] = [accepted.value!.source, entry.value, settings.value];
     const open = session.peek();
     // A result is worth more than a preview, so an edit that keeps the signature keeps the result.
