@@ -11,13 +11,14 @@ type Handlers = { [M in Method]: (argument: Argument<M>) => Answer<M> | Promise<
 
 async function start(): Promise<Handlers> {
   const gpu = new Gpu();
-  gpu.connect().catch(() => {}); // the `gpu` event tells of it, and compiling needs no device
+  const firstDevice = gpu.connect();
+  firstDevice.catch(() => {}); // the `gpu` event tells of it, and compiling needs no device
   const python = await Python.start(() => connectPort(gpu));
   const session = new Session(python, gpu);
   return {
     compile(request) {
-      // Without a device nothing can run, so nothing would need NumPy.
-      setTimeout(() => gpu.current && python.loadNumpy().catch(() => {}));
+      // Ahead of the first run, which tries again if this fails. Without a device nothing can run.
+      setTimeout(() => firstDevice.then(() => python.loadNumpy()).catch(() => {}));
       return python.ask("compile", request);
     },
     stages: (request) => python.ask("stages", request),
