@@ -18,7 +18,7 @@ const tabled = computed(() =>
 );
 
 /** Wide enough for the longest number of the type. */
-const columnPixels = ({ array }: Slice) => (/64|index/.test(array.element) ? 180 : 112);
+const columnPixels = ({ array }: Slice) => (/64|index/.test(array.element) ? 192 : 124);
 
 /** The cells of one axis that fit in `room`, and how far the table has to be able to scroll. */
 function windowOf(cells: number, pixels: number, room: number, scrolled: number) {

@@ -1,0 +1,40 @@
+"""Python takes seconds to start in a page, so most tests share one and paste their own program."""
+
+from collections.abc import Callable, Iterator
+
+import pytest
+from playwright.sync_api import Browser, Page
+
+from e2e.harness.pages import watched_page
+from e2e.ui.playground import WIDE, Playground
+
+
+@pytest.fixture(scope="session")
+def shared(browser: Browser, site_url: str) -> Iterator[tuple[Playground, list[str]]]:
+    problems: list[str] = []
+    with watched_page(browser, problems, viewport=WIDE) as page:
+        pad = Playground(page).visit(site_url)
+        pad.expect_state("ready")
+        yield pad, problems
+
+
+@pytest.fixture
+def pad(shared: tuple[Playground, list[str]]) -> Iterator[Playground]:
+    """The shared page, with its compiler started."""
+    pad, problems = shared
+    yield pad
+    pad.page.keyboard.press("Escape")
+    pad.page.emulate_media(color_scheme="light")
+    pad.page.set_viewport_size(WIDE)
+    if (passes := pad.role("button", "Passes")).get_attribute("aria-pressed") == "true":
+        passes.click()
+    while (dismiss := pad.role("button", "Dismiss")).count():
+        dismiss.first.click()
+    found, problems[:] = problems[:], []
+    assert not found
+
+
+@pytest.fixture
+def newcomer(new_page: Callable[..., Page]) -> Playground:
+    """A blank page in a profile of its own."""
+    return Playground(new_page(viewport=WIDE))

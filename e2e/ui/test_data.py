@@ -1,0 +1,219 @@
+"""Array inputs, plots, tables, play and paint, checked against the pixels on the screen."""
+
+import re
+
+import numpy as np
+from playwright.sync_api import expect
+
+from e2e.ui.playground import HIGH, LOW, MIDDLE, Playground, is_near
+
+NAN_STRIPE = (230, 0, 126)
+ACCENT = (11, 114, 104)
+
+
+def fix_range(pad: Playground, low: float, high: float) -> None:
+    pad.role("spinbutton", "From").fill(str(low))
+    pad.role("spinbutton", "To").fill(str(high))
+
+
+def expect_calls(pad: Playground, pattern: str) -> None:
+    expect(pad.data).to_contain_text(re.compile(f"After {pattern} call"))
+
+
+def test_it_opens_on_a_simulation_that_one_click_sets_moving(newcomer: Playground, site_url: str):
+    pad = newcomer.visit(site_url)
+    start = pad.expect_picture(lambda p: is_near(p, HIGH).any() and is_near(p, LOW).any())
+    expect(pad.data).to_contain_text("Before the first call")
+    pad.click("Play")
+    pad.expect_state("running")
+    pad.expect_picture(lambda pixels: (np.abs(pixels - start).max(axis=-1) > 8).mean() > 0.01)
+    pad.click("Pause")
+    pad.expect_state("done")
+
+
+def test_presets_seeds_and_shapes(pad: Playground):
+    pad.load("scale")
+    expect(pad.plot).to_have_accessible_name(re.compile("Heat map of a, 8.12"))
+    assert (np.diff(pad.shown_array().ravel()) > 0).all()
+
+    contents = pad.role("combobox", "a contents")
+    contents.select_option("Zeros")
+    pad.expect_picture(lambda pixels: is_near(pixels, MIDDLE).mean() > 0.95)
+    assert not pad.shown_array().any()
+
+    contents.select_option("Blob")
+    pad.role("textbox", "a shape").fill("21x31")
+    expect(pad.plot).to_have_accessible_name(re.compile("21.31"))
+    pad.expect_colour(0.5, 0.5, HIGH)
+    pad.expect_colour(0.02, 0.02, LOW)
+
+    contents.select_option("Noise")
+    noises = []
+    for seed in ["1", "2", "1"]:
+        pad.role("textbox", "a seed").fill(seed)
+        noises.append(pad.shown_array())
+    assert (noises[0] == noises[2]).all()
+    assert (noises[0] != noises[1]).any()
+
+
+def test_an_upload_is_drawn_read_run_and_downloaded(pad: Playground):
+    pad.load("scale")
+    array = np.full((4, 6), 0.5, np.float32)
+    array[0, 0], array[3, 5], array[0, 5] = -1.5, 2.5, np.nan
+    pad.upload("a", array)
+    pad.expect_colour(0.08, 0.12, LOW)
+    pad.expect_colour(0.92, 0.88, HIGH)
+    pad.expect_colour(0.4, 0.6, MIDDLE)
+    pixels = pad.pixels()
+    rows, columns = np.nonzero(is_near(pixels, NAN_STRIPE))
+    assert rows.max() <= pixels.shape[0] / 4 + 1
+    assert columns.min() >= pixels.shape[1] * 5 / 6 - 1
+    expect(pad.data.get_by_text("NaN", exact=True)).to_be_visible()
+    expect(pad.page.locator("#colour-axis")).to_contain_text("2")
+
+    pad.point_at_plot(0.92, 0.88)
+    expect(pad.readout).to_have_text("a[3, 5] = 2.5")
+
+    pad.role("slider", "factor").press("End")
+    expect(pad.role("textbox", "factor value")).to_have_value("4")
+    pad.run()
+    np.testing.assert_array_equal(pad.shown_array(), array * 4)
+
+
+def test_an_upload_that_does_not_fit_is_explained(pad: Playground):
+    pad.load("volume")
+    pad.upload("volume", np.zeros((2, 2), np.float32))
+    problem = pad.role("region", "Inputs").get_by_role("alert")
+    expect(problem).to_contain_text("volume")
+    expect(pad.plot).to_be_hidden()
+    pad.role("combobox", "volume contents").select_option("Ramp")
+    expect(pad.plot).to_be_visible()
+    expect(problem).to_have_count(0)
+
+
+def test_slices_of_a_volume(pad: Playground):
+    pad.load("volume")
+    volume = np.zeros((3, 4, 6), np.float32)
+    volume[0, 0, 0] = volume[2, 3, 5] = 1
+    pad.upload("volume", volume)
+    pad.role("slider", "Slice of axis 0").press("Home")
+    pad.expect_colour(0.08, 0.12, HIGH)
+    pad.role("slider", "Slice of axis 0").press("End")
+    pad.expect_colour(0.92, 0.88, HIGH)
+    pad.expect_colour(0.08, 0.12, LOW)
+
+    pad.role("combobox", "Rows").select_option("axis 0")
+    pad.role("slider", "Slice of axis 1").press("End")
+    expect(pad.plot).to_have_accessible_name(re.compile("3.6"))
+    pad.point_at_plot(0.92, 0.88)
+    expect(pad.readout).to_have_text(re.compile(r"volume\[2, 3, 5\] = 1(\.0)?$"))
+
+
+def test_a_line_plot_follows_the_values(pad: Playground):
+    pad.load("scale")
+    pad.upload("a", np.abs(np.linspace(-1, 1, 101, dtype=np.float32)).reshape(1, -1))
+    pad.click("Line")
+
+    def is_a_v(pixels: np.ndarray) -> bool:
+        rows, columns = np.nonzero(is_near(pixels, ACCENT))
+        down, across = rows / pixels.shape[0], columns / pixels.shape[1]
+        wanted = 0.95 - 0.9 * np.abs(2 * across - 1)
+        return len(rows) > 100 and np.abs(down - wanted).max() < 0.05
+
+    pad.expect_picture(is_a_v)
+
+
+def test_a_table_scrolls_to_the_last_cell_of_a_large_array(pad: Playground):
+    pad.load("scale")
+    array = np.arange(500 * 300, dtype=np.float32).reshape(500, 300) + 0.5
+    pad.upload("a", array)
+    pad.click("Table")
+    table = pad.role("table", "Values of a")
+    expect(table.get_by_role("row").nth(2).get_by_role("cell").nth(1)).to_have_text("301.5")
+    table.hover()
+    pad.page.mouse.wheel(100_000, 100_000)
+    expect(table.get_by_role("cell").last).to_have_text("149999.5")
+    expect(table.get_by_role("rowheader").last).to_have_text("499")
+    expect(table.get_by_role("cell").last).to_be_in_viewport()
+
+
+def test_a_lone_kernel_asks_for_its_grid_and_block(pad: Playground):
+    pad.load("lone_kernel")
+    pad.role("textbox", "Grid").fill("3")
+    pad.role("textbox", "Block").fill("2,1,1")
+    pad.run()
+    cells = pad.role("table", "Values of out").locator("tbody").get_by_role("cell")
+    expect(cells).to_have_text(["1", "1", "2", "2", "3", "3"])
+
+
+def test_step_keeps_the_arrays_and_run_and_reset_do_not(pad: Playground):
+    pad.load("counter")
+    for calls in "123":
+        pad.click("Step")
+        expect_calls(pad, calls)
+    assert (pad.shown_array() == 3).all()
+    pad.run()
+    assert (pad.shown_array() == 1).all()
+    pad.click("Reset")
+    expect(pad.data).to_contain_text("Before the first call")
+    assert not pad.shown_array().any()
+
+
+def test_step_starts_afresh_after_a_failed_call(pad: Playground):
+    pad.paste(
+        """func.func @peek(%a: memref<4xi32> {kernelpad.default = "zeros"}, %at: index) {
+          %value = memref.load %a[%at] : memref<4xi32>
+          vector.print %value : i32
+          return
+        }"""
+    )
+    pad.role("textbox", "at value").fill("4")
+    pad.click("Step")
+    pad.expect_state("error")
+    pad.role("textbox", "at value").fill("3")
+    pad.click("Step")
+    expect(pad.output).to_have_text("0")
+
+
+def test_sliders_and_the_brush_are_live_during_play(pad: Playground):
+    pad.load("counter")
+    fix_range(pad, -2, 2)
+    pad.click("Play")
+    pad.expect_colour(0.5, 0.5, HIGH)
+    pad.role("slider", "amount").press("Home")
+    pad.expect_colour(0.5, 0.5, LOW)
+
+    pad.role("textbox", "amount value").fill("0")
+    pad.role("spinbutton", "Value").fill("1000")
+    pad.point_at_plot(0.2, 0.26)
+    pad.page.mouse.down()
+    pad.point_at_plot(0.8, 0.26)
+    pad.page.mouse.up()
+    pad.expect_colour(0.5, 0.26, HIGH)
+    pad.expect_colour(0.5, 0.75, LOW)
+    pad.expect_state("running")
+
+    pad.click("Pause")
+    pad.expect_state("done")
+    assert (pad.shown_array()[8, 7:25] == 1000).all()
+
+
+def test_edits_leave_the_pane_coherent(pad: Playground):
+    pad.load("counter")
+    pad.click("Play")
+    expect_calls(pad, r"\d+")
+    pad.append("// An edit pauses, and keeps the result.")
+    pad.expect_state("done")
+    expect(pad.data.get_by_text("From before your edit")).to_be_visible()
+
+    pad.click("Step")
+    expect_calls(pad, "1")
+    expect(pad.data.get_by_text("From before your edit")).to_be_hidden()
+
+    pad.upload("cells", np.ones((32, 32), np.float32))
+    pad.source.press("ControlOrMeta+F")
+    pad.page.keyboard.type("32x32")
+    pad.role("textbox", "Replace").press_sequentially("32x48")
+    pad.click("replace all")
+    expect(pad.plot).to_have_accessible_name(re.compile("32.48"))
+    expect(pad.role("combobox", "cells contents")).to_have_value("zeros")

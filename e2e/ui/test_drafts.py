@@ -1,0 +1,124 @@
+"""The user's text survives reloads, other programs, other tabs and a storage that refuses it."""
+
+import json
+
+from playwright.sync_api import Locator, expect
+
+from e2e.ui.playground import Playground, program
+
+
+def drafts(pad: Playground) -> Locator:
+    pad.click("Drafts")
+    return pad.role("list", "Drafts").get_by_role("listitem")
+
+
+def reopen(pad: Playground, title: str) -> None:
+    drafts(pad).filter(has_text=title).get_by_role("button").first.click()
+
+
+def test_a_draft_and_its_inputs_survive_a_reload(newcomer: Playground, site_url: str):
+    pad = newcomer.visit(site_url)
+    pad.load("scale")
+    pad.role("textbox", "factor value").fill("3.5")
+    pad.append("// The last keystroke")
+    pad.page.reload()
+    assert pad.text() == program("scale") + "// The last keystroke"
+    expect(pad.role("textbox", "factor value")).to_have_value("3.5")
+
+
+def test_examples_links_and_files_leave_drafts_alone(newcomer: Playground, site_url: str):
+    pad = newcomer.visit(site_url)
+    link = pad.share()
+    pad.paste("// First")
+    pad.open_example(0)
+    expect(pad.source).to_contain_text("func.func")
+    pad.paste("// Second")
+    pad.page.goto(link)
+    expect(pad.source).to_contain_text("func.func")
+    pad.paste("// Third")
+    pad.choose_file("fourth.mlir", b"// Fourth", "File", "Open…")
+    expect(pad.source).to_have_text("// Fourth")
+
+    pad.page.reload()
+    expect(drafts(pad)).to_contain_text(["Fourth", "Third", "Second", "First"])
+    expect(pad.role("list", "Drafts").get_by_role("listitem")).to_have_count(4)
+    pad.page.keyboard.press("Escape")
+    reopen(pad, "Second")
+    expect(pad.source).to_have_text("// Second")
+
+
+def test_deleting_a_draft_can_be_undone(newcomer: Playground, site_url: str):
+    pad = newcomer.visit(site_url)
+    pad.paste("// Kept")
+    pad.paste("// Doomed")
+    listed = drafts(pad)
+    pad.click("Delete Kept")
+    expect(listed).to_contain_text(["Doomed"])
+    pad.click("Undo", "Drafts", "Delete Doomed")
+    pad.page.reload()
+    expect(drafts(pad)).to_have_count(1)
+    expect(listed).to_contain_text(["Kept"])
+
+
+def test_two_tabs_on_one_draft_keep_both_texts(newcomer: Playground, site_url: str):
+    first = newcomer.visit(site_url)
+    first.paste("// Shared")
+    expect(first.page.get_by_text("Draft saved")).to_be_visible()
+    second = Playground(first.page.context.new_page()).visit(site_url)
+    expect(second.source).to_have_text("// Shared")
+
+    second.append(" by the second")
+    expect(drafts(second)).to_have_count(1)
+    first.append(" by the first")
+    expect(drafts(first)).to_contain_text(["by the first", "by the second"])
+    second.page.reload()
+    expect(second.source).to_have_text("// Shared by the second")
+
+
+def test_a_full_storage_is_reported_and_loses_nothing(newcomer: Playground, site_url: str):
+    pad = newcomer.visit(site_url)
+    pad.page.evaluate(
+        """() => {
+          for (let size = 1 << 22, key = 0; size > 0; ) {
+            try { localStorage.setItem(key++, "x".repeat(size)); } catch { size >>= 1; }
+          }
+        }"""
+    )
+    pad.paste("// No room")
+    expect(pad.page.get_by_role("alert")).to_contain_text("full or blocked")
+    expect(pad.page.get_by_text("Not saved")).to_be_visible()
+    assert pad.download("Download this text") == b"// No room"
+    pad.open_example(0)
+    expect(pad.source).to_contain_text("func.func")
+    reopen(pad, "No room")
+    expect(pad.source).to_have_text("// No room")
+
+
+def test_a_blocked_storage_leaves_the_page_working(newcomer: Playground, site_url: str):
+    newcomer.page.add_init_script(
+        """for (const name of ["localStorage", "sessionStorage"]) {
+          Object.defineProperty(window, name, { get() { throw new DOMException("Denied"); } });
+        }"""
+    )
+    pad = newcomer.visit(site_url)
+    pad.paste("// Blocked")
+    expect(pad.page.get_by_role("alert")).to_contain_text("full or blocked")
+    expect(drafts(pad)).to_contain_text(["Blocked"])
+
+
+def test_stored_drafts_open_and_unknown_ones_are_left_alone(new_page, site_url: str):
+    stored = {
+        "kernelpad.draft.a": json.dumps(
+            {"version": 1, "updated": 1, "program": {"source": "// A"}}
+        ),
+        "kernelpad.draft.b": json.dumps(
+            {"version": 2, "updated": 2, "program": {"source": "// B"}}
+        ),
+        "kernelpad.draft.c": "{damaged",
+    }
+    items = [{"name": key, "value": value} for key, value in stored.items()]
+    origin = {"origin": site_url.rstrip("/"), "localStorage": items}
+    pad = Playground(new_page(storage_state={"origins": [origin]})).visit(site_url)
+    expect(pad.source).to_have_text("// A")
+    expect(drafts(pad)).to_have_count(1)
+    assert pad.page.evaluate("({...localStorage})") == stored

@@ -1,0 +1,101 @@
+"""Share, opening a link, and the embed."""
+
+import html
+import re
+
+import numpy as np
+from playwright.sync_api import expect
+
+from e2e.ui.playground import Playground, program
+
+
+def test_a_link_reopens_the_same_picture_and_runs_nothing(pad: Playground, newcomer: Playground):
+    pad.load("scale")
+    pad.role("combobox", "a contents").select_option("Noise")
+    pad.role("textbox", "a seed").fill("7")
+    pad.role("textbox", "a shape").fill("20x30")
+    pad.role("textbox", "factor value").fill("0.5")
+    pad.role("spinbutton", "To").fill("3")
+    pad.role("spinbutton", "From").fill("-2")
+    pad.click("Passes", "Next pass")
+    link = pad.share()
+    assert link == pad.page.url
+    assert "#v1." in link
+    pad.page.keyboard.press("Escape")
+
+    reader = newcomer.visit(link)
+    expect(reader.wgsl).to_contain_text("@compute")
+    expect(reader.role("textbox", "factor value")).to_have_value("0.5")
+    expect(reader.role("combobox", "Pass")).to_have_value(
+        pad.role("combobox", "Pass").input_value()
+    )
+    picture = pad.pixels()
+    reader.expect_picture(lambda pixels: np.array_equal(pixels, picture))
+    reader.expect_state("ready")
+    expect(reader.data).to_contain_text("Before the first call")
+
+    reader.run()
+    np.testing.assert_array_equal(reader.shown_array(), pad.shown_array() / 2)
+
+
+def test_a_link_holds_a_long_source_in_any_script(pad: Playground):
+    random = np.random.default_rng(0)
+    comments = ("".join(map(chr, random.integers(0x4E00, 0x9FFF, 40))) for _ in range(900))
+    text = "".join(f"// {comment} 😀\n" for comment in comments) + program("squares")
+    assert len(text.encode()) > 100_000
+    pad.paste(text)
+    link = pad.share()
+    pad.load("scale")
+    assert "#" not in pad.page.url
+    pad.page.goto(link)
+    expect(pad.source).to_contain_text("😀")
+    assert pad.text() == text
+
+
+def test_share_says_when_an_upload_is_left_out(pad: Playground):
+    pad.load("scale")
+    pad.upload("a", np.ones((2, 2), np.float32))
+    link = pad.share()
+    expect(pad.role("dialog", "Link to this program")).to_contain_text(
+        re.compile("left out.* a\\.")
+    )
+    pad.load("squares")
+    pad.page.goto(link)
+    expect(pad.role("combobox", "a contents")).to_have_value("ramp")
+
+
+def test_a_damaged_link_says_so_and_keeps_the_text(pad: Playground):
+    pad.load("scale")
+    link = pad.share()
+    pad.load("squares")
+    pad.page.goto(link[:-40])
+    expect(pad.page.get_by_role("alert")).to_contain_text(re.compile("link is (cut short|damaged)"))
+    assert pad.text() == program("squares")
+
+
+def test_the_snippet_embeds_a_page_that_runs_and_keeps_no_drafts(
+    pad: Playground, newcomer: Playground, site_url: str
+):
+    title = '"><i>Squares'
+    pad.paste(program("squares").replace("Squares", title))
+    pad.share()
+    pad.click("Copy the snippet")
+    expect(pad.page.get_by_text("Snippet copied.")).to_be_visible()
+    snippet = pad.clipboard()
+    assert title in html.unescape(snippet)
+
+    page = newcomer.page
+    page.route("**/notes", lambda route: route.fulfill(body=snippet, content_type="text/html"))
+    page.goto(f"{site_url}notes")
+    expect(page.locator("body > *")).to_have_count(1)
+    embed = page.frame_locator("iframe")
+    embed.get_by_role("textbox", name="MLIR source").press("ControlOrMeta+End")
+    page.keyboard.type("// The reader's own note")
+    embed.get_by_role("button", name="Run", exact=True).click()
+    expect(embed.get_by_role("log")).to_have_text("0 1 4 9")
+    expect(embed.get_by_role("button", name="Drafts")).to_be_hidden()
+    assert page.evaluate("localStorage.length + sessionStorage.length") == 0
+
+    with page.expect_popup() as popup:
+        embed.get_by_role("link", name="Open in a new tab").click()
+    expect(Playground(popup.value).source).to_contain_text("The reader's own note")
