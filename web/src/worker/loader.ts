@@ -24,6 +24,9 @@ declare const PYTHON_BUNDLE: {
 type Files = Awaited<ReturnType<typeof parseTarGzip>>;
 type Fetch = (url: string | URL) => Promise<Response>;
 
+/** Few, because each one repaints the page while Python is trying to start. */
+const PROGRESS_STEPS = 20;
+
 const locate = (url: string) => new URL(url, import.meta.url).href;
 
 export async function startPyodide(): Promise<PyodideAPI> {
@@ -76,11 +79,11 @@ function downloader(part: WorkerEvents["loading"]["part"], assets: Asset[]): Fet
   const { fetch } = globalThis;
   const total = assets.reduce((sum, { bytes }) => sum + bytes, 0);
   let received = 0;
+  const step = () => Math.floor((PROGRESS_STEPS * received) / total);
   const count = (chunk: Uint8Array) => {
-    const before = Math.floor((100 * received) / total);
+    const before = step();
     received += chunk.length;
-    const percent = Math.floor((100 * received) / total);
-    if (percent > before) emit("loading", { part, fraction: percent / 100 });
+    if (step() > before) emit("loading", { part, fraction: step() / PROGRESS_STEPS });
   };
   return async (url) => {
     const response = await fetch(url);
