@@ -3,6 +3,7 @@
 import random
 import re
 
+import numpy as np
 import pytest
 
 import kernelpad
@@ -96,6 +97,13 @@ WHEN_COMPILED = {
           stencil.store %1 to %v(<[0], [8]>) : {TEMP} to {FIELD}
           return
         }}""",
+    "halos count": host(f"%f = stencil.external_load %a : memref<4xf32> -> {FIELD} // here"),
+    "one rank": f"""func.func @main(%u: {FIELD}) {{
+          %0 = stencil.load %u : {FIELD} -> {TEMP}
+          stencil.store %0 to %u(<[0, 0], [8, 8]>) : {TEMP} to {FIELD} // here
+          return
+        }}""",
+    "Did you mean arith.max": "func.func @main() {\n  %y = arith.maxs // here",
     "kernelpad.default must be": """func.func @main( // here
         %a: memref<4xf32> {kernelpad.default = "plaid"}) { return }""",
 }
@@ -120,9 +128,9 @@ WHEN_RUN = {
     ),
     "nested too deeply": host("call @main() : () -> () // here"),
     "means nothing on the host": host("gpu.barrier // here"),
-    "can reach 3309545735": kernel(
-        "%k = arith.constant 1103181911 : index\n%y = arith.muli %i, %k : index\n"
-        "%z = arith.addi %y, %c1 : index\n%w = arith.addi %z, %c1 : index // here\n"
+    "an index here went over the limit": kernel(
+        "%k = arith.constant 1103181911 : index\n%y = arith.muli %i, %k : index // here\n"
+        "%z = arith.addi %y, %c1 : index\n%w = arith.addi %z, %c1 : index\n"
         "%n = arith.constant 1000 : index\n%r = arith.remui %w, %n : index\n" + keep("%r")
     ),
     "with barriers is over this device's limit": kernel(
@@ -158,6 +166,45 @@ def test_refused_when_run(words):
     with pytest.raises(kernelpad.KernelpadError) as refusal:
         program.run()
     check(refusal, words, WHEN_RUN[words])
+
+
+INDEX_ARITHMETIC = """func.func @main(%a: memref<4xindex>, %n: index) {{
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %c4 = arith.constant 4 : index
+  scf.parallel (%i) = (%c0) to (%c4) step (%c1) {{
+    %x = memref.load %a[%i] : memref<4xindex>
+    {}
+    memref.store %y, %a[%i] : memref<4xindex>
+  }}
+  return
+}}"""
+COUNT = """%y = scf.for %k = %x to %n step %c3 iter_args(%trips = %c0) -> index {
+    %more = arith.addi %trips, %c1 : index
+    scf.yield %more : index }"""
+UNSIGNED = "%w = arith.index_cast %x : index to i32 %y = arith.index_castui %w : i32 to index"
+
+
+@pytest.mark.parametrize(
+    ("body", "fits", "answer", "overflows"),
+    [
+        ("%y = arith.addi %x, %n : index", (2**31 - 3, 2), 2**31 - 1, (2**31 - 3, 3)),
+        ("%y = arith.subi %x, %n : index", (-2, 2**31 - 2), -(2**31), (-3, 2**31 - 2)),
+        ("%y = arith.muli %x, %x : index", (-46340, 0), 46340**2, (-46341, 0)),
+        ("%y = arith.shli %n, %x : index", (30, 1), 2**30, (32, 1)),
+        ("%y = arith.remui %x, %c3 : index", (5, 0), 2, (-5, 0)),
+        (UNSIGNED, (7, 0), 7, (-1, 0)),
+        (COUNT, (2**31 - 9, 2**31 - 4), 2, (2**31 - 5, 2**31 - 1)),
+    ],
+    ids=["add", "sub", "mul", "shl", "remui", "castui", "loop"],
+)
+def test_an_index_is_exact_or_its_overflow_is_reported(body, fits, answer, overflows):
+    program = kernelpad.compile(INDEX_ARITHMETIC.format(body))
+    program.run(array := np.full(4, fits[0]), fits[1])
+    assert array.tolist() == [answer] * 4
+    with pytest.raises(kernelpad.KernelpadError, match=r"^8:.*32 bits"):
+        program.run(np.full(4, overflows[0]), overflows[1])
 
 
 def test_an_unsupported_op_is_pointed_at_by_column():

@@ -12,11 +12,11 @@ class External(Enum):
     """A pattern for the name, and one for the signature with memrefs in brackets."""
 
     PRINT_MEMREF = r"print_?[mM]emref_?(Shape|\dd_?)?[A-Za-z]+\d*", r"\[\w+\] ->"
-    PRINT_FLOAT = r"print(F16|BF16|F32|F64)", r"b?f\d+ ->"
+    PRINT_FLOAT = r"print(F16|BF16|F32|F64|_f32|_f64)", r"b?f\d+ ->"
     PRINT_INTEGER = r"print[IU]64", r"(i\d+|index) ->"
     PRINT_MARK = r"print(Open|Close|Comma|Newline)", r"->"
     PRINT_FLOPS = r"printFlops", r"f64 ->"
-    FILL = r"fillResource\dD\w+", r"\[(\w+)\] \1 ->"
+    FILL = r"fillResource\dD\w+|fill[FI]32Buffer\dD", r"\[(\w+)\] \1 ->"
     DEVICE_MEMREF = r"mgpuMemGetDeviceMemRef\dd\w+", r"(\S+) -> \1"
     SECONDS = r"rtclock", r"-> f64"
     NANOSECONDS = r"nanoTime", r"-> i64"

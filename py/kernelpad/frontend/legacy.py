@@ -5,11 +5,24 @@ The generic form has drifted between releases of MLIR and xDSL, and files of eve
 
 from typing import cast
 
-from xdsl.dialects import memref, scf, stencil
-from xdsl.dialects.builtin import DenseArrayBase, DenseIntOrFPElementsAttr, StringAttr, i32
+from xdsl.dialects import arith, memref, scf, stencil
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    DenseArrayBase,
+    DenseIntOrFPElementsAttr,
+    FloatAttr,
+    IndexType,
+    IntegerAttr,
+    IntegerType,
+    StringAttr,
+    f64,
+    i32,
+    i64,
+)
 from xdsl.ir import Operation
 from xdsl.irdl import IRDLOperation, irdl_op_definition
 from xdsl.rewriter import Rewriter
+from xdsl.utils.hints import isa
 
 from kernelpad.frontend import gpu, gpu_launch
 from kernelpad.frontend.builtin import SplatAttr
@@ -30,6 +43,13 @@ class ModuleEndOp(IRDLOperation):
     assembly_format = "attr-dict"
 
 
+OLD_OPS: dict[str, type[Operation]] = {
+    ModuleEndOp.name: ModuleEndOp,
+    "arith.maxf": arith.MaximumfOp,
+    "arith.minf": arith.MinimumfOp,
+}
+
+
 def upgrade(op: Operation) -> None:
     _sort_properties(cast(IRDLOperation, op))
     match op:
@@ -44,6 +64,8 @@ def upgrade(op: Operation) -> None:
             _widen_segments(op)
         case memref.AllocOp() | memref.AllocaOp() if not op.alignment:
             op.properties.pop("alignment", None)  # Zero once meant none.
+        case arith.ConstantOp():
+            _type_literal(op)
         case scf.ParallelOp():
             _gather_reductions(op)
         case stencil.ApplyOp() if _SEGMENTS not in op.properties:
@@ -66,6 +88,17 @@ def _sort_properties(op: IRDLOperation) -> None:
         entries[_SEGMENTS] = DenseArrayBase.from_list(i32, [int(sizes.value.value.data)] * count)
     op.properties = {name: value for name, value in entries.items() if name in defined}
     op.attributes = {name: value for name, value in entries.items() if name not in defined}
+
+
+def _type_literal(op: arith.ConstantOp) -> None:
+    """A bare `5.0` or `4` once took the type of the op's result."""
+    value, type = op.properties.get("value"), op.results[0].type
+    if isinstance(value, FloatAttr) and value.type == f64 and isinstance(type, AnyFloat):
+        op.value = FloatAttr(value.value.data, type)
+    elif (
+        isinstance(value, IntegerAttr) and value.type == i64 and isa(type, IntegerType | IndexType)
+    ):
+        op.value = IntegerAttr(value.value.data, type)
 
 
 def _widen_segments(op: gpu_launch.Launch) -> None:

@@ -17,7 +17,7 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 from kernelpad.core.diagnostics import Diagnostic, KernelpadError, line_of
 from kernelpad.frontend.attributes import AttributeParser
 from kernelpad.frontend.dialects import OPS, new_context
-from kernelpad.frontend.legacy import ModuleEndOp, upgrade
+from kernelpad.frontend.legacy import OLD_OPS, upgrade
 from kernelpad.frontend.lexer import Lexer
 from kernelpad.frontend.verify import check_types, sentence
 
@@ -72,7 +72,7 @@ class SourceParser(AttributeParser):
         return KernelpadError(Diagnostic("error", line, column, sentence(message)))
 
     def _explain(self, failure: ParseError) -> str:
-        if self._current_token.kind == MLIRTokenKind.EOF and failure.span.start:
+        if failure.span.start >= max(1, len(self.lexer.input.content.rstrip())):
             return "the text ends in the middle of an op. Is a closing } missing?"
         if failure.msg.startswith(("Could not parse entire input", " in block definition")):
             return f"expected an op here, not '{failure.span.text}'"
@@ -97,8 +97,8 @@ class SourceParser(AttributeParser):
         for full_name in (name, *(f"{scope}.{name}" for scope in scopes if "." not in name)):
             if full_name in OPS:
                 return OPS[full_name]
-        if name == ModuleEndOp.name:
-            return ModuleEndOp
+        if name in OLD_OPS:
+            return OLD_OPS[name]
         text = self.lexer.input.content
         start = text.rfind(name, self._op_start, self.pos)
         self.raise_error(_unknown_op(name), max(start, self._op_start))

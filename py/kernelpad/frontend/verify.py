@@ -70,6 +70,8 @@ def verify(module: ModuleOp) -> None:
             raise
         except Exception as failure:  # Not all of xDSL's checks raise VerifyException.
             reason = str(failure).strip() or "its operands, results or regions do not fit"
+            if "IsolatedFromAbove" in reason:
+                reason = "a value from outside is used in a function or an apply. Pass it in"
             raise error(op, sentence(f"{op.name} is not valid: {reason}")) from None
 
 

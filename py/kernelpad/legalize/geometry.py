@@ -13,7 +13,7 @@ from kernelpad.schedule.nests import unflatten
 
 
 def fit_geometry(kernel: Kernel) -> None:
-    variant, function = kernel.variant, kernel.function
+    variant = kernel.variant
     if variant.split_grid or variant.invocations:
         for op in _ids(kernel, "gpu.global_id"):
             builder = Builder.before(op)
@@ -26,7 +26,6 @@ def fit_geometry(kernel: Kernel) -> None:
         _offset_blocks(kernel)
     if variant.invocations:
         _share_out_threads(kernel, variant.invocations)
-    function.update_type()
 
 
 def _ids(kernel: Kernel, name: str) -> list[gpu.IdOp]:

@@ -66,7 +66,7 @@ class LayoutPlan:
         for size in shape[:-1]:
             rows *= size
         column = self._columns.get(row, self._columns.get(None))
-        if column is None:
+        if column is None or row == 1:  # A column of one is contiguous, and its views may say so.
             return Layout(rows, row, row)
         pitches = [row + -row % _CACHE_LINE] if row > _CACHE_LINE else []
         pitches = [pitch for pitch in pitches if pitch - row <= _MAX_WASTE * row]

@@ -79,7 +79,6 @@ class _Flattener:
                 self._flat[memory] = self._declare(memory)
         for op, (memory, position) in positions.items():
             self._rewrite(op, memory, position)
-        self._kernel.function.update_type()
 
     def _bind(self, parameters: Any, position: int, placement: Placement) -> View:
         array = parameters[position]

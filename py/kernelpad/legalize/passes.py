@@ -14,6 +14,7 @@ from kernelpad.legalize.expand import expand_copies
 from kernelpad.legalize.geometry import fit_geometry
 from kernelpad.legalize.kernel import Kernel
 from kernelpad.legalize.memory import flatten_memory
+from kernelpad.legalize.overflow import check_overflow
 from kernelpad.legalize.uniformity import make_barriers_uniform
 from kernelpad.legalize.variant import Variant
 from kernelpad.legalize.watch import watch_loops
@@ -35,6 +36,11 @@ PASSES: list[Pass[Kernel]] = [
         "flatten-memory",
         flatten_memory,
         "Makes each allocation one flat array, of vec4s where aligned, and each access one index.",
+    ),
+    Pass(
+        "check-overflow",
+        check_overflow,
+        "Has index arithmetic report an overflow, for a launch that cannot be proved to have none.",
     ),
     Pass(
         "make-barriers-uniform",

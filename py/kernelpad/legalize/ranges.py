@@ -1,19 +1,17 @@
-"""Checks, for one launch, that 32 bits are enough for a kernel's index arithmetic.
+"""Tries to prove, for one launch, that 32 bits are enough for a kernel's index arithmetic.
 
 Sums and products may wrap freely on their way to an address or an i32, since the low bits come
-out the same. They matter where they are divided, compared or stored.
+out the same. They matter where they are divided, compared, carried or stored.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 
-from xdsl.dialects import scf
+from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.diagnostics import Diagnostic, diagnose, error
 from kernelpad.core.types import DEVICE_INTEGERS, INDEX
 from kernelpad.frontend import gpu
-from kernelpad.frontend.gpu_launch import FuncOp
 from kernelpad.lower.builder import constant_of, walk
 from kernelpad.lower.simplify import VIEWS
 
@@ -23,44 +21,32 @@ _GROWING = {
     "arith.addi": int.__add__,
     "arith.subi": int.__sub__,
     "arith.muli": int.__mul__,
-    "arith.shli": lambda a, b: a << min(max(b, 0), 63),
+    "arith.shli": lambda a, b: a << (b if 0 <= b < 64 else 64),
 }
 _BOUNDING = {"arith.minsi": min, "arith.maxsi": max}
-_UNSIGNED = ("arith.divui", "arith.remui", "arith.shrui", "arith.ceildivui")
-# What is loaded or carried cannot be known. Taking it to be small still catches a hash's multiply.
-_UNKNOWN = (0, 1023)
+_UNSIGNED = ("arith.divui", "arith.remui", "arith.shrui", "arith.ceildivui", "arith.index_castui")
+_ANY = DEVICE_INTEGERS[0], DEVICE_INTEGERS[-1]
 
 
-class IndexRanges:
-    def __init__(self, function: FuncOp) -> None:
-        self._ops = [op for op in walk(function) if op.results and op.results[0].type == INDEX]
-        self._exact = {op for op in self._ops if op.name in _GROWING and _needs_all_bits(op)}
-        self._unsigned = {op for op in self._ops if op.name in _UNSIGNED and _sees_sign(op)}
-
-    def check(
-        self, scalars: Mapping[SSAValue, int], grid: Sequence[int], block: Sequence[int]
-    ) -> Iterator[Diagnostic]:
-        """Raises on an overflow, and yields a warning for what only may be one."""
-        known = {value: (number, number) for value, number in scalars.items()}
-        for op in self._ops if self._exact or self._unsigned else ():
-            low, high = known[op.results[0]] = _interval(op, known, grid, block)
-            if op in self._exact and not (low in DEVICE_INTEGERS and high in DEVICE_INTEGERS):
-                raise error(
-                    op,
-                    f"this index can reach {max(low, high, key=abs)}, over the limit of the GPU's "
-                    "32 bits. Keep it smaller, or compute in i32 if it is meant to wrap.",
-                )
-            if op in self._unsigned and _of(op.operands[0], known)[0] < 0:
-                yield diagnose(
-                    "warning",
-                    op,
-                    f"{op.name} may get a negative index, which it reads as 32 bits on the GPU and "
-                    "as 64 in MLIR. Use the signed op, or add the divisor first.",
-                )
-
-
-def _needs_all_bits(op: Operation) -> bool:
-    return not all(_takes_low_bits(use.operation, use.index) for use in op.results[0].uses)
+def sensitive_ops(function: Operation) -> list[Operation]:
+    """Those that could make the kernel's answer differ from the one in 64 bits."""
+    found: dict[Operation, None] = {}
+    for op in reversed(walk(function)):
+        if isinstance(op, scf.ForOp):
+            is_sensitive = op.lb.type == INDEX and constant_of(op.step) != 1
+        elif not op.results or op.results[0].type != INDEX:
+            continue
+        elif op.name in _GROWING or op.name == "arith.index_castui":
+            uses = op.results[0].uses
+            is_sensitive = any(
+                use.operation in found or not _takes_low_bits(use.operation, use.index)
+                for use in uses
+            )
+        else:
+            is_sensitive = op.name in _UNSIGNED and not _is_mask(op)
+        if is_sensitive:
+            found[op] = None
+    return [*reversed(found)]
 
 
 def _takes_low_bits(user: Operation, position: int) -> bool:
@@ -72,23 +58,51 @@ def _takes_low_bits(user: Operation, position: int) -> bool:
     return is_address or user.name in _GROWING or user.name.startswith("arith.index_cast")
 
 
-def _sees_sign(op: Operation) -> bool:
-    divisor = constant_of(op.operands[1])
-    return not (op.name == "arith.remui" and divisor and divisor.bit_count() == 1)
+def _is_mask(op: Operation) -> bool:
+    divisor = constant_of(op.operands[-1]) or 0
+    return op.name == "arith.remui" and divisor > 0 and divisor.bit_count() == 1
 
 
-def _of(value: SSAValue, known: Mapping[SSAValue, Interval]) -> Interval:
-    if value in known:
-        return known[value]
-    loop = value.owner.parent_op()
-    if isinstance(loop, scf.ForOp) and value is loop.body.block.args[0]:
-        low = _of(loop.lb, known)[0]
-        return low, max(low, _of(loop.ub, known)[1] - 1)
-    return _UNKNOWN
+class IndexRanges:
+    def __init__(self, function: Operation) -> None:
+        self._sensitive = set(sensitive_ops(function))
+        self._ops = [
+            op
+            for op in (walk(function) if self._sensitive else ())
+            if isinstance(op, scf.ForOp) or (len(op.results) == 1 and op.results[0].type == INDEX)
+        ]
+
+    def are_safe(
+        self,
+        scalars: Mapping[SSAValue, int],
+        shapes: Mapping[SSAValue, Sequence[int]],
+        grid: Sequence[int],
+        block: Sequence[int],
+    ) -> bool:
+        """False where it cannot tell, as with loaded values: then the kernel checks as it runs."""
+        known = {value: (number, number) for value, number in scalars.items()}
+        for op in self._ops:
+            operands = [known.get(operand, _ANY) for operand in op.operands]
+            if isinstance(op, scf.ForOp):
+                (first, _), (_, end), (_, step) = operands[:3]
+                known[op.body.block.args[0]] = first, max(first, end - 1)
+                fits = end - 1 + step <= _ANY[1]
+            else:
+                low, high = _interval(op, operands, shapes, grid, block)
+                fits = _ANY[0] <= low and high <= _ANY[1]
+                known[op.results[0]] = (low, high) if fits else _ANY
+                fits &= op.name not in _UNSIGNED or operands[0][0] >= 0
+            if op in self._sensitive and not fits:
+                return False
+        return True
 
 
 def _interval(
-    op: Operation, known: Mapping[SSAValue, Interval], grid: Sequence[int], block: Sequence[int]
+    op: Operation,
+    operands: Sequence[Interval],
+    shapes: Mapping[SSAValue, Sequence[int]],
+    grid: Sequence[int],
+    block: Sequence[int],
 ) -> Interval:
     if (number := constant_of(op.results[0])) is not None:
         return number, number
@@ -101,16 +115,21 @@ def _interval(
             "gpu.block_dim": (threads, threads),
             "gpu.grid_dim": (blocks, blocks),
         }[op.name]
-    if len(op.operands) != 2 or op.operands[0].type != INDEX:
-        return _UNKNOWN
-    a, b = (_of(operand, known) for operand in op.operands)
-    if op.name == "arith.shli" and b == _UNKNOWN:
-        return a
+    if isinstance(op, memref.DimOp):
+        sizes = shapes.get(op.source, ())[max(0, operands[1][0]) : operands[1][1] + 1]
+        return (min(sizes), max(sizes)) if sizes else (0, _ANY[1])
+    if len(operands) != 2 or op.operands[0].type != INDEX:
+        return _ANY
+    a, b = operands
+    if op.name == "arith.shli" and b[0] < 0:
+        b = 0, 64
     if function := _GROWING.get(op.name) or _BOUNDING.get(op.name):
         corners = [function(x, y) for x, y in product(a, b)]
         return min(corners), max(corners)
     if op.name in ("arith.remui", "arith.remsi", "arith.andi") and b[0] > 0:
-        return 0, b[1] - (op.name != "arith.andi")
-    if "div" in op.name and a[0] >= 0 and b[0] > 0:
-        return a[0] // b[1], -(-a[1] // b[0])
-    return _UNKNOWN
+        return -b[1] * (op.name == "arith.remsi" and a[0] < 0), b[1]
+    if "div" in op.name and b[0] > 0 and (a[0] >= 0 or op.name.endswith("si")):
+        return min(0, a[0] // b[0]), max(0, -(-a[1] // b[0]))
+    if op.name in ("arith.shrsi", "arith.shrui") and a[0] >= 0:
+        return 0, a[1]
+    return _ANY

@@ -37,3 +37,4 @@ class Variant:
     invocations: int | None = None
     split_grid: bool = False
     watch_loops: bool = False
+    check_indices: bool = False

@@ -3,15 +3,12 @@
 Mesa's software driver silently ends a thread's loops after 65535 iterations in all.
 """
 
-from typing import cast
-
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, i1, i32
+from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.diagnostics import line_of
 from kernelpad.frontend.scf import UNSIGNED
-from kernelpad.legalize.kernel import FAULTS, Binding, Kernel
+from kernelpad.legalize.kernel import FaultKind, Kernel
 from kernelpad.lower.builder import (
     Builder,
     children,
@@ -41,14 +38,10 @@ def _iterations(op: Operation) -> float:
 def watch_loops(kernel: Kernel) -> None:
     if not kernel.variant.watch_loops:
         return
-    faults = kernel.add_argument(MemRefType(i32, [DYNAMIC_INDEX]), "faults", Binding(FAULTS, True))
     for loop in reversed(walk(kernel.function)):
         if isinstance(loop, scf.ForOp | scf.WhileOp):
-            report = Builder.before(cast(Operation, loop.next_op))
-            report.origin = loop
-            line = report.constant(max(1, line_of(loop)), i32)
-            report.when(named(_carry_condition(loop), "unfinished")).store(line, faults, [0])
-    kernel.function.update_type()
+            after = Builder.after(loop)
+            kernel.report(after, named(_carry_condition(loop), "unfinished"), FaultKind.LOOP_CUT)
 
 
 def _carry_condition(loop: scf.ForOp | scf.WhileOp) -> SSAValue:

@@ -117,6 +117,10 @@ class Builder:
         return cls(cast(Block, op.parent), op, op)
 
     @classmethod
+    def after(cls, op: Operation) -> Self:
+        return cls(cast(Block, op.parent), op, op.next_op)
+
+    @classmethod
     def at_start(cls, block: Block, origin: Operation) -> Self:
         return cls(block, origin, block.first_op)
 

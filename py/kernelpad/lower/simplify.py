@@ -39,7 +39,14 @@ VIEWS = {
 _LANE_MOVES = {f"vector.{name}" for name in ("broadcast", "from_elements", "extract", "shuffle")}
 _REPEATABLE = IDS | _LANE_MOVES | {"memref.dim", "memref.rank"}
 _HARMLESS = VIEWS | {
-    *("memref.load", "vector.load", "memref.alloca", "memref.get_global", "gpu.wait"),
+    *(
+        "memref.load",
+        "vector.load",
+        "memref.alloc",
+        "memref.alloca",
+        "memref.get_global",
+        "gpu.wait",
+    ),
     "memref.extract_strided_metadata",
 }
 _MECHANICAL_NAME = re.compile(

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import UnionType
 from typing import cast
 
 from xdsl.dialects import func, scf, stencil
-from xdsl.dialects.builtin import FunctionType, MemRefType, ModuleOp
+from xdsl.dialects.builtin import FunctionType, MemRefType, ModuleOp, UnrealizedConversionCastOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, var_operand_def
 from xdsl.rewriter import Rewriter
 
 from kernelpad.core.diagnostics import error
 from kernelpad.core.types import element_of
+from kernelpad.frontend.gpu_launch import LaunchOp
 from kernelpad.lower.builder import (
     Builder,
     Index,
@@ -88,7 +90,7 @@ class _Lowering:
             if stores := direct_stores(apply):
                 move_before(stores[0], [apply])
         self._needed = infer_bounds(self._function)
-        ops = [op for op in walk(self._function) if op.name.startswith("stencil.")]
+        ops = [op for op in walk(self._function) if op.name.startswith(("stencil.", "builtin."))]
         hazards = {op: hazards_of(op) for op in ops if isinstance(op, stencil.LoadOp)}
         for op in ops:
             if isinstance(op, stencil.LoadOp):
@@ -96,7 +98,7 @@ class _Lowering:
             else:
                 self._lower(op)
         for op in reversed(walk(self._function)):
-            if op.name.startswith("stencil."):
+            if op.name.startswith("stencil.") and not _enclosing(op, stencil.ApplyOp):
                 Rewriter.erase_op(op)
 
     def _check_temps(self) -> None:
@@ -112,7 +114,7 @@ class _Lowering:
 
     def _lower(self, op: Operation) -> None:
         match op:
-            case stencil.CastOp() | stencil.ExternalLoadOp():
+            case stencil.CastOp() | stencil.ExternalLoadOp() | UnrealizedConversionCastOp():
                 cast_op = Builder.before(op).op("memref.cast", op.operands, op.result_types)
                 replace(op, cast_op.results)
             case stencil.ExternalStoreOp():
@@ -136,10 +138,11 @@ class _Lowering:
         return self._stored.get(value) or _Stored(value, bounds_of(value, user))
 
     def _scratch(self, op: Operation, like: SSAValue, box: Box, name: str | None) -> _Stored:
-        """Allocated once for the whole function, not on every step of a time loop."""
+        """Allocated once for the function or the thread, not on every step of a time loop."""
+        owner = _enclosing(op, func.FuncOp | scf.ParallelOp | LaunchOp) or self._function
         type = MemRefType(element_of(like.type), box.shape)
-        array = Builder.at_start(self._function.body.block, op).allocate("memref.alloc", type)
-        Builder.before(terminator_of(self._function.body)).op("memref.dealloc", [array])
+        array = Builder.at_start(owner.regions[0].block, op).allocate("memref.alloc", type)
+        Builder.before(terminator_of(owner.regions[0])).op("memref.dealloc", [array])
         return _Stored(named(array, name), box)
 
     def _load(self, op: stencil.LoadOp, hazards: list[SSAValue] | None) -> None:
@@ -232,6 +235,11 @@ def _check_inside(op: Operation, verb: str, box: Box, stored: _Stored) -> None:
             f"{op.name} {verb} {box}, which is outside the field's {stored.box}. Widen the field's "
             "halo, or store a smaller box.",
         )
+
+
+def _enclosing(op: Operation, kind: type | UnionType) -> Operation | None:
+    parent = op.parent_op()
+    return parent if parent is None or isinstance(parent, kind) else _enclosing(parent, kind)
 
 
 def _defined_by(op: Operation) -> list[SSAValue]:

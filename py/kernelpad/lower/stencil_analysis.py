@@ -8,9 +8,15 @@ from xdsl.dialects import stencil
 from xdsl.ir import Block, Operation, SSAValue
 
 from kernelpad.core.diagnostics import error
+from kernelpad.core.types import is_memref
 from kernelpad.lower.builder import find, producer, walk
 
-_ALIASES = ("stencil.cast", "stencil.external_load", "memref.cast")
+_ALIASES = (
+    "stencil.cast",
+    "stencil.external_load",
+    "builtin.unrealized_conversion_cast",
+    "memref.cast",
+)
 _WRITES_ANYTHING = ("func.call", "gpu.launch", "gpu.launch_func")
 _WRITTEN_OPERAND = {
     "stencil.store": 1,
@@ -126,6 +132,8 @@ def _reads(apply: stencil.ApplyOp, domain: Box) -> Iterator[tuple[SSAValue, Box]
 
 def direct_stores(apply: stencil.ApplyOp) -> list[stencil.StoreOp]:
     """The stores of all the apply's results, if its loop can write straight to their fields."""
+    if any(is_memref(each) or isinstance(each.type, stencil.FieldType) for each in apply.args):
+        return []  # It reads memory and not values, so it can neither move nor write in place.
     users = [use.operation for result in apply.results for use in result.uses]
     stores = [user for user in users if isinstance(user, stencil.StoreOp)]
     if len(stores) < len(users) or any(store.parent is not apply.parent for store in stores):

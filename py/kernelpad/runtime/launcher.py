@@ -14,7 +14,7 @@ from kernelpad.core.diagnostics import Diagnostic, Fault, KernelpadError, line_o
 from kernelpad.core.types import INDEX, is_memref, scalar_of
 from kernelpad.frontend.gpu_launch import FuncOp, LaunchFuncOp
 from kernelpad.frontend.symbols import kernel_of
-from kernelpad.legalize.kernel import FAULTS, Field
+from kernelpad.legalize.kernel import FAULTS, FaultKind, Field
 from kernelpad.legalize.layout import Layout
 from kernelpad.legalize.limits import check_resources, invocations_for
 from kernelpad.legalize.placement import place
@@ -29,6 +29,13 @@ from kernelpad.runtime.timeline import Label
 
 _MAX_REMEMBERED = 4096
 _MAX_PARTS = 1024
+_FAULTS = {
+    FaultKind.LOOP_CUT: f"this loop was cut short: Mesa's software driver has a limit of "
+    f"{LOOP_BUDGET} iterations for each thread. Run it on a GPU or in the page, or spread the work "
+    "over more threads.",
+    FaultKind.OVERFLOW: "an index here went over the limit of the GPU's 32 bits, or was negative "
+    "and read as unsigned. Keep it smaller, use a signed op, or compute in i32 if it should wrap.",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,14 +54,26 @@ class Site:
         self.compiled = compiled
         self.line = line_of(op)
         self.function: FuncOp = kernel_of(op)
-        self.ranges = IndexRanges(self.function)
+        self._ranges = IndexRanges(self.function)
         self.may_loop_long = may_loop_long(self.function)
         self.prepared: dict[Hashable, _Prepared] = {}
+
+    def indices_fit(
+        self, grid: Sequence[int], block: Sequence[int], arguments: Sequence[Any]
+    ) -> bool:
+        scalars: dict[SSAValue, int] = {}
+        shapes: dict[SSAValue, Sequence[int]] = {}
+        for parameter, value in zip(self.function.parameters, arguments, strict=True):
+            if isinstance(value, View):
+                shapes[parameter] = value.sizes
+            elif parameter.type == INDEX and parameter.first_use:
+                name = parameter.name_hint or f"arg{parameter.index}"
+                scalars[parameter] = check_index(value, f"%{name}")
+        return self._ranges.are_safe(scalars, shapes, grid, block)
 
 
 class Launcher:
     def __init__(self, queue: Queue, memory: Memory) -> None:
-        self.warnings: dict[Diagnostic, None] = {}
         self._queue = queue
         self._memory = memory
         self._adapter = queue.device.adapter
@@ -63,7 +82,7 @@ class Launcher:
         self._groups: dict[Hashable, int] = {}
         self._labels: dict[Label, Label] = {}
         self._remembered: list[tuple[Site, Hashable]] = []
-        self._faults = Buffer("i32", Layout(1, 1, 1), "faults", None)
+        self._faults = Buffer("i32", Layout(1, len(FaultKind), len(FaultKind)), "faults", None)
         queue.on_recycle.append(self._forget)
         memory.on_read.append(self.check_faults)
 
@@ -86,18 +105,14 @@ class Launcher:
         return queue.flush() if queue.load >= 1 else None
 
     async def check_faults(self) -> None:
-        """Raises if a watched loop was cut short."""
+        """Raises what a kernel has reported."""
         faults = self._faults
         if faults.on_device and not faults.on_host:
-            faults.host_array()
             faults.on_host = True
-            if line := int((await self._memory.read_words(faults, 0, 1))[0]):
-                message = (
-                    f"this loop was cut short: {self._adapter.name} is a software driver with a "
-                    f"limit of {LOOP_BUDGET} iterations for each thread. Run it on a GPU or in "
-                    "the page, or spread the work over more threads."
-                )
-                raise KernelpadError(Diagnostic("error", line, 1, message))
+            lines = await self._memory.read_words(faults, 0, len(FaultKind))
+            for kind, message in _FAULTS.items():
+                if lines[kind]:
+                    raise KernelpadError(Diagnostic("error", int(lines[kind]), 1, message))
 
     def explain(self, failure: DeviceError) -> KernelpadError:
         """Puts an error in a shader on the source line that the WGSL came from."""
@@ -128,7 +143,7 @@ class Launcher:
         self, site: Site, grid: tuple[int, ...], block: tuple[int, ...], arguments: Sequence[Any]
     ) -> _Prepared:
         queue, most = self._queue, self._adapter.limits.max_compute_workgroups_per_dimension
-        self._check_indices(site, grid, block, arguments)
+        self._check_size(grid, block)
         shader = site.compiled.specialize(
             site.function, self._variant(site, grid, block, arguments)
         )
@@ -167,20 +182,12 @@ class Launcher:
             load_of(math.prod(grid) * math.prod(block)),
         )
 
-    def _check_indices(
-        self, site: Site, grid: Sequence[int], block: Sequence[int], arguments: Sequence[Any]
-    ) -> None:
+    def _check_size(self, grid: Sequence[int], block: Sequence[int]) -> None:
         most = self._adapter.limits.max_compute_workgroups_per_dimension
         for blocks, threads in zip(grid, block, strict=True):
             check_index(blocks * threads, "the launch's count of threads along one axis")
         if math.prod(-(-size // most) for size in grid) > _MAX_PARTS:
             raise Fault(f"a grid of {tuple(grid)} is too large. Give each block more work.")
-        scalars: dict[SSAValue, int] = {
-            parameter: check_index(value, f"%{parameter.name_hint or f'arg{parameter.index}'}")
-            for parameter, value in zip(site.function.parameters, arguments, strict=True)
-            if parameter.type == INDEX and parameter.first_use
-        }
-        self.warnings |= dict.fromkeys(site.ranges.check(scalars, grid, block))
 
     def _variant(
         self, site: Site, grid: Sequence[int], block: tuple[int, ...], arguments: Sequence[Any]
@@ -204,6 +211,7 @@ class Launcher:
             invocations,
             expected.split_grid or max(grid) > limits.max_compute_workgroups_per_dimension,
             self._adapter.cuts_long_loops and site.may_loop_long,
+            not site.indices_fit(grid, block, arguments),
         )
 
     def _pipeline(self, shader: Specialized, block: Sequence[int]) -> int:

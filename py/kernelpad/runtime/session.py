@@ -113,9 +113,7 @@ class Session:
         return described
 
     def take_notes(self) -> list[Diagnostic]:
-        notes = [*self.machine.notes, *self.machine.launcher.warnings]
-        self.machine.notes.clear()
-        self.machine.launcher.warnings.clear()
+        notes, self.machine.notes = self.machine.notes, []
         return notes
 
     def _rotate(self) -> None:

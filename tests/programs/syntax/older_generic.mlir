@@ -14,7 +14,7 @@
   "func.func"() ({
     %c0 = "arith.constant"() {"value" = 0 : index} : () -> index
     %c1 = "arith.constant"() {"value" = 1 : index} : () -> index
-    %c3 = "arith.constant"() {"value" = 3 : index} : () -> index
+    %c3 = "arith.constant"() {"value" = 3} : () -> index
     %out = "gpu.alloc"() {"alignment" = 0 : i64, "operand_segment_sizes" = array<i32: 0, 0, 0>} : () -> memref<3xindex>
     "gpu.launch_func"(%c3, %c1, %c1, %c1, %c1, %c1, %out) {"operand_segment_sizes" = array<i32: 0, 1, 1, 1, 1, 1, 1, 0, 1>, "kernel" = @gpu::@square} : (index, index, index, index, index, index, memref<3xindex>) -> ()
     "gpu.launch_func"(%c3, %c1, %c1, %c1, %c1, %c1, %out) {"operandSegmentSizes" = array<i32: 0, 1, 1, 1, 1, 1, 1, 0, 1, 0>, "kernel" = @gpu::@square} : (index, index, index, index, index, index, memref<3xindex>) -> ()
