@@ -9,7 +9,7 @@ def run_all() -> None:
     environment.prepare("site", "test")
     run_python("-m", "ruff", "check")
     run_python("-m", "ruff", "format", "--check")
-    run_node_tool("biome", "ci", "--error-on-warnings")
+    run_node_tool("biome", "check", "--error-on-warnings")
     run_node_tool("tsc")
     run_node_tool("tsc", "--project", "web/src/service-worker")
     run_python("-m", "pyright")
