@@ -39,7 +39,7 @@ def signed(value, bits):
 
 def divide(a, b):
     """A GPU may multiply by a reciprocal, which is zero for the very largest divisors."""
-    return None if math.isinf(a) and 2**126 < abs(b) < 2**128 else np.divide(a, b)
+    return None if 2**126 < abs(b) < 2**128 else np.divide(a, b)
 
 
 def uniform(name, type, arity, meaning, ulps=0):
