@@ -112,7 +112,15 @@ export interface Opened {
 
 export type TimelineEvent =
   /** `count` launches in a row of one kernel on one grid; `ms` is for all of them. */
-  | { kind: "launch"; kernel: string; line: number; grid: Triple; workgroup: Triple; count: number; ms: number | null }
+  | {
+      kind: "launch";
+      kernel: string;
+      line: number;
+      grid: Triple;
+      workgroup: Triple;
+      count: number;
+      ms: number | null;
+    }
   | { kind: "upload" | "download" | "copy"; name: string; line: number | null; bytes: number }
   /** What came after the timeline was full. */
   | { kind: "more"; launches: number; transfers: number };
@@ -169,7 +177,13 @@ export interface Compiler {
   /** The box's values as text, in row-major order. Reads no more than it must. */
   read(request: { array: string; box: Box }): string[];
   /** Sets the elements within `radius` of `at` (an index per axis), in the plane of `axes`. */
-  paint(request: { array: string; at: number[]; axes: number[]; radius: number; value: number }): null;
+  paint(request: {
+    array: string;
+    at: number[];
+    axes: number[];
+    radius: number;
+    value: number;
+  }): null;
   /** The array as a `.npy` file. */
   save(request: { array: string }): Uint8Array;
 }
