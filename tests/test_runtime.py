@@ -46,7 +46,12 @@ class Client:
         self.opened = self.do("open", source=source, entry=None, inputs=inputs)
 
     def do(self, method, **request):
-        answer = asyncio.run(self.page.do(method, json.dumps(request)))
+        async def work():
+            answer = await self.page.do(method, json.dumps(request))
+            await native_device().finish()  # wgpu would call back into this loop once it is closed.
+            return answer
+
+        answer = asyncio.run(work())
         return np.load(io.BytesIO(answer)) if method == "save" else json.loads(answer)
 
     def call(self, **scalars):
@@ -67,6 +72,26 @@ def test_a_time_loop_is_a_few_submits_and_moves_nothing_between_steps():
     assert [kind for kind, _, _ in transfers(first)] == ["upload", "upload"]
     assert [event["count"] for event in first["timeline"] if "count" in event] == [2500]
     assert transfers(client.call(arg2=2)) == []
+
+
+@pytest.mark.parametrize("steps", [0, 1, 2, 3, 7, 8, 9, 1100])
+@pytest.mark.parametrize("name", ["heat-9x17-o2", "wave-9x17-o2"])
+def test_a_replayed_loop_makes_every_step(name, steps):
+    case = Case.parse(name)
+    arrays = case.random_arrays()
+    expected = case.reference(arrays, steps)
+    assert kernelpad.compile(program(case)).run(*arrays, steps).dispatches == steps
+    np.testing.assert_allclose(arrays, expected, atol=2e-3)
+
+
+def test_a_loop_that_copies_on_every_step_is_not_replayed_without_its_copies():
+    case = Case.parse("heat-9x17-o2")
+    array = case.random_arrays()[0]
+    expected = array.astype(np.float64)
+    for _ in range(20):
+        expected[case.window()] = case.next_interior([expected, expected])
+    kernelpad.compile(program(case)).run(array, array, 20)
+    np.testing.assert_allclose(array, expected, atol=1e-5)
 
 
 def test_single_elements_cross_alone():

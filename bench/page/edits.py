@@ -61,7 +61,7 @@ def measure(bench: Bench) -> Iterator[Row]:
         against = "parse, verify and print"
         yield compare(f"Edited text to WGSL, {name}", compiler, against, front_end, 5)
         yield compare(
-            f"Key to WGSL on screen, {name}", _by_key(bench, source), against, front_end, None
+            f"Key to WGSL on screen, {name}", _by_key(bench, source), against, front_end, 5
         )
 
 

@@ -19,6 +19,7 @@ from kernelpad.lower.simplify import is_arithmetic
 from kernelpad.runtime.externals import external_step, print_step
 from kernelpad.runtime.host_memory import memory_step
 from kernelpad.runtime.launcher import Site
+from kernelpad.runtime.replay import is_periodic, run_periodic
 from kernelpad.runtime.steps import Body, Env, Slots, Step, Task
 from kernelpad.schedule.eligibility import KERNEL_ONLY
 
@@ -116,9 +117,17 @@ class HostFunction:
 
         counts = unsigned_counts if UNSIGNED in op.attributes else range
 
+        state = self._slots.getter(op.body.block.args[1:])
+        can_replay = counts is range and is_periodic(op)
+
         def loop(env: Env) -> Task:
             enter(env)
-            yield body.run(env, counter, counts(*get_bounds(env)))
+            lower, upper, step = get_bounds(env)
+            if can_replay:
+                steps = max(0, -((lower - upper) // step))
+                yield run_periodic(self._machine.queue, body, env, state, steps)
+            else:
+                yield body.run(env, counter, counts(lower, upper, step))
             leave(env)
 
         def start(env: Env) -> Task:

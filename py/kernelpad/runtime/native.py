@@ -88,7 +88,9 @@ class NativeDevice:
 
     async def finish(self) -> dict[int, float]:
         with _reporting():
-            self._device.queue.on_submitted_work_done_sync()
+            running, self._running = self._running, None
+            if running is not None:
+                running.sync_wait()
         return {}
 
     async def pause(self) -> None:

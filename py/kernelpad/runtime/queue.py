@@ -1,7 +1,8 @@
 """Gathers commands into batches, so that a time loop costs a few submits."""
 
+import math
 from collections.abc import Callable, Sequence
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 from kernelpad.runtime.device import Command, Device
@@ -18,6 +19,8 @@ _BATCH_BYTES = 32 << 20
 _CREATIONS = ("buffer", "pipeline", "group", "launch")
 _ids = count(1)
 
+Dispatch = tuple[Sequence[int], Label, float]
+
 
 def load_of(threads: int) -> float:
     return max(1 / _BATCH_DISPATCHES, threads / _BATCH_THREADS)
@@ -30,6 +33,8 @@ class Queue:
         self.dispatches = 0
         self.submits = 0
         self.load = 0.0
+        # While a list, it gets each dispatch. Any other command spoils it, back to None.
+        self.recording: list[Dispatch] | None = None
         self._commands: list[Command] = []
         self._run: list[int] = []
         self._label: Label | None = None
@@ -43,6 +48,7 @@ class Queue:
 
     def create(self, kind: str, *details: Any) -> int:
         """A new resource. This does not end the current compute pass."""
+        self.recording = None
         self._resources.add(resource := next(_ids))
         self._commands.append((kind, resource, *details))
         return resource
@@ -52,6 +58,7 @@ class Queue:
         self.add("destroy", resource)
 
     def add(self, *command: Any) -> None:
+        self.recording = None
         self._end_run()
         self._commands.append(command)
         self.load += len(command[3]) / _BATCH_BYTES if command[0] == "write" else load_of(0)
@@ -64,6 +71,21 @@ class Queue:
         self._run += launches
         self.dispatches += len(launches)
         self.load += load
+        if self.recording is not None:
+            self.recording.append((launches, label, load))
+
+    def repeat(self, recording: Sequence[Dispatch], most: int) -> int:
+        """Dispatches a recording again, as often as fills the batch. Says how often that was."""
+        if not recording:
+            return most
+        launches, labels, loads = zip(*recording, strict=True)
+        times = min(most, max(1, math.ceil((1 - self.load) / sum(loads))))
+        if len(set(labels)) == 1:
+            self.dispatch([*chain(*launches)] * times, labels[0], sum(loads) * times)
+        else:
+            for dispatch in [*recording] * times:
+                self.dispatch(*dispatch)
+        return times
 
     def note(self, kind: str, name: str, line: int | None, size: int) -> None:
         if self.timeline:

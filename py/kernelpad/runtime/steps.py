@@ -65,12 +65,14 @@ class Body:
         self._steps = list(steps)
         self._ops = steps
 
-    def run(self, env: Env, counter: int = 0, counts: Iterable[int] | None = None) -> Task:
+    def run(
+        self, env: Env, counter: int | None = None, counts: Iterable[int] | None = None
+    ) -> Task:
         """Once, or once for each of the counts, with that in the slot `counter`."""
         steps, step = self._steps, None
         try:
             for done, count in enumerate((0,) if counts is None else counts):
-                if counts is not None:
+                if counter is not None:
                     env[counter] = count
                 for step in steps:
                     if (rest := step(env)) is not None:

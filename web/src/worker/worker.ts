@@ -41,7 +41,10 @@ async function start(): Promise<Handlers> {
 const handlers = start();
 handlers.then(
   () => emit("ready", null),
-  (error) => emit("failed", { message: `The compiler did not load (${error}). Reload the page.` }),
+  (error) => {
+    const cause = String(error).trim().split("\n").at(-1); // of a traceback, the part that says why
+    emit("failed", { message: `The compiler did not load (${cause}). Reload the page.` });
+  },
 );
 
 addEventListener("message", async ({ data: { id, method, argument } }: MessageEvent<ToWorker>) => {

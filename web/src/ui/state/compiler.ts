@@ -8,8 +8,6 @@ import { accepted, generation, latest, settings, source } from "./program";
 import { bind } from "./settings";
 import { client } from "./worker";
 
-const TYPING_PAUSE_MS = 120;
-
 /** True from the compiler's first answer on. */
 export const started = signal(false);
 
@@ -57,14 +55,11 @@ export function compileNow(): Promise<Compiled> {
   return inTurn(() => compileAndPublish(text, program));
 }
 
+/** At once after each edit. Of the edits made while the compiler is busy, only the last counts. */
 export function compileAsTyped(): void {
-  let lastProgram = 0;
   effect(() => {
     const [text, program] = [source.value, generation.value];
     const stillWanted = () => text === source.peek() && program === generation.peek();
-    const compile = () => inTurn(async () => stillWanted() && compileAndPublish(text, program));
-    const timer = setTimeout(compile, program === lastProgram ? TYPING_PAUSE_MS : 0);
-    lastProgram = program;
-    return () => clearTimeout(timer);
+    inTurn(async () => stillWanted() && compileAndPublish(text, program));
   });
 }
