@@ -1,11 +1,11 @@
 """Runs a host program of `arithmetic_cases` through MLIR's own CPU pipeline."""
 
 import re
-import subprocess
 
 import numpy as np
 
-LIBRARY = "/usr/lib/llvm-22/lib/libmlir_c_runner_utils.so"
+from tests.mlir_tools import mlir_opt, mlir_runner
+
 # MLIR's own expm1 and log1p are the naive formulas, and libm has no rsqrt.
 THROUGH_LIBM = ["--math-expand-ops=ops=rsqrt", "--convert-math-to-libm"]
 TO_LLVM = [
@@ -62,17 +62,10 @@ scf.for %row = %zero to %{name}_rows step %one {{
     return "\n".join(lines)
 
 
-def pipe(command, text):
-    done = subprocess.run(command, input=text, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 def run(program, libm):
     passes = THROUGH_LIBM + TO_LLVM if libm else TO_LLVM
-    lowered = pipe(["mlir-opt-22", *passes], program.text + printing_main(program.arrays))
-    command = ["mlir-runner-22", "--entry-point-result=void", f"--shared-libs={LIBRARY}"]
-    printed = map(int, pipe(command, lowered).split())
+    lowered = mlir_opt(passes, program.text + printing_main(program.arrays))
+    printed = map(int, mlir_runner(lowered).split())
     for name, array in program.arrays.items():
         if name.startswith("out"):
             bits = np.fromiter(printed, np.int64, array.size).reshape(array.shape)

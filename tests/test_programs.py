@@ -5,11 +5,10 @@ import pytest
 
 import kernelpad
 from kernelpad.inspection import stages
-from tests.arithmetic_mlir_runner import pipe
+from tests.mlir_tools import mlir_opt, mlir_runner
 from tests.programs import EXAMPLES, PROGRAMS, check_output, name_of
 
 XDSL_ONLY = r"stencil\.|printf\."
-RUNNER_LIBRARIES = [f"/usr/lib/llvm-22/lib/libmlir_{c}runner_utils.so" for c in ("", "c_")]
 TO_LLVM = [
     "--expand-strided-metadata",
     "--lower-affine",
@@ -35,9 +34,7 @@ def test_prints_what_it_checks(path):
 
 @programs(without=rf"{XDSL_ONLY}|gpu\.")
 def test_prints_exactly_what_mlir_runner_does(path):
-    lowered = pipe(["mlir-opt-22", *TO_LLVM], path.read_text())
-    libraries = f"--shared-libs={','.join(RUNNER_LIBRARIES)}"
-    expected = pipe(["mlir-runner-22", "--entry-point-result=void", libraries], lowered)
+    expected = mlir_runner(mlir_opt(TO_LLVM, path.read_text()))
     found = kernelpad.compile(path.read_text()).run().stdout
     assert re.sub(r"0x\w+", "", found) == re.sub(r"0x\w+", "", expected)
 
@@ -48,7 +45,7 @@ def test_prints_exactly_what_mlir_runner_does(path):
 )
 def test_reads_what_mlir_22_prints(path, flags):
     source = path.read_text()
-    printed = pipe(["mlir-opt-22", "--allow-unregistered-dialect", *flags], as_mlir(source))
+    printed = mlir_opt(["--allow-unregistered-dialect", *flags], as_mlir(source))
     check_output(source, kernelpad.compile(printed).run().stdout)
 
 

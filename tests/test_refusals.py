@@ -52,6 +52,7 @@ WHEN_COMPILED = {
     "%y is not defined": host("%z = arith.negf %y : f32 // here\n%y = arith.negf %x : f32"),
     "%x has type f32, but is used here as i32": host("%y = arith.addi %x, %x : i32 // here"),
     "not closed": host(f'vector.print str "{"a" * 200} // here'),
+    r"character '\\x1b'": host("\x1b[1m // here"),
     "closing }": "func.func @main() {\n  return // here",
     "nested more than": host("scf.execute_region { // here\n" * 300),
     "levels deep": host(f"%y = arith.constant {{a = {'[' * 3000}}} 1 // here"),
@@ -216,6 +217,12 @@ def test_an_unsupported_op_is_pointed_at_by_column():
 def test_text_from_web_pages_and_windows_reads_as_it_looks():
     source = host('vector.print str "a\u00a0b"').replace("  ", "\u00a0\u200b").replace("\n", "\r\n")
     assert kernelpad.compile("\ufeff" + source).run().stdout == "a\u00a0b"
+
+
+@pytest.mark.parametrize("line_break", ["\n", "\r\n", "\r"])
+def test_any_line_break_ends_a_comment_and_counts_as_one(line_break):
+    with pytest.raises(kernelpad.KernelpadError, match=r"^3:1:.*foo\.bar"):
+        kernelpad.compile(line_break.join(["// One", "// Two", "foo.bar"]))
 
 
 def damaged(source, choose):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from kernelpad.compiler import compile_text
 from kernelpad.core.diagnostics import Diagnostic, Fault, KernelpadError
 from kernelpad.frontend.entries import ArrayParameter, Entry
+from kernelpad.frontend.lexer import LINE_BREAK
 
 if TYPE_CHECKING:
     from kernelpad.runtime.local import LocalRun
@@ -195,7 +196,7 @@ def _save(run: "LocalRun", path: str) -> None:
 
 def _show(report: _Report, name: str, text: str) -> None:
     sys.stdout.flush()
-    lines = text.split("\n")
+    lines = LINE_BREAK.split(text)
     for diagnostic in report.diagnostics:
         print(f"{name}:{'' if diagnostic.line else ' '}{diagnostic}", file=sys.stderr)
         if diagnostic.severity != "note" and diagnostic.line and diagnostic.line <= len(lines):

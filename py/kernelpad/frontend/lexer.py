@@ -6,10 +6,12 @@ from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Position, Span, Token
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind
 
+LINE_BREAK = re.compile(r"\r\n?|\n")
+
 
 class Lexer(MLIRLexer):
     # Web pages bring no-break and zero-width spaces, and editors a byte order mark.
-    _whitespace_regex = re.compile(r"(?://[^\n]*+|[\s\u200b\ufeff]++)*+")
+    _whitespace_regex = re.compile(r"(?://[^\n\r]*+|[\s\u200b\ufeff]++)*+")
     # Possessive, because xDSL's pattern takes exponential time on an unclosed string.
     _unescaped_characters_regex = re.compile(r'"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+"')
 

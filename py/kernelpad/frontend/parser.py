@@ -1,6 +1,5 @@
 """Reads MLIR text, stamping each op with its place and refusing what Kernelpad cannot run."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from kernelpad.core.diagnostics import Diagnostic, KernelpadError, line_of
 from kernelpad.frontend.attributes import AttributeParser
 from kernelpad.frontend.dialects import OPS, new_context
 from kernelpad.frontend.legacy import OLD_OPS, upgrade
-from kernelpad.frontend.lexer import Lexer
+from kernelpad.frontend.lexer import LINE_BREAK, Lexer
 from kernelpad.frontend.verify import check_types, sentence
 
 _FILE = StringAttr("source")
@@ -40,7 +39,7 @@ class SourceParser(AttributeParser):
     def __init__(self, text: str) -> None:
         super().__init__(new_context(), "")
         self._parser_state.lexer = Lexer(Input(text, _FILE.data))
-        self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
+        self._line_starts = [0, *(match.end() for match in LINE_BREAK.finditer(text))]
         self._alias_sizes = {}
         self._op_start = 0
         self.definitions: dict[SSAValue, Span] = {}
@@ -76,6 +75,8 @@ class SourceParser(AttributeParser):
             return "the text ends in the middle of an op. Is a closing } missing?"
         if failure.msg.startswith(("Could not parse entire input", " in block definition")):
             return f"expected an op here, not '{failure.span.text}'"
+        if failure.msg.startswith("Unexpected character"):  # It may well be invisible.
+            return f"the character {failure.span.text!r} cannot stand here. Remove it"
         return failure.msg
 
     def parse_operation(self) -> Operation:
