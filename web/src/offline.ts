@@ -8,14 +8,8 @@ declare const SERVICE_WORKER_SCRIPT: string;
  * `onUpdate` is called when a newer version is stored; its `apply` reloads the page into that one.
  */
 export async function registerOffline(onUpdate?: (apply: () => void) => void): Promise<void> {
-  let registration: ServiceWorkerRegistration;
-  try {
-    const script = new URL(SERVICE_WORKER_SCRIPT, import.meta.url);
-    registration = await navigator.serviceWorker.register(script);
-  } catch {
-    // Insecure origins, private windows and some frames have no service workers: stay online.
-    return;
-  }
+  const registration = await register();
+  if (!registration) return;
 
   const offer = (worker: ServiceWorker) => {
     // With nothing active this is the first visit's own version.
@@ -27,6 +21,16 @@ export async function registerOffline(onUpdate?: (apply: () => void) => void): P
   if (registration.waiting) offer(registration.waiting);
   watch(registration.installing);
   registration.addEventListener("updatefound", () => watch(registration.installing));
+}
+
+/** Gives nothing where service workers are missing or blocked: the page then stays online. */
+async function register(): Promise<ServiceWorkerRegistration | undefined> {
+  try {
+    return await navigator.serviceWorker.register(new URL(SERVICE_WORKER_SCRIPT, import.meta.url));
+  } catch {
+    // Insecure origins, private windows and some frames throw; some blockers answer with nothing.
+    return undefined;
+  }
 }
 
 function reloadInto(worker: ServiceWorker): void {
