@@ -1,7 +1,10 @@
 """Share, opening a link, and the embed."""
 
+import base64
 import html
+import json
 import re
+import zlib
 
 import numpy as np
 from playwright.sync_api import expect
@@ -71,6 +74,16 @@ def test_a_damaged_link_says_so_and_keeps_the_text(pad: Playground):
     pad.page.goto(link[:-40])
     expect(pad.page.get_by_role("alert")).to_contain_text(re.compile("link is (cut short|damaged)"))
     assert pad.text() == program("squares")
+
+
+def test_what_an_input_cannot_use_of_a_link_is_ignored(pad: Playground, site_url: str):
+    inputs = [{"preset": "zeros", "shape": [3, 3], "file": "a"}, {"value": "0.5", "file": 1}]
+    shared = json.dumps({"source": program("counter"), "inputs": inputs})
+    payload = base64.urlsafe_b64encode(zlib.compress(shared.encode(), wbits=-15))
+    pad.page.goto(f"{site_url}#v1.{payload.decode().rstrip('=')}")
+    expect(pad.role("textbox", "amount value")).to_have_value("0.5")
+    pad.run()
+    np.testing.assert_array_equal(pad.shown_array(), np.full((32, 32), 0.5))
 
 
 def test_the_snippet_embeds_a_page_that_runs_and_keeps_no_drafts(

@@ -41,6 +41,14 @@ export function choicesOf(entry: Entry | null, { choices }: Settings): (Choice |
   return entry?.parameters.map((parameter) => choices[keyOf(entry, parameter)] ?? null) ?? [];
 }
 
+/** What `parameter` can take of a stored input: only fields that its form shows and can change. */
+function choiceFor(parameter: Parameter, input: Input): Choice | null {
+  if (parameter.kind === "scalar") return "value" in input ? { value: input.value } : null;
+  if ("value" in input || "npy" in input) return null;
+  const { preset, seed, shape } = input;
+  return { preset, seed, shape: parameter.shape.includes(null) ? shape : undefined };
+}
+
 /** Gives the unbound inputs to the entry's parameters, where their kinds agree. */
 export function bind(settings: Settings, compiled: Compiled): Settings {
   const { unbound, ...bound } = settings;
@@ -49,8 +57,8 @@ export function bind(settings: Settings, compiled: Compiled): Settings {
   const choices = { ...settings.choices };
   entry?.parameters.forEach((parameter, position) => {
     const input = unbound[position];
-    if (!input || "npy" in input || "value" in input !== (parameter.kind === "scalar")) return;
-    choices[keyOf(entry, parameter)] = input;
+    const choice = input && choiceFor(parameter, input);
+    if (choice) choices[keyOf(entry, parameter)] = choice;
   });
   return { ...bound, choices };
 }
