@@ -151,3 +151,20 @@ def test_without_webgpu_it_compiles_and_names_browsers(new_page, browser_without
     pad.click("Run")
     pad.expect_state("error")
     expect(pad.role("list", "Messages")).to_contain_text("WebGPU")
+
+
+def test_pause_says_that_it_waits_for_the_call(pad: Playground):
+    pad.paste(program("endless").replace("@main()", "@main(%a: memref<8x8xf32>)"))
+    expect(pad.plot).to_be_visible()
+    pad.click("Play")
+    pad.page.wait_for_timeout(1000)  # nothing shows that the endless call has begun
+    pad.click("Pause")
+    expect(pad.status).to_have_text("Pausing after this call…")
+    pad.click("Stop")
+    expect(pad.status).to_have_text("Stopped")
+
+
+def test_it_runs_where_service_workers_are_blocked(new_page, site_url):
+    pad = Playground(new_page(service_workers="block")).visit(site_url)
+    pad.expect_state("ready")
+    pad.run()

@@ -4,7 +4,7 @@ import { effect } from "@preact/signals-core";
 import { bindShown, bindText, byId, el } from "../dom";
 import { count, duration } from "../format";
 import { current, source } from "../state/program";
-import { activity, progress, report } from "../state/runner";
+import { activity, pauseWanted, progress, report } from "../state/runner";
 import { gpu, loading, startFailure } from "../state/worker";
 
 const PARTS = { compiler: "the compiler", numpy: "NumPy" };
@@ -14,7 +14,8 @@ function status(): string {
   if (startFailure.value) return "The compiler did not start";
   if (loading.value)
     return `${loading.value.fraction < 1 ? "Loading" : "Starting"} ${PARTS[loading.value.part]}…`;
-  if (activity.value) return activity.value === "playing" ? "Playing" : "Running…";
+  if (activity.value === "calling") return "Running…";
+  if (activity.value) return pauseWanted.value ? "Pausing after this call…" : "Playing";
   if (!current.value) return "Compiling…";
   const errors = current.value.diagnostics.filter(({ severity }) => severity === "error").length;
   if (errors > 0 && source.value.trim() !== "") return count(errors, "error");

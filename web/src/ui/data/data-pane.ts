@@ -17,7 +17,7 @@ import {
 import { PLOT_KINDS } from "../state/view";
 import { client, gpu, startFailure } from "../state/worker";
 import { setUpBrush } from "./brush";
-import { drawProblem, setUpPlot } from "./plot";
+import { drawn, drawProblem, plotted, setUpPlot } from "./plot";
 import { setUpProbe } from "./probe";
 import { setUpRangeControls } from "./range-controls";
 import { arrays, kindsFor, slice } from "./slice";
@@ -25,10 +25,10 @@ import { setUpSliceControls } from "./slice-controls";
 import { setUpTable } from "./table";
 
 function whyEmpty(): string {
-  if (slice.value)
-    return product(slice.value.array.shape) === 0
-      ? "This array has no elements."
-      : drawProblem.value;
+  if (slice.value) {
+    if (product(slice.value.array.shape) === 0) return "This array has no elements.";
+    return drawProblem.value || (plotted.value && !drawn.value ? "Drawing…" : "");
+  }
   if (gpu.value?.available === false) return "Showing arrays needs WebGPU.";
   if (startFailure.value) return "";
   if (latest.value?.result.ok === false) return "Arrays appear once the source compiles.";

@@ -32,6 +32,8 @@ type Ending = Omit<Report, "source">;
 export const activity = signal<Activity | null>(null);
 export const report = signal<Report | null>(null);
 export const progress = signal<Events["progress"] | null>(null);
+/** Play goes on until the call under way returns, which may be never. */
+export const pauseWanted = signal(false);
 
 export const pageState = computed(() => {
   if (activity.value) return "running";
@@ -42,7 +44,6 @@ export const pageState = computed(() => {
 
 /** An attempt that is no longer the newest has been stopped or replaced, and changes nothing more. */
 let newestAttempt = 0;
-let pauseWanted = false;
 
 const failed = (diagnostics: Diagnostic[]): Ending => ({
   ending: "error",
@@ -73,7 +74,7 @@ async function callOnce(
 }
 
 async function playUntilPaused(text: string, isNewest: () => boolean): Promise<Outcome | null> {
-  if (pauseWanted) return null;
+  if (pauseWanted.peek()) return null;
   let last: Outcome | null = null;
   const unsubscribe = client.on("frame", ({ outcome }) => {
     if (!isNewest()) return;
@@ -116,8 +117,8 @@ async function attempt(kind: Activity, afresh: boolean): Promise<void> {
   if (activity.peek() === "playing") pause();
   const [turn, text] = [++newestAttempt, source.peek()];
   const isNewest = () => turn === newestAttempt;
-  pauseWanted = false;
   batch(() => {
+    pauseWanted.value = false;
     activity.value = kind;
     report.value = null;
     progress.value = null;
@@ -138,7 +139,7 @@ export const step = () => attempt("calling", false);
 export const play = () => attempt("playing", false);
 
 export function pause(): void {
-  pauseWanted = true;
+  pauseWanted.value = true;
   // If the worker is gone, the request to play reports it.
   client.pause().catch(() => {});
 }
