@@ -122,3 +122,21 @@ def test_stored_drafts_open_and_unknown_ones_are_left_alone(new_page, site_url: 
     expect(pad.source).to_have_text("// A")
     expect(drafts(pad)).to_have_count(1)
     assert pad.page.evaluate("({...localStorage})") == stored
+
+
+def test_inputs_changed_after_sharing_survive_a_reload(newcomer: Playground, site_url: str):
+    pad = newcomer.visit(site_url)
+    pad.load("scale")
+    pad.share()
+    pad.page.keyboard.press("Escape")
+    pad.role("textbox", "factor value").fill("3.5")
+    pad.page.reload()
+    expect(pad.role("textbox", "factor value")).to_have_value("3.5")
+
+
+def test_undoing_a_paste_over_everything_brings_back_the_inputs(pad: Playground):
+    pad.load("scale")
+    pad.role("textbox", "factor value").fill("3.5")
+    pad.load("squares")
+    pad.source.press("ControlOrMeta+Z")
+    expect(pad.role("textbox", "factor value")).to_have_value("3.5")

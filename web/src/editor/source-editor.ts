@@ -18,20 +18,29 @@ import { type PointHandler, pointing } from "./lit-lines";
 import { mlir } from "./mlir";
 import { offsetOf } from "./positions";
 
+/**
+ * `replaced` leaves nothing of the text before, as select all and paste does. `restored` is the
+ * undo or redo of that.
+ */
+export type Edit = "changed" | "replaced" | "restored";
+
 interface Options {
   parent: HTMLElement;
   knowledge: Knowledge;
-  /** `replaced` is true when nothing is left of the text before, as after select all and paste. */
-  onEdit(text: string, replaced: boolean): void;
+  onEdit(text: string, kind: Edit): void;
   onPoint: PointHandler;
 }
 
-function replacesEverything({ changes, startState: { doc } }: ViewUpdate): boolean {
+function kindOf({ changes, transactions, startState: { doc } }: ViewUpdate): Edit {
   let replaced = false;
   changes.iterChangedRanges((from, to) => {
     replaced ||= doc.sliceString(0, from).trim() === "" && doc.sliceString(to).trim() === "";
   });
-  return replaced;
+  if (!replaced) return "changed";
+  const isHistory = transactions.some(
+    (made) => made.isUserEvent("undo") || made.isUserEvent("redo"),
+  );
+  return isHistory ? "restored" : "replaced";
 }
 
 /** Underlines the token at the diagnostic's column, or the line if there is none. */
@@ -84,7 +93,7 @@ export class SourceEditor {
         drop: ({ dataTransfer }) => Boolean(dataTransfer?.files.length),
       }),
       EditorView.updateListener.of((update) => {
-        if (update.docChanged) onEdit(update.state.doc.toString(), replacesEverything(update));
+        if (update.docChanged) onEdit(update.state.doc.toString(), kindOf(update));
       }),
     ];
     this.view = new EditorView({ parent, extensions: this.extensions });

@@ -1,13 +1,14 @@
 // How a program gets onto the page: from a link, a draft, an example, a file or the keyboard.
 
 import { signal } from "@preact/signals-core";
+import type { Edit } from "../editor/source-editor";
 import { decodeLink, type Shared } from "../link";
 import { byId } from "./dom";
 import { lastProgram, markAsUsersOwn, setUpAutosave, switchDraft } from "./drafts/autosave";
-import type { Draft } from "./drafts/store";
+import { type Draft, listDrafts } from "./drafts/store";
 import { messageOf } from "./format";
 import { dismiss, notify } from "./notices";
-import { replaceProgram, source, view } from "./state/program";
+import { adjustments, replaceProgram, source, view } from "./state/program";
 
 const LARGEST_FILE_BYTES = 16 << 20;
 
@@ -55,12 +56,14 @@ export async function openFile(file: File): Promise<void> {
   markAsUsersOwn();
 }
 
-export function edit(text: string, replaced: boolean): void {
-  if (replaced) {
-    switchDraft();
-    replaceProgram({ source: text, view: { pass: view.peek().pass } });
-  } else {
+export function edit(text: string, kind: Edit): void {
+  if (kind === "changed") {
     source.value = text;
+  } else {
+    const draft =
+      kind === "restored" ? listDrafts().find(({ program }) => program.source === text) : undefined;
+    switchDraft(draft);
+    replaceProgram(draft?.program ?? { source: text, view: { pass: view.peek().pass } });
   }
   markAsUsersOwn();
   dropLink();
@@ -91,5 +94,6 @@ export async function openFirstProgram(): Promise<void> {
     else show({ source: byId<HTMLTemplateElement>("first-example").content.textContent });
   }
   if (!isEmbedded) setUpAutosave();
+  adjustments.subscribe((count) => count > 0 && dropLink());
   addEventListener("hashchange", openLink);
 }

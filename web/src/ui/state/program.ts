@@ -16,6 +16,8 @@ export const settings = signal<Settings>({ choices: {} });
 export const view = signal<ViewSettings>({});
 /** Counts the programs that have been on the page. An edit leaves it alone. */
 export const generation = signal(0);
+/** Counts the user's changes to the settings and the view. */
+export const adjustments = signal(0);
 
 /** The newest compile, whether it worked or not. */
 export const latest = signal<Compilation | null>(null);
@@ -43,10 +45,12 @@ export function replaceProgram(program: Shared): void {
 
 export function changeSettings(changes: Partial<Settings>): void {
   settings.value = { ...settings.peek(), ...changes };
+  adjustments.value = adjustments.peek() + 1;
 }
 
 export function changeView(changes: ViewSettings): void {
   view.value = { ...view.peek(), ...changes };
+  adjustments.value = adjustments.peek() + 1;
 }
 
 export function snapshot(): Shared {
