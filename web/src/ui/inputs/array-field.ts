@@ -71,7 +71,7 @@ export function arrayField(parameter: ArrayParameter, slot: Slot, position: numb
     check: (text) => shapeProblem(parameter, text),
     commit: (text) => change({ shape: parseSizes(text)! }),
   });
-  seed.input.className = "number short";
+  seed.input.className = "number";
   const seedLabel = labelled("Seed", seed.input);
   const shapeLabel = labelled("Shape", shape.input);
 
@@ -90,6 +90,6 @@ export function arrayField(parameter: ArrayParameter, slot: Slot, position: numb
   }
 
   refresh();
-  const controls = el("div", { className: "controls" }, select, seedLabel, uploadButton);
-  return field(name, parameter.type, controls, shapeLabel, seed.hint, shape.hint);
+  const controls = el("div", { className: "controls" }, select, uploadButton);
+  return field(name, parameter.type, controls, shapeLabel, seedLabel, seed.hint, shape.hint);
 }
