@@ -217,3 +217,10 @@ def test_edits_leave_the_pane_coherent(pad: Playground):
     pad.click("replace all")
     expect(pad.plot).to_have_accessible_name(re.compile("32.48"))
     expect(pad.role("combobox", "cells contents")).to_have_value("zeros")
+
+
+def test_a_short_colour_bar_still_gives_a_scale(pad: Playground):
+    pad.load("scale")
+    pad.upload("a", np.linspace(0.1, 0.9, 120, dtype=np.float32).reshape(4, 30))
+    expect(pad.role("spinbutton", "From")).to_have_value("0.1")
+    expect(pad.page.locator("#colour-axis span")).to_have_text(["0.2", "0.4", "0.6", "0.8"])

@@ -25,7 +25,10 @@ export function valueTicks([low, high]: [number, number], pixels: number, margin
   if (low === high) return [{ label: significant(low, 6), place: 0.5 }];
   // A field that runs from 0.0001 to 0.9999 should have its 0 and its 1.
   const slack = (high - low) / pixels;
-  return ticks(low - slack, high + slack, tickCount(pixels)).map((value) => ({
+  const about = (count: number) => ticks(low - slack, high + slack, count);
+  const sparse = about(tickCount(pixels));
+  // One tick alone gives no scale.
+  return (sparse.length > 1 ? sparse : about(2 * tickCount(pixels))).map((value) => ({
     label: significant(value, 7),
     place: margin + ((1 - 2 * margin) * (high - value)) / (high - low),
   }));
