@@ -150,7 +150,10 @@ class _Lowering:
         if hazards == []:
             self._stored[op.res] = field
             return
-        builder, spare = Builder.before(op), self._scratch(op, op.field, field.box, "spare").array
+        builder, spare = (
+            Builder.before(op),
+            self._scratch(op, op.field, field.box, "snapshot").array,
+        )
         operands = [field.array, spare, hazards or [field.array]]
         snapshot = builder.insert(SnapshotOp(operands=operands, result_types=[spare.type]))
         self._stored[op.res] = _Stored(named(snapshot.result, op.field.name_hint), field.box)
