@@ -39,7 +39,6 @@ class Specialized:
 
 @dataclass
 class Compiled:
-    module: ModuleOp  # Host code, and the kernels as scheduled.
     entries: list[Entry]
     plan: LayoutPlan
     warnings: list[Diagnostic]
@@ -120,7 +119,7 @@ def _compile(text: str, observe: Observer | None) -> Compiled:
     launches: dict[gpu_launch.FuncOp, list[gpu_launch.LaunchFuncOp]] = {}
     for launch in find(module, gpu_launch.LaunchFuncOp):
         launches.setdefault(kernel_of(launch), []).append(launch)
-    compiled = Compiled(module, entries, LayoutPlan(module, launches), warnings)
+    compiled = Compiled(entries, LayoutPlan(module, launches), warnings)
     for kernel, sites in launches.items():
         compiled.predicted[kernel] = predict(kernel, sites, compiled.plan)
     compiled.wgsl = compiled._print(list(compiled.predicted.items()), observe)

@@ -37,7 +37,7 @@ def listing_of(module: ModuleOp) -> Listing:
     return Listing(printer.text.getvalue(), printer.origins)
 
 
-def stages(text: str) -> list[dict[str, Any]]:
+def stages(source: str) -> list[dict[str, Any]]:
     """The IR after each pass, as far as the program gets."""
     found: list[dict[str, Any]] = []
 
@@ -50,15 +50,15 @@ def stages(text: str) -> list[dict[str, Any]]:
         add(phase, name, summary, listing_of(module))
 
     with suppress(KernelpadError):
-        compiled = compile_text(text, observe)
+        compiled = compile_text(source, observe)
         summary = "Prints each kernel as an entry point, with the helper functions that it calls."
         add("wgsl", "print-wgsl", summary, compiled.wgsl)
     return found
 
 
-def references(text: str) -> list[dict[str, Any]]:
+def references(source: str) -> list[dict[str, Any]]:
     """Every `%name` with its type and its definition, as far as the text parses."""
-    parser = SourceParser(text)
+    parser = SourceParser(source)
     with suppress(KernelpadError):
         parser.read()
 

@@ -32,8 +32,8 @@ class Page:
         """Needs neither NumPy nor a device."""
         answers: dict[str, Callable[..., Any]] = {
             "compile": self._describe,
-            "stages": lambda source: inspection.stages(source),
-            "references": lambda source: inspection.references(source),
+            "stages": inspection.stages,
+            "references": inspection.references,
             "operations": lambda: sorted(OPS),
         }
         return json.dumps(answers[method](**json.loads(request)))

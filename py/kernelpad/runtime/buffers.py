@@ -44,6 +44,10 @@ class Buffer:
     def fits_device(self) -> bool:
         return self.element in DEVICE_SCALARS
 
+    @property
+    def only_on_device(self) -> bool:
+        return self.on_device and not self.on_host
+
     def adopt(self, array: Array) -> None:
         self.array = array.reshape(-1)
         self.items = self.array.data

@@ -8,7 +8,7 @@ from xdsl.dialects import func, scf
 from xdsl.ir import Operation, Region, SSAValue
 
 from kernelpad.compiler import Compiled
-from kernelpad.core.diagnostics import Fault, error
+from kernelpad.core.diagnostics import error
 from kernelpad.core.scalars import evaluators
 from kernelpad.core.types import INTEGER_BITS, scalar_of
 from kernelpad.frontend.gpu_launch import LaunchFuncOp
@@ -115,14 +115,16 @@ class HostFunction:
             counts = range(*(bound % modulus for bound in bounds))
             return (count - modulus * (count >= modulus // 2) for count in counts)
 
-        counts = unsigned_counts if UNSIGNED in op.attributes else range
-
+        is_unsigned = UNSIGNED in op.attributes
+        counts = unsigned_counts if is_unsigned else range
         state = self._slots.getter(op.body.block.args[1:])
-        can_replay = counts is range and is_periodic(op)
+        can_replay = not is_unsigned and is_periodic(op)
 
         def loop(env: Env) -> Task:
-            enter(env)
             lower, upper, step = get_bounds(env)
+            if step == 0 or (step < 0 and not is_unsigned):
+                raise error(op, f"this loop has a step of {step}. Steps must be positive.")
+            enter(env)
             if can_replay:
                 steps = max(0, -((lower - upper) // step))
                 yield run_periodic(self._machine.queue, body, env, state, steps)
@@ -130,13 +132,7 @@ class HostFunction:
                 yield body.run(env, counter, counts(lower, upper, step))
             leave(env)
 
-        def start(env: Env) -> Task:
-            step = get_bounds(env)[2]
-            if step == 0 or (step < 0 and counts is range):
-                raise Fault(f"this loop has a step of {step}. Steps must be positive.")
-            return loop(env)
-
-        return start
+        return loop
 
     def _while(self, op: scf.WhileOp) -> Step:
         carried, condition = self._numbers(op.before_region.block.args), self._slots.spare()

@@ -107,7 +107,7 @@ class Launcher:
     async def check_faults(self) -> None:
         """Raises what a kernel has reported."""
         faults = self._faults
-        if faults.on_device and not faults.on_host:
+        if faults.only_on_device:
             faults.on_host = True
             lines = await self._memory.read_words(faults, 0, len(FaultKind))
             for kind, message in _FAULTS.items():

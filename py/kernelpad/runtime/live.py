@@ -129,7 +129,7 @@ class LiveSession:
         ):
             raise Fault("That part lies outside the array.")
         view = whole.slice(box["start"], box["size"])
-        is_far = view.buffer.on_device and not view.buffer.on_host and view.length
+        is_far = view.buffer.only_on_device and view.length
         values = await (self._read_span(view) if is_far else self._session.read(view))
         return [exactly(value, view.buffer.element) for value in values.reshape(-1).tolist()]
 

@@ -107,8 +107,8 @@ class Machine:
             view.check_inside()
         if source == target or not source.length:
             return
-        needs_download = origin.on_device and not origin.on_host
-        needs_download |= destination.on_device and not destination.on_host and not target.is_whole
+        needs_download = origin.only_on_device
+        needs_download |= destination.only_on_device and not target.is_whole
         prefers_device = needs_download or (origin.on_device and destination.on_device)
         if prefers_device and self.memory.can_hold(origin) and self.memory.can_hold(destination):
             await self._copy_on_device(source, target)

@@ -79,7 +79,7 @@ class Memory:
     async def to_host(self, buffer: Buffer) -> None:
         buffer.check_alive()
         buffer.host_array()
-        if buffer.on_device and not buffer.on_host:
+        if buffer.only_on_device:
             self._queue.note("download", buffer.name, buffer.line, buffer.count * WORD)
             for piece, position, pitch in _chunks(buffer):
                 words = await self.read_words(buffer, position, len(piece) * pitch)
