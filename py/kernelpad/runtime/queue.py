@@ -148,6 +148,14 @@ class Queue:
             self.submits += 1
             await self.device.submit(batch)
 
+    async def read(self, buffer: int, offset: int, into: memoryview) -> None:
+        await self.flush()
+        await self.device.read(buffer, offset, into)
+
+    async def finish(self) -> dict[int, float]:
+        await self.flush()
+        return await self.device.finish()
+
     async def close(self) -> None:
         """Drops what was not submitted, and frees every resource."""
         unborn = {command[1] for command in self._commands if command[0] in _CREATIONS}
