@@ -5,22 +5,21 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from tools.environment import run_node_tool
-from tools.paths import ROOT
+from tools.environment import run
+from tools.paths import ROOT, TOOLS
 
-OPTIONS = [
-    "--bundle",
-    "--minify",
-    "--target=es2023",
-    "--log-level=warning",
-    "--loader:.py=text",
-    "--loader:.wgsl=text",
-    "--loader:.svg=file",
-    "--external:node:*",  # Pyodide imports these two only under Node
-    "--external:ws",
-    "--asset-names=[name]-[hash]",
-    "--chunk-names=[name]-[hash]",
-]
+OPTIONS = {
+    "bundle": True,
+    "minify": True,
+    "metafile": True,
+    "target": "es2023",
+    "logLevel": "warning",
+    "loader": {".py": "text", ".wgsl": "text", ".svg": "file"},
+    "external": ["node:*", "ws"],  # Pyodide imports these two only under Node
+    "assetNames": "[name]-[hash]",
+    "chunkNames": "[name]-[hash]",
+}
+_MODULE = {"format": "esm", "splitting": True, "entryNames": "[name]-[hash]"}
 
 
 def bundle(
@@ -31,18 +30,17 @@ def bundle(
     The bundle is a module with a hashed name, unless `classic` names it as a classic script.
     `constants` are the values of names that the TypeScript declares and leaves to the build.
     """
-    form = ["--format=esm", "--splitting", "--entry-names=[name]-[hash]"]
+    options = {
+        **OPTIONS,
+        **({"entryNames": classic} if classic else _MODULE),
+        "entryPoints": [str(entry)],
+        "define": {name: json.dumps(value) for name, value in constants.items()},
+        "outdir": str(folder),
+    }
     with tempfile.TemporaryDirectory() as scratch:
-        report = Path(scratch, "report.json")
-        run_node_tool(
-            "esbuild",
-            entry,
-            *OPTIONS,
-            *([f"--entry-names={classic}"] if classic else form),
-            *(f"--define:{name}={json.dumps(value)}" for name, value in constants.items()),
-            f"--outdir={folder}",
-            f"--metafile={report}",
-        )
+        request, report = Path(scratch, "options.json"), Path(scratch, "report.json")
+        request.write_text(json.dumps(options), encoding="utf-8")
+        run("node", TOOLS / "esbuild.mjs", request, report)
         outputs = json.loads(report.read_text(encoding="utf-8"))["outputs"]
     sources = {name: ROOT / output.get("entryPoint", "") for name, output in outputs.items()}
     names = [name for name, source in sources.items() if source.samefile(entry)]
