@@ -35,11 +35,15 @@ NATIVE_ONLY = [
     "benchmark",  # Its page brings it: see tools/benchmark.py.
     "blame.py",
     "cli",
+    "core/files.py",
     "link.py",
     "server.py",
     "runtime/local.py",
+    "runtime/local_device.py",
     "runtime/native.py",
+    "runtime/resident.py",
     "runtime/tunings.py",
+    "runtime/write_back.py",
     "site",
 ]
 
