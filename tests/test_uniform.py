@@ -63,7 +63,7 @@ def test_hoists_float_work_under_its_name():
     lone = kernelpad.compile(KERNEL.format(body))
     for each in (hoisted, lone):
         assert "params.factor" in each.wgsl
-        assert "sqrt" not in each.wgsl
+        assert "sqrt" not in each.wgsl.partition("@compute")[2]
     assert run(hoisted, 12.0, 2) == [1.5] * 8
     assert run(lone, 12.0, 4, grid=(1, 1, 1), block=(4, 1, 1)) == [3] * 4 + [1] * 4
 

@@ -18,15 +18,16 @@ from kernelpad.frontend.externals import identify
 from kernelpad.frontend.nearest import nearest
 from kernelpad.frontend.parts import describe, parts_of
 from kernelpad.frontend.read import read
-from kernelpad.frontend.symbols import Function, callee_of, kernel_of, resolve
+from kernelpad.frontend.symbols import Function, callee_of, resolve
 from kernelpad.legalize.kernel import Kernel
 from kernelpad.legalize.layout import LayoutPlan
 from kernelpad.legalize.passes import legalize
-from kernelpad.legalize.placement import predict
+from kernelpad.legalize.plain import plain_variant
 from kernelpad.legalize.variant import Variant
 from kernelpad.lower import passes as lower
 from kernelpad.lower.builder import find, walk
 from kernelpad.lower.gpu import launcher_name
+from kernelpad.lower.launches import launches_in
 from kernelpad.schedule import passes as schedule
 from kernelpad.schedule.alternatives.pins import find_pins
 from kernelpad.schedule.alternatives.schedules import Schedule
@@ -106,7 +107,8 @@ class Compiled(Lowered):
     """A program whose module has gone on through scheduling, with its kernels as WGSL."""
 
     plan: LayoutPlan
-    wgsl: Listing = field(init=False)  # Every kernel, in the variant that its launches suggest.
+    launches: dict[gpu_launch.FuncOp, list[gpu_launch.LaunchFuncOp]]
+    wgsl: Listing = field(init=False)  # Every kernel, in its plain variant.
     pins: dict[int, Schedule] = field(default_factory=dict)  # By line.
     built: dict[Hashable, Any] = field(default_factory=dict)  # For other schedules, by runs.
     predicted: dict[gpu_launch.FuncOp, Variant] = field(default_factory=dict)
@@ -121,7 +123,7 @@ class Compiled(Lowered):
         self, wanted: Sequence[tuple[gpu_launch.FuncOp, Variant]], observe: Observer | None
     ) -> Listing:
         kernels = legalize(wanted, self.options, observe)
-        shader = print_shader(kernels)
+        shader = print_shader(kernels, [self.launches[function] for function, _ in wanted])
         for key, kernel, entry_point in zip(wanted, kernels, shader.entry_points, strict=True):
             self._shaders[key] = Specialized(kernel, shader.listing, entry_point)
         return shader.listing
@@ -203,11 +205,11 @@ def compile_alternative(module: ModuleOp, program: Compiled) -> Compiled:
 def _finish(unit: Unit, text: str, entries: list[Entry], observe: Observer | None) -> Compiled:
     _run("schedule", schedule.MAPPING, unit, observe)
     module, options = unit.module, unit.options
-    launches: dict[gpu_launch.FuncOp, list[gpu_launch.LaunchFuncOp]] = {}
-    for launch in find(module, gpu_launch.LaunchFuncOp):
-        launches.setdefault(kernel_of(launch), []).append(launch)
+    launches = launches_in(module)
     plan = LayoutPlan(module, launches, narrow_f64=options.f64 == "f32")
-    compiled = Compiled(text, options, module, entries, unit.diagnostics, unit.explanations, plan)
+    compiled = Compiled(
+        text, options, module, entries, unit.diagnostics, unit.explanations, plan, launches
+    )
     for kernel, sites in launches.items():
-        compiled.predicted[kernel] = predict(kernel, sites, compiled.plan)
+        compiled.predicted[kernel] = plain_variant(kernel, sites)
     return compiled

@@ -42,6 +42,10 @@ def _taken(is_global: bool) -> frozenset[str]:
     return _TAKEN.union(name for name in library() if "_" in name)
 
 
+def cleaned(hint: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "_", hint).strip("_")[:48]
+
+
 class Namer:
     """Gives names that are legal and unique within one scope and the module around it."""
 
@@ -51,7 +55,7 @@ class Namer:
         self._counts: dict[str, int] = {}
 
     def fresh(self, hint: str | None) -> str:
-        stem = re.sub(r"[^A-Za-z0-9]+", "_", hint or "").strip("_")[:48]
+        stem = cleaned(hint or "")
         if not stem[:1].isalpha():
             stem = f"v{stem}"
         name = stem if hint else ""

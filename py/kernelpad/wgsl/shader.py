@@ -9,10 +9,12 @@ from kernelpad.core.diagnostics import line_of
 from kernelpad.core.passes import Listing
 from kernelpad.core.types import is_vector
 from kernelpad.frontend import gpu
+from kernelpad.frontend.gpu_launch import LaunchFuncOp
 from kernelpad.legalize.kernel import Kernel
 from kernelpad.lower.builder import SHARED, find, walk
 from kernelpad.wgsl.body import BodyPrinter, Line, array_type
 from kernelpad.wgsl.helpers import calls_in, definitions
+from kernelpad.wgsl.legend import legend
 from kernelpad.wgsl.namer import Namer
 from kernelpad.wgsl.syntax import Expr, type_name
 
@@ -36,12 +38,13 @@ class Shader:
     entry_points: list[EntryPoint]
 
 
-def print_shader(kernels: Sequence[Kernel]) -> Shader:
+def print_shader(kernels: Sequence[Kernel], launches: Sequence[Sequence[LaunchFuncOp]]) -> Shader:
+    """`launches` has those of each kernel."""
     namer, lines, entry_points = Namer(), list[Line](), []
     names = [namer.fresh(kernel.function.sym_name.data) for kernel in kernels]
-    for kernel, name in zip(kernels, names, strict=True):
+    for kernel, name, sites in zip(kernels, names, launches, strict=True):
         printer = _KernelPrinter(kernel, name, namer)
-        lines += [*printer.print(), Line("")]
+        lines += [*printer.print(sites), Line("")]
         entry_points.append(EntryPoint(name, printer.overrides))
     for helper in definitions(calls_in("\n".join(line.text for line in lines))):
         lines += [*map(Line, helper.split("\n")), Line("")]
@@ -63,7 +66,7 @@ class _KernelPrinter:
         self._known: dict[Hashable, Expr] = {}
         self._lines: list[Line] = []
 
-    def print(self) -> list[Line]:
+    def print(self, launches: Sequence[LaunchFuncOp]) -> list[Line]:
         function = self._kernel.function
         self._declare_resources()
         size = ", ".join(self._workgroup_size())
@@ -81,7 +84,9 @@ class _KernelPrinter:
         body.print(function.body)
         self._lines += body.lines
         self._write("}")
-        return self._lines
+        names = {value: str(self._known[value]).rpartition(".")[2] for value in self._kernel.roles}
+        comment = legend(self._kernel, self._name, launches, names)
+        return [*(Line(f"// {text}") for text in comment), *self._lines]
 
     def _write(self, *texts: str, line: int | None = None) -> None:
         origins = frozenset([line or line_of(self._kernel.function)])
