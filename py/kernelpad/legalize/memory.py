@@ -180,9 +180,11 @@ class _Flattener:
         is_wide = bytes_of(memory.root) == 8
         element = elements.pop() if is_plain else i64 if is_wide and not updates else i32
         phases = [(op, self._phase(position)) for op, position in memory.accesses]
+        placement = None if memory.is_local else self._kernel.variant.arrays[memory.argument or 0]
         # Whatever a thread stores here lies in a vector that it alone owns.
         if (
             is_plain
+            and (placement is None or placement.phase is not None)
             and any(isinstance(op, _VECTOR_ACCESSES) for op, _ in phases)
             and all(phase is not None or isinstance(op, memref.LoadOp) for op, phase in phases)
             and not any(phase and isinstance(op, vector.StoreOp) for op, phase in phases)

@@ -40,6 +40,7 @@ class Launch:
     arguments: Sequence[Any]
     # For an array that the kernel does not find in its own buffer: where it lies, and how.
     moved: dict[Buffer, tuple[Buffer, Layout]] = field(default_factory=dict)
+    is_sliced: bool = False  # Whether it may run as several dispatches, to keep each short.
 
     def home_of(self, buffer: Buffer) -> tuple[Buffer, Layout]:
         return self.moved.get(buffer) or (buffer, buffer.layout)
@@ -90,7 +91,7 @@ class Site:
         self.line = line_of(op)
         self.function: FuncOp = kernel_of(op)
         self.prepared: dict[Hashable, Any] = {}  # The launcher's to fill.
-        self._compiled = compiled
+        self.compiled = compiled
         if self.function not in compiled.built:
             compiled.built[self.function] = _Facts(self.function)
         self.facts: _Facts = compiled.built[self.function]
@@ -98,7 +99,7 @@ class Site:
     def shader_for(self, launch: Launch, adapter: Adapter) -> Specialized:
         limits, expected, block = (
             adapter.limits,
-            self._compiled.predicted[self.function],
+            self.compiled.predicted[self.function],
             launch.block,
         )
         invocations = invocations_for(self.function, block, limits)
@@ -109,19 +110,21 @@ class Site:
             if is_expected and not (invocations or self.facts.needs_block)
             else block,
             invocations,
-            expected.split_grid or max(launch.grid) > limits.max_compute_workgroups_per_dimension,
+            expected.split_grid
+            or launch.is_sliced
+            or max(launch.grid) > limits.max_compute_workgroups_per_dimension,
             adapter.cuts_long_loops and self.facts.may_loop_long,
             not self._indices_fit(launch),
             spill_indexed=adapter.cuts_long_loops and self.facts.has_long_arrays,
             loop_ops=adapter.loop_ops if self.facts.has_while else None,
         )
         # What a kernel needs shows only once it is legal.
-        shader = self._compiled.specialize(self.function, variant)
+        shader = self.compiled.specialize(self.function, variant)
         while excess := workgroup_excess(shader.kernel, limits):
             variant = replace(variant, workgroup_excess=2 * variant.workgroup_excess + excess)
-            shader = self._compiled.specialize(self.function, variant)
+            shader = self.compiled.specialize(self.function, variant)
         if blocks_at_once(shader.kernel, launch.grid, block) < math.prod(launch.grid):
-            return self._compiled.specialize(self.function, replace(variant, split_grid=True))
+            return self.compiled.specialize(self.function, replace(variant, split_grid=True))
         return shader
 
     def _placements(self, launch: Launch) -> tuple[Placement | None, ...]:
