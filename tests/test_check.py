@@ -442,3 +442,40 @@ def test_the_map_shows_where_arrays_differ():
     wrong = np.zeros((32, 8), bool)
     wrong[:3, 6:] = True
     assert draw("%u", wrong).split("\n")[1:4] == ["   0 ......##", "   2 ......++", "   4 ........"]
+
+
+NARROWED = """func.func @main(%d: memref<8xf64>, %k: f64) -> f64 {{
+  %c0 = arith.constant 0 : index  %c1 = arith.constant 1 : index  %c8 = arith.constant 8 : index
+  %zero = arith.constant 0.0 : f64  %own = memref.alloc() : memref<8xf64>
+  scf.parallel (%i) = (%c0) to (%c8) step (%c1) {{
+    %x = memref.load %d[%i] : memref<8xf64>  %square = arith.mulf %x, %x : f64
+    %y = {formula} : f64
+    memref.store %y, {target}[%i] : memref<8xf64>
+  }}
+  %first = memref.load %own[%c0] : memref<8xf64>
+  {end} : f64
+}}"""
+
+
+@pytest.mark.parametrize(
+    ("target", "end"),
+    [
+        ("%d", "return %k"),
+        ("%own", "return %first"),
+        ("%own", "vector.print %first : f64 return %k"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("formula", "first", "gives"),
+    [
+        ("arith.addf %square, %zero", 1e30, "inf"),
+        ("arith.addf %square, %zero", 1e-30, "0"),
+        ("arith.divf %square, %square", 1e30, "-?nan"),
+        ("arith.divf %x, %square", 1e30, "0"),
+    ],
+)
+def test_f64_that_leaves_the_range_of_f32_is_an_error(formula, first, gives, target, end):
+    program = kernelpad.compile(NARROWED.format(formula=formula, target=target, end=end), f64="f32")
+    with pytest.raises(kernelpad.KernelpadError, match=f"GPU \\w+ {gives}.*exact f64"):
+        program.run(np.full(8, first), 1.0, check=True)
+    program.run(np.full(8, 1.1), 1.0, check=True)

@@ -72,7 +72,9 @@ class Shake:
             moved = np.where(
                 np.isfinite(wide) & (error != 0), wide + error * self._draw(wide), wide
             )
-            return ROUND[narrowed](moved).astype(result.dtype)
+            if result.dtype == np.float64:
+                return _as_on_device(moved, narrowed)
+            return ROUND[narrowed](moved)
 
         return disturbed
 
@@ -106,5 +108,8 @@ class Shake:
 def _as_on_device(value: Any, type: str) -> Any:
     if type not in ("f32", "bf16"):
         return value
+    if value.dtype == np.float64:  # It loses f32's digits, but overflow is never to be excused.
+        fraction, exponent = np.frexp(value)
+        return np.ldexp(ROUND["f64"](ROUND["f32"](fraction)), exponent)
     single = ROUND["f32"](value)
     return (single * ~(np.abs(single) < SMALLEST_NORMAL[type])).astype(value.dtype, copy=False)

@@ -20,7 +20,7 @@ from kernelpad.reference.shake import Shake
 from kernelpad.reference.values import describe_element
 from kernelpad.runtime.buffers import Array, View
 from kernelpad.runtime.checked import CheckedMachine
-from kernelpad.runtime.compare import Difference, Printed, close
+from kernelpad.runtime.compare import Difference, Printed, close, is_beyond_f32
 from kernelpad.runtime.cpu import Cpu
 from kernelpad.runtime.cpu_machine import CpuMachine
 from kernelpad.runtime.device import Device
@@ -265,6 +265,11 @@ class _Comparison:
             else:
                 difference.allow_for(values[id])
 
+    @property
+    def _advice(self) -> str:
+        is_narrowed = self._session.program.options.f64 == "f32"
+        return " As f32, sizes outside 1e-38 to 3e38 are lost. Try exact f64." * is_narrowed
+
     def _element(self, id: str) -> str:
         if view := self._session.arrays.get(id):
             return view.buffer.element
@@ -274,9 +279,8 @@ class _Comparison:
         element, view = self._element(id), self._session.arrays.get(id)
         is_narrowed = element == "f64" and self._session.program.options.f64 == "f32"
         suspects = ~close(expected, actual, "f32" if is_narrowed else element)
-        if is_narrowed:  # A number too large for f32 is rightly infinite.
-            with np.errstate(over="ignore"):
-                suspects &= expected.astype(np.float32) != actual
+        if is_narrowed:
+            suspects |= is_beyond_f32(expected) & (actual == 0)
         marks = view and self._machine.memory.marks(view)
         return suspects if marks is None else suspects & (marks == 0)
 
@@ -297,6 +301,7 @@ class _Comparison:
             how += f"; {wrong.sum()} of {wrong.size} numbers differ" * bool(wrong.sum() > 1)
         line = ours.line_at(place)[0]
         message = f"the GPU's output differs from the reference's: on its line {line}, {how}."
+        message += self._advice
         return diagnose("error", self._printer_at(place), message)
 
     def _explain_array(self, id: str, name: str) -> Diagnostic:
@@ -314,4 +319,5 @@ class _Comparison:
                 where = describe_element(name, first)
                 how = f" in {wrong.sum()} of its {wrong.size} elements. The first is {where}{how}"
         message = f"{name} differs from the reference{how}."
+        message += self._advice
         return diagnose("error", writer or self._session.entry.function, message)

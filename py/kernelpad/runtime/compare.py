@@ -52,6 +52,12 @@ def close(expected: Array, actual: Array, element: str) -> Array:
     )
 
 
+def is_beyond_f32(values: Array) -> Array:
+    """Where a number is too large or too small to be a normal f32."""
+    sizes, single = np.abs(values), np.finfo(np.float32)
+    return ((sizes > single.max) & (sizes < np.inf)) | ((sizes > 0) & (sizes < single.tiny))
+
+
 class Difference:
     """The elements of one array that are not close, less those that reruns have excused."""
 
@@ -125,7 +131,7 @@ class Printed:
                 if (is_float and not is_formatted) or not (ours + theirs).replace(
                     "-", ""
                 ).isdecimal():
-                    allowed = _PRINTED_TOLERANCE * (size if size < np.inf else 0) + 2.0**-126
+                    allowed = _PRINTED_TOLERANCE * (size if size < np.inf else 0)
                 if is_formatted and "." in ours:
                     allowed = max(allowed, 1.01 * _last_place(ours))
                 found[at] = apart[at] > allowed
