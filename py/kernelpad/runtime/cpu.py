@@ -10,6 +10,7 @@ class Cpu:
     """A `Device` that can hold no buffer, so that every array stays on the host."""
 
     adapter = Adapter("CPU reference", Limits(max_buffer_size=0))
+    running = 0
 
     def __init__(self, pause: Callable[[], Awaitable[None]] | None = None) -> None:
         self._pause = pause
@@ -24,6 +25,9 @@ class Cpu:
 
     async def finish(self) -> dict[int, float]:
         return {}
+
+    async def wait(self) -> None:
+        pass
 
     async def pause(self) -> None:
         if self._pause:
