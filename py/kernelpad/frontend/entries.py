@@ -5,7 +5,7 @@
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -55,6 +55,7 @@ class ScalarParameter:
     default: Scalar
     range: tuple[Scalar, Scalar]
     declared: bool
+    is_unsigned: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ class ArrayParameter:
     default_shape: tuple[int, ...]
     default: str
     declared: bool
+    is_unsigned: bool = False
 
 
 Parameter = ScalarParameter | ArrayParameter
@@ -85,7 +87,11 @@ class Entry:
     block: tuple[int, ...] | None = None
 
 
-def find_entries(module: ModuleOp, names: Mapping[SSAValue, str]) -> list[Entry]:
+def find_entries(
+    module: ModuleOp,
+    names: Mapping[SSAValue, str],
+    is_unsigned: Callable[[SSAValue], bool] = lambda _: False,
+) -> list[Entry]:
     functions = [op for op in module.walk() if isinstance(op, Function) and op.body.blocks]
     if not functions:
         raise error(None, "there is no function here, so nothing to run. Add a func.func @main.")
@@ -111,7 +117,7 @@ def find_entries(module: ModuleOp, names: Mapping[SSAValue, str]) -> list[Entry]
             launch = (True, None, None)
         else:
             launch = (False, None, None)
-        if (parameters := _parameters(function, names)) is not None:
+        if (parameters := _parameters(function, names, is_unsigned)) is not None:
             name, is_root = function.sym_name.data, function not in used
             entries.append(Entry(name, line_of(function), function, parameters, is_root, *launch))
     return entries
@@ -142,7 +148,9 @@ def default_entry(entries: list[Entry]) -> Entry | None:
     return None
 
 
-def _parameters(function: Function, names: Mapping[SSAValue, str]) -> list[Parameter] | None:
+def _parameters(
+    function: Function, names: Mapping[SSAValue, str], is_unsigned: Callable[[SSAValue], bool]
+) -> list[Parameter] | None:
     """None if an argument, such as a token, is of a kind that only a program can make."""
     arguments = function.body.blocks[0].args[: len(function.function_type.inputs)]
     declarations = [entry.data for entry in function.arg_attrs or ()]
@@ -168,7 +176,7 @@ def _parameters(function: Function, names: Mapping[SSAValue, str]) -> list[Param
             unsized.append(argument)
     for array in unsized:
         parameters[array] = _grown(array, parameters)
-    return list(parameters.values())
+    return [replace(p, is_unsigned=is_unsigned(value)) for value, p in parameters.items()]
 
 
 def _grown(array: SSAValue, parameters: Mapping[SSAValue, Parameter]) -> ArrayParameter:

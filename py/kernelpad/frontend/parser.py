@@ -58,6 +58,7 @@ def _room_to_nest() -> Iterator[None]:
 class SourceParser(TypeParser):
     def __init__(self, text: str) -> None:
         super().__init__(new_context(), "")
+        self.unsigned_places = set()
         self._parser_state.lexer = Lexer(Input(mend_words(text), _FILE.data))
         self._line_starts = [0, *(match.end() for match in LINE_BREAK.finditer(text))]
         self._aliases = {}

@@ -79,7 +79,7 @@ def _read(text: str, options: Options, part: int | None) -> tuple[Unit, list[Ent
         raise KernelpadError(foreign or refusal.diagnostic) from None
     names = {value: at.text[1:] for value, at in parser.definitions.items()}
     verify(module, names)
-    entries = find_entries(module, names)
+    entries = find_entries(module, names, parser.is_unsigned)
     notes = list(parser.notes.values())
     return Unit(module, options, set(_uses(module)), notes, part=part), entries
 

@@ -15,7 +15,7 @@ from xdsl.dialects.builtin import (
     UnrankedMemRefType,
     VectorType,
 )
-from xdsl.ir import Attribute, TypeAttribute
+from xdsl.ir import Attribute, SSAValue, TypeAttribute
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
     AffineBinaryOpKind,
@@ -32,6 +32,7 @@ from kernelpad.frontend.scopes import ScopeParser
 
 _OLD_LAYOUT = re.compile(r"offset\s*:")
 _SIZED_STENCIL = re.compile(r"<((?:\d+x)+)(\w+)>")
+_ARGUMENT_TYPE = re.compile(r"[^%){]*")
 _TOO_MANY_AXES = re.compile(rf"(?:(?:\d++|\?)\s*+x\s*+){{{MAX_RANK + 1}}}")
 _OLD_LLVM_SCALARS = {"float": "f32", "double": "f64", "half": "f16"}
 
@@ -40,7 +41,8 @@ _Terms = dict[int | None, int | None]
 
 
 class TypeParser(ScopeParser):
-    last_unsigned = -1  # Where an unsigned type was last read.
+    unsigned_places: set[int]  # Where unsigned types were read.
+    last_unsigned = -1  # The last of them.
     _unsigned_aliases: frozenset[str] = frozenset()
     _sized_fields: frozenset[Attribute] = frozenset()
 
@@ -54,10 +56,20 @@ class TypeParser(ScopeParser):
             return type
         plain = IntegerType(type.width.data)
         if type.signedness.data == Signedness.UNSIGNED:
-            self.last_unsigned = start
+            self._mark_unsigned(start)
             message = f"{type} is read as {plain}: the same bits, but arrays come back as signed."
             self.note("unsigned", message, start)
         return plain
+
+    def _mark_unsigned(self, place: int) -> None:
+        self.last_unsigned = place
+        self.unsigned_places.add(place)
+
+    def is_unsigned(self, argument: SSAValue) -> bool:
+        """Whether the text gives it an unsigned type, which the IR does not keep."""
+        span = self.definitions.get(argument)
+        type = span and _ARGUMENT_TYPE.match(span.input.content, span.end)
+        return bool(type and not self.unsigned_places.isdisjoint(range(*type.span())))
 
     def parse_shape_dimension(self, allow_dynamic: bool = True) -> int:
         """xDSL reads the rest of a shape again after each size, so a long one is refused first."""
@@ -75,7 +87,7 @@ class TypeParser(ScopeParser):
         name = attr_or_dialect_name
         dialect, _, rest = name.partition(".")
         if name in self._unsigned_aliases:
-            self.last_unsigned = self.pos - 1
+            self._mark_unsigned(self.pos - 1)
         elif dialect == "llvm" and (scalar := _OLD_LLVM_SCALARS.get(rest, rest)) in HOST_SCALARS:
             return Parser(self.ctx, scalar).parse_type()
         elif name in ("stencil.field", "stencil.temp") and (
