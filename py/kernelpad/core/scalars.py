@@ -20,6 +20,7 @@ from kernelpad.core.types import FLOAT_BITS, HOST_SCALARS, INTEGER_BITS, name_of
 Scalar = int | float
 Function = Callable[..., Any]
 
+DIVISION_BY_ZERO = "integer division by zero, which MLIR leaves undefined. Guard the divisor."
 # Of `arith.truncf`, in the order of their numbers.
 ROUNDING_MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
 # A comparison holds its predicate as a position in these lists.
@@ -139,7 +140,7 @@ _ORDER = {
 
 def _divisor(b: int) -> int:
     if b == 0:
-        raise Fault("integer division by zero, which MLIR leaves undefined. Guard the divisor.")
+        raise Fault(DIVISION_BY_ZERO)
     return b
 
 

@@ -28,6 +28,9 @@ class FaultKind(IntEnum):
     ENDLESS = 4
 
 
+CLAIM = len(FaultKind)  # The next word is set by the first fault. A `Stray`'s record follows it.
+
+
 @dataclass(frozen=True)
 class Binding:
     argument: int
@@ -38,7 +41,7 @@ class Binding:
 class Field:
     """A member of the kernel's uniform struct."""
 
-    kind: Literal["scalar", "size", "stride", "offset", "grid", "base", "zero"]
+    kind: Literal["scalar", "size", "stride", "offset", "start", "length", "grid", "base", "zero"]
     argument: int = 0
     axis: int = 0
 
@@ -53,6 +56,16 @@ class Message:
     types: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Stray:
+    """A check for a zero divisor, an index outside its axis, or a view outside its allocation."""
+
+    line: int
+    kind: Literal["zero", "index", "view"]
+    array: str | None = None
+    rank: int = 0
+
+
 @dataclass
 class Kernel:
     function: FuncOp
@@ -61,6 +74,7 @@ class Kernel:
     # What each new argument of the function stands for.
     roles: dict[SSAValue, Binding | Field] = field(default_factory=dict)
     messages: list[Message] = field(default_factory=list)
+    strays: dict[int, Stray] = field(default_factory=dict)  # By the key in their records.
     spilled_bytes: tuple[int, int] = (0, 0)  # For each block, and for each of its threads.
 
     def add_argument(self, type: Attribute, name: str | None, role: Binding | Field) -> SSAValue:
@@ -81,9 +95,14 @@ class Kernel:
     def binds(self, which: int) -> bool:
         return Binding(which, True) in self.roles.values()
 
+    def claim(self, builder: Builder) -> None:
+        """Keeps any stray access that follows from a failure from being reported in its place."""
+        builder.store(builder.constant(1, i32), self.runtime_buffer(FAULTS, "faults"), [CLAIM])
+
     def report(self, builder: Builder, condition: SSAValue, kind: FaultKind) -> None:
         faults = self.runtime_buffer(FAULTS, "faults")
         failed = builder.when(condition)
+        self.claim(failed)
         # The first fault causes the others, so it stays.
         first = failed.when(failed.compare("eq", failed.load(faults, [int(kind)]), 0))
         first.store(first.constant(max(1, line_of(builder.origin)), i32), faults, [int(kind)])

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType, i1, i32, i64
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 
 from kernelpad.core.polynomial import Polynomial
 from kernelpad.core.types import (
@@ -25,7 +25,7 @@ from kernelpad.legalize.atomics import expand_private, expand_update, only_accum
 from kernelpad.legalize.kernel import SPILL, Binding, Field, Kernel
 from kernelpad.legalize.spill import spill
 from kernelpad.legalize.variant import Placement
-from kernelpad.legalize.views import Memory, View, derive, view_of_local
+from kernelpad.legalize.views import AllocationOp, Memory, View, derive, reserved_of, view_of_local
 from kernelpad.lower.algebra import Algebra
 from kernelpad.lower.bits import from_pieces, to_pieces
 from kernelpad.lower.builder import (
@@ -116,6 +116,7 @@ class _Flattener:
             known(placement.offset, "offset"),
             [known(size, "size", axis) for axis, size in enumerate(shape_of(array.type))],
             [known(stride, "stride", axis) for axis, stride in enumerate(placement.strides)],
+            array,
         )
 
     def _pass_scalar(self, old: SSAValue, position: int) -> None:
@@ -131,12 +132,14 @@ class _Flattener:
         if op.name in ("memref.alloc", "memref.alloca"):
             self._views[op.results[0]] = view_of_local(op)
         elif op.name in VIEWS:
-            self._views[op.results[0]] = derive(op, self._views[op.operands[0]], self._algebra)
+            self._views[op.results[0]] = derive(op, self._views[op.operands[0]], self._algebra.read)
         elif isinstance(op, memref.DimOp):
             replace(op, [self._size(op)])
+        elif isinstance(op, AllocationOp):
+            replace(op, self._allocation(op))
         elif isinstance(op, memref.ExtractStridedMetaDataOp):
             view, builder = self._views[op.source], Builder.before(op)
-            self._views[op.base_buffer] = View(view.memory, Polynomial.of(0), [], [])
+            self._views[op.base_buffer] = View(view.memory, Polynomial.of(0), [], [], view.root)
             numbers = (view.offset, *view.sizes, *view.strides)
             for result, number in zip(op.results[1:], numbers, strict=True):
                 result.replace_all_uses_with(builder.value(self._algebra.write(builder, number)))
@@ -162,6 +165,19 @@ class _Flattener:
             is_asked = builder.compare("eq", op.index, axis)
             chosen = builder.compute("arith.select", is_asked, value, chosen) if axis else value
         return chosen
+
+    def _allocation(self, op: AllocationOp) -> list[SSAValue]:
+        builder, view = Builder.before(op), self._views[op.source]
+        if isinstance(root := view.root, BlockArgument):
+            name = root.name_hint or f"arg{root.index}"
+            start, length = (
+                self._kernel.argument_for(Field(kind, root.index), INDEX, f"{name}_{kind}")
+                for kind in ("start", "length")
+            )
+        else:
+            start, length = 0, reserved_of(root)
+        numbers = (view.offset - self._algebra.read(start), *view.strides)
+        return builder.values([length, *(self._algebra.write(builder, n) for n in numbers)])
 
     def _phase(self, position: Polynomial) -> int | None:
         """The position modulo four, if that is the same for every thread."""

@@ -51,6 +51,8 @@ def _log(kernel: Kernel, op: Operation, passed: SSAValue | None) -> None:
     is_assertion = op.name == "cf.assert"
     if is_assertion:
         builder = builder.when(builder.compare("eq", op.operands[0], 0))
+        if kernel.strays:
+            kernel.claim(builder)
     # Once the log is full the count stays, so that it cannot wrap.
     builder = builder.when(builder.compare("slt", builder.load(log, [0]), LOG_WORDS))
     values = [] if is_assertion else [_widen(builder, value) for value in op.operands]

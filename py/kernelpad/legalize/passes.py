@@ -16,6 +16,7 @@ from kernelpad.legalize.choices import resolve_choices
 from kernelpad.legalize.collectives import expand_collectives
 from kernelpad.legalize.endless import bound_loops, check_steps
 from kernelpad.legalize.expand import expand_copies
+from kernelpad.legalize.faults import check_faults
 from kernelpad.legalize.geometry import fit_geometry
 from kernelpad.legalize.jam import jam_threads
 from kernelpad.legalize.kernel import Kernel
@@ -31,6 +32,11 @@ from kernelpad.legalize.watch import watch_loops
 from kernelpad.lower.builder import Builder
 
 PASSES: list[Pass[Kernel]] = [
+    Pass(
+        "check-faults",
+        check_faults,
+        "Has an access or a division report a fault, where a launch cannot rule one out.",
+    ),
     Pass("expand-copies", expand_copies, "Writes each copy of an array inside a kernel as loops."),
     Pass(
         "log-messages",

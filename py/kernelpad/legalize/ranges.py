@@ -1,154 +1,322 @@
-"""Tries to prove, for one launch, that 32 bits are enough for a kernel's index arithmetic, and that
-the steps of its loops are positive.
+"""Follows a kernel's integers and views through its branches and loops, for one launch."""
 
-Sums and products may wrap freely on their way to an address or an i32, since the low bits come
-out the same. They matter where they are divided, compared, carried or stored.
-"""
-
-from collections.abc import Mapping, Sequence
-from itertools import product
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, cast
 
 from xdsl.dialects import memref, scf
-from xdsl.dialects.builtin import i64
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import i1
+from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 
-from kernelpad.core.types import DEVICE_INTEGERS, INDEX
+from kernelpad.core.polynomial import Polynomial
+from kernelpad.core.types import MAX_ELEMENTS, dense_strides, is_memref, shape_of
 from kernelpad.frontend import gpu
-from kernelpad.frontend.memref_atomics import UpdateOp
-from kernelpad.lower.builder import constant_of, find, walk
-from kernelpad.lower.simplify import VIEWS
+from kernelpad.frontend.scf import UNSIGNED
+from kernelpad.legalize.facts import Facts, Interval
+from kernelpad.legalize.flow import flows_of
+from kernelpad.legalize.integers import Case, Integers, hull, is_number, limits_of
+from kernelpad.legalize.views import Memory, View, derive, reserved_of
+from kernelpad.lower.builder import terminator_of, walk
+from kernelpad.lower.simplify import VIEWS, is_arithmetic
 
-Interval = tuple[int, int]
-
-_GROWING = {
-    "arith.addi": int.__add__,
-    "arith.subi": int.__sub__,
-    "arith.muli": int.__mul__,
-    "arith.shli": lambda a, b: a << (b if 0 <= b < 64 else 64),
-}
-_BOUNDING = {"arith.minsi": min, "arith.maxsi": max}
-_UNSIGNED = ("arith.divui", "arith.remui", "arith.shrui", "arith.ceildivui", "arith.index_castui")
-_ANY = DEVICE_INTEGERS[0], DEVICE_INTEGERS[-1]
+_MAX_GUESSING = 3  # Loops in a nest whose carried values are looked into.
+_PLACING = ("memref.subview", "memref.reinterpret_cast")
 
 
-def sensitive_ops(function: Operation) -> list[Operation]:
-    """Those that could make the kernel's answer differ from the one in 64 bits."""
-    found: dict[Operation, None] = {}
-    for op in reversed(walk(function)):
-        if isinstance(op, scf.ForOp):
-            is_sensitive = op.lb.type == INDEX and constant_of(op.step) != 1
-        elif not op.results or op.results[0].type != INDEX:
-            continue
-        elif op.name in _GROWING or op.name == "arith.index_castui" or _is_narrowing(op):
-            uses = op.results[0].uses
-            is_sensitive = any(
-                use.operation in found or not _takes_low_bits(use.operation, use.index)
-                for use in uses
-            )
-        elif isinstance(op, UpdateOp):
-            is_sensitive = op.combiner in _GROWING
-        else:
-            is_sensitive = op.name in _UNSIGNED and not _is_mask(op)
-        if is_sensitive:
-            found[op] = None
-    return [*reversed(found)]
+class Extent(NamedTuple):
+    """An array that a kernel is given, in the program's own terms: no row is padded."""
+
+    offset: int
+    sizes: tuple[int, ...]
+    strides: tuple[int, ...]
+    length: int  # The elements of its allocation.
+
+    @property
+    def span(self) -> Interval:
+        reaches = [(size - 1) * step for size, step in zip(self.sizes, self.strides, strict=True)]
+        first, last = (self.offset + sum(pick(0, each) for each in reaches) for pick in (min, max))
+        return first, last
+
+    @property
+    def is_inside(self) -> bool:
+        first, last = self.span
+        return 0 in self.sizes or (first >= 0 and last < self.length)
 
 
-def _takes_low_bits(user: Operation, position: int) -> bool:
-    if user.name in ("memref.store", "vector.store"):
-        return position > 0
-    if user.name in ("memref.atomic_rmw", "memref.generic_atomic_rmw"):
-        return position > 0
-    if user.name.startswith("arith.index_cast"):
-        return user.results[0].type != i64
-    if user.name == "arith.andi":
-        return (constant_of(user.operands[1 - position]) or -1) >= 0
-    is_address = user.name in ("memref.load", "vector.load") or user.name in VIEWS
-    return is_address or user.name in _GROWING
+@dataclass(frozen=True)
+class Sizes:
+    grid: tuple[int, ...]
+    block: tuple[int, ...]
+    arguments: Sequence[int | Extent | None]  # None where nothing is known, or it is a float.
 
 
-def _is_narrowing(op: Operation) -> bool:
-    return op.name.startswith("arith.index_cast") and op.operands[0].type == i64
+@dataclass(frozen=True)
+class Array:
+    view: View
+    length: int  # The elements of its allocation; 0 if that is not known.
+    is_inside: bool  # Whether each of its elements is sure to be one of those.
 
 
-def _is_mask(op: Operation) -> bool:
-    divisor = constant_of(op.operands[-1]) or 0
-    return op.name == "arith.remui" and divisor > 0 and divisor.bit_count() == 1
+class Slice:
+    """The part of a function that some of its ops depend on. It serves every launch."""
+
+    def __init__(self, function: Operation, wanted: Mapping[Operation, Iterable[SSAValue]]) -> None:
+        self.body = function.regions[0]
+        self.parameters = self.body.block.args
+        self.sources: dict[SSAValue, list[SSAValue]] = {}
+        self.values: set[SSAValue] = set()
+        self.ops: dict[Block | None, list[Operation]] = {}
+        ops, needed = walk(function), {function}
+        for op in ops:
+            if op.name.startswith("scf.") or op.name == "arith.select":
+                for user, position, target in flows_of(op):
+                    self.sources.setdefault(target, []).append(user.operands[position])
+        waiting: list[Operation | SSAValue] = [*wanted, *(v for vs in wanted.values() for v in vs)]
+        while waiting:
+            if isinstance(each := waiting.pop(), Operation):
+                if each not in needed:
+                    needed.add(each)
+                    waiting += [cast(Operation, each.parent_op()), *_controls(each)]
+            elif each not in self.values and (
+                is_number(each) or is_memref(each) or each.type == i1
+            ):
+                self.values.add(each)
+                op = each.op if isinstance(each, OpResult) else each.owner.parent_op()
+                assert op is not None
+                waiting += [op, *self.sources.get(each, ())]
+                waiting += op.operands if _is_followed(op) else ()
+        for op in ops:
+            if op in needed and (op.regions or not self.values.isdisjoint(op.results)):
+                self.ops.setdefault(op.parent, []).append(op)
+
+    def origins(self, array: SSAValue) -> list[SSAValue]:
+        """The arrays that a chosen or carried one may be."""
+        reached = [array]
+        for value in reached:
+            reached += [s for s in dict.fromkeys(self.sources.get(value, ())) if s not in reached]
+        return [value for value in reached if value not in self.sources]
 
 
-class IndexRanges:
-    def __init__(self, function: Operation) -> None:
-        self._sensitive = set(sensitive_ops(function))
-        loops = find(function, scf.ForOp)
-        self._stepped = {loop for loop in loops if constant_of(loop.step) is None}
-        self._ops = [
-            op
-            for op in (walk(function) if self._sensitive or self._stepped else ())
-            if isinstance(op, scf.ForOp) or (len(op.results) == 1 and op.results[0].type == INDEX)
+def _controls(op: Operation) -> Sequence[SSAValue]:
+    if isinstance(op, scf.WhileOp):
+        return terminator_of(op.before_region).operands[:1]
+    if isinstance(op, scf.ParallelOp):
+        return op.operands[: 3 * len(op.step)]
+    return op.operands[: {"scf.for": 3, "scf.if": 1}.get(op.name, 0)]
+
+
+def _is_followed(op: Operation) -> bool:
+    is_question = isinstance(op, memref.DimOp | memref.ExtractStridedMetaDataOp)
+    return is_arithmetic(op) or is_question or op.name in VIEWS
+
+
+class Ranges:
+    def __init__(self, part: Slice, sizes: Sizes) -> None:
+        self.integers = Integers()
+        self.arrays: dict[SSAValue, Array] = {}
+        self.facts: dict[Block | None, Facts] = {}  # For each block that a thread may reach.
+        self._part, self._sizes = part, sizes
+        self._ids: dict[tuple[str, int], Polynomial] = {}
+        self._guessing = 0
+        for parameter, value in zip(part.parameters, sizes.arguments, strict=True):
+            if isinstance(value, Extent):
+                self._place(parameter, value)
+            elif value is not None:
+                self.integers.values[parameter] = Polynomial.of(value)
+        self._run(part.body, Facts(self.integers.unknowns))
+
+    def _run(self, region: Region, facts: Facts) -> Facts:
+        if region.blocks and not facts.is_impossible:
+            self.facts[region.block] = facts
+            for op in self._part.ops.get(region.block, ()):
+                self._step(op, facts)
+        return facts
+
+    def _step(self, op: Operation, facts: Facts) -> None:
+        integers = self.integers
+        match op:
+            case scf.IfOp():
+                sides = [integers.given(facts, op.cond, holds) for holds in (True, False)]
+                self._branch(op, sides)
+            case scf.IndexSwitchOp():
+                self._branch(op, [facts] * len(op.regions))
+            case scf.ForOp():
+                self._for(op, facts)
+            case scf.WhileOp():
+                self._while(op, facts)
+            case scf.ParallelOp():
+                for counter in op.body.block.args:
+                    facts = self._count(
+                        counter, _controls(op)[counter.index :: len(op.step)], facts
+                    )
+                self._run(op.body, facts)
+            case gpu.IdOp():
+                integers.values[op.results[0]] = self._id(op.name, op.axis)
+            case memref.DimOp():
+                sizes, (low, high) = self.array(op.source).view.sizes, self.bounds(op.index, facts)
+                asked = sizes[low : high + 1] if 0 <= low <= high < len(sizes) else ()
+                cases = [(size, facts) for size in asked or [integers.any(op.result)]]
+                integers.values[op.result] = integers.one_of(cases)
+            case memref.ExtractStridedMetaDataOp():
+                array = self.array(op.source)
+                numbers = (array.view.offset, *array.view.sizes, *array.view.strides)
+                integers.values.update(zip(op.results[1:], numbers, strict=True))
+                self._place(op.base_buffer, Extent(0, (), (), array.length))
+            case memref.AllocOp() | memref.AllocaOp():
+                shape = op.memref.type.get_shape()
+                self._place(
+                    op.memref, Extent(0, shape, dense_strides(shape), reserved_of(op.memref))
+                )
+            case _ if op.name in VIEWS:
+                source = self.array(op.operands[0])
+                view = derive(op, source.view, integers.read)
+                is_inside = source.is_inside and op.name not in _PLACING and len(op.operands) == 1
+                self.arrays[op.results[0]] = Array(view, source.length, is_inside)
+            case _ if op.regions:
+                for region in op.regions:
+                    self._run(region, facts)
+            case _ if is_arithmetic(op) and op.operands and len(op.results) == 1:
+                if is_number(op.results[0]):
+                    integers.evaluate(op, facts)
+
+    def bounds(self, value: SSAValue, facts: Facts) -> Interval:
+        return facts.bounds(self.integers.read(value))
+
+    def array(self, value: SSAValue) -> Array:
+        """Of a chosen or carried one, what is true of all that it may be."""
+        if value in self.arrays:
+            return self.arrays[value]
+        origins = [self.arrays.get(origin) for origin in self._part.origins(value)]
+        # A view that the kernel places may be an earlier turn's, of which nothing is known now.
+        known = [each for each in origins if each and each.is_inside]
+        is_inside, shape = len(known) == len(origins), shape_of(value.type)
+        views = [each.view for each in known] if is_inside else []
+
+        def common(numbers: Sequence[Polynomial], least: int = -MAX_ELEMENTS) -> Polynomial:
+            is_fixed = numbers and all(n.is_constant and n == numbers[0] for n in numbers)
+            return numbers[0] if is_fixed else self.integers.between(least, MAX_ELEMENTS)
+
+        sizes = [
+            common([view.sizes[axis] for view in views], 0) if size is None else Polynomial.of(size)
+            for axis, size in enumerate(shape)
         ]
+        strides = [common([view.strides[axis] for view in views]) for axis in range(len(shape))]
+        view = View(Memory(value), common([view.offset for view in views]), sizes, strides, value)
+        return Array(view, min(each.length for each in known) if is_inside else 0, is_inside)
 
-    def are_safe(
+    def _place(self, value: SSAValue, extent: Extent) -> None:
+        sizes, strides = ([*map(Polynomial.of, each)] for each in (extent.sizes, extent.strides))
+        view = View(Memory(value), Polynomial.of(extent.offset), sizes, strides, value)
+        self.arrays[value] = Array(view, extent.length, extent.is_inside)
+
+    def _id(self, name: str, axis: int) -> Polynomial:
+        if (name, axis) not in self._ids:
+            blocks, threads = self._sizes.grid[axis], self._sizes.block[axis]
+            self._ids[name, axis] = self.integers.between(
+                *{
+                    "gpu.thread_id": (0, threads - 1),
+                    "gpu.block_id": (0, blocks - 1),
+                    "gpu.global_id": (0, blocks * threads - 1),
+                    "gpu.block_dim": (threads, threads),
+                    "gpu.grid_dim": (blocks, blocks),
+                }[name]
+            )
+        return self._ids[name, axis]
+
+    def _numbers(self, values: Sequence[SSAValue]) -> list[int]:
+        """The positions of those that are followed."""
+        return [at for at, v in enumerate(values) if v in self._part.values and is_number(v)]
+
+    def _branch(self, op: Operation, sides: Sequence[Facts]) -> None:
+        arms = [*zip(op.regions, map(self._run, op.regions, sides), strict=True)]
+        for at in self._numbers(op.results):
+            cases: list[Case] = [
+                (self.integers.read(terminator_of(region).operands[at]), facts)
+                for region, facts in arms
+            ]
+            # What holds of an arm's own values holds only where it is taken, so none is kept.
+            ends = [facts.bounds(value) for value, facts in cases if not facts.is_impossible]
+            self.integers.values[op.results[at]] = self.integers.between(*hull(ends or [(0, 0)]))
+
+    def _count(self, counter: SSAValue, bounds: Sequence[SSAValue], facts: Facts) -> Facts:
+        """What holds in a loop's body."""
+        integers, loop = self.integers, cast(Operation, counter.owner.parent_op())
+        if not is_number(counter):
+            return facts
+        lower, upper, step = map(integers.read, bounds)
+        (first, _), (least, end), (shortest, longest) = map(facts.bounds, (lower, upper, step))
+        integers.wrapped.discard(loop)
+        if end - 1 + longest > limits_of(counter)[1]:
+            integers.wrapped.add(loop)
+        if UNSIGNED in loop.attributes and min(first, least, shortest) < 0:
+            integers.values[counter] = integers.any(counter)
+            return facts
+        # A loop does not run if its step is not positive, or if its index would wrap.
+        if shortest == longest > 1:
+            at = lower + integers.between(0, max(0, end - 1 - first) // longest) * longest
+        else:
+            at = integers.between(first, max(first, end - 1))
+        integers.values[counter] = at
+        return facts.assuming([at - lower, upper - at - 1])
+
+    def _for(self, loop: scf.ForOp, facts: Facts) -> None:
+        counter, *carried = loop.body.block.args
+        inside = self._count(counter, _controls(loop), facts)
+        ranges = self._settle(
+            carried, loop.iter_args, facts, loop.body, lambda: self._run(loop.body, inside), loop
+        )
+        for at, ends in ranges.items():
+            self.integers.values[loop.results[at]] = self.integers.between(*ends)
+
+    def _while(self, loop: scf.WhileOp, facts: Facts) -> None:
+        (before, after), integers = loop.regions, self.integers
+        condition, *passed = terminator_of(before).operands
+
+        def turn() -> Facts:
+            self._run(before, facts)
+            for at in self._numbers(after.block.args):
+                integers.values[after.block.args[at]] = integers.read(passed[at])
+            return self._run(after, integers.given(facts, condition, True))
+
+        self._settle(before.block.args, loop.operands, facts, after, turn)
+        for at in self._numbers(loop.results):
+            integers.values[loop.results[at]] = integers.between(*self.bounds(passed[at], facts))
+
+    def _settle(
         self,
-        scalars: Mapping[SSAValue, int],
-        shapes: Mapping[SSAValue, Sequence[int]],
-        grid: Sequence[int],
-        block: Sequence[int],
-    ) -> bool:
-        """False where it cannot tell, as with loaded values: then the kernel checks as it runs."""
-        known = {value: (number, number) for value, number in scalars.items()}
-        for op in self._ops:
-            operands = [known.get(operand, _ANY) for operand in op.operands]
-            if isinstance(op, scf.ForOp):
-                (first, _), (_, end), (least, step) = operands[:3]
-                if least <= 0 and op in self._stepped:
-                    return False
-                known[op.body.block.args[0]] = first, max(first, end - 1)
-                fits = end - 1 + step <= _ANY[1]
-            else:
-                low, high = _interval(op, operands, shapes, grid, block)
-                fits = _ANY[0] <= low and high <= _ANY[1]
-                known[op.results[0]] = (low, high) if fits else _ANY
-                fits &= op.name not in _UNSIGNED or operands[0][0] >= 0
-            if op in self._sensitive and not fits:
-                return False
-        return True
+        carried: Sequence[SSAValue],
+        initial: Sequence[SSAValue],
+        facts: Facts,
+        last: Region,
+        turn: Callable[[], Facts],
+        loop: Operation | None = None,
+    ) -> dict[int, Interval]:
+        """Widens a guess at the range of each carried value, until a turn stays within it."""
+        followed = {*self._numbers(carried), *self._numbers(loop.results if loop else ())}
+        ranges = {at: self.bounds(initial[at], facts) for at in followed}
+        guesses = 3 * (self._guessing < _MAX_GUESSING)
+        self._guessing += bool(followed)
+        for attempt in range(guesses + 1):
+            if attempt == guesses:
+                ranges = {at: limits_of(carried[at]) for at in followed}
+            for at, ends in ranges.items():
+                self.integers.values[carried[at]] = self.integers.between(*ends)
+            end, following = turn(), terminator_of(last).operands
+            if end.is_impossible or attempt == guesses:
+                break
+            wider = {
+                at: _widened(old, self.bounds(following[at], end), limits_of(carried[at]), attempt)
+                for at, old in ranges.items()
+            }
+            if wider == ranges:
+                break
+            ranges = wider
+        self._guessing -= bool(followed)
+        return ranges
 
 
-def _interval(
-    op: Operation,
-    operands: Sequence[Interval],
-    shapes: Mapping[SSAValue, Sequence[int]],
-    grid: Sequence[int],
-    block: Sequence[int],
-) -> Interval:
-    if (number := constant_of(op.results[0])) is not None:
-        return number, number
-    if isinstance(op, gpu.IdOp):
-        blocks, threads = grid[op.axis], block[op.axis]
-        return {
-            "gpu.thread_id": (0, threads - 1),
-            "gpu.block_id": (0, blocks - 1),
-            "gpu.global_id": (0, blocks * threads - 1),
-            "gpu.block_dim": (threads, threads),
-            "gpu.grid_dim": (blocks, blocks),
-        }[op.name]
-    if isinstance(op, memref.DimOp):
-        sizes = shapes.get(op.source, ())[max(0, operands[1][0]) : operands[1][1] + 1]
-        return (min(sizes), max(sizes)) if sizes else (0, _ANY[1])
-    if isinstance(op, UpdateOp) or _is_narrowing(op):
-        return -(2**63), 2**63
-    if len(operands) != 2 or op.operands[0].type != INDEX:
-        return _ANY
-    a, b = operands
-    if op.name == "arith.shli" and b[0] < 0:
-        b = 0, 64
-    if function := _GROWING.get(op.name) or _BOUNDING.get(op.name):
-        corners = [function(x, y) for x, y in product(a, b)]
-        return min(corners), max(corners)
-    if op.name in ("arith.remui", "arith.remsi", "arith.andi") and b[0] > 0:
-        return -b[1] * (op.name == "arith.remsi" and a[0] < 0), b[1]
-    if "div" in op.name and b[0] > 0 and (a[0] >= 0 or op.name.endswith("si")):
-        return min(0, a[0] // b[0]), max(0, -(-a[1] // b[0]))
-    if op.name in ("arith.shrsi", "arith.shrui") and a[0] >= 0:
-        return 0, a[1]
-    return _ANY
+def _widened(old: Interval, new: Interval, limits: Interval, attempt: int) -> Interval:
+    low, high = hull([old, new])
+    if attempt and low < old[0]:
+        low = 0 if low >= 0 else limits[0]
+    return low, limits[1] if attempt and high > old[1] else high

@@ -31,6 +31,17 @@ class Placement:
 
 
 @dataclass(frozen=True)
+class Check:
+    """What a launch could not prove of one operand: an array, or a divisor."""
+
+    op: int  # Its place in a walk of the kernel.
+    operand: int
+    axes: tuple[int, ...] = ()  # Those along which the index may be out of bounds.
+    is_wide: bool = False  # Whether such an index may not fit 32 bits.
+    may_stray: bool = False  # Whether the view may put the element outside its allocation.
+
+
+@dataclass(frozen=True)
 class Variant:
     arrays: tuple[Placement | None, ...]  # By argument position.
     block: tuple[int | None, ...]  # None is set by an override when the pipeline is made.
@@ -42,3 +53,5 @@ class Variant:
     workgroup_excess: int = 0  # The bytes of workgroup memory that must move to a buffer.
     spill_indexed: bool = False  # Whether a thread's long arrays move there too.
     loop_ops: int | None = None  # After so many in one while loop, a thread gives up.
+    checks: tuple[Check, ...] = ()
+    wrap_indices: bool = False  # Whether index arithmetic may overflow on its way to an address.

@@ -1,18 +1,38 @@
 """Follows memrefs through their views, down to a position in one flat memory."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import cast
 
 from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
+from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, var_result_def
 
 from kernelpad.core.diagnostics import error
 from kernelpad.core.polynomial import Polynomial
-from kernelpad.core.types import dense_strides, in_workgroup_space, layout_of, memref_type, shape_of
+from kernelpad.core.scalars import value_of
+from kernelpad.core.types import (
+    INDEX,
+    dense_strides,
+    in_workgroup_space,
+    layout_of,
+    memref_type,
+    shape_of,
+)
 from kernelpad.frontend.memref import TransposeOp, groups_of, kept_axes, mixed, slice_of
-from kernelpad.lower.algebra import Algebra
-from kernelpad.lower.builder import SHARED
+from kernelpad.lower.builder import RESERVED, SHARED, Index
+
+
+@irdl_op_definition
+class AllocationOp(IRDLOperation):
+    """Where a view lies in its allocation, which may be padded, or packed with others."""
+
+    name = "kernelpad.allocation"
+    source = operand_def()
+    length = result_def(INDEX)
+    offset = result_def(INDEX)
+    strides = var_result_def(INDEX)
 
 
 @dataclass(eq=False)
@@ -46,6 +66,7 @@ class View:
     offset: Polynomial
     sizes: list[Polynomial]
     strides: list[Polynomial]
+    root: SSAValue  # The argument or the kernel's own array that it is made from.
 
     def position(self, indices: list[Polynomial]) -> Polynomial:
         terms = map(Polynomial.__mul__, indices, self.strides)
@@ -58,20 +79,29 @@ def view_of_local(op: Operation) -> View:
     if layout_of(memref_type(array)) != (0, dense_strides(sizes)):
         raise error(op, "a kernel's own memory cannot have a layout. Take a subview of it.")
     sizes, strides = ([*map(Polynomial.of, each)] for each in (sizes, dense_strides(sizes)))
-    return View(Memory(array), Polynomial.of(0), sizes, strides)
+    return View(Memory(array), Polynomial.of(0), sizes, strides, array)
 
 
-def derive(op: Operation, source: View, algebra: Algebra) -> View:
+def reserved_of(array: SSAValue) -> int:
+    """How many elements of a kernel's own array it may use."""
+    reserved = cast(Operation, array.owner).attributes.get(RESERVED)
+    return memref_type(array).element_count() if reserved is None else int(value_of(reserved))
+
+
+def derive(op: Operation, source: View, read: Callable[[Index], Polynomial]) -> View:
     """The view that a view op makes of its source."""
     match op:
         case memref.SubviewOp():
-            starts, sizes, steps = ([*map(algebra.read, part)] for part in slice_of(op))
+            starts, sizes, steps = ([*map(read, part)] for part in slice_of(op))
             axes = kept_axes(op)
             strides = [source.strides[axis] * steps[axis] for axis in axes]
-            return View(source.memory, source.position(starts), [sizes[a] for a in axes], strides)
+            sizes, source = (
+                [sizes[a] for a in axes],
+                replace(source, offset=source.position(starts)),
+            )
         case memref.ReinterpretCastOp():
-            (offset,), sizes, strides = ([*map(algebra.read, part)] for part in slice_of(op))
-            return View(source.memory, offset, sizes, strides)
+            (offset,), sizes, strides = ([*map(read, part)] for part in slice_of(op))
+            source = replace(source, offset=offset)
         case TransposeOp():
             sizes, strides = ([each[a] for a in op.axes] for each in (source.sizes, source.strides))
         case memref.CollapseShapeOp():
@@ -81,9 +111,7 @@ def derive(op: Operation, source: View, algebra: Algebra) -> View:
                 wide = [axis for axis in group if source.sizes[axis].terms != {(): 1}]
                 strides.append(source.strides[(wide or group)[-1]])
         case memref.ExpandShapeOp():
-            sizes = [
-                *map(algebra.read, mixed(op.static_output_shape.get_values(), op.output_shape))
-            ]
+            sizes = [*map(read, mixed(op.static_output_shape.get_values(), op.output_shape))]
             strides = [Polynomial.of(1)] * len(sizes)
             for stride, group in zip(source.strides, groups_of(op), strict=True):
                 for axis in reversed(group):

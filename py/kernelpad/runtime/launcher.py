@@ -121,6 +121,7 @@ class Launcher:
         used = self._bound(shader.kernel, launch)
         if packed := self._pack(list(used), launch):
             shader = site.shader_for(launch, self._adapter)
+        self._reports.expect(shader.kernel)
         label = Label(site.function.sym_name.data, site.line, launch.grid, launch.block)
         return _Prepared(
             await self._dispatches(shader, launch),

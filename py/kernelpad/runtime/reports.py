@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 from kernelpad.core.diagnostics import Diagnostic, Fault, KernelpadError, format_bytes
 from kernelpad.core.printf import format_values
-from kernelpad.core.scalars import Scalar, from_bits
+from kernelpad.core.scalars import DIVISION_BY_ZERO, Scalar, from_bits
 from kernelpad.core.types import WIDE_SCALARS
 from kernelpad.legalize.atomics import LOCK_COUNT
-from kernelpad.legalize.kernel import FAULTS, LOCKS, LOG, FaultKind, Message
+from kernelpad.legalize.faults import MAX_AXES
+from kernelpad.legalize.kernel import CLAIM, FAULTS, LOCKS, LOG, FaultKind, Kernel, Message, Stray
 from kernelpad.legalize.layout import Layout
 from kernelpad.legalize.messages import HEADER_WORDS, LOG_WORDS
 from kernelpad.legalize.watch import LOOP_BUDGET
@@ -26,7 +27,8 @@ _FAULTS = {  # A cause comes before what may follow from it.
     FaultKind.SUBGROUPS: "this device's subgroups are not as it reported them. Above this loop, "
     "write: // kernelpad.schedule: default",
 }
-_SIZES = {FAULTS: ("faults", len(FaultKind)), LOG: ("log", LOG_WORDS), LOCKS: ("locks", LOCK_COUNT)}
+_FAULT_WORDS = CLAIM + 2 + 3 * MAX_AXES
+_SIZES = {FAULTS: ("faults", _FAULT_WORDS), LOG: ("log", LOG_WORDS), LOCKS: ("locks", LOCK_COUNT)}
 
 Record = tuple[list[int], Message, list[Scalar]]  # Who wrote it and when, then what.
 
@@ -35,20 +37,29 @@ class Reports:
     def __init__(self, memory: Memory, print: Callable[[str], object]) -> None:
         self._memory = memory
         self._print = print
+        self._strays: dict[int, Stray] = {}
         self.buffers = {
             role: Buffer("i32", Layout.flat(count), name, None)
             for role, (name, count) in _SIZES.items()
         }
+
+    def expect(self, kernel: Kernel) -> None:
+        """Learns what the reports of a kernel mean, before it runs."""
+        self._strays |= kernel.strays
 
     async def check_faults(self) -> None:
         """Raises what a kernel has reported."""
         faults = self.buffers[FAULTS]
         if faults.only_on_device:
             faults.on_host = True
-            lines = await self._memory.read_words(faults, 0, len(FaultKind))
+            words = (await self._memory.read_words(faults, 0, _FAULT_WORDS)).tolist()
+            lines, (key, *record) = words[:CLAIM], words[CLAIM + 1 :]
+            if key:
+                stray = self._strays[key]
+                raise KernelpadError(Diagnostic("error", stray.line, 1, _describe(stray, record)))
             for kind, message in _FAULTS.items():
                 if lines[kind]:
-                    raise KernelpadError(Diagnostic("error", int(lines[kind]), 1, message))
+                    raise KernelpadError(Diagnostic("error", lines[kind], 1, message))
 
     async def drain(self, messages: Sequence[Message]) -> None:
         """Prints what the last launch logged, in an order that does not depend on the device."""
@@ -70,6 +81,20 @@ class Reports:
                 f"this launch printed more than the limit of {format_bytes(LOG_WORDS * WORD)}, "
                 "at 32 bytes a message and 4 or 8 a value. Print from fewer threads."
             )
+
+
+def _describe(stray: Stray, record: Sequence[int]) -> str:
+    if stray.kind == "zero":
+        return DIVISION_BY_ZERO
+    lows, highs, shape = (record[part::3][: stray.rank] for part in range(3))
+    index = [high << 32 | low % 2**32 for low, high in zip(lows, highs, strict=True)]
+    name = f"%{stray.array}" if stray.array else "this array"
+    cause = f"the index {index} is out of bounds for {name}, whose shape is {shape} here"
+    if stray.kind == "index":
+        return f"{cause}. Guard the access, or check the loop's bounds."
+    return (
+        f"{cause}: the view reaches outside its allocation. Check its offsets, sizes and strides."
+    )
 
 
 def _records(words: list[int], messages: Sequence[Message]) -> Iterator[Record]:

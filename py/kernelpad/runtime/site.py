@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from xdsl.dialects import scf
-from xdsl.ir import SSAValue
+from xdsl.ir import BlockArgument
 
 from kernelpad.compiler import Compiled, Specialized
 from kernelpad.core.diagnostics import line_of
@@ -15,12 +15,14 @@ from kernelpad.core.scalars import fit
 from kernelpad.core.types import INDEX, in_workgroup_space, is_memref, memref_type, scalar_of
 from kernelpad.frontend.gpu_launch import FuncOp, LaunchFuncOp
 from kernelpad.frontend.symbols import kernel_of
+from kernelpad.legalize.integers import is_number
 from kernelpad.legalize.kernel import Field, Kernel
 from kernelpad.legalize.layout import Layout
 from kernelpad.legalize.limits import blocks_at_once, invocations_for, workgroup_excess
 from kernelpad.legalize.loops import ops_in_a_turn
 from kernelpad.legalize.placement import place
-from kernelpad.legalize.ranges import IndexRanges
+from kernelpad.legalize.proof import Proof, Verdict
+from kernelpad.legalize.ranges import Extent, Sizes
 from kernelpad.legalize.spill import has_long_arrays
 from kernelpad.legalize.variant import Placement, Variant
 from kernelpad.legalize.watch import may_loop_long
@@ -29,6 +31,8 @@ from kernelpad.lower.eligibility import COLLECTIVES
 from kernelpad.runtime.buffers import Buffer, View
 from kernelpad.runtime.device import Adapter
 from kernelpad.runtime.memory import check_index
+from kernelpad.schedule.choose import SCHEDULE, Schedule
+from kernelpad.schedule.originals import original_of
 
 _FORMATS = {"i32": "<i", "index": "<i", "f32": "<f", "i64": "<q", "f64": "<d"}
 
@@ -41,6 +45,7 @@ class Launch:
     # For an array that the kernel does not find in its own buffer: where it lies, and how.
     moved: dict[Buffer, tuple[Buffer, Layout]] = field(default_factory=dict)
     is_sliced: bool = False  # Whether it may run as several dispatches, to keep each short.
+    is_pointwise: bool = False  # Whether `grid` has grown, to give each point of a loop a thread.
 
     def home_of(self, buffer: Buffer) -> tuple[Buffer, Layout]:
         return self.moved.get(buffer) or (buffer, buffer.layout)
@@ -66,6 +71,10 @@ class Launch:
         _, layout = self.home_of(view.buffer)
         if role.kind == "size":
             number = view.sizes[role.axis]
+        elif role.kind == "start":
+            number = layout.lead
+        elif role.kind == "length":
+            number = view.buffer.count and layout.distance(view.buffer.count - 1) + 1
         elif role.kind == "stride":
             number = layout.distance(view.strides[role.axis])
         else:
@@ -80,7 +89,9 @@ class _Facts:
     def __init__(self, function: FuncOp) -> None:
         self.ops = ops_in_a_turn(function)
         self.has_while = bool(find(function, scf.WhileOp))
-        self.ranges = IndexRanges(function)
+        original = original_of(function)
+        self.proof = Proof(function, finds_faults=original is function)
+        self.original = None if original is None or original is function else Proof(original)
         self.may_loop_long = may_loop_long(function)
         self.has_long_arrays = has_long_arrays(function)
         self.needs_block = any(op.name in COLLECTIVES for op in walk(function))
@@ -93,7 +104,9 @@ class Site:
         self.prepared: dict[Hashable, Any] = {}  # The launcher's to fill.
         self.compiled = compiled
         if self.function not in compiled.built:
-            compiled.built[self.function] = _Facts(self.function)
+            facts = compiled.built[self.function] = _Facts(self.function)
+            if facts.original:
+                compiled.launches[facts.original.function] = compiled.launches[self.function]
         self.facts: _Facts = compiled.built[self.function]
 
     def shader_for(self, launch: Launch, adapter: Adapter) -> Specialized:
@@ -102,10 +115,11 @@ class Site:
             self.compiled.predicted[self.function],
             launch.block,
         )
+        function, verdict = self._judge(launch)
         invocations = invocations_for(self.function, block, limits)
         is_expected = all(e in (None, b) for e, b in zip(expected.block, block, strict=True))
         variant = Variant(
-            self._placements(launch),
+            self._placements(function, launch),
             expected.block
             if is_expected and not (invocations or self.facts.needs_block)
             else block,
@@ -114,23 +128,25 @@ class Site:
             or launch.is_sliced
             or max(launch.grid) > limits.max_compute_workgroups_per_dimension,
             adapter.cuts_long_loops and self.facts.may_loop_long,
-            not self._indices_fit(launch),
+            verdict.check_indices,
             spill_indexed=adapter.cuts_long_loops and self.facts.has_long_arrays,
             loop_ops=adapter.loop_ops if self.facts.has_while else None,
+            checks=verdict.checks,
+            wrap_indices=verdict.wrap_indices,
         )
         # What a kernel needs shows only once it is legal.
-        shader = self.compiled.specialize(self.function, variant)
+        shader = self.compiled.specialize(function, variant)
         while excess := workgroup_excess(shader.kernel, limits):
             variant = replace(variant, workgroup_excess=2 * variant.workgroup_excess + excess)
-            shader = self.compiled.specialize(self.function, variant)
+            shader = self.compiled.specialize(function, variant)
         if blocks_at_once(shader.kernel, launch.grid, block) < math.prod(launch.grid):
-            return self.compiled.specialize(self.function, replace(variant, split_grid=True))
+            return self.compiled.specialize(function, replace(variant, split_grid=True))
         return shader
 
-    def _placements(self, launch: Launch) -> tuple[Placement | None, ...]:
+    def _placements(self, function: FuncOp, launch: Launch) -> tuple[Placement | None, ...]:
         owners: dict[Buffer, int] = {}
         arrays: list[Placement | None] = []
-        for parameter, view in zip(self.function.parameters, launch.arguments, strict=True):
+        for parameter, view in zip(function.parameters, launch.arguments, strict=True):
             if not is_memref(parameter) or parameter.first_use is None:
                 arrays.append(None)
                 continue
@@ -141,13 +157,30 @@ class Site:
             arrays.append(place(parameter, owner, layout, view.offset, view.strides))
         return tuple(arrays)
 
-    def _indices_fit(self, launch: Launch) -> bool:
-        scalars: dict[SSAValue, int] = {}
-        shapes: dict[SSAValue, Sequence[int]] = {}
-        for parameter, value in zip(self.function.parameters, launch.arguments, strict=True):
-            if isinstance(value, View):
-                shapes[parameter] = value.sizes
-            elif parameter.type == INDEX and parameter.first_use:
-                name = parameter.name_hint or f"arg{parameter.index}"
-                scalars[parameter] = check_index(value, f"%{name}")
-        return self.facts.ranges.are_safe(scalars, shapes, launch.grid, launch.block)
+    def _judge(self, launch: Launch) -> tuple[FuncOp, Verdict]:
+        """A kernel of vectors that may have a fault gives way to its original."""
+        original, block = self.facts.original, launch.block
+        arguments = [*map(_known, self.function.parameters, launch.arguments)]
+        if original is None:
+            return self.function, self.facts.proof.verdict(Sizes(launch.grid, block, arguments))
+        tile = Schedule.from_attribute(self.function.attributes[SCHEDULE]).tile
+        grid = launch.grid if launch.is_pointwise else (*map(int.__mul__, launch.grid, tile),)
+        if (verdict := original.verdict(Sizes(grid, block, arguments))).checks:
+            launch.grid, launch.is_pointwise = grid, True
+            return original.function, verdict
+        own = self.facts.proof.verdict(Sizes(launch.grid, block, arguments))
+        return self.function, replace(own, wrap_indices=own.wrap_indices or verdict.wrap_indices)
+
+
+def extent_of(view: View) -> Extent:
+    return Extent(view.offset, view.sizes, view.strides, view.buffer.count)
+
+
+def _known(parameter: BlockArgument, value: Any) -> int | Extent | None:
+    if isinstance(value, View):
+        return extent_of(value)
+    if parameter.first_use is None or not is_number(parameter):
+        return None
+    if parameter.type == INDEX:
+        return check_index(value, f"%{parameter.name_hint or f'arg{parameter.index}'}")
+    return fit(scalar_of(parameter))(value)

@@ -11,8 +11,10 @@ from xdsl.ir import Attribute, Operation
 from kernelpad.compiler import Compiled, compile_alternative
 from kernelpad.core.diagnostics import Fault
 from kernelpad.core.types import INDEX, element_of
+from kernelpad.legalize.proof import is_safe
 from kernelpad.lower.builder import find
 from kernelpad.runtime.buffers import Buffer, View
+from kernelpad.runtime.site import extent_of
 from kernelpad.schedule.alternatives.choice import ChoiceOp
 from kernelpad.schedule.alternatives.direct import Mapped
 from kernelpad.schedule.alternatives.schedules import Default, Fused, Region, Schedule
@@ -20,6 +22,7 @@ from kernelpad.schedule.alternatives.situation import Array, Fixed, Problem, Sit
 from kernelpad.schedule.alternatives.tiles import Tiles
 from kernelpad.schedule.alternatives.time_steps import TimeSteps
 from kernelpad.schedule.alternatives.trees import Trees
+from kernelpad.schedule.originals import vouch_for
 
 if TYPE_CHECKING:
     from kernelpad.runtime.machine import Machine
@@ -27,6 +30,8 @@ if TYPE_CHECKING:
 Use = tuple[ChoiceOp, Sequence[Any]]
 # Runs the work so many times in the way that the compiler wrote it, or one of those ways.
 Plainly = Callable[[int, int], Awaitable[None]]
+# These read past the edges on purpose, so they take only loops that are proved to have no fault.
+_UNCHECKED = (Tiles, TimeSteps)
 
 
 @dataclass
@@ -59,7 +64,9 @@ class Work:
         )
         for kind in kinds:
             with suppress(Fault):
-                yield kind(self.situation)
+                problem = kind(self.situation)
+                if kind not in _UNCHECKED or is_safe(self.situation.instantiate()[0]):
+                    yield problem
 
     def candidates(self) -> list[Schedule]:
         regions = map(Region, range(1, len(self.op.regions)))
@@ -92,7 +99,9 @@ class Work:
         return Default()
 
     async def run(self, schedule: Schedule, times: int) -> None:
-        if isinstance(schedule, Default | Region):
+        # The proof takes it that each view lies within its allocation.
+        strays = any(isinstance(v, View) and not extent_of(v).is_inside for v in self.arguments)
+        if strays or isinstance(schedule, Default | Region):
             await self.plainly(getattr(schedule, "number", 0), times)
         elif isinstance(schedule, Fused):
             granule = self.granule(schedule)
@@ -107,7 +116,10 @@ class Work:
         if key not in built:
             problem = self.problem_for(schedule)
             assert problem is not None
-            built[key] = compile_alternative(problem.build(schedule), self.compiled)
+            module = problem.build(schedule)
+            if isinstance(problem, _UNCHECKED):
+                vouch_for(module)
+            built[key] = compile_alternative(module, self.compiled)
         program = built[key]
         await self.machine.call(
             program, find(program.module, func.FuncOp)[0], [*self.arguments, *more]

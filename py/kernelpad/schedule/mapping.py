@@ -13,8 +13,9 @@ from kernelpad.frontend.gpu_launch import LaunchOp
 from kernelpad.lower.builder import Builder, Index, find, named, replace
 from kernelpad.lower.trips import trip_counts
 from kernelpad.schedule.accesses import Accesses
-from kernelpad.schedule.choose import SCHEDULE, Schedule
+from kernelpad.schedule.choose import SCHEDULE, Schedule, Triple
 from kernelpad.schedule.nests import counter_at, serialize, unflatten
+from kernelpad.schedule.originals import keep_original
 from kernelpad.schedule.widen import Row, Tail, Widener
 
 
@@ -53,7 +54,10 @@ class _Mapping:
         ]
         kernel = host.inside(*[INDEX] * 12)
         if 0 not in self._extents:
-            self._fill(kernel)
+            self._fill(kernel, schedule.tile)
+            if schedule.tile[0] > 1:
+                self._fill(original := host.inside(), (1, 1, 1))
+                keep_original(kernel, original)
         kernel.op("gpu.terminator")
         launch = LaunchOp.of(host.values([*grid, *schedule.workgroup]), Region(kernel.block))
         host.insert(launch).attributes[SCHEDULE] = self._loop.attributes[SCHEDULE]
@@ -62,26 +66,26 @@ class _Mapping:
     def _name(self, group: Sequence[int]) -> str:
         return "".join(self._loop.body.block.args[axis].name_hint or f"i{axis}" for axis in group)
 
-    def _fill(self, builder: Builder) -> None:
+    def _fill(self, builder: Builder, tile: Triple) -> None:
         schedule, counters = self._schedule, self._loop.body.block.args
         firsts: list[Index] = []
         inside: list[SSAValue] = []
         for dimension, (group, extent) in enumerate(zip(self._groups, self._extents, strict=True)):
-            points = schedule.tile[dimension]
+            points, span = tile[dimension], schedule.tile[dimension] * schedule.workgroup[dimension]
             id = builder.id("global_id", dimension) if group else 0
             if points > 1 and not isinstance(id, int):
                 named(id, f"{self._name(group)}_tile")
             firsts.append(builder.mul(id, points))
-            if not _divides(points * schedule.workgroup[dimension], extent, round_up_to=points):
+            if not _divides(span, extent, round_up_to=points):
                 inside.append(builder.compare("slt", firsts[-1], extent))
         if (guard := _all(builder, inside)) is not None:
             builder = builder.when(guard)
-        if schedule.tile[0] == 1:
+        if tile[0] == 1:
             builder.clone(self._loop.body, self._counters(builder, firsts))
             return
         rows = [
             self._row(builder, firsts, (0, y, z))
-            for z, y in product(range(schedule.tile[2]), range(schedule.tile[1]))
+            for z, y in product(range(tile[2]), range(tile[1]))
         ]
         width, tail = self._extents[0], None
         if not _divides(LANES, width):

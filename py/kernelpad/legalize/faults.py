@@ -1,0 +1,186 @@
+"""Has a kernel report an access out of bounds or a division by zero, where a launch may have one.
+
+The first thread to fault writes a record: which check failed, then each index as two words and
+the size of its axis. A store, an update or a copy that would stray is left out. A stray load is
+harmless in WebGPU, and its value no longer matters.
+"""
+
+import zlib
+from collections.abc import Sequence
+from functools import reduce
+from itertools import groupby
+from typing import Any, cast
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import i32, i64
+from xdsl.ir import Operation, SSAValue
+
+from kernelpad.core.diagnostics import line_of
+from kernelpad.core.types import INDEX, shape_of
+from kernelpad.frontend.memref import CopyOp
+from kernelpad.legalize.atomics import update
+from kernelpad.legalize.carried_views import root_of
+from kernelpad.legalize.kernel import CLAIM, FAULTS, Kernel, Stray
+from kernelpad.legalize.overflow import GROWING
+from kernelpad.legalize.variant import Check
+from kernelpad.legalize.views import AllocationOp
+from kernelpad.lower.bits import to_pieces
+from kernelpad.lower.builder import Builder, move_before, producer, replace, terminator_of, walk
+from kernelpad.schedule.originals import OriginalOp
+
+MAX_AXES = 32  # That a record has room for.
+# The operand that must not be zero. A power divides by its base if the exponent is negative.
+DIVISORS = {
+    **{f"arith.{name}": 1 for name in ("divsi", "divui", "remsi", "remui")},
+    **{f"arith.{name}": 1 for name in ("floordivsi", "ceildivsi", "ceildivui")},
+    "math.ipowi": 0,
+}
+_ARRAYS = {
+    **dict.fromkeys(("memref.load", "memref.generic_atomic_rmw"), (0,)),
+    **dict.fromkeys(("memref.store", "memref.atomic_rmw"), (1,)),
+    "memref.copy": (0, 1),
+}
+_MAX_DEPTH = 32
+
+
+def arrays_of(op: Operation) -> Sequence[int]:
+    """The positions of the operands whose elements it touches."""
+    return _ARRAYS.get(op.name, ())
+
+
+def indices_of(op: Operation) -> Sequence[SSAValue] | None:
+    """None for a copy, which takes every index of its source."""
+    return None if isinstance(op, CopyOp) else cast(Any, op).indices
+
+
+def check_faults(kernel: Kernel) -> None:
+    if isinstance(last := terminator_of(kernel.function.body).prev_op, OriginalOp):
+        replace(last)
+    ops = walk(kernel.function) if kernel.variant.checks else []
+    for number, checks in groupby(kernel.variant.checks, lambda check: check.op):
+        op = ops[number]
+        builder = Builder.before(op)
+        if op.name in DIVISORS:
+            is_wrong = builder.compare("eq", op.operands[DIVISORS[op.name]], 0)
+            if op.name == "math.ipowi":
+                is_wrong = _all(builder, [is_wrong, builder.compare("slt", op.operands[1], 0)])
+            _record(kernel, builder.when(is_wrong), Stray(line_of(op), "zero"))
+        else:
+            strays = [each for check in checks for each in _check_access(kernel, op, check)]
+            if not isinstance(op, memref.LoadOp):
+                _skip(op, _any(builder, strays))
+
+
+def _check_access(kernel: Kernel, op: Operation, check: Check) -> list[SSAValue]:
+    """Gives the conditions under which it strays."""
+    builder, array = Builder.before(op), op.operands[check.operand]
+    sizes, happens = _sizes(builder, array), []
+    if (indices := indices_of(op)) is None:
+        counts = _sizes(builder, op.operands[0])
+        indices = builder.values(builder.sub(count, 1) for count in counts)
+        happens = [builder.compare("sgt", count, 0) for count in counts]
+    exact = [*indices]
+    tests: dict[Any, SSAValue] = {}
+    outside = []
+    for axis in check.axes:
+        if check.is_wide:
+            exact[axis] = _in_64_bits(builder, indices[axis], {})
+        type = i64 if check.is_wide else i32
+        index, size = (_cast(builder, each, type) for each in (exact[axis], sizes[axis]))
+        outside.append(builder.compare("uge", index, size))
+    if outside:
+        tests["index"] = _any(builder, outside)
+    if check.may_stray:
+        tests["view"] = _leaves_allocation(builder, array, indices, is_box=bool(happens))
+    name = array.name_hint or root_of(array).name_hint
+    strays = [_all(builder, [*happens, test]) for test in tests.values()]
+    for kind, is_wrong in zip(tests, strays, strict=True):
+        stray = Stray(line_of(op), kind, name, min(len(sizes), MAX_AXES))
+        _record(kernel, builder.when(is_wrong), stray, [*zip(exact, sizes, strict=True)])
+    return strays
+
+
+def _sizes(builder: Builder, array: SSAValue) -> list[SSAValue]:
+    """The true ones, whatever a cast has claimed. A negative size counts as 0."""
+    axes = builder.values(range(len(shape_of(array.type))))
+    return [
+        builder.compute("arith.maxsi", builder.compute("memref.dim", array, a), 0) for a in axes
+    ]
+
+
+def _in_64_bits(
+    builder: Builder, index: SSAValue, made: dict[SSAValue, SSAValue], depth: int = _MAX_DEPTH
+) -> SSAValue:
+    """In 32 bits, an index far outside its array could wrap back into it."""
+    if index not in made:
+        conversion = producer(index, "arith.index_cast", "arith.index_castui")
+        if depth and (op := producer(index, *GROWING)):
+            operands = (_in_64_bits(builder, each, made, depth - 1) for each in op.operands)
+            made[index] = builder.compute(op.name, *operands)
+        elif conversion and conversion.operands[0].type == i64:
+            made[index] = conversion.operands[0]
+        elif conversion and conversion.name.endswith("ui"):
+            made[index] = builder.compute("arith.extui", conversion.operands[0], type=i64)
+        else:
+            made[index] = _cast(builder, index, i64)
+    return made[index]
+
+
+def _leaves_allocation(
+    builder: Builder, array: SSAValue, indices: Sequence[SSAValue], is_box: bool
+) -> SSAValue:
+    """A box has every element from the first to the one at the indices."""
+    question = AllocationOp(operands=[array], result_types=[INDEX, INDEX, [INDEX] * len(indices)])
+    length, offset, *strides = builder.insert(question).results
+    terms = builder.values(map(builder.mul, indices, strides))
+    ends = [terms]
+    if is_box:
+        ends = [[builder.compute(f"arith.{end}si", t, 0) for t in terms] for end in ("min", "max")]
+    positions = builder.values(reduce(builder.add, end, offset) for end in ends)
+    limit, *words = (_cast(builder, each, i32) for each in (length, *positions))
+    return _any(builder, [builder.compare("uge", word, limit) for word in words])
+
+
+def _record(
+    kernel: Kernel, builder: Builder, stray: Stray, axes: Sequence[tuple[SSAValue, SSAValue]] = ()
+) -> None:
+    faults, key = (
+        kernel.runtime_buffer(FAULTS, "faults"),
+        zlib.crc32(repr(stray).encode()) >> 1 or 1,
+    )
+    kernel.strays[key] = stray
+    claimed = update(builder, "assign", builder.constant(1, i32), faults, CLAIM)
+    first = builder.when(builder.compare("eq", claimed, 0))
+    words = [first.constant(key, i32)]
+    for index, size in axes[: stray.rank]:
+        if index.type == INDEX:
+            low = _cast(first, index, i32)
+            words += [low, first.compute("arith.shrsi", low, 31)]
+        else:
+            words += to_pieces(first, index, i32)
+        words.append(_cast(first, size, i32))
+    for position, word in enumerate(words, CLAIM + 1):
+        first.store(word, faults, [position])
+
+
+def _skip(op: Operation, condition: SSAValue) -> None:
+    builder = Builder.before(op)
+    used = [result for result in op.results if result.first_use]
+    skipped, done = builder.inside(), builder.inside()
+    skipped.op("scf.yield", [skipped.constant(0, result.type) for result in used])
+    branch = builder.op("scf.if", [condition], [r.type for r in used], [skipped.block, done.block])
+    for old, new in zip(used, branch.results, strict=True):
+        old.replace_all_uses_with(new)
+    move_before(done.op("scf.yield", used), [op])
+
+
+def _cast(builder: Builder, value: SSAValue, type: Any) -> SSAValue:
+    return value if value.type == type else builder.compute("arith.index_cast", value, type=type)
+
+
+def _any(builder: Builder, conditions: Sequence[SSAValue]) -> SSAValue:
+    return reduce(lambda a, b: builder.compute("arith.ori", a, b), conditions)
+
+
+def _all(builder: Builder, conditions: Sequence[SSAValue]) -> SSAValue:
+    return reduce(lambda a, b: builder.compute("arith.andi", a, b), conditions)
