@@ -5,7 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -140,8 +140,8 @@ def _explain(options: argparse.Namespace, text: str, report: _Report) -> None:
 
 
 def _run(options: argparse.Namespace, text: str, report: _Report) -> None:
-    if options.save:
-        _check_writable(options.save)
+    if options.save is not None:
+        _check_writable(options.save, _inputs(options))
     make = lower_text if options.device == "cpu" else compile_text
     program = make(text, _compiling(options))
     report.diagnostics += program.diagnostics
@@ -174,7 +174,7 @@ def _check(
 ) -> None:
     from kernelpad.cli.difference_map import draw
     from kernelpad.runtime.check import check
-    from kernelpad.runtime.local import local_device
+    from kernelpad.runtime.local_device import local_device
     from kernelpad.runtime.steps import complete
 
     device = local_device(options.device)
@@ -187,6 +187,7 @@ def _check(
         _measure(found.machine, report)
     if found.ok:
         agrees = ", and the GPU agrees with the CPU reference" * found.compared
+        agrees += ", but for the warnings" * bool(found.faults)
         report.diagnostics.append(Diagnostic("note", None, None, f"no fault was found{agrees}."))
     if options.save and (found.ok or found.compared):
         _save(found.finals, options.save)
@@ -211,8 +212,17 @@ def _tune(options: argparse.Namespace, text: str, report: _Report) -> None:
         if is_done:
             print(chart(tuning), flush=True)
             device.tunings[tuning.key] = tuning.best
-            tunings.remember(device.adapter.name, {tuning.key: tuning.best})
+            winners[tuning.key] = tuning.best
+            with suppress(OSError):  # The charts are worth having. The last try says why it fails.
+                remember()
 
+    def remember() -> None:
+        if copy := tunings.remember(device.adapter.name, winners):
+            message = f"{tunings.path()} was damaged, and starts anew. The old one is {copy}."
+            report.diagnostics.append(Diagnostic("warning", None, None, message))
+        winners.clear()
+
+    winners: dict[str, str] = {}  # Not yet stored.
     program = compile_text(text, _compiling(options))
     report.diagnostics += program.diagnostics
     entry = program.entry(options.entry)
@@ -221,9 +231,12 @@ def _tune(options: argparse.Namespace, text: str, report: _Report) -> None:
         device, machine.chooser.tuner = machine.queue.device, (tuner := Tuner(show))
         run.call()
         report.diagnostics += run.session.take_notes()
-    outcome = f"runs on {device.adapter.name} will use these, from {tunings.path()}."
-    if not tuner.tunings:
-        outcome = "there was nothing to tune: only loops that the compiler schedules have a choice."
+    if winners:
+        with _accessing("write", str(tunings.path())):
+            remember()
+    outcome = "there was nothing to tune: only loops that the compiler schedules have a choice."
+    if tuner.tunings:
+        outcome = f"runs on {device.adapter.name} will use these, from {tunings.path()}."
     report.diagnostics.append(Diagnostic("note", None, None, outcome))
 
 
@@ -250,7 +263,7 @@ def _arguments(entry: Entry, assignments: Sequence[str]) -> list[Any]:
             )
         parameter = entry.parameters[position]
         try:
-            if value.endswith(".npy"):
+            if _is_npy(value):
                 with _accessing("read", value):
                     given[position] = load_npy(Path(value).read_bytes(), value)
             elif isinstance(parameter, ArrayParameter):
@@ -262,21 +275,38 @@ def _arguments(entry: Entry, assignments: Sequence[str]) -> list[Any]:
     return given
 
 
+def _is_npy(name: str) -> bool:
+    return name.lower().endswith(".npy")
+
+
+def _inputs(options: argparse.Namespace) -> dict[str, os.stat_result]:
+    """The files that a run reads, by their parts in it."""
+    files = filter(_is_npy, (assignment.partition("=")[2] for assignment in options.arg))
+    found = {f"the input {file}": os.stat(file) for file in files if os.path.isfile(file)}
+    with suppress(OSError):  # Standard input need not be a file.
+        source = sys.stdin.fileno() if options.file == "-" else options.file
+        found["the program's source"] = os.stat(source)
+    return found
+
+
 def _is_stream(path: Path) -> bool:
     """A pipe or a device is written to, not replaced."""
     return path.exists() and not path.is_file()
 
 
-def _check_writable(name: str) -> None:
+def _check_writable(name: str, inputs: dict[str, os.stat_result]) -> None:
     """Before the run, which may be long."""
     path = Path(name)
     with _accessing("write", name):
         if path.is_dir() or name.endswith(("/", os.sep)):
             raise OSError("it is a folder. Name a file in it")
+        for what, status in inputs.items():
+            if path.is_file() and os.path.samestat(path.stat(), status):
+                raise OSError(f"it is {what}. Save under another name")
         if path.exists() and not os.access(path, os.W_OK):
             raise OSError("it is read-only")
         if not _is_stream(path):
-            TemporaryFile(dir=path.resolve().parent).close()
+            TemporaryFile(dir=os.path.dirname(os.path.realpath(path))).close()
 
 
 def _save(arrays: dict[str, Any], name: str) -> None:
@@ -285,7 +315,7 @@ def _save(arrays: dict[str, Any], name: str) -> None:
     path = Path(name)
     with (
         _accessing("write", name),
-        path.open("wb") if _is_stream(path) else replacing(path.resolve()) as file,
+        path.open("wb") if _is_stream(path) else replacing(path) as file,
     ):
         np.savez(file, allow_pickle=False, **arrays)
 
