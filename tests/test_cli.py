@@ -123,3 +123,17 @@ def test_check_reports_faults_or_that_it_found_none(cli):
 def test_explain_gives_a_line_for_each_loop(cli):
     status, out, _ = cli("explain", AXPY)
     assert (status, out.count("\n"), out.startswith("5: parallel")) == (0, 1, True)
+
+
+def test_a_number_must_fit_unless_it_is_given_as_bits(cli):
+    assert cli("run", FAILS_LATE, "--arg", "n=0xFFFFFFFE")[:2] == (0, "-2\n1\n")
+    status, _, err = cli("run", FAILS_LATE, "--arg", "n=3000000000")
+    assert (status, "For the same bits, give -1294967296" in err) == (2, True)
+    statuses = [cli("run", AXPY, "--arg", f"scale={x}")[0] for x in ("1e300", "1e999", "-inf")]
+    assert statuses == [2, 2, 0]
+
+
+def test_a_file_may_end_in_capitals(cli):
+    with open("X.NPY", "wb") as file:
+        np.save(file, np.float32([1, 2, 3]))
+    assert "result0 = 3 " in cli("run", AXPY, "--arg", "y=X.NPY")[2]

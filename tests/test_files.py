@@ -66,6 +66,7 @@ def test_a_signal_while_saving_leaves_the_old_file_and_no_other(tmp_path, number
 def stored(tmp_path, monkeypatch):
     monkeypatch.setattr(native_device(), "tunings", {})
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    assert tunings.path().is_relative_to(tmp_path)
     tunings.path().parent.mkdir(parents=True)
     return tunings.path()
 

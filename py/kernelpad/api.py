@@ -3,8 +3,12 @@
 Compiling must not import NumPy, so the runtime is imported only where it is used.
 """
 
-from collections.abc import Sequence
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from io import StringIO
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal
@@ -21,6 +25,18 @@ from kernelpad.frontend.entries import ArrayParameter, Entry
 
 if TYPE_CHECKING:
     from kernelpad.runtime.resident import Resident
+
+# Threads take turns: a device has one queue, and a run compiles into its program.
+_turn = threading.RLock()
+
+
+def _forget_other_threads() -> None:
+    global _turn
+    _turn = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_other_threads)
 
 
 @dataclass(frozen=True)
@@ -53,9 +69,14 @@ class DeviceArray:
         from kernelpad.runtime.device import DeviceError
 
         try:
-            return self._resident.read()
+            with _turn:
+                return self._resident.read()
         except (Fault, DeviceError) as failure:
             raise error(None, str(failure)) from None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy or a pickle has contents of its own."""
+        return to_device, (self.numpy(),)
 
     def __repr__(self) -> str:
         return f"DeviceArray(shape={self.shape}, dtype={self.dtype})"
@@ -78,6 +99,10 @@ class Program:
 
     def __init__(self, compiled: Compiled) -> None:
         self._compiled = compiled
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It is pickled as its text, so that it can go to another process."""
+        return partial(compile, **_link_fields(self._compiled.options)), (self._compiled.text,)
 
     @property
     def wgsl(self) -> str:
@@ -121,7 +146,7 @@ class Program:
         compiled, chosen = self._compiled, self._compiled.entry(entry)
         given = [each._resident if isinstance(each, DeviceArray) else each for each in arguments]
         settings = {**_link_fields(compiled.options), "entry": entry, "grid": grid, "block": block}
-        with linking_faults(compiled.text, settings):
+        with _turn, linking_faults(compiled.text, settings):
             if check or device == "cpu":
                 return self._run_from_host(chosen, given, grid, block, device, check, keep, memory)
             with LocalRun(compiled, chosen, given, grid, block, memory=memory) as run:
@@ -145,9 +170,13 @@ class Program:
         """The reference needs the contents of device arrays on the host."""
         import numpy as np
 
+        from kernelpad.runtime.binding import is_by_reference
         from kernelpad.runtime.check import check
-        from kernelpad.runtime.local import LocalRun, local_device, write_back
+        from kernelpad.runtime.local import LocalRun
+        from kernelpad.runtime.local_device import local_device
+        from kernelpad.runtime.resident import Resident
         from kernelpad.runtime.steps import complete
+        from kernelpad.runtime.write_back import write_back
 
         arrays = _fetched(entry, given)
         if is_checked:
@@ -170,22 +199,33 @@ class Program:
                 run.call()
                 finals, results, dispatches = run.everything(), run.results(), 0
                 stdout, notes = run.output.take(), run.session.take_notes()
-        write_back(entry, given, finals)
+        with _blaming(entry):
+            narrow_f64 = device == "gpu" and self._compiled.options.f64 == "f32"
+            write_back(entry, arrays, finals, narrow_f64)
+        for parameter, value, array in zip(entry.parameters, given, arrays, strict=False):
+            if isinstance(value, Resident) and is_by_reference(parameter):
+                value.write(array.copy())  # A result may be a view of `array`.
         results = (to_device(v) if keep and isinstance(v, np.ndarray) else v for v in results)
         return Result(stdout, tuple(results), dispatches, tuple(notes))
+
+
+@contextmanager
+def _blaming(entry: Entry) -> Iterator[None]:
+    try:
+        yield
+    except Fault as fault:
+        raise error(entry.function, str(fault)) from None
 
 
 def _fetched(entry: Entry, given: Sequence[Any]) -> list[Any]:
     from kernelpad.runtime.resident import Resident
 
     arrays: dict[int, Any] = {}
-    try:
+    with _blaming(entry):
         for parameter, value in zip(entry.parameters, given, strict=False):
             if isinstance(value, Resident) and isinstance(parameter, ArrayParameter):
                 value.check(parameter)
                 arrays[id(value)] = value.read()
-    except Fault as fault:
-        raise error(entry.function, str(fault)) from None
     return [arrays.get(id(value), value) for value in given]
 
 
@@ -238,7 +278,7 @@ def compile(
 
 
 def _compile_text(text: str, options: Options) -> Compiled:
-    with linking_faults(text, _link_fields(options)):
+    with _turn, linking_faults(text, _link_fields(options)):
         return compile_text(text, options)
 
 

@@ -27,13 +27,15 @@ def describe_default(parameter: Parameter) -> str:
 
 
 def parse_scalar(parameter: ScalarParameter, text: str) -> Scalar:
+    """An integer in hex gives the bits."""
     text = text.strip().lower()
     try:
-        if parameter.type in FLOAT_BITS:
-            return check_scalar(parameter, float(text))
-        return check_scalar(
-            parameter, _WORDS[text] if text in _WORDS else int(text, 16 if "x" in text else 10)
-        )
+        if parameter.type not in FLOAT_BITS:
+            whole = _WORDS[text] if text in _WORDS else int(text, 16 if "x" in text else 10)
+            return _integer(parameter, whole, as_bits="x" in text)
+        if math.isinf(number := float(text)) and "inf" not in text:
+            raise _too_large(parameter, text)
+        return _float(parameter, number)
     except ValueError:
         kind = "a number" if parameter.type in FLOAT_BITS else "a whole number"
         raise Fault(
@@ -42,18 +44,54 @@ def parse_scalar(parameter: ScalarParameter, text: str) -> Scalar:
 
 
 def check_scalar(parameter: ScalarParameter, value: Any) -> Scalar:
-    type = parameter.type
+    type, as_bits = parameter.type, False
     if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
-        value = value.item()
+        value, as_bits = value.item(), _gives_bits(value.dtype, type)
     if type in FLOAT_BITS and isinstance(value, Real):
-        return fit(type)(float(value))
+        return _float(parameter, value)
     if not isinstance(value, Integral):
         given = "an array" if isinstance(value, np.ndarray) else f"a {value.__class__.__name__}"
         raise Fault(f"%{parameter.name} is an {type}; {given} will not do.")
-    bits = INTEGER_BITS[type]
-    if not -(1 << bits - 1) <= int(value) < 1 << bits:
-        raise Fault(f"%{parameter.name} is an {type}, which cannot hold {value}.")
-    return fit(type)(int(value))
+    return _integer(parameter, int(value), as_bits)
+
+
+def _float(parameter: ScalarParameter, value: Any) -> Scalar:
+    try:
+        number = fit(parameter.type)(float(value))
+    except OverflowError:
+        raise _too_large(parameter, "a number so large") from None
+    if math.isinf(number) and value != number:
+        raise _too_large(parameter, str(value))
+    return number
+
+
+def _too_large(parameter: ScalarParameter, value: str) -> Fault:
+    return Fault(
+        f"%{parameter.name} is an {parameter.type}, which cannot hold {value}. "
+        "Give a smaller number, or inf."
+    )
+
+
+def _integer(parameter: ScalarParameter, value: int, as_bits: bool) -> Scalar:
+    type = parameter.type
+    low, high = _limits(type, as_bits or parameter.is_unsigned)
+    if low <= value <= high:
+        return fit(type)(value)
+    remedy = f"Give a number from {low} to {high}."
+    if 0 < value <= _limits(type, True)[1]:
+        remedy = f"For the same bits, give {fit(type)(value)}."
+    shown = value if value.bit_length() < 256 else "a number so large"
+    raise Fault(f"%{parameter.name} is an {type}, which cannot hold {shown}. {remedy}")
+
+
+def _limits(type: str, as_bits: bool) -> tuple[int, int]:
+    half = 1 << INTEGER_BITS[type] - 1
+    return -half, (2 * half if as_bits or type == "i1" else half) - 1
+
+
+def _gives_bits(dtype: np.dtype[Any], type: str) -> bool:
+    """MLIR's integers have no sign, so unsigned ones of the same width lose nothing."""
+    return dtype.kind == "u" and 8 * dtype.itemsize == INTEGER_BITS.get(type)
 
 
 def load_npy(data: bytes, what: str) -> Array:
@@ -75,21 +113,51 @@ def check_array(parameter: ArrayParameter, array: Any) -> Array:
     _check_shape(parameter, array.shape)
     if array.dtype.kind not in ("biuf" if element in FLOAT_BITS else "biu"):
         raise Fault(f"{name} holds {element}, and the array given holds {array.dtype}. Convert it.")
-    if element in INTEGER_BITS and array.size and array.dtype != HOST_DTYPES[element]:
-        bits = INTEGER_BITS[element]
-        if not -(1 << bits - 1) <= int(array.min()) <= int(array.max()) < 1 << bits:
-            raise Fault(f"{name} holds {element}, and the array given has values that do not fit.")
-    with np.errstate(over="ignore"):
-        return np.require(rounded(array, element), HOST_DTYPES[element], ["C", "A", "W", "E"])
+    held = np.require(as_held(array, element), requirements=["C", "A", "W", "E"])
+    if element != "bf16" and np.can_cast(array.dtype, dtype_of(element)):
+        return held
+    if element in FLOAT_BITS:
+        is_lost, remedy = overflows(array, held), "Scale or clip it"
+    else:
+        low, high = _limits(element, parameter.is_unsigned or _gives_bits(array.dtype, element))
+        is_lost = (array < low) | (array > high)
+        remedy = f"To wrap it, use astype({dtype_of(element)})"
+    if (at := first_of(is_lost)) is not None:
+        raise Fault(
+            f"{name} holds {element}, and the array given has {array[at]!s} at {list(at)}, which "
+            f"does not fit. {remedy}, or give {name} a wider type."
+        )
+    return held
+
+
+def dtype_of(element: str) -> np.dtype[Any]:
+    """That of the arrays that the caller gets."""
+    return np.dtype(np.float16 if element == "f16" else HOST_DTYPES[element])
+
+
+def as_held(array: Array, element: str) -> Array:
+    """Rounded or wrapped to the element, in the host's dtype for it."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.asarray(rounded(array, element)).astype(HOST_DTYPES[element], copy=False)
+
+
+def overflows(numbers: Array, floats: Array) -> Array:
+    return np.isinf(floats) & np.isfinite(numbers)
+
+
+def first_of(marks: Array) -> tuple[int, ...] | None:
+    return tuple(map(int, np.unravel_index(marks.argmax(), marks.shape))) if marks.any() else None
 
 
 def rounded(array: Array, element: str) -> Array:
     """To f16 or bf16, which the host holds in wider floats."""
-    if element == "f16":
-        with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
+        if element == "f16":
             return array.astype(np.float16)
-    if element == "bf16":
-        return np.vectorize(fit("bf16"), otypes=[np.float32])(array)
+        if element == "bf16":
+            wide = array.astype(np.float64)
+            unit = np.ldexp(1.0, np.maximum(np.frexp(wide)[1] - 8, -133))
+            return np.asarray(np.rint(wide / unit) * unit, np.float32)
     return array
 
 

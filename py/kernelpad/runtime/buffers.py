@@ -40,6 +40,7 @@ class Buffer:
         self.on_host = False
         self.on_device = False
         self.is_freed = False
+        self.outlives_run = False
         self.array: Array | None = None
         self.items: Any = None  # A memoryview of the array: it gives Python numbers, and fast.
         self.device_id: int | None = None
@@ -63,6 +64,9 @@ class Buffer:
     def adopt(self, array: Array) -> None:
         self.array = array.reshape(-1)
         self.items = self.array.data
+
+    def drop_host_copy(self) -> None:
+        self.array, self.items, self.on_host = None, None, False
 
     def host_array(self) -> Array:
         if self.array is None:

@@ -1,51 +1,22 @@
 """Runs on this machine's own device or on its CPU, behind calls that block."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, Self
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import numpy as np
 
 from kernelpad.compiler import Lowered
-from kernelpad.core.diagnostics import error
 from kernelpad.core.limits import DEFAULT_MEMORY
 from kernelpad.frontend.entries import Entry
 from kernelpad.runtime.binding import is_by_reference
 from kernelpad.runtime.buffers import Array, View
-from kernelpad.runtime.cpu import Cpu
-from kernelpad.runtime.device import Device, DeviceError
+from kernelpad.runtime.local_device import Where, local_device
 from kernelpad.runtime.resident import Resident, destroy_abandoned, keep
 from kernelpad.runtime.session import Output, Session
 from kernelpad.runtime.steps import complete
+from kernelpad.runtime.write_back import needs_copies, write_back
 
-Where = Literal["gpu", "cpu"]
 _interrupted: list[Session] = []  # The next run on the GPU frees what these hold.
-
-
-def local_device(where: Where) -> Device:
-    """The CPU needs neither wgpu nor an adapter."""
-    if where == "cpu":
-        return Cpu()
-    try:
-        from kernelpad.runtime.native import native_device
-
-        return native_device()
-    except (DeviceError, ImportError) as failure:
-        cause = str(failure).rstrip(".")
-        raise error(None, f"WebGPU failed: {cause}. --device cpu runs without it.") from None
-
-
-def write_back(entry: Entry, given: Sequence[Any], finals: Mapping[str, Array]) -> None:
-    """Writes what the program changed to the caller's arrays."""
-    for position, (parameter, array) in enumerate(zip(entry.parameters, given, strict=False)):
-        final = finals.get(f"arg{position}")
-        if final is None or not is_by_reference(parameter):
-            continue
-        if isinstance(array, Resident):
-            array.write(final.copy())
-        elif array is not None and array.flags.writeable and not np.may_share_memory(final, array):
-            # An f64 array that was only read must not come back rounded.
-            is_changed = array.dtype == final.dtype or final != array.astype(final.dtype)
-            np.copyto(array, final, "unsafe", where=is_changed)
 
 
 class LocalRun:
@@ -64,9 +35,11 @@ class LocalRun:
         self._given = arguments
         self._residents = [value for value in arguments if isinstance(value, Resident)]
         device, write = local_device(where), print or self.output.write
+        self._narrow_f64 = where == "gpu" and program.options.f64 == "f32"
+        copy = needs_copies(entry, arguments, self._narrow_f64)
         try:
             self.session = Session(
-                program, entry, arguments, device, write, grid, block, memory=memory
+                program, entry, arguments, device, write, grid, block, copy=copy, memory=memory
             )
         except BaseException:
             self._release()
@@ -123,7 +96,8 @@ class LocalRun:
             and isinstance(given, np.ndarray)
             and is_by_reference(parameters[at])
         }
-        write_back(self.session.entry, self._given, finals)
+        with self.session.reporting():
+            write_back(self.session.entry, self._given, finals, self._narrow_f64)
 
     def _release(self) -> None:
         for resident in self._residents:

@@ -48,6 +48,7 @@ class Machine:
         self.now: Callable[[], float] = time.time
         # Buffers in which an argument starts elsewhere than its type says, for it overlaps another.
         self.shifted: set[Buffer] = set()
+        self.constants: set[Buffer] = set()  # Of the globals that are declared constant.
         self._globals: dict[Operation, View] = {}
         self._functions: dict[Function, HostFunction] = {}
         self._untranslated: list[HostFunction] = []
@@ -101,6 +102,10 @@ class Machine:
         """For a step that may print, or hand an array to a helper."""
         return step
 
+    def watched_step(self, slots: Slots, op: Operation, step: Step) -> Step:
+        """For every step of host code."""
+        return step
+
     def loader(self, slots: Slots, op: Access, result: int) -> Step:
         return load_step(self, slots, op, result)
 
@@ -112,14 +117,22 @@ class Machine:
         return self.memory.allocate(*description)
 
     async def finish(self) -> None:
-        await self.queue.flush()
-        self.timings |= await self.queue.device.finish()
+        self.timings |= await self.queue.finish()
         await self.launcher.check_faults()
 
     async def clock(self) -> float:
         """Seconds since 1970. It waits for the device, or it would time the queueing."""
         await self.finish()
         return self.now()
+
+    def release(self) -> None:
+        """Its closures hold it in cycles, and arrays are too large to wait for the collector."""
+        self.memory.release()
+        self._globals.clear()
+        self.constants.clear()
+        self._functions.clear()
+        self._untranslated.clear()
+        self._print = lambda text: None
 
     def free_all_but(self, kept: Sequence[Buffer]) -> None:
         """Programs often leak, and the page calls them over and over."""
@@ -141,6 +154,8 @@ class Machine:
             raise Fault(f"{name} is declared but not defined. Give it a value, or = uninitialized.")
         view = self.memory.allocate(element, op.type.get_shape(), name, line_of(op))
         self.budget.charge(view.buffer)
+        if op.constant:
+            self.constants.add(view.buffer)
         if isinstance(value, SplatAttr):
             view.buffer.host_array()[:] = value_of(value.value)
         elif isinstance(value, DenseIntOrFPElementsAttr):

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 
@@ -29,6 +29,7 @@ class Memory:
         self.on_read: list[Callable[[], Awaitable[None]]] = []
         self._queue = queue
         self._plan = plan
+        self._allocated: WeakSet[Buffer] = WeakSet()
         self._resident: set[Buffer] = set()
         self._spare: dict[int, list[int]] = {}  # Freed device buffers, by their size.
         self._bytes = 0
@@ -45,20 +46,28 @@ class Memory:
     ) -> View:
         """`layout` is the offset and strides that the type asks for."""
         check_shape(sizes)
-        narrow_f64 = self._plan.narrow_f64
         offset, wanted = layout or (0, [None] * len(sizes))
         strides, dense = [], 1
         for size, stride in zip(reversed(sizes), reversed(wanted), strict=True):
             strides.insert(0, dense if stride is None else stride)
             dense = abs(strides[0]) * size
         if not offset and tuple(strides) == dense_strides(sizes):
-            return View.whole(
-                Buffer(element, self._plan.layout(sizes), name, line, narrow_f64), sizes
-            )
+            return View.whole(self._new(element, self._plan.layout(sizes), name, line), sizes)
         reaches = (max(0, (n - 1) * stride) for n, stride in zip(sizes, strides, strict=True))
         check_shape([count := (offset or 0) + sum(reaches) + 1])
-        buffer = Buffer(element, Layout.flat(count), name, line, narrow_f64)
+        buffer = self._new(element, Layout.flat(count), name, line)
         return View(buffer, offset or 0, tuple(sizes), tuple(strides))
+
+    def _new(self, element: str, layout: Layout, name: str, line: int | None) -> Buffer:
+        self._allocated.add(buffer := Buffer(element, layout, name, line, self._plan.narrow_f64))
+        return buffer
+
+    def release(self) -> None:
+        """Lets go of the host's copies. A result that was read holds its own."""
+        for buffer in self._allocated:
+            if not buffer.outlives_run:
+                buffer.drop_host_copy()
+        self.on_read.clear()
 
     def address_of(self, buffer: Buffer) -> int:
         """A stand-in, for programs that ask whether two arrays share an allocation."""
@@ -68,8 +77,8 @@ class Memory:
 
     def free(self, buffer: Buffer) -> None:
         buffer.check_alive()
-        buffer.is_freed, buffer.on_host, buffer.on_device = True, False, False
-        buffer.array = buffer.items = None
+        buffer.is_freed, buffer.on_device = True, False
+        buffer.drop_host_copy()
         if buffer.device_id is not None:
             self._resident.remove(buffer)
             self._spare.setdefault(buffer.device_bytes, []).append(buffer.device_id)
@@ -119,10 +128,7 @@ class Memory:
     async def read_words(self, buffer: Buffer, position: int, count: int) -> Array:
         assert buffer.device_id is not None
         words = np.empty(count, buffer.device_dtype)
-        await self._queue.flush()
-        await self._queue.device.read(
-            buffer.device_id, position * buffer.width, words.data.cast("B")
-        )
+        await self._queue.read(buffer.device_id, position * buffer.width, words.data.cast("B"))
         for check in self.on_read:
             await check()
         return words

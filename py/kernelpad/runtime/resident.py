@@ -1,5 +1,6 @@
 """Arrays that stay on this machine's device from one run to the next."""
 
+import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -11,35 +12,39 @@ from kernelpad.core.types import dense_strides
 from kernelpad.frontend.entries import ArrayParameter
 from kernelpad.frontend.memref import agree
 from kernelpad.legalize.layout import LayoutPlan
-from kernelpad.runtime.arguments import check_array
+from kernelpad.runtime.arguments import as_held, check_array, dtype_of
 from kernelpad.runtime.binding import hold, is_by_reference
-from kernelpad.runtime.buffers import HOST_DTYPES, Array, Buffer, View
+from kernelpad.runtime.buffers import Array, Buffer, View
+from kernelpad.runtime.local_device import local_device
 from kernelpad.runtime.machine import Machine
 from kernelpad.runtime.memory import Memory
 from kernelpad.runtime.queue import Queue
 from kernelpad.runtime.steps import complete
+from kernelpad.runtime.write_back import changed
 
 # Device buffers of arrays that are gone. The collector may run at any time, so it only lists them.
 _abandoned: list[int] = []
 
 
-def _dtype_of(element: str) -> np.dtype[Any]:
-    return np.dtype(np.float16 if element == "f16" else HOST_DTYPES[element])
+def _abandon(buffer: Buffer) -> None:
+    buffer.drop_host_copy()
+    if buffer.device_id is not None and not buffer.is_freed:
+        _abandoned.append(buffer.device_id)
 
 
 class Resident:
     """It goes to the device with the first program that takes it, in that program's layout."""
 
     def __init__(self, contents: Array | View) -> None:
-        self._contents = contents
+        self._let_go: weakref.finalize[..., Resident] | None = None
+        self._hold(contents)
+        # What it held before a program's format rounded it: still true of what no run changed.
+        self._unrounded: Array | None = None
         is_view = isinstance(contents, View)
         self.shape: tuple[int, ...] = contents.sizes if is_view else contents.shape
-        self.dtype = _dtype_of(contents.buffer.element) if is_view else contents.dtype
+        self.dtype = dtype_of(contents.buffer.element) if is_view else contents.dtype
         self._machine: Machine | None = None  # Whose memory holds it, during a run.
         self._may_change = False  # In that run.
-
-    def __del__(self) -> None:
-        self._let_go()
 
     @property
     def buffer(self) -> Buffer | None:
@@ -50,18 +55,19 @@ class Resident:
             return self._contents.copy()
         view.buffer.check_alive()
         if view.buffer.only_on_device:
-            from kernelpad.runtime.native import native_device
-
-            memory = Memory(Queue(native_device()), LayoutPlan(ModuleOp([]), ()))
+            memory = Memory(Queue(local_device("gpu")), LayoutPlan(ModuleOp([]), ()))
             complete(memory.to_host(view.buffer))
-        return view.numpy().astype(self.dtype)
+        values = view.numpy().astype(self.dtype)
+        if (start := self._unrounded) is not None:
+            np.copyto(values, start, where=~changed(start, values, view.buffer.element, True))
+        return values
 
     def write(self, array: Array) -> None:
-        self._let_go()
-        self._contents = array
+        self._hold(array)
+        self._unrounded = None
 
     def check(self, parameter: ArrayParameter) -> None:
-        name, wanted = f"%{parameter.name}", _dtype_of(parameter.element)
+        name, wanted = f"%{parameter.name}", dtype_of(parameter.element)
         if self.dtype != wanted:
             raise Fault(
                 f"{name} holds {parameter.element}, and the device array given holds {self.dtype}. "
@@ -81,9 +87,10 @@ class Resident:
         if not isinstance(view, View) or _format(view.buffer) != _format(wanted.buffer):
             if self._machine:
                 raise Fault(f"{name} is an earlier argument too, with another type. Pass a copy.")
-            array = check_array(parameter, self.read() if isinstance(view, View) else view)
-            self._let_go()
-            view = self._contents = hold(machine, parameter, array, line)
+            start = self.read() if isinstance(view, View) else view
+            view = hold(machine, parameter, array := check_array(parameter, start), line)
+            self._hold(view)
+            self._unrounded = start.copy() if _is_rounded(start, array, view.buffer) else None
         elif not self._machine:
             view.buffer.check_alive()
             memory.adopt(view.buffer)
@@ -93,7 +100,7 @@ class Resident:
                 raise Fault(f"{name} is an earlier argument too, with another layout. Pass a copy.")
             _copy(machine, view, wanted)
             memory.free(view.buffer)
-            view = self._contents = wanted
+            self._hold(view := wanted)
         view.buffer.name, view.buffer.line = name, line
         if memory.can_hold(view.buffer):  # So that it exists even if the run then fails.
             complete(memory.to_device(view.buffer))
@@ -106,9 +113,19 @@ class Resident:
             self._machine.memory.disown(self.buffer)
         self._machine = None
 
-    def _let_go(self) -> None:
-        if (buffer := self.buffer) and buffer.device_id is not None and not buffer.is_freed:
-            _abandoned.append(buffer.device_id)
+    def _hold(self, contents: Array | View) -> None:
+        if self._let_go:
+            self._let_go()
+        self._contents = contents
+        if isinstance(contents, View):
+            contents.buffer.outlives_run = True
+            self._let_go = weakref.finalize(self, _abandon, contents.buffer)
+            self._let_go.atexit = False
+
+
+def _is_rounded(start: Array, held: Array, buffer: Buffer) -> bool:
+    is_narrow = buffer.element in ("bf16", "f64") and buffer.device_dtype == np.float32
+    return is_narrow and not np.array_equal(start, as_held(held, "f32"))
 
 
 def _copy(machine: Machine, source: View, fresh: View) -> None:

@@ -86,13 +86,17 @@ class Session:
         self.machine = (make_machine or Machine)(self.program, device, print)
         self.results: list[Any] = []
         self._function = self.program.host_function(self.entry)
-        with self.reporting():
-            self._geometry = _geometry(entry, grid, block)
-            self.machine.budget.limit = memory
-            self.machine.budget.forecast(self.program, self.entry, given)
-            self.arguments = bind(self.machine, self.entry, given, copy=copy)
-            if self.machine.shifted:
-                _refuse_absolute_offsets(self.program)
+        try:
+            with self.reporting():
+                self._geometry = _geometry(entry, grid, block)
+                self.machine.budget.limit = memory
+                self.machine.budget.forecast(self.program, self.entry, given)
+                self.arguments = bind(self.machine, self.entry, given, copy=copy)
+                if self.machine.shifted:
+                    _refuse_absolute_offsets(self.program)
+        except BaseException:
+            self.machine.release()
+            raise
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -151,6 +155,8 @@ class Session:
         return found
 
     async def close(self) -> None:
+        """Arrays that were read stay valid, and no more can be read."""
+        self.machine.release()
         with self.reporting():
             await self.machine.queue.close()
 

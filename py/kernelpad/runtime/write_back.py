@@ -1,0 +1,114 @@
+"""Writes what a program changed to the caller's arrays: all of it, or nothing."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from kernelpad.core.diagnostics import Fault
+from kernelpad.frontend.entries import ArrayParameter, Entry
+from kernelpad.runtime.arguments import as_held, dtype_of, first_of, overflows
+from kernelpad.runtime.binding import is_by_reference
+from kernelpad.runtime.buffers import Array
+
+
+def needs_copies(entry: Entry, given: Sequence[Any], narrow_f64: bool) -> bool:
+    """Whether `write_back` must find the arrays as they were, so that no run may work in them."""
+    return any(
+        not _is_writable(array)
+        or not np.can_cast(dtype_of(parameter.element), array.dtype)
+        or (narrow_f64 and parameter.element == "f64")
+        for parameter, array in _memrefs(entry, given).values()
+    )
+
+
+def write_back(
+    entry: Entry, given: Sequence[Any], finals: Mapping[str, Array], narrow_f64: bool
+) -> None:
+    memrefs, writes = _memrefs(entry, given), []
+    for id, (parameter, array) in memrefs.items():
+        final = finals.get(id)
+        if final is None or np.may_share_memory(final, array):
+            continue
+        if not (is_changed := changed(array, final, parameter.element, narrow_f64)).any():
+            continue
+        if _is_writable(array):
+            writes.append((array, _converted(parameter, array, final, is_changed), is_changed))
+        elif not _is_covered(array, is_changed, [other for _, other in memrefs.values()]):
+            why = "repeats its elements" if array.flags.writeable else "is read-only"
+            raise Fault(
+                f"the program writes to %{parameter.name}, and the array given {why}. Pass a copy."
+            )
+    for array, values, is_changed in writes:
+        np.copyto(array, values, where=is_changed)
+
+
+def changed(start: Array, final: Array, element: str, narrow_f64: bool) -> Array:
+    """The elements that differ by more than the rounding that they took on their way in."""
+    held, bits = as_held(start, element).astype(final.dtype, copy=False), f"u{final.itemsize}"
+    found = held.view(bits) != final.view(bits)
+    if narrow_f64 and element == "f64":
+        found &= as_held(held, "f32").astype(np.float64).view(bits) != final.view(bits)
+    return np.asarray(found)
+
+
+def _memrefs(entry: Entry, given: Sequence[Any]) -> dict[str, tuple[ArrayParameter, Array]]:
+    return {
+        f"arg{at}": (parameter, array)
+        for at, (parameter, array) in enumerate(zip(entry.parameters, given, strict=False))
+        if isinstance(parameter, ArrayParameter)
+        and is_by_reference(parameter)
+        and isinstance(array, np.ndarray)
+    }
+
+
+def _converted(parameter: ArrayParameter, array: Array, final: Array, is_changed: Array) -> Array:
+    dtype = array.dtype
+    if final.dtype.kind == "i":
+        if dtype.kind in "iu" and dtype.itemsize == final.itemsize:  # The same bits.
+            return final.astype(dtype)
+        if parameter.is_unsigned:
+            final = final.view(f"u{final.itemsize}")
+    with np.errstate(over="ignore", invalid="ignore"):
+        values = final.astype(dtype, copy=False)
+        is_lost = overflows(final, values) if dtype.kind == "f" else ~_is_among(final, dtype)
+    if (at := first_of(is_lost & is_changed)) is not None:
+        raise Fault(
+            f"the program leaves {final[at]!s} in %{parameter.name}{list(at)}, which the "
+            f"{dtype.name} array given cannot hold. Pass an array of {final.dtype}."
+        )
+    return values
+
+
+def _is_among(values: Array, integers: np.dtype[Any]) -> Array:
+    low, high = (0, 1) if integers.kind == "b" else (np.iinfo(integers).min, np.iinfo(integers).max)
+    if values.dtype.kind != "f":
+        values = values.view(np.uint8) if values.dtype.kind == "b" else values
+        return (low <= values) & (values <= high)
+    values = values.astype(np.float64)
+    return (low <= values) & (values < float(high + 1)) & (values == np.trunc(values))
+
+
+def _is_writable(array: Array) -> bool:
+    """Not if elements share memory, as those of a broadcast array do."""
+    reach = array.itemsize
+    for stride, size in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
+        if size > 1 and stride < reach and array.size:
+            return False
+        reach += stride * (size - 1)
+    return array.flags.writeable
+
+
+def _is_covered(array: Array, is_changed: Array, arguments: Sequence[Array]) -> bool:
+    """Whether its changes are those of other arguments, of which it is a view."""
+    others = [a for a in arguments if _is_writable(a) and np.may_share_memory(a, array)]
+    return bool(others) and bool(
+        np.isin(
+            _addresses(array)[is_changed], np.concatenate([_addresses(a).ravel() for a in others])
+        ).all()
+    )
+
+
+def _addresses(array: Array) -> Array:
+    steps = (np.arange(n) * stride for n, stride in zip(array.shape, array.strides, strict=True))
+    return np.asarray(sum(np.ix_(*steps), array.ctypes.data))
