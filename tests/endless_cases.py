@@ -39,6 +39,10 @@ STUCK = {
     "unsigned i8 of 0": _stepping("i8", 0, "unsigned"),
 }
 ENDLESS = {"alone": _waiting(""), "with a barrier": _waiting("gpu.barrier")}
+# On a small GPU the limit counts these trips too, and the outer loop gets few turns.
+_INNER = """%many = arith.muli %n, %n : index
+  scf.for %k = %c0 to %many step %c1 { memref.store %i, %b_[%g] : !b_ }"""
+AROUND_A_LONG_LOOP = _waiting(_INNER)
 
 
 def marked_line(case):

@@ -14,6 +14,7 @@ from kernelpad.runtime.local import LocalRun
 from kernelpad.runtime.native import native_device
 from kernelpad.runtime.tuner import Tuner
 from kernelpad.schedule.alternatives.choice import ChoiceOp
+from kernelpad.schedule.alternatives.profiles import NVIDIA
 from kernelpad.schedule.alternatives.schedules import Default
 from kernelpad.schedule.alternatives.situation import Target
 from tests.schedule_cases import CASES, equation, fused, pinned
@@ -76,7 +77,7 @@ def test_the_model_fuses_only_where_that_pays(name, pays):
 
     async def look(work, key):
         if not isinstance(work.op, ChoiceOp):
-            found.extend(work.problems[0].worthwhile(Target(256, 16 << 10, 32)))
+            found.extend(work.problems[0].worthwhile(Target(256, 16 << 10, 32, NVIDIA)))
             assert work.modelled(1000) == Default() or not native_device().adapter.is_software
         return Default()
 

@@ -1,10 +1,13 @@
 """A loop that would never end is an error on its line."""
 
+from dataclasses import replace
+
 import pytest
 
 import kernelpad
 from kernelpad.reference import control
-from tests.endless_cases import ENDLESS, STUCK, marked_line
+from kernelpad.runtime.native import native_device
+from tests.endless_cases import AROUND_A_LONG_LOOP, ENDLESS, STUCK, marked_line
 
 both_devices = pytest.mark.parametrize("device", ["gpu", "cpu"])
 
@@ -47,3 +50,21 @@ def test_the_step_of_a_parallel_loop(device, step, is_sum):
     }}"""
     with pytest.raises(kernelpad.KernelpadError, match=r"^3:.*Steps must be positive"):
         kernelpad.compile(source).run(None, 1.0, step, device=device)
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize("turns", [3, 2000])
+def test_only_a_small_gpu_counts_inner_loops_against_the_limit(turns, is_large, monkeypatch):
+    """The limits are scaled down, to stay within the 65,535 turns that lavapipe allows."""
+    device, case = native_device(), replace(AROUND_A_LONG_LOOP, grid=(2,), block=(4,))
+    adapter = replace(device.adapter, name="a GPU", is_software=False, is_large=is_large)
+    monkeypatch.setattr(device, "adapter", adapter)
+    monkeypatch.setattr("kernelpad.runtime.device.MAX_SMALL_LOOP_OPS", 100_000)
+    arrays = case.inputs()
+    arrays[0][0] = 2 * turns
+    if is_large or turns == 3:
+        kernelpad.compile(case.source).run(*arrays, grid=case.grid, block=case.block)
+        assert arrays[1][:8].tolist() == [2 * turns] * 8
+    else:
+        with pytest.raises(kernelpad.KernelpadError, match=f"^{marked_line(case)}:.*may never end"):
+            kernelpad.compile(case.source).run(*arrays, grid=case.grid, block=case.block)

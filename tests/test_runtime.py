@@ -10,6 +10,7 @@ import kernelpad
 from kernelpad.benchmark.cases import Case
 from kernelpad.benchmark.mlir import program
 from kernelpad.page import Page
+from kernelpad.runtime import pacing
 from kernelpad.runtime.device import DeviceError
 from kernelpad.runtime.native import native_device
 from tests.event_loop import run_async
@@ -65,7 +66,8 @@ def transfers(outcome):
     return [(e["kind"], e["name"], e["bytes"]) for e in outcome["timeline"] if "bytes" in e]
 
 
-def test_a_time_loop_is_a_few_submits_and_moves_nothing_between_steps():
+def test_a_time_loop_is_a_few_submits_and_moves_nothing_between_steps(monkeypatch):
+    monkeypatch.setattr(pacing, "BATCH_SECONDS", 60)  # However busy this machine is.
     client = Client(program(Case.parse("heat-16x16-o2")))
     first = client.call(arg2=2500)
     assert (first["dispatches"], first["submits"]) == (2500, 3)

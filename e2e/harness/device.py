@@ -20,6 +20,7 @@ class PageDevice:
     """Has WebGPU's default limits. To save round trips, commands wait for the next read."""
 
     adapter = Adapter("Chromium", Limits())
+    running = 0
 
     def __init__(self, page: Page) -> None:
         self._page = page
@@ -40,6 +41,9 @@ class PageDevice:
             into[:] = base64.b64decode(self._page.evaluate("(text) => exchange(text)", message))
         except Error as error:
             raise DeviceError(error.message) from None
+
+    async def wait(self) -> None:
+        pass
 
     async def finish(self) -> dict[int, float]:
         return {}

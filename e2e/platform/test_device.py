@@ -186,3 +186,12 @@ def test_a_lost_device_is_reported_and_replaced(python: Python, python_page: Pag
     assert "device was lost" in error["message"]
     assert replaced
     assert values == [10]
+
+
+def test_it_knows_how_many_batches_are_running(python: Python) -> None:
+    assert python("""
+        await device.submit([*ADDERS, ("run", [5], None)])
+        result = [device.running > 0]
+        await device.wait()
+        result.append(device.running)
+    """) == [True, 0]

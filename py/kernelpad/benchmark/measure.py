@@ -72,8 +72,7 @@ async def copy_rate(size: int, device: Device, seconds: float) -> float:
             queue.add("copy", a, 0, b, 0, size)
             if queue.load >= 1:
                 await queue.flush()
-        await queue.flush()
-        await device.finish()
+        await queue.finish()
 
     try:
         queue.add("write", tile, 0, memoryview(noise))

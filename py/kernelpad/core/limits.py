@@ -23,4 +23,6 @@ DEFAULT_MEMORY = 4 << 30  # Bytes, outside the page.
 MAX_LOOP_OPS = 1 << 30
 MAX_SOFTWARE_LOOP_OPS = 1 << 28
 MIN_LOOP_TURNS = 1 << 16
+# On a small GPU: about a second. Each op counts for what it costs, those of inner loops too.
+MAX_SMALL_LOOP_OPS = 1 << 26
 MAX_REFERENCE_LOOP_OPS = 1 << 23  # The CPU reference takes microseconds for each.

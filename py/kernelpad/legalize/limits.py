@@ -75,6 +75,19 @@ def blocks_at_once(kernel: Kernel, grid: Sequence[int], block: Sequence[int]) ->
     return min(blocks, max(1, _MAX_SPILL_BYTES // each)) if each else blocks
 
 
+def next_box(
+    grid: Sequence[int], done: int, wanted: int, largest: Sequence[int]
+) -> tuple[list[int], list[int]]:
+    """The first block and the shape of a dispatch that goes on after so many blocks, x fastest."""
+    base, shape = [], []
+    for size, most in zip(grid, largest, strict=True):
+        done, first = divmod(done, size)
+        base.append(first)
+        shape.append(min(max(1, wanted), size - first, most))
+        wanted = wanted // size if shape[-1] == size else 1
+    return base, shape
+
+
 def dispatch_shape(grid: Sequence[int], at_once: int, limits: Limits) -> list[int]:
     """The largest part of a grid that one dispatch runs."""
     shape = []

@@ -10,7 +10,7 @@ from typing import Any
 from pyodide.ffi import JsException  # pyright: ignore[reportMissingImports]
 
 from kernelpad.legalize.variant import Limits
-from kernelpad.runtime.device import Adapter, Command, DeviceError
+from kernelpad.runtime.device import Adapter, Command, DeviceError, for_metal, vendor_in
 
 
 class BrowserDevice:
@@ -18,10 +18,21 @@ class BrowserDevice:
         self.port = port
         self.tunings: dict[str, str] = {}
         offered = json.loads(port.limits)
-        limits = {field.name: offered[_camel_case(field.name)] for field in fields(Limits)}
+        limits = Limits(**{each.name: offered[_camel_case(each.name)] for each in fields(Limits)})
+        vendor = vendor_in(f"{port.vendor} {port.name}")
         self.adapter = Adapter(
-            port.name, Limits(**limits), port.isSoftware, port.subgroups, "enable subgroups; "
+            port.name,
+            for_metal(limits) if port.isBareMetal else limits,
+            port.isSoftware,
+            port.subgroups,
+            "enable subgroups; ",
+            vendor,
+            vendor in ("nvidia", "amd"),
         )
+
+    @property
+    def running(self) -> int:
+        return self.port.running()
 
     async def submit(self, commands: list[Command]) -> None:
         blobs: list[memoryview] = []
@@ -34,6 +45,9 @@ class BrowserDevice:
 
     async def read(self, buffer: int, offset: int, into: memoryview) -> None:
         await _answer(self.port.read(buffer, offset, into.nbytes, into))
+
+    async def wait(self) -> None:
+        await _answer(self.port.wait())
 
     async def finish(self) -> dict[int, float]:
         totals: defaultdict[int, float] = defaultdict(float)

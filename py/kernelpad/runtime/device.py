@@ -19,13 +19,38 @@ take effect in order. Ids are chosen by the runtime and never reused on one devi
                                             is None
 """
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from kernelpad.core.limits import MAX_LOOP_OPS, MAX_SOFTWARE_LOOP_OPS
+from kernelpad.core.limits import MAX_LOOP_OPS, MAX_SMALL_LOOP_OPS, MAX_SOFTWARE_LOOP_OPS
 from kernelpad.legalize.variant import Limits
 
 Command = tuple[Any, ...]
+
+_VENDORS = {
+    "apple": r"\bapple\b",
+    "nvidia": r"nvidia|geforce",
+    "amd": r"\bamd\b|radeon",
+    "intel": r"\bintel\b",
+}
+_METAL_THREADS = 256
+
+
+def vendor_in(description: str) -> str:
+    return next(
+        (name for name, words in _VENDORS.items() if re.search(words, description.lower())), ""
+    )
+
+
+def for_metal(limits: Limits) -> Limits:
+    """For an engine that does not tell Metal the size of a workgroup, as only Tint does.
+
+    Metal then lowers the limit of a kernel that needs many registers, and silently skips a
+    dispatch that is over it. This many threads always run.
+    """
+    threads = min(_METAL_THREADS, limits.max_compute_invocations_per_workgroup)
+    return replace(limits, max_compute_invocations_per_workgroup=threads)
 
 
 @dataclass(frozen=True)
@@ -35,6 +60,8 @@ class Adapter:
     is_software: bool = False
     subgroups: int = 0  # The most lanes that any subgroup can be trusted to have; 0 without them.
     enable_subgroups: str = ""  # What a shader that uses them must start with.
+    vendor: str = ""  # As `vendor_in` gives it.
+    is_large: bool = False  # A card of its own, as far as can be told.
 
     @property
     def cuts_long_loops(self) -> bool:
@@ -45,7 +72,9 @@ class Adapter:
         """What one thread may spend in a while loop, unless the driver has a limit of its own."""
         if self.cuts_long_loops:
             return None
-        return MAX_SOFTWARE_LOOP_OPS if self.is_software else MAX_LOOP_OPS
+        if self.is_software:
+            return MAX_SOFTWARE_LOOP_OPS
+        return MAX_LOOP_OPS if self.is_large else MAX_SMALL_LOOP_OPS
 
 
 class DeviceError(Exception):
@@ -66,12 +95,21 @@ class Device(Protocol):
     adapter: Adapter
     tunings: dict[str, str]  # The tuner's winners on this adapter, by fingerprint.
 
+    @property
+    def running(self) -> int:
+        """How many of the latest batches are not known to have finished."""
+        ...
+
     async def submit(self, commands: list[Command]) -> None:
         """Returns once the data is copied and at most a few batches are still running."""
         ...
 
     async def read(self, buffer: int, offset: int, into: memoryview) -> None:
         """Fills `into` once everything submitted has run."""
+        ...
+
+    async def wait(self) -> None:
+        """Until no batch is running, even in Play, whose `finish` does not wait."""
         ...
 
     async def finish(self) -> dict[int, float]:

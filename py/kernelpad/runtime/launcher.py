@@ -9,16 +9,18 @@ from typing import Any
 from kernelpad.compiler import Specialized
 from kernelpad.core.diagnostics import Diagnostic, Fault, KernelpadError, line_of
 from kernelpad.frontend.vector import SubgroupReadOp
+from kernelpad.legalize.effort import effort_of
 from kernelpad.legalize.kernel import LOG, SPILL, Kernel, Message
 from kernelpad.legalize.layout import Layout
-from kernelpad.legalize.limits import blocks_at_once, dispatch_shape
+from kernelpad.legalize.limits import blocks_at_once, dispatch_shape, next_box
 from kernelpad.legalize.spill import bytes_for_a_block
 from kernelpad.lower.builder import find
-from kernelpad.runtime.buffers import Buffer
+from kernelpad.runtime.buffers import Buffer, View
 from kernelpad.runtime.device import DeviceError
 from kernelpad.runtime.memory import WORD, Memory, check_index
+from kernelpad.runtime.pacing import Cost, Slicer
 from kernelpad.runtime.packing import pack
-from kernelpad.runtime.queue import UNIFORM_ALIGNMENT, Queue, load_of
+from kernelpad.runtime.queue import UNIFORM_ALIGNMENT, Queue
 from kernelpad.runtime.reports import Reports
 from kernelpad.runtime.site import Launch, Site
 from kernelpad.runtime.timeline import Label
@@ -27,6 +29,8 @@ __all__ = ["Launcher", "Site"]
 
 _MAX_REMEMBERED = 4096
 
+Box = tuple[Sequence[int], Sequence[int]]  # A dispatch's first block, and its counts of blocks.
+
 
 @dataclass(frozen=True, slots=True)
 class _Prepared:
@@ -34,9 +38,16 @@ class _Prepared:
     buffers: list[Buffer]
     written: list[Buffer]
     label: Label
-    load: float
+    cost: Cost
+    is_wide: bool  # Whether it has the blocks for more than one slice.
+    launch: Launch
+    shader: Specialized
     packed: list[tuple[Buffer, Buffer, int]]  # A buffer, its pack, and its first byte there.
     messages: Sequence[Message]
+
+    @property
+    def is_long(self) -> bool:
+        return self.is_wide and self.cost.may_be_long
 
 
 class Launcher:
@@ -65,7 +76,7 @@ class Launcher:
     def launch(self, site: Site, key: Hashable, values: Sequence[Any]) -> Awaitable[None] | None:
         """`values` are the grid, the block and the arguments. `key` tells them from any others."""
         prepared = site.prepared.get(key)
-        if prepared is None or prepared.packed or prepared.messages:
+        if prepared is None or prepared.packed or prepared.messages or prepared.is_long:
             return self._launch_slowly(site, key, values)
         for buffer in prepared.buffers:
             if not buffer.on_device:
@@ -84,7 +95,32 @@ class Launcher:
     def _dispatch(self, prepared: _Prepared) -> None:
         for buffer in prepared.written:
             buffer.on_host = False
-        self._queue.dispatch(prepared.launches, prepared.label, prepared.load)
+        self._queue.dispatch(prepared.launches, prepared.label, prepared.cost)
+
+    async def _dispatch_in_slices(self, site: Site, prepared: _Prepared) -> None:
+        """Each is a batch of its own, and its time sizes the next."""
+        queue, (speed, ops), launch = self._queue, prepared.cost, prepared.launch
+        shader, blocks, done = prepared.shader, math.prod(launch.grid), 0
+        if not shader.kernel.variant.split_grid:
+            shader = site.shader_for(replace(launch, is_sliced=True), self._adapter)
+        for buffer in prepared.written:
+            buffer.on_host = False
+        largest = self._largest_dispatch(shader, launch)
+        self._pipeline(shader, launch.block)
+        await queue.flush()
+        await queue.wait()
+        counted = queue.dispatches + len(prepared.launches)  # However the timings fall.
+        slicer = Slicer(queue.pacer, prepared.cost, blocks, math.prod(launch.block))
+        while done < blocks:
+            box = next_box(launch.grid, done, slicer.wanted, largest)
+            launches, count = await self._dispatches(shader, launch, [box]), math.prod(box[1])
+            queue.dispatch(launches, prepared.label, Cost(speed, ops * count / blocks))
+            queue.destroy(*launches)
+            with slicer.timing(count):
+                await queue.flush()
+                await queue.wait()
+            done += count
+        queue.dispatches = counted
 
     async def _launch_slowly(self, site: Site, key: Hashable, values: Sequence[Any]) -> None:
         grid, block, queue = tuple(values[:3]), tuple(values[3:6]), self._queue
@@ -103,7 +139,10 @@ class Launcher:
             await self._memory.to_device(buffer)
         for buffer, home, at in prepared.packed:
             queue.add("copy", buffer.device_id, 0, home.device_id, at, buffer.device_bytes)
-        self._dispatch(prepared)
+        if prepared.is_long:
+            await self._dispatch_in_slices(site, prepared)
+        else:
+            self._dispatch(prepared)
         for buffer, home, at in prepared.packed:
             if buffer in prepared.written:
                 queue.add("copy", home.device_id, at, buffer.device_id, 0, buffer.device_bytes)
@@ -117,18 +156,26 @@ class Launcher:
         for blocks, threads in zip(launch.grid, launch.block, strict=True):
             check_index(blocks * threads, "the launch's count of threads along one axis")
         check_index(math.prod(launch.block), "the count of threads in a block")
+        pacer, (ops, is_guessed) = self._queue.pacer, _ops_of(site, launch)
+        fewest = pacer.fewest_blocks(math.prod(launch.block))
+        launch.is_sliced = math.prod(launch.grid) > fewest and pacer.may_slice(ops, is_guessed)
         shader = site.shader_for(launch, self._adapter)
         used = self._bound(shader.kernel, launch)
         if packed := self._pack(list(used), launch):
             shader = site.shader_for(launch, self._adapter)
         self._reports.expect(shader.kernel)
         label = Label(site.function.sym_name.data, site.line, launch.grid, launch.block)
+        boxes = _boxes(launch.grid, self._largest_dispatch(shader, launch))
+        code = hash(shader.listing.text), shader.entry_point.name, launch.block
         return _Prepared(
-            await self._dispatches(shader, launch),
+            await self._dispatches(shader, launch, boxes),
             list(used),
             [buffer for buffer, is_writable in used.items() if is_writable],
             self._labels.setdefault(label, label),
-            load_of(math.prod(launch.grid) * math.prod(launch.block) * site.facts.ops),
+            Cost(pacer.speed_of(code, is_guessed), ops),
+            math.prod(launch.grid) > fewest,
+            launch,
+            shader,
             packed,
             shader.kernel.messages if shader.kernel.binds(LOG) else (),  # All may have folded away.
         )
@@ -164,15 +211,18 @@ class Launcher:
                 at += buffer.layout.size
         return packed
 
-    async def _dispatches(self, shader: Specialized, launch: Launch) -> list[int]:
-        queue, kernel, grid = self._queue, shader.kernel, launch.grid
-        at_once = blocks_at_once(kernel, grid, launch.block)
-        shape = dispatch_shape(grid, at_once, self._adapter.limits)
+    def _largest_dispatch(self, shader: Specialized, launch: Launch) -> list[int]:
+        at_once = blocks_at_once(shader.kernel, launch.grid, launch.block)
+        return dispatch_shape(launch.grid, at_once, self._adapter.limits)
+
+    async def _dispatches(
+        self, shader: Specialized, launch: Launch, boxes: Sequence[Box]
+    ) -> list[int]:
+        queue, kernel = self._queue, shader.kernel
         pipeline = self._pipeline(shader, launch.block)
         bound = self._bound(kernel, launch)
         entries = [(await self._memory.to_device(b), b.device_bytes) for b in bound]
-        bases = product(*(range(0, size, most) for size, most in zip(grid, shape, strict=True)))
-        parts = [(base, launch.uniforms(kernel, base)) for base in bases]
+        parts = [(counts, launch.uniforms(kernel, base)) for base, counts in boxes]
         uniform_bytes = len(parts[0][1])
         needed = len(parts) * (uniform_bytes + UNIFORM_ALIGNMENT)
         if len(self._remembered) >= _MAX_REMEMBERED or not queue.has_room(needed):
@@ -182,9 +232,8 @@ class Launcher:
         if (group_key := (pipeline, *entries)) not in self._groups:
             self._groups[group_key] = queue.create("group", pipeline, entries)
         launches = []
-        for base, uniforms in parts:
+        for counts, uniforms in parts:
             offsets = [queue.stage(uniforms, UNIFORM_ALIGNMENT)] if uniforms else []
-            counts = map(min, map(int.__sub__, grid, base), shape)
             launches.append(
                 queue.create("launch", pipeline, self._groups[group_key], offsets, *counts)
             )
@@ -214,3 +263,18 @@ class Launcher:
         for group in self._groups.values():
             self._queue.destroy(group)
         self._remembered, self._groups, self._labels = [], {}, {}
+
+
+def _boxes(grid: Sequence[int], shape: Sequence[int]) -> list[Box]:
+    bases = product(*(range(0, size, most) for size, most in zip(grid, shape, strict=True)))
+    return [(base, [*map(min, map(int.__sub__, grid, base), shape)]) for base in bases]
+
+
+def _ops_of(site: Site, launch: Launch) -> tuple[int, bool]:
+    """Of all its threads, and whether that is a guess."""
+    built, key = site.compiled.built, (site.function, "effort")
+    if key not in built:
+        built[key] = effort_of(site.function, site.compiled.options)
+    arguments = [each.sizes if isinstance(each, View) else each for each in launch.arguments]
+    ops, is_guessed = built[key].of_a_thread(launch.grid, launch.block, arguments)
+    return ops * math.prod(launch.grid) * math.prod(launch.block), is_guessed

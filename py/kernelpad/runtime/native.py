@@ -13,7 +13,7 @@ from wgpu.backends.wgpu_native.extras import set_instance_extras
 
 from kernelpad.legalize.variant import Limits
 from kernelpad.runtime import tunings
-from kernelpad.runtime.device import Adapter, Command, DeviceError
+from kernelpad.runtime.device import Adapter, Command, DeviceError, for_metal, vendor_in
 
 _PREFERENCE = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
 _INTEL = 0x8086
@@ -62,8 +62,14 @@ class NativeDevice:
         limits = limits or Limits(**{ours: adapter.limits[name] for ours, name in names.items()})
         # Intel's drivers pick a size from 8 up for each shader, and wgpu does not say so.
         lanes = (8 if adapter.info["vendor_id"] == _INTEL else 32) if features else 0
+        kind, vendor = adapter.info["adapter_type"], vendor_in(adapter.summary)
         self.adapter = Adapter(
-            adapter.summary, limits, adapter.info["adapter_type"] == "CPU", lanes
+            adapter.summary,
+            for_metal(limits) if adapter.info["backend_type"] == "Metal" else limits,
+            kind == "CPU",
+            lanes,
+            vendor=vendor,
+            is_large=kind == "DiscreteGPU" or vendor == "nvidia",
         )
         self.tunings = tunings.load(adapter.summary)
         required = {name: getattr(limits, ours) for ours, name in names.items()}
@@ -75,6 +81,10 @@ class NativeDevice:
         self._running: wgpu.GPUPromise[None] | None = None
         self._pipeline = lru_cache(64)(self._make_pipeline)
         self._module = lru_cache(16)(lambda code: self._device.create_shader_module(code=code))
+
+    @property
+    def running(self) -> int:
+        return int(self._running is not None)
 
     async def submit(self, commands: list[Command]) -> None:
         doomed = [command[1] for command in commands if command[0] == "destroy"]
@@ -100,12 +110,16 @@ class NativeDevice:
         with _reporting():
             data = self._device.queue.read_buffer(self._resources[buffer], offset, len(into))
         into[:] = cast(memoryview, data)
+        await self.wait()
 
-    async def finish(self) -> dict[int, float]:
+    async def wait(self) -> None:
         with _reporting():
             running, self._running = self._running, None
             if running is not None:
                 running.sync_wait()
+
+    async def finish(self) -> dict[int, float]:
+        await self.wait()
         return {}
 
     async def pause(self) -> None:

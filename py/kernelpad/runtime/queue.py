@@ -3,32 +3,35 @@
 import math
 from collections.abc import Awaitable, Callable, Sequence
 from itertools import chain, count
-from typing import Any
+from typing import Any, TypeVar
 
 from kernelpad.runtime.device import Command, Device
+from kernelpad.runtime.pacing import Batch, Cost, load_of, must_wait_for, pacer_of
 from kernelpad.runtime.timeline import Label, Timeline
 
 ARENA_BYTES = 1 << 20
 UNIFORM_ALIGNMENT = 256
 
-# A batch ends at a load of 1, which keeps it short enough for a GPU's watchdog and for Stop.
+# A batch ends at a load of 1, which is the time that the pacer allows, or one of these.
 _BATCH_DISPATCHES = 1024
-_BATCH_OPS = 1 << 36
 _BATCH_BYTES = 32 << 20
+_OPS_IN_A_COPIED_BYTE = 8
 
 _CREATIONS = ("buffer", "pipeline", "group", "launch")
 _ids = count(1)
 
-Dispatch = tuple[Sequence[int], Label, float]
+Dispatch = tuple[Sequence[int], Label, Cost]
+Result = TypeVar("Result")
 
 
-def load_of(ops: int) -> float:
-    return max(1 / _BATCH_DISPATCHES, ops / _BATCH_OPS)
+def _load_of(cost: Cost) -> float:
+    return max(1 / _BATCH_DISPATCHES, load_of(cost))
 
 
 class Queue:
     def __init__(self, device: Device) -> None:
         self.device = device
+        self.pacer = pacer_of(device)
         self.timeline: Timeline | None = None
         self.dispatches = 0
         self.submits = 0
@@ -36,6 +39,7 @@ class Queue:
         # While a list, it gets each dispatch. Any other command spoils it, back to None.
         self.recording: list[Dispatch] | None = None
         self._commands: list[Command] = []
+        self._batch: Batch = {}
         self._run: list[int] = []
         self._label: Label | None = None
         self._resources: set[int] = set()
@@ -69,22 +73,44 @@ class Queue:
         self.recording = None
         self._end_run()
         self._commands.append(command)
-        self.load += len(command[3]) / _BATCH_BYTES if command[0] == "write" else load_of(0)
+        if command[0] == "copy":
+            self._charge(Cost(self.pacer.speed_of("copy"), command[5] * _OPS_IN_A_COPIED_BYTE))
+        elif command[0] == "write":
+            self.load += len(command[3]) / _BATCH_BYTES
+        else:
+            self.load += 1 / _BATCH_DISPATCHES
 
-    def dispatch(self, launches: Sequence[int], label: Label, load: float) -> None:
+    def dispatch(self, launches: Sequence[int], label: Label, cost: Cost) -> None:
+        self._enqueue(launches, label)
+        self._charge(cost)
+        if self.recording is not None:
+            self.recording.append((launches, label, cost))
+
+    def _enqueue(self, launches: Sequence[int], label: Label) -> None:
         if label is not self._label:
             if self.timeline and not self.timeline.is_full:
                 self._end_run()
             self._label = label
         self._run += launches
         self.dispatches += len(launches)
-        self.load += load
-        if self.recording is not None:
-            self.recording.append((launches, label, load))
+
+    def _charge(self, cost: Cost, times: int = 1) -> None:
+        self._batch[cost.speed] = self._batch.get(cost.speed, 0) + cost.ops * times
+        self.load += _load_of(cost) * times
 
     async def replay(self, recording: Sequence[Dispatch], times: int) -> None:
-        while times:
-            times -= self._repeat(recording, times)
+        while recording and times:
+            load = sum(_load_of(cost) for _, _, cost in recording)
+            if load < 1 and self.recording is None:
+                count = min(times, max(1, math.ceil((1 - self.load) / load)))
+                self._repeat(recording, count)
+            else:
+                count = 1
+                for dispatch in recording:
+                    if self.load >= 1:
+                        await self.flush()
+                    self.dispatch(*dispatch)
+            times -= count
             if self.load >= 1:
                 await self.flush()
 
@@ -99,18 +125,15 @@ class Queue:
         if times:
             await work()
 
-    def _repeat(self, recording: Sequence[Dispatch], most: int) -> int:
-        """Dispatches a recording again, as often as fills the batch. Says how often that was."""
-        if not recording:
-            return most
-        launches, labels, loads = zip(*recording, strict=True)
-        times = min(most, max(1, math.ceil((1 - self.load) / sum(loads))))
+    def _repeat(self, recording: Sequence[Dispatch], times: int) -> None:
+        launches, labels, costs = zip(*recording, strict=True)
         if len(set(labels)) == 1:
-            self.dispatch([*chain(*launches)] * times, labels[0], sum(loads) * times)
+            self._enqueue([*chain(*launches)] * times, labels[0])
         else:
-            for dispatch in [*recording] * times:
-                self.dispatch(*dispatch)
-        return times
+            for each, label, _ in [*recording] * times:
+                self._enqueue(each, label)
+        for cost in costs:
+            self._charge(cost, times)
 
     def note(self, kind: str, name: str, line: int | None, size: int) -> None:
         if self.timeline:
@@ -143,26 +166,55 @@ class Queue:
             self._staged_from += len(self._staged)
             self._staged = bytearray()
         batch += self._commands
-        self._commands, self.load = [], 0.0
-        if batch:
-            self.submits += 1
-            await self.device.submit(batch)
+        work, self._commands, self._batch, self.load = self._batch, [], {}, 0.0
+        if not batch:
+            return
+        self.submits += 1
+        pipelines = [command for command in batch if command[0] == "pipeline"]
+        if pipelines and not all(speed.is_measured for speed in work):
+            # Or compiling would pass for the time of the kernels.
+            batch = [command for command in batch if command[0] != "pipeline"]
+            await self.wait()
+            await self._submit(pipelines, {})
+            await self.wait()
+        must_wait = must_wait_for(work)
+        await self._submit(batch, work)
+        if must_wait:
+            await self.wait()
+
+    async def wait(self) -> None:
+        """For what has been submitted."""
+        await self._timed(self.device.wait())
 
     async def read(self, buffer: int, offset: int, into: memoryview) -> None:
         await self.flush()
-        await self.device.read(buffer, offset, into)
+        await self._timed(self.device.read(buffer, offset, into))
 
     async def finish(self) -> dict[int, float]:
         await self.flush()
-        return await self.device.finish()
+        return await self._timed(self.device.finish())
 
     async def close(self) -> None:
         """Drops what was not submitted, and frees every resource."""
         unborn = {command[1] for command in self._commands if command[0] in _CREATIONS}
         doomed = {command[1] for command in self._commands if command[0] == "destroy"}
         alive = (self._resources | doomed) - unborn
-        self._commands, self._run, self._resources = [], [], set()
-        await self.device.submit([("destroy", resource) for resource in alive])
+        self._commands, self._run, self._resources, self._batch = [], [], set(), {}
+        await self._submit([("destroy", resource) for resource in alive], {})
+
+    async def _submit(self, commands: list[Command], work: Batch) -> None:
+        self.pacer.sent(work)
+        await self._timed(self.device.submit(commands))
+
+    async def _timed(self, call: Awaitable[Result]) -> Result:
+        since = self.pacer.clock()
+        try:
+            result = await call
+        except BaseException:
+            self.pacer.forget_running()
+            raise
+        self.pacer.heard(self.device.running, since)
+        return result
 
     def _end_run(self) -> None:
         if self._run and self._label:

@@ -7,6 +7,7 @@ import numpy as np
 from kernelpad.runtime.device import Device
 from kernelpad.runtime.memory import WORD
 from kernelpad.runtime.queue import Queue
+from kernelpad.schedule.alternatives.profiles import profile_of
 from kernelpad.schedule.alternatives.situation import Target
 
 _THREADS = 128
@@ -31,6 +32,7 @@ async def target_of(queue: Queue) -> Target:
             min(limits.max_compute_invocations_per_workgroup, limits.max_compute_workgroup_size_x),
             limits.max_compute_workgroup_storage_size,
             adapter.subgroups and min(adapter.subgroups, await _subgroup_size(queue)),
+            profile_of(adapter.vendor),
         )
     return _known[queue.device]
 
@@ -43,8 +45,7 @@ async def _subgroup_size(queue: Queue) -> int:
     pipeline = queue.create("pipeline", code, "probe", {}, ["storage"])
     group = queue.create("group", pipeline, [(buffer, found.size * WORD)])
     queue.add("run", [queue.create("launch", pipeline, group, [], 1, 1, 1)], None)
-    await queue.flush()
-    await queue.device.read(buffer, 0, found.data.cast("B"))
+    await queue.read(buffer, 0, found.data.cast("B"))
     size, following = int(found[0, 0]), np.arange(1, _THREADS + 1)
     is_right = (found[:, 0] == size) & (
         (found[:, 1] == following) | (following % max(1, size) == 0)

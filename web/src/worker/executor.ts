@@ -86,6 +86,11 @@ export class Executor {
     }
   }
 
+  async wait(): Promise<void> {
+    if (this.pacer.pace !== "abandon") await this.pacer.drain();
+    await this.failures.throwKnown();
+  }
+
   async finish(): Promise<Lap[]> {
     if (this.pacer.pace !== "exact") return this.failures.throwKnown().then(() => []);
     const [laps] = await this.#confirmed(() =>

@@ -8,10 +8,15 @@ const BROWSERS = "To run on a GPU, use a current Chrome, Edge, Firefox or Safari
 
 const WANTED_FEATURES: GPUFeatureName[] = ["timestamp-query", "subgroups"];
 const SOFTWARE = /swiftshader|llvmpipe|basic render/i;
+const APPLE = /^(Mac|iP)/;
 
 export interface Connection {
   executor: Executor;
   name: string;
+  /** Empty where the browser keeps it back. */
+  vendor: string;
+  /** Whether shaders reach Metal through another compiler than Chromium's Tint. */
+  isBareMetal: boolean;
   limits: Record<string, number>;
   isSoftware: boolean;
   /** The smallest size of a subgroup, or 0 where shaders cannot use them. */
@@ -61,7 +66,18 @@ export class Gpu {
     const name = description || `${vendor} ${architecture}`.trim() || "WebGPU adapter";
     emit("gpu", { available: true, name, limits, features });
     const subgroups = device.features.has("subgroups") ? subgroupMinSize : 0;
-    this.current = { executor, name, limits, isSoftware, subgroups };
+    // Firefox names no vendor, and only Chromium has `userAgentData`.
+    const isApple = vendor === "apple" || APPLE.test(navigator.platform);
+    const isBareMetal = isApple && !("userAgentData" in navigator);
+    this.current = {
+      executor,
+      name,
+      vendor: vendor || (isApple ? "apple" : ""),
+      isBareMetal,
+      limits,
+      isSoftware,
+      subgroups,
+    };
     return this.current;
   }
 }

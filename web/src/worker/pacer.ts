@@ -1,4 +1,5 @@
-// Keeps the producer of GPU work from running far ahead of the GPU.
+// Keeps the producer of GPU work from running far ahead of the GPU. How much goes into a
+// submit is decided by `py/kernelpad/runtime/pacing.py`.
 
 import { promptly } from "./promptly";
 
@@ -20,6 +21,10 @@ export class Pacer {
     private readonly queue: GPUQueue,
     private readonly isSoftware: boolean,
   ) {}
+
+  get running(): number {
+    return this.#inFlight.length;
+  }
 
   /** Call after submitting. Resolves when more may be submitted. */
   submitted(): Promise<void> {

@@ -6,13 +6,11 @@ import type { Lend } from "./executor";
 import type { Gpu } from "./gpu";
 
 export async function connectPort(gpu: Gpu) {
-  const { executor, name, limits, isSoftware, subgroups } = await gpu.connect();
+  const { executor, limits, ...adapter } = await gpu.connect();
   executor.reset();
   return {
     executor,
-    name,
-    isSoftware,
-    subgroups,
+    ...adapter,
     limits: JSON.stringify(limits),
     async submit(commands: string, blobs: PySequence): Promise<void> {
       await executor.submit(JSON.parse(commands), (index) => (use) => {
@@ -26,6 +24,8 @@ export async function connectPort(gpu: Gpu) {
     },
     read: (buffer: number, offset: number, size: number, into: PyBuffer) =>
       executor.read(buffer, offset, size, lend(into)),
+    running: () => executor.pacer.running,
+    wait: () => executor.wait(),
     finish: async () => JSON.stringify(await executor.finish()),
     tell: (event: "tuning", detail: string) => emit(event, JSON.parse(detail)),
     pause: () => new Promise((resolve) => setTimeout(resolve)),

@@ -1,8 +1,4 @@
-"""Estimates how fast a fused schedule is, from what it moves, computes and keeps in registers.
-
-The constants describe a large GPU, and were fitted to a sweep on an H100. WebGPU tells nothing of a
-device's size, so on a very different one the tuner may well find better.
-"""
+"""Estimates how fast a fused schedule is, from what it moves, computes and keeps in registers."""
 
 import math
 from collections.abc import Iterator
@@ -14,17 +10,13 @@ from kernelpad.core.types import LANES
 from kernelpad.schedule.alternatives.exchange import Exchange
 from kernelpad.schedule.alternatives.march import Tiling
 from kernelpad.schedule.alternatives.pipeline import Pipeline
+from kernelpad.schedule.alternatives.profiles import Profile
 from kernelpad.schedule.alternatives.schedules import Fused
 from kernelpad.schedule.alternatives.situation import Target
 
 if TYPE_CHECKING:
     from kernelpad.schedule.alternatives.time_steps import TimeSteps
 
-_CORES = 132
-_REGISTERS_IN_CORE, _REGISTERS_IN_THREAD = 65536, 255
-_INSTRUCTIONS_A_SECOND = 2.6e11  # In one core.
-_BYTES_A_SECOND, _CACHED_BYTES_A_SECOND, _CACHE_BYTES = 2.9e12, 4.5e12, 36e6
-_DISPATCH_SECONDS = 4e-6
 _THREADS_TO_HIDE_LATENCY = 192  # In one core, at which it runs at half its speed.
 _MIN_POINTS = 1 << 18  # Below this, building the kernel takes longer than any run that it serves.
 _MIN_GAIN = 1.05
@@ -33,7 +25,7 @@ _SHUFFLE, _SHARED_WORD, _STEP = 3, 3, 60  # In instructions.
 
 
 def ranked(loop: "TimeSteps", target: Target) -> list[Fused]:
-    costs = {each: seconds(loop, each) for each in _shapes(loop, target)}
+    costs = {each: seconds(loop, each, target.profile) for each in _shapes(loop, target)}
     return sorted((each for each in costs if costs[each] < math.inf), key=costs.__getitem__)
 
 
@@ -43,8 +35,10 @@ def worthwhile(loop: "TimeSteps", target: Target) -> list[Fused]:
     arrays = sum(len({*s.writes}) + len({a for a, _ in s.reads.values()}) for s in loop.stages)
     moved = 4 * math.prod(loop.box) * arrays / len(loop.stages)
     taps = math.prod(loop.box) * sum(len(s.reads) for s in loop.stages) / len(loop.stages)
-    unfused = _DISPATCH_SECONDS + moved / _bandwidth(loop) + taps / _CORES / _INSTRUCTIONS_A_SECOND
-    return [each for each in ranked(loop, target) if seconds(loop, each) * _MIN_GAIN < unfused]
+    gpu = target.profile
+    computing = taps / gpu.cores / gpu.instructions_a_second
+    unfused = gpu.dispatch_seconds + moved / _bandwidth(loop, gpu) + computing
+    return [each for each in ranked(loop, target) if seconds(loop, each, gpu) * _MIN_GAIN < unfused]
 
 
 def _shapes(loop: "TimeSteps", target: Target) -> Iterator[Fused]:
@@ -61,51 +55,56 @@ def _shapes(loop: "TimeSteps", target: Target) -> Iterator[Fused]:
             unroll = window if loop.rank == 2 and window <= _MAX_UNROLL else 3
             prefetch = 1 if loop.rank == 3 else 3 if window <= 3 else 2
             schedule = Fused(steps, threads, rows, loop.box[0], prefetch, max(3, unroll), subgroups)
-            yield from (replace(schedule, chunk=chunk) for chunk in _chunks(loop, schedule))
+            for chunk in _chunks(loop, schedule, target.profile):
+                yield replace(schedule, chunk=chunk)
 
 
-def _chunks(loop: "TimeSteps", schedule: Fused) -> set[int]:
+def _chunks(loop: "TimeSteps", schedule: Fused, gpu: Profile) -> set[int]:
     """Those whose workgroups just fill the device, once or a few times."""
     pipeline = loop.pipeline(0, schedule.steps, schedule.prefetch)
     if (tiling := Tiling.of(pipeline, schedule, loop.box, loop.rank)) is None:
         return set()
     columns = math.prod(tiling.grid(schedule, loop.rank)[:2])
-    resident = _resident(pipeline, schedule)
-    counts = (_CORES * groups // columns for groups in (1, resident, 2 * resident, 3 * resident))
+    resident = _resident(pipeline, schedule, gpu)
+    counts = (gpu.cores * groups // columns for groups in (1, resident, 2 * resident, 3 * resident))
     return {max(_MIN_CHUNK, -(-loop.box[0] // max(1, count))) for count in counts}
 
 
-def _registers(pipeline: Pipeline, schedule: Fused) -> int:
+def registers(pipeline: Pipeline, schedule: Fused) -> int:
     return 48 + LANES * schedule.rows * sum(stream.window for stream in pipeline.streams)
 
 
-def _resident(pipeline: Pipeline, schedule: Fused) -> int:
+def _resident(pipeline: Pipeline, schedule: Fused, gpu: Profile) -> int:
     """The workgroups that one core runs at once."""
     return max(
-        1, _REGISTERS_IN_CORE // (_registers(pipeline, schedule) * math.prod(schedule.threads))
+        1, gpu.registers_in_core // (registers(pipeline, schedule) * math.prod(schedule.threads))
     )
 
 
-def _bandwidth(loop: "TimeSteps") -> float:
-    return _CACHED_BYTES_A_SECOND if 4 * loop.elements <= _CACHE_BYTES else _BYTES_A_SECOND
+def _bandwidth(loop: "TimeSteps", gpu: Profile) -> float:
+    return gpu.cached_bytes_a_second if 4 * loop.elements <= gpu.cache_bytes else gpu.bytes_a_second
 
 
-def seconds(loop: "TimeSteps", schedule: Fused) -> float:
+def seconds(loop: "TimeSteps", schedule: Fused, gpu: Profile) -> float:
     """For one stage."""
     pipeline = loop.pipeline(0, schedule.steps, schedule.prefetch)
     tiling = Tiling.of(pipeline, schedule, loop.box, loop.rank)
-    if tiling is None or _registers(pipeline, schedule) > _REGISTERS_IN_THREAD:
+    if tiling is None or registers(pipeline, schedule) > gpu.registers_in_thread:
         return math.inf
     exchange, group = Exchange(pipeline, schedule), math.prod(schedule.threads)
+    if exchange.bytes > gpu.workgroup_bytes:
+        return math.inf
     groups = math.prod(tiling.grid(schedule, loop.rank))
     arithmetic = LANES * schedule.rows * sum(len(level.taps) for level in pipeline.levels)
     trading = _SHUFFLE * exchange.shuffles + _SHARED_WORD * exchange.words_moved
-    on_core = math.ceil(groups / _CORES)
-    waves = math.ceil(on_core / _resident(pipeline, schedule))
+    on_core = math.ceil(groups / gpu.cores)
+    waves = math.ceil(on_core / _resident(pipeline, schedule, gpu))
     slots = on_core * group + _THREADS_TO_HIDE_LATENCY * waves
-    computing = slots * tiling.steps * (arithmetic + trading + _STEP) / _INSTRUCTIONS_A_SECOND
+    computing = slots * tiling.steps * (arithmetic + trading + _STEP) / gpu.instructions_a_second
+    computing += waves * exchange.bytes / 4 * gpu.zeroing_seconds
     read, points = sum(not stream.is_halo_only for stream in pipeline.loads), math.prod(loop.box)
     loaded = groups * group * tiling.steps * schedule.rows * LANES
     # Caches save about half of what the tiles' overlap would cost.
-    moving = 4 * (read * (loaded + points) / 2 + len(pipeline.outputs) * points) / _bandwidth(loop)
-    return (_DISPATCH_SECONDS + (computing**3 + moving**3) ** (1 / 3)) / schedule.steps
+    moved = 4 * (read * (loaded + points) / 2 + len(pipeline.outputs) * points)
+    moving = moved / _bandwidth(loop, gpu)
+    return (gpu.dispatch_seconds + (computing**3 + moving**3) ** (1 / 3)) / schedule.steps

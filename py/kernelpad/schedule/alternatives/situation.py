@@ -18,6 +18,7 @@ from kernelpad.core.unit import Options
 from kernelpad.lower.builder import Builder, Index, constant_of, named, walk
 from kernelpad.lower.simplify import simplify
 from kernelpad.schedule.alternatives.choice import ChoiceOp
+from kernelpad.schedule.alternatives.profiles import Profile
 from kernelpad.schedule.alternatives.schedules import Schedule
 from kernelpad.schedule.nests import unflatten
 
@@ -32,6 +33,7 @@ class Target:
     threads: int  # The most in a workgroup.
     workgroup_bytes: int
     subgroup_size: int  # 0 unless it has subgroups of one size, made of consecutive threads.
+    profile: Profile
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
 
 from xdsl.dialects import memref
@@ -21,6 +22,7 @@ from kernelpad.schedule.alternatives.contraction import (
     Factor,
     contraction_of,
 )
+from kernelpad.schedule.alternatives.profiles import Profile
 from kernelpad.schedule.alternatives.schedules import Schedule, Tiled
 from kernelpad.schedule.alternatives.situation import (
     Array,
@@ -48,13 +50,32 @@ _SHAPES = [
 _MAX_OUTPUTS, _MAX_DEPTH, _MAX_OPS = 128, 32, 8000
 _MIN_PRODUCTS = 1 << 26  # Fewer are done sooner than the kernel is built.
 _MIN_SIDE = 16
-# As in `fusion_cost.py`, these describe a large GPU.
-_CORES, _THREADS_TO_HIDE_LATENCY = 132, 128
+_THREADS_TO_HIDE_LATENCY = 128
+_ADDRESS_REGISTERS = 24
 
 
 def _tile(schedule: Tiled) -> tuple[int, int]:
     """Its columns and its rows."""
     return schedule.threads[0] * schedule.outputs[0], schedule.threads[1] * schedule.outputs[1]
+
+
+def _bytes(schedule: Tiled) -> int:
+    """Of workgroup memory."""
+    width, height = _tile(schedule)
+    return 4 * (height * (schedule.depth + LANES) + schedule.depth * width)
+
+
+def registers(schedule: Tiled) -> int:
+    """A thread's sums, the factors that it is multiplying, and its share of the next tiles."""
+    across, down = schedule.outputs
+    fetched = sum(_tile(schedule)) * schedule.depth // math.prod(schedule.threads)
+    return across * down + LANES * down + across + fetched + _ADDRESS_REGISTERS
+
+
+def _is_within(schedule: Tiled, gpu: Profile) -> bool:
+    return (
+        registers(schedule) <= gpu.registers_in_thread and _bytes(schedule) <= gpu.workgroup_bytes
+    )
 
 
 class Tiles:
@@ -89,18 +110,22 @@ class Tiles:
         return module, found
 
     def candidates(self, target: Target) -> list[Schedule]:
-        return [*sorted((each for each in _SHAPES if self.fits(each, target)), key=self._cost)]
+        gpu = target.profile
+        found = (each for each in _SHAPES if self.fits(each, target) and _is_within(each, gpu))
+        return [*sorted(found, key=partial(self._cost, gpu=gpu))]
 
-    def _cost(self, schedule: Tiled) -> float:
+    def _cost(self, schedule: Tiled, gpu: Profile) -> float:
         """The instructions of the busiest core, more for each that it must wait out."""
         (columns, rows, terms, batch), (across, down) = self._sizes, schedule.outputs
         width, height = _tile(schedule)
-        groups = math.ceil(math.ceil(columns / width) * math.ceil(rows / height) * batch / _CORES)
-        threads = math.prod(schedule.threads)
+        tiles = math.ceil(columns / width) * math.ceil(rows / height) * batch
+        groups, threads = math.ceil(tiles / gpu.cores), math.prod(schedule.threads)
         staging = 2 * (width + height) / threads + 16 / schedule.depth
         work = (terms + -terms % schedule.depth) * (across * down + across + down + staging)
         waiting = 1 + threads / 2048  # At barriers, which cost a large workgroup more.
-        return (groups * threads + _THREADS_TO_HIDE_LATENCY) * work * waiting
+        waves = math.ceil(groups * threads * registers(schedule) / gpu.registers_in_core)
+        zeroing = waves * _bytes(schedule) / 4 * gpu.zeroing_seconds * gpu.instructions_a_second
+        return (groups * threads + _THREADS_TO_HIDE_LATENCY) * work * waiting + zeroing
 
     def worthwhile(self, target: Target) -> list[Schedule]:
         is_large = math.prod(self._sizes) >= _MIN_PRODUCTS and min(self._sizes[:3]) >= _MIN_SIDE
@@ -121,7 +146,7 @@ class Tiles:
             and 0 < depth <= _MAX_DEPTH
             and schedule.outputs[0] % LANES == depth % LANES == 0
             and all(side * depth % (threads * LANES) == 0 for side in (width, height))
-            and 4 * (height * (depth + LANES) + depth * width) <= target.workgroup_bytes
+            and _bytes(schedule) <= target.workgroup_bytes
         )
 
     def build(self, schedule: Schedule) -> ModuleOp:

@@ -1,0 +1,207 @@
+"""Estimates the work of one thread of a kernel, in ops of about the cost of an f32 addition."""
+
+import math
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from xdsl.dialects import memref, scf
+from xdsl.ir import Operation, SSAValue
+
+from kernelpad.core.types import LANES, is_vector, scalar_of, shape_of
+from kernelpad.core.unit import Options
+from kernelpad.frontend import gpu
+from kernelpad.frontend.gpu_launch import FuncOp
+from kernelpad.lower.builder import children, constant_of, walk
+from kernelpad.lower.eligibility import COLLECTIVES
+
+_GUESSED_TRIPS, _MAX_GUESSED_TRIPS = 256, 1 << 24
+_ACCESS, _ATOMIC, _BARRIER, _COLLECTIVE = 8, 64, 32, 128
+# Of plain arithmetic, a division and a math function. The wide types are done in software.
+_WEIGHTS = {"f64": (64, 512, 2048), "i64": (4, 256, 256)}
+_NATIVE_WEIGHTS = 1, 8, 32
+_FUNCTIONS: dict[str, Callable[..., int]] = {
+    "arith.addi": operator.add,
+    "arith.subi": operator.sub,
+    "arith.muli": operator.mul,
+    "arith.shli": lambda a, b: a << b % 64,
+    "arith.select": max,
+    **{f"arith.min{sign}i": min for sign in "su"},
+    **{f"arith.max{sign}i": max for sign in "su"},
+    **{f"arith.shr{sign}i": lambda a, b: a >> b % 64 for sign in "su"},
+    **{f"arith.rem{sign}i": lambda _, b: b - 1 for sign in "su"},
+    **{
+        f"arith.{name}": lambda a, b: -(-a // (b or 1))
+        for name in ("divsi", "divui", "ceildivsi", "ceildivui", "floordivsi")
+    },
+    **{f"arith.{name}": int for name in ("index_cast", "index_castui", "extsi", "extui", "trunci")},
+}
+
+Formula = tuple[Any, ...]  # A name, then numbers or the places of earlier formulas.
+
+
+@dataclass(frozen=True)
+class _Loop:
+    """`bounds` are the places of a for's lower, upper and step, or of what a while compares."""
+
+    is_counted: bool
+    bounds: tuple[int, ...]
+    ops: int  # In a turn, without the inner loops.
+    inner: tuple["_Loop", ...]
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Plain data, from which a launch works out the trip counts."""
+
+    formulas: tuple[Formula, ...]
+    ops: int
+    loops: tuple[_Loop, ...]
+
+    def of_a_thread(
+        self, grid: Sequence[int], block: Sequence[int], arguments: Sequence[Any]
+    ) -> tuple[int, bool]:
+        """The ops of the first or the last thread, and whether a trip count had to be guessed.
+
+        An array among the arguments is given as its sizes.
+        """
+        samples = [self._values(grid, block, arguments, is_last) for is_last in (False, True)]
+        guessed: list[_Loop] = []
+        ops = max(_ops_in(self.loops, values, guessed) for values in samples)
+        return 1 + self.ops + ops, bool(guessed)
+
+    def _values(
+        self, grid: Sequence[int], block: Sequence[int], arguments: Sequence[Any], is_last: bool
+    ) -> list[Any]:
+        values: list[Any] = []
+        for name, *details in self.formulas:
+            if name == "constant":
+                value = details[0]
+            elif name == "argument":
+                value = arguments[details[0]]
+            elif name.startswith("gpu."):
+                blocks, threads = grid[details[0]], block[details[0]]
+                counts = {"thread_id": threads, "block_id": blocks, "global_id": blocks * threads}
+                sizes = {"block_dim": threads, "grid_dim": blocks}
+                value = sizes.get(name[4:]) or is_last * (counts[name[4:]] - 1)
+            elif None in (operands := [values[place] for place in details]):
+                value = None
+            elif name == "counter":
+                value = (operands[0] + operands[1]) // 2
+            elif name == "memref.dim":
+                value = dict(enumerate(operands[0])).get(operands[1])
+            else:
+                value = _FUNCTIONS[name](*operands)
+                value = value if value.bit_length() <= 64 else None
+            values.append(value)
+        return values
+
+
+def _ops_in(loops: Sequence[_Loop], values: Sequence[Any], guessed: list[_Loop]) -> int:
+    total = 0
+    for loop in loops:
+        bounds = [values[place] for place in loop.bounds]
+        if loop.is_counted and None not in bounds and min(bounds[1], bounds[2] - 1) >= 0:
+            trips = max(0, -((bounds[0] - bounds[1]) // bounds[2]))
+        else:
+            guessed.append(loop)
+            known = [abs(bound) for bound in bounds if bound is not None]
+            trips = min(max([_GUESSED_TRIPS, *known]), _MAX_GUESSED_TRIPS)
+        total += trips * (loop.ops + _ops_in(loop.inner, values, guessed))
+    return min(total, 1 << 64)
+
+
+def effort_of(function: FuncOp, options: Options) -> Effort:
+    ops = walk(function)
+    needed: set[SSAValue] = set()
+    for op in reversed(ops):
+        if is_loop(op):
+            needed.update(_bounds(op))
+        elif op.results and op.results[0] in needed:
+            needed.update(_inputs(op))
+    formulas: list[Formula] = [("constant", None)]
+    places: dict[SSAValue, int] = {}
+
+    def define(value: SSAValue, *formula: Any) -> None:
+        if value in needed:
+            places[value] = len(formulas)
+            formulas.append(formula)
+
+    for parameter in function.parameters:
+        define(parameter, "argument", parameter.index)
+    for op in ops:
+        if isinstance(op, scf.ForOp):
+            define(op.body.block.args[0], "counter", places.get(op.lb, 0), places.get(op.ub, 0))
+        elif isinstance(op, gpu.IdOp):
+            define(op.results[0], op.name, op.axis)
+        elif op.name == "arith.constant" and op.results[0] in needed:
+            define(op.results[0], "constant", constant_of(op.results[0]))
+        elif inputs := _inputs(op):
+            define(op.results[0], op.name, *(places.get(value, 0) for value in inputs))
+    return Effort(tuple(formulas), own_ops(function, options), _loops_in(function, places, options))
+
+
+def is_loop(op: Operation) -> bool:
+    return isinstance(op, scf.ForOp | scf.WhileOp)
+
+
+def _bounds(loop: Operation) -> Sequence[SSAValue]:
+    if isinstance(loop, scf.ForOp):
+        return loop.operands[:3]
+    compared = (value for op in _own(loop) if op.name == "arith.cmpi" for value in op.operands)
+    return [value for value in compared if not is_vector(value)]
+
+
+def _inputs(op: Operation) -> Sequence[SSAValue]:
+    if op.name == "arith.select":
+        return op.operands[1:]
+    return op.operands if op.name in _FUNCTIONS or op.name == "memref.dim" else ()
+
+
+def _own(op: Operation) -> list[Operation]:
+    """The ops inside it, down to and with the next loops. Every branch counts."""
+    found = children(op)
+    for each in found:
+        if each.regions and not is_loop(each):
+            found += children(each)
+    return found
+
+
+def _loops_in(op: Operation, places: Mapping[SSAValue, int], options: Options) -> tuple[_Loop, ...]:
+    return tuple(
+        _Loop(
+            isinstance(loop, scf.ForOp),
+            tuple(places.get(value, 0) for value in _bounds(loop)),
+            own_ops(loop, options),
+            _loops_in(loop, places, options),
+        )
+        for loop in filter(is_loop, _own(op))
+    )
+
+
+def own_ops(op: Operation, options: Options) -> int:
+    """In going once through its regions, without the loops in them."""
+    return sum(_weight(each, options) for each in _own(op))
+
+
+def _weight(op: Operation, options: Options) -> int:
+    name = op.name
+    if "atomic_rmw" in name:
+        return _ATOMIC
+    if name == "gpu.barrier" or name in COLLECTIVES:
+        return _BARRIER if name == "gpu.barrier" else _COLLECTIVE
+    if isinstance(op, memref.CopyOp):
+        return 2 * _ACCESS * math.prod(n or _GUESSED_TRIPS for n in shape_of(op.source.type))
+    values = [*op.operands, *op.results]
+    lanes = LANES if any(map(is_vector, values)) else 1
+    if name.endswith((".load", ".store")):
+        return lanes * _ACCESS
+    if not name.startswith(("arith.", "math.")) or name in ("arith.constant", "arith.select"):
+        return int(name != "arith.constant")
+    types = {scalar_of(value) for value in values} - ({"f64"} if options.f64 == "f32" else set())
+    plain, division, function = next(
+        (w for t, w in _WEIGHTS.items() if t in types), _NATIVE_WEIGHTS
+    )
+    is_division = "div" in name or "rem" in name
+    return lanes * (function if name.startswith("math.") else division if is_division else plain)
