@@ -45,13 +45,12 @@ LOOPS["reference"] = LOOPS["launch"]
 class Program:
     def __init__(self, ops, count, place, **options):
         self.place, self.count, self.options = place, count, options
-        self.on_device = place in ("launch", "parallel")
-        self.index_bits = 32 if self.on_device else 64
+        self.index_bits = 32 if place in ("launch", "parallel") else 64
         self.tables = defaultdict(list)
         self.checks = []
         generator = np.random.default_rng(0)
         with np.errstate(all="ignore"):
-            drawn = [(op, samples(op, self.index_bits, count, generator)) for op in ops]
+            drawn = [(op, samples(op, self.index_bits, options, count, generator)) for op in ops]
             self.body = [line for op, rows in drawn if rows for line in self._apply(op, rows)]
         self.arrays = {name: np.array(rows) for name, rows in self.tables.items()}
 
@@ -125,7 +124,7 @@ class Program:
         for op, table, row, operands, answers in self.checks:
             got = self.arrays[table][row]
             if op.result in FLOATS:
-                errors = float_errors(got, answers, op, self.on_device)
+                errors = float_errors(got, answers, op)
             else:
                 errors = np.where(got == self._row(answers, op.result), 0, math.inf)
             i = errors.argmax()
@@ -140,7 +139,7 @@ class Program:
 
 
 @np.errstate(all="ignore")
-def float_errors(got, answers, op, on_device):
+def float_errors(got, answers, op):
     """In units of the last place, from the rounded answer for an exact op; or infinite."""
     format = FLOATS[op.result]
     answers, got = np.array(answers, np.longdouble), got.astype(np.longdouble)
@@ -148,8 +147,6 @@ def float_errors(got, answers, op, on_device):
     errors = abs(got - (answers if op.ulps else wanted)) / format.unit(wanted)
     errors[np.isnan(errors)] = math.inf
     errors[np.isnan(got) & np.isnan(wanted) | np.isinf(got) & (got == wanted)] = 0
-    if on_device and format.may_flush:
-        errors[(got == 0) & (abs(answers) < format.smallest_normal)] = 0
     errors[(answers == 0) & (got != 0)] = math.inf
     errors[(wanted == 0) & (np.signbit(got) != np.signbit(wanted))] = math.inf
     return errors

@@ -33,11 +33,6 @@ class Format:
     def largest(self):
         return (2 - 2.0 ** (1 - self.precision)) * 2.0**self.max_exponent
 
-    @property
-    def may_flush(self):
-        """A device keeps subnormals only where it does not compute with f32's own."""
-        return self.dtype is np.float32
-
     def unit(self, values):
         """The gap between neighbours of each value's size."""
         sizes = np.clip(np.abs(values), self.smallest_normal, self.largest)

@@ -22,6 +22,7 @@ class Op:
     result: str
     meaning: Callable
     ulps: float = 0
+    constants: tuple = ()  # The operands that `text` fixes.
 
 
 def bit_width(type):
@@ -34,11 +35,6 @@ def unsigned(value, bits):
 
 def signed(value, bits):
     return unsigned(value + 2 ** (bits - 1), bits) - 2 ** (bits - 1)
-
-
-def loose_divide(a, b):
-    """A GPU may multiply by a reciprocal, which is zero for the very largest divisors."""
-    return None if 2**126 < abs(b) < 2**128 else np.divide(a, b)
 
 
 def uniform(name, type, arity, meaning, ulps=0):
@@ -284,7 +280,7 @@ def float_ops(type, is_loose=False):
         yield Op(f"%r = arith.cmpf {name}, %a, %b : {type}", (type, type), "i1", test)
     yield select(type)
     if is_loose:
-        yield uniform("arith.divf", type, 2, loose_divide, 2.5)
+        yield uniform("arith.divf", type, 2, np.divide, 2.5)
         yield uniform("math.fma", type, 3, maybe_fused)
     else:
         yield uniform("arith.divf", type, 2, np.divide)

@@ -40,7 +40,8 @@ def with_constants(op, constants):
         return op.meaning(*(operands[i] for i in sorted(operands)))
 
     operands = tuple(op.operands[i] for i in free)
-    return replace(op, text="\n".join(lines), operands=operands, meaning=meaning)
+    text, fixed = "\n".join(lines), tuple(constants.values())
+    return replace(op, text=text, operands=operands, meaning=meaning, constants=fixed)
 
 
 def partly_constant(ops, values):
@@ -92,14 +93,11 @@ def narrowed_doubles():
     single = FLOATS["f32"]
 
     def narrow(value):
-        if not isinstance(value, float):
-            return value
-        return None if 0 < abs(value) < single.smallest_normal else single.rounded(float(value))
+        return single.rounded(float(value)) if isinstance(value, float) else value
 
     def narrowed(op):
         def meaning(*operands):
-            operands = [narrow(each) for each in operands]
-            return None if None in operands else narrow(op.meaning(*operands))
+            return narrow(op.meaning(*map(narrow, operands)))
 
         return replace(op, meaning=meaning)
 
@@ -139,6 +137,7 @@ def suites(place):
     special = [0.0, -0.0, 1.0, -1.0, 2.0, math.inf, -math.inf, math.nan]
     operators = [
         *partly_constant(matching("addf|subf|mulf|divf", floats), special),
+        *partly_constant(matching("divf", floats), [2.0**127]),
         *partly_constant(matching("addi|subi|muli", integers), [0, -1, -(2**31)]),
     ]
     found |= {

@@ -225,7 +225,41 @@ def subgroup_matrices():
     )
 
 
+def counter_at_its_limit(type, bounds, trips, keyword="", statement=""):
+    """The step after the last would wrap around."""
+    body = f"""
+      %from = memref.load %a[%c0] : !a
+      %to = memref.load %a[%c1] : !a
+      %step = memref.load %a[%c2] : !a
+      %trips = scf.for {keyword} %i = %from to %to step %step
+          iter_args(%k = %c0) -> index : {type} {{
+        {statement}
+        %more = arith.addi %k, %c1 : index
+        scf.yield %more : index
+      }}
+      memref.store %trips, %count[%t] : !count
+      memref.store %to, %a[%c1] : !a"""
+    return Case(body, {"a": (type, bounds, bounds), "count": ("index", [0], [trips])}, (1,), (1,))
+
+
+def least_case():
+    body = """
+      %v = memref.load %a[%t] : !a
+      %r = scf.index_switch %v -> index
+      case -2147483648 { scf.yield %c1 : index }
+      case -1 { scf.yield %c2 : index }
+      default { scf.yield %c4 : index }
+      memref.store %r, %a[%t] : !a"""
+    return Case(body, {"a": ("index", [-(2**31), -1, 7], [1, 2, 4])}, (1,), (3,))
+
+
+_NEAR_I32_LIMIT = [2**31 - 10, 2**31 - 1, 4]
 LIMIT_CASES = {
+    "counter-at-the-i32-limit": counter_at_its_limit("i32", _NEAR_I32_LIMIT, 3),
+    "counter-with-a-barrier": counter_at_its_limit("i32", _NEAR_I32_LIMIT, 3, "", "gpu.barrier"),
+    "counter-at-the-u32-limit": counter_at_its_limit("i32", [-10, -1, 4], 3, "unsigned"),
+    "counter-at-the-i64-limit": counter_at_its_limit("i64", [2**63 - 10, 2**63 - 1, 4], 3),
+    "least-case": least_case(),
     "wide-atomic-in-an-odd-block": wide_atomic_in_an_odd_block(),
     "subgroup-matrices": subgroup_matrices(),
     "own-array-1600": long_own_array(1600, "i32", 2, 5),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xdsl.dialects import scf
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from kernelpad.core.types import scalar_of
+from kernelpad.core.types import INTEGER_BITS, scalar_of
 from kernelpad.frontend.scf import UNSIGNED
 from kernelpad.legalize.kernel import Kernel
 from kernelpad.lower.builder import Builder, children, constant_of, find, replace, terminator_of
@@ -27,10 +27,33 @@ def as_while(loop: scf.ForOp) -> None:
     )
     test.op("scf.condition", [more, *test.block.args])
     end = terminator_of(loop.body)
-    counter = loop.body.block.args[0]
-    end.operands = [Builder.before(end).compute("arith.addi", counter, loop.step), *end.operands]
+    end.operands = [next_count(Builder.before(end), loop), *end.operands]
     blocks = [test.block, loop.body.detach_block(0)]
     replace(loop, builder.op("scf.while", [loop.lb, *loop.iter_args], types, blocks).results[1:])
+
+
+def may_step_too_far(loop: scf.ForOp) -> bool:
+    """True if the last step may take the counter past the largest signed number of its type.
+
+    For an index, the launch proves that it does not, or the kernel checks.
+    """
+    type = scalar_of(loop.lb)
+    if type == "index":
+        return False
+    largest = 2 ** (INTEGER_BITS[type] - 1) - 1
+    upper, step = constant_of(loop.ub), constant_of(loop.step)
+    if UNSIGNED in loop.attributes and (upper is None or upper < 0):
+        return True
+    if upper is None or step is None:
+        return step != 1
+    return step < 0 or upper - 1 + step > largest
+
+
+def next_count(builder: Builder, loop: scf.ForOp) -> SSAValue:
+    counter, step = loop.body.block.args[0], loop.step
+    if may_step_too_far(loop):
+        step = builder.compute("arith.minui", step, builder.compute("arith.subi", loop.ub, counter))
+    return builder.compute("arith.addi", counter, step)
 
 
 def carry_one_more(

@@ -11,7 +11,7 @@ from kernelpad.core.types import bytes_of
 from kernelpad.frontend.memref_atomics import AtomicOp
 from kernelpad.frontend.scf import UNSIGNED
 from kernelpad.legalize.kernel import FaultKind, Field, Kernel
-from kernelpad.legalize.loops import carry_one_more
+from kernelpad.legalize.loops import carry_one_more, next_count
 from kernelpad.lower.builder import (
     Builder,
     children,
@@ -70,7 +70,7 @@ def _carry_condition(loop: scf.ForOp | scf.WhileOp) -> SSAValue:
     initial: list[SSAValue] = []
     if isinstance(loop, scf.ForOp):
         inner = Builder.before(end)
-        following = inner.compute("arith.addi", loop.body.block.args[0], loop.step)
+        following = next_count(inner, loop)
         more = inner.compare("ult" if UNSIGNED in loop.attributes else "slt", following, loop.ub)
         initial.append(builder.constant(0, i1))
     else:

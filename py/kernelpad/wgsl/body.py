@@ -15,19 +15,21 @@ from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, Region, SSAValue
 
 from kernelpad.core.diagnostics import error, line_of
-from kernelpad.core.types import DEVICE_INTEGERS, memref_type, scalar_of
+from kernelpad.core.types import DEVICE_INTEGERS, is_vector, memref_type, scalar_of
 from kernelpad.frontend import gpu
 from kernelpad.frontend.memref_atomics import UpdateOp
 from kernelpad.frontend.scf import UNSIGNED
 from kernelpad.frontend.vector import SubgroupReadOp
 from kernelpad.legalize.atomics import NATIVE, CompareExchangeOp, is_atomic
 from kernelpad.legalize.barriers import ORDERS_STORAGE
+from kernelpad.legalize.loops import may_step_too_far
 from kernelpad.legalize.uniformity import UNIFORM_LOAD
 from kernelpad.lower.builder import body_of, constant_of, producer, terminator_of
 from kernelpad.lower.simplify import meaningful_name
-from kernelpad.wgsl.expressions import COMPONENTS, spell
+from kernelpad.wgsl.expressions import COMPONENTS, is_read_unsigned, spell
 from kernelpad.wgsl.namer import Namer
 from kernelpad.wgsl.syntax import (
+    LEAST_I32,
     Expr,
     binary,
     call,
@@ -53,12 +55,15 @@ class Line:
 
 
 class BodyPrinter:
-    def __init__(self, namer: Namer, known: dict[Hashable, Expr], is_unrolled: bool) -> None:
+    def __init__(
+        self, namer: Namer, known: dict[Hashable, Expr], is_unrolled: bool, indices_wrap: bool
+    ) -> None:
         """`known` has the arguments, the workgroup arrays, and ids by op name and axis."""
         self.lines: list[Line] = []
         self._namer = namer
         self._known = known
         self._is_unrolled = is_unrolled
+        self._indices_wrap = indices_wrap
         self._waiting: dict[SSAValue, Expr] = {}
         self._depth = 1
         self._is_atomic = cache(is_atomic)
@@ -122,7 +127,7 @@ class BodyPrinter:
             return [self._let("neighbour", replace(read, lines=read.lines | {line_of(op)}))]
         if op.name in _REPEATS_OPERANDS:
             self._flush()
-        return spell(op, [self._take(operand) for operand in op.operands])
+        return spell(op, [self._take(operand) for operand in op.operands], self._indices_wrap)
 
     def _update(self, op: UpdateOp | CompareExchangeOp) -> None:
         element = self._element(op)
@@ -167,6 +172,9 @@ class BodyPrinter:
         hint = value.name_hint
         if hint is None and (load := producer(value, "memref.load")):
             hint = self._known[load.operands[0]].text
+        if expr.operator == "i32" and is_read_unsigned(value):
+            self._known[value] = signed(self._let(hint, unsigned(expr)), is_vector(value))
+            return
         is_const = expr.number is not None and "(" not in expr.text
         name = self._let(hint, expr, "const" if is_const else "let")
         self._known[value] = replace(name, number=expr.number)
@@ -252,9 +260,12 @@ class BodyPrinter:
     def _switch(self, op: scf.IndexSwitchOp) -> None:
         self._flush()
         selector, targets = self._take(op.arg), self._results(op)
-        self._write(op, f"switch {selector} {{")
         cases = zip(op.cases.iter_values(), op.case_regions, strict=True)
-        arms = [(f"case {literal(n, 'i32')}", body) for n, body in cases if n in DEVICE_INTEGERS]
+        labels = [(literal(n, "i32"), body) for n, body in cases if n in DEVICE_INTEGERS]
+        if LEAST_I32 in op.cases.iter_values():  # No i32 constant spells it.
+            selector, labels = unsigned(selector), [(unsigned(n), body) for n, body in labels]
+        self._write(op, f"switch {selector} {{")
+        arms = [(f"case {label}", body) for label, body in labels]
         with self._indented(op):
             for label, region in (*arms, ("default", op.default_region)):
                 self._write(op, f"{label} {{")
@@ -271,7 +282,10 @@ class BodyPrinter:
         at = self._known[counter] = Expr(name)
         is_unsigned = UNSIGNED in op.attributes
         test = binary(unsigned(at), "<", unsigned(upper)) if is_unsigned else binary(at, "<", upper)
-        advance = f"{name}++" if step.number == 1 else f"{name} += {step}"
+        if may_step_too_far(op):
+            advance = f"{name} = {call('step_toward', upper, at, step)}"
+        else:
+            advance = f"{name}++" if step.number == 1 else f"{name} += {step}"
         self._write(op, f"for (var {name} = {lower}; {test}; {advance}) {{", lower)
         self._arm(op, op.body, variables)
         self._write(op, "}")

@@ -1,7 +1,8 @@
 """How each arith, math and vector op is spelt in WGSL.
 
 An integer of up to 32 bits is an `i32`, which an op that reads it as unsigned converts for its own
-use. An i64 or f64 is a `vec2u`. An op that has a helper in `library/` is a call to it.
+use. So does one that may wrap around, for WebKit leaves signed overflow undefined. An i64 or f64 is
+a `vec2u`. An op that has a helper in `library/` is a call to it.
 """
 
 from collections.abc import Sequence
@@ -26,6 +27,7 @@ from kernelpad.wgsl.syntax import (
     literal,
     prefix,
     signed,
+    splat,
     type_name,
     unsigned,
 )
@@ -36,12 +38,23 @@ _OPERATORS = {
     **{"addi": "+", "subi": "-", "muli": "*", "divsi": "/", "andi": "&", "ori": "|", "xori": "^"},
     **{"addf": "+", "subf": "-", "mulf": "*", "divf": "/"},
 }
+_WRAPPING = ("addi", "subi", "muli")
+_BITWISE = ("andi", "ori", "xori")
+_UNSIGNED_READERS = {
+    f"arith.{name}" for name in (*_WRAPPING, *_BITWISE, "shli", "shrui", "divui", "remui")
+}
+# No finite result of these is above 2^126.
+_MODEST = (
+    *("arith.sitofp", "arith.uitofp", "math.sqrt", "math.rsqrt", "math.cbrt"),
+    *("math.log", "math.sin", "math.cos", "math.tanh"),
+)
+_BLIND_TO_SUBNORMALS = ("arith.addf", "arith.subf", "arith.mulf", "math.exp")
 _LOGIC = {"andi": "&&", "ori": "||", "xori": "!="}
 _ORDER = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _BUILTINS = {
-    **{"minsi": "min", "maxsi": "max", "absi": "abs", "absf": "abs", "roundeven": "round"},
+    **{"minsi": "min", "maxsi": "max", "absf": "abs", "roundeven": "round"},
     **{"ctlz": "countLeadingZeros", "cttz": "countTrailingZeros", "ctpop": "countOneBits"},
-    **{name: name for name in ("floor", "ceil", "trunc", "fma")},
+    **{name: name for name in ("trunc", "fma")},
     **{"sitofp": "f32", "fptosi": "i32", "extui": "i32"},
 }
 # Each helper tests an ordered predicate; its negation is the unordered one beside it.
@@ -56,23 +69,41 @@ _FLOAT_TESTS = {
 }
 
 
-def spell(op: Operation, operands: Sequence[Expr]) -> list[Expr]:
-    """An expression for each result."""
+def spell(op: Operation, operands: Sequence[Expr], indices_wrap: bool) -> list[Expr]:
+    """An expression for each result. Unless `indices_wrap`, every index is known to fit."""
     dialect, _, mnemonic = op.name.partition(".")
     if dialect == "vector":
         return [_lanes(op, mnemonic, operands)]
     is_long = scalar_of(op.operands[0]) == "i64"
     if mnemonic == "addui_extended":
         a, b = operands
-        total = call("addi_i64", a, b) if is_long else binary(a, "+", b)
+        total = call("addi_i64", a, b) if is_long else _in_u32(op, a, "+", b)
         return [total, _compare_integers("ult", total, a, is_long)]
     if mnemonic in ("mulsi_extended", "mului_extended"):
         a, b = operands
         high = call(f"mulhi{mnemonic[3:5]}_{'i64' if is_long else 'i32'}", a, b)
-        return [call("muli_i64", a, b) if is_long else binary(a, "*", b), high]
+        return [call("muli_i64", a, b) if is_long else _in_u32(op, a, "*", b), high]
     if helper := _helper_for(op, mnemonic):
         return [_call_by_lanes(op, helper, *operands)]
+    type, a, b = scalar_of(op.results[0]), operands[0], operands[-1]
+    may_wrap = mnemonic in _WRAPPING and (type != "index" or indices_wrap)
+    saves_a_cast = mnemonic in _BITWISE and type == "i32" and "i32" in (a.operator, b.operator)
+    if may_wrap or saves_a_cast:
+        return [_in_u32(op, a, _OPERATORS[mnemonic], b)]
     return [_single(op, mnemonic, operands)]
+
+
+def is_read_unsigned(value: SSAValue) -> bool:
+    """Then a name for it is best given to the u32."""
+    users = (use.operation.name for use in value.uses)
+    return scalar_of(value) == "i32" and not _UNSIGNED_READERS.isdisjoint(users)
+
+
+def _in_u32(op: Operation, a: Expr, operator: str, b: Expr) -> Expr:
+    if operator == "+" and b.number is not None and b.number < 0:
+        operator, b = "-", replace(literal(-b.number, "i32"), lines=b.lines)
+    lanes = is_vector(op.results[0])
+    return signed(_arithmetic(unsigned(a, lanes), operator, unsigned(b, lanes)), lanes)
 
 
 def _helper_for(op: Operation, mnemonic: str) -> str | None:
@@ -81,12 +112,18 @@ def _helper_for(op: Operation, mnemonic: str) -> str | None:
     )
     if CORRECTLY_ROUNDED in op.attributes:
         return f"strict_{mnemonic}_{source}"
+    if source == "f32" and mnemonic in ("negf", "absf") and _hides_subnormals(op.results[0]):
+        return None
     if mnemonic.startswith("index_cast"):  # Signed or not, an index stands for its extension.
         mnemonic = "extsi"
     elif (mnemonic, target) == ("fptoui", "i64"):
         mnemonic = "fptosi"
     names = (f"{mnemonic}_{source}_{target}", f"{mnemonic}_{source}")
     return next((name for name in names if name in library()), None)
+
+
+def _hides_subnormals(value: SSAValue) -> bool:
+    return all(use.operation.name in _BLIND_TO_SUBNORMALS for use in value.uses)
 
 
 def _call_by_lanes(op: Operation, helper: str, *operands: Expr, then: Sequence[Expr] = ()) -> Expr:
@@ -111,6 +148,8 @@ def _single(op: Operation, mnemonic: str, operands: Sequence[Expr]) -> Expr:
         return prefix("!", a) if is_not else binary(a, _LOGIC[mnemonic], b)
     if special := _unfoldable(op, mnemonic, a, b):
         return special
+    if mnemonic == "divf" and not _is_modest(op.operands[1]):
+        return call(f"divide_{type_name(op.results[0].type)}", a, b)
     if mnemonic in _OPERATORS:
         return _arithmetic(a, _OPERATORS[mnemonic], b)
     match mnemonic:
@@ -125,11 +164,11 @@ def _single(op: Operation, mnemonic: str, operands: Sequence[Expr]) -> Expr:
             return signed(binary(unsigned(a), "/" if mnemonic == "divui" else "%", unsigned(b)))
         case "minui" | "maxui":
             return signed(call(mnemonic[:3], unsigned(a), unsigned(b)))
-        case "shli" | "shrsi":
+        case "shrsi":
             value = a if a.number is None else call("i32", a)  # A bare literal would have 64 bits.
-            return binary(value, "<<" if mnemonic == "shli" else ">>", unsigned(b))
-        case "shrui":
-            return signed(binary(unsigned(a), ">>", unsigned(b)))
+            return binary(value, ">>", unsigned(b))
+        case "shli" | "shrui":
+            return signed(binary(unsigned(a), "<<" if mnemonic == "shli" else ">>", unsigned(b)))
         case "fptoui":
             return signed(call("u32", a))
         case "bitcast":
@@ -190,8 +229,22 @@ def _unfoldable(op: Operation, mnemonic: str, a: Expr, b: Expr) -> Expr | None:
 
 def _constant_text(value: SSAValue) -> str:
     """Of a constant or its splat. As numbers, the two zeros would match each other."""
-    splat = producer(value, "vector.broadcast")
-    return repr(constant_of(splat.operands[0] if splat else value))
+    return repr(constant_of(_unsplatted(value)))
+
+
+def _unsplatted(value: SSAValue) -> SSAValue:
+    broadcast = producer(value, "vector.broadcast")
+    return broadcast.operands[0] if broadcast else value
+
+
+def _is_modest(divisor: SSAValue) -> bool:
+    """True if its reciprocal cannot be subnormal."""
+    divisor = _unsplatted(divisor)
+    if lanes := producer(divisor, "vector.from_elements"):
+        return all(map(_is_modest, lanes.operands))
+    if (number := constant_of(divisor)) is not None:
+        return not abs(number) > 2.0**126
+    return producer(divisor, *_MODEST) is not None
 
 
 def _select(condition: Expr, if_true: Expr, if_false: Expr) -> Expr:
@@ -230,5 +283,5 @@ def _lanes(op: Operation, mnemonic: str, operands: Sequence[Expr]) -> Expr:
         start = op.start.value.data
         pieces = ((first, COMPONENTS[start:LANES]), (last, COMPONENTS[:start]))
         operands = [_member(vector, lanes) for vector, lanes in pieces]
-    vector = call(type_name(op.results[0].type), *operands)
-    return replace(vector, operator="splat", inner=first) if mnemonic == "broadcast" else vector
+    type = type_name(op.results[0].type)
+    return splat(type, first) if mnemonic == "broadcast" else call(type, *operands)

@@ -11,6 +11,7 @@ from kernelpad.core.scalars import Scalar, fit, shortest, to_bits
 from kernelpad.core.types import element_of, name_of
 
 TWO_WORDS = ("i64", "f64")
+LEAST_I32 = -(2**31)
 _SCALARS = {
     "i1": "bool",
     **dict.fromkeys(("i8", "i16", "i32", "index"), "i32"),
@@ -86,16 +87,22 @@ def prefix(operator: str, a: Expr) -> Expr:
     return replace(whole, operator=operator if operator == "!" else None, inner=a)
 
 
-def unsigned(a: Expr) -> Expr:
-    if a.number is not None:
+def unsigned(a: Expr, is_vector: bool = False) -> Expr:
+    if a.number is not None and not (a.number >= 0 and a.text.isidentifier()):
         return Expr(f"{int(a.number) % 2**32}u", lines=a.lines)
     if a.operator == "i32" and a.inner:
         return replace(a.inner, lines=a.lines)
-    return call("u32", a)
+    if a.operator == "splat" and a.inner:
+        return replace(splat("vec4u", unsigned(a.inner)), lines=a.lines)
+    return call("vec4u" if is_vector else "u32", a)
 
 
-def signed(a: Expr) -> Expr:
-    return replace(call("i32", a), operator="i32", inner=a)
+def signed(a: Expr, is_vector: bool = False) -> Expr:
+    return replace(call("vec4i" if is_vector else "i32", a), operator="i32", inner=a)
+
+
+def splat(type: str, a: Expr) -> Expr:
+    return replace(call(type, a), operator="splat", inner=a)
 
 
 def literal(value: Scalar, type: str) -> Expr:
@@ -105,7 +112,7 @@ def literal(value: Scalar, type: str) -> Expr:
         return Expr(_two_words(value, type), number=value)
     if _SCALARS[type] == "i32":
         value = fit("i32")(value)
-        text = "i32(-2147483648)" if value == -(2**31) else str(value)
+        text = "least_i32()" if value == LEAST_I32 else str(value)
     elif not math.isfinite(value) or (abs(value) < 2.0**-126 and to_bits(value, "f32")):
         # No literal spells these, or none is sure to survive.
         text = f"from_bits({to_bits(value, 'f32'):#010x}u)"

@@ -29,10 +29,6 @@ fn pack_odd_f32(a: Wide) -> f32 {
   return bitcast<f32>(cut.x | u32(cut.y != 0u));
 }
 
-fn nan_if_f32(x: f32, condition: bool) -> f32 {
-  return bitcast<f32>(select(bitcast<u32>(x), 0x7fc00000u, condition));
-}
-
 fn extf_f32_f64(x: f32) -> vec2u {
   let a = unpack_f32(x);
   return nan_if(assemble_f64(a.negative, u32(max(a.exponent + 1022, 0)), a.digits), isnan_f32(x));

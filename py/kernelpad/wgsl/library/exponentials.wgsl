@@ -10,14 +10,14 @@ fn reduce_by_ln2(x: f32) -> vec2f {
   return vec2f(settled(x - n * 0.693115234375) - n * 3.1946183e-5, n);
 }
 
-// e^x * 2^shift. WGSL's exp() may lose two more ULP for each unit of |x|.
-fn scaled_exp(x: f32, shift: i32) -> f32 {
+// e^x * factor, for a positive factor. WGSL's exp() may lose two more ULP for each unit of |x|.
+fn scaled_exp(x: f32, factor: f32) -> f32 {
   let reduced = reduce_by_ln2(clamp(x, -128.0, 128.0));
-  return scaled(1.0 + settled(expm1_near_zero(reduced.x)), i32(reduced.y) + shift);
+  return scaled(factor + factor * settled(expm1_near_zero(reduced.x)), i32(reduced.y));
 }
 
 fn exp_f32(x: f32) -> f32 {
-  return select(scaled_exp(x, 0), x, isnan_f32(x));
+  return select(scaled_exp(x, 1.0), x, isnan_f32(x));
 }
 
 // 2^(high + low), where low is a small correction.
@@ -37,7 +37,7 @@ fn expm1_f32(x: f32) -> f32 {
   }
   let reduced = reduce_by_ln2(max(x, -20.0));
   let power = scaled(1.0, i32(reduced.y));
-  return copysign_f32(power * expm1_near_zero(reduced.x) + settled(power - 1.0), x);
+  return signed_like(power * expm1_near_zero(reduced.x) + settled(power - 1.0), x);
 }
 
 fn sinh_f32(x: f32) -> f32 {
@@ -45,17 +45,17 @@ fn sinh_f32(x: f32) -> f32 {
     return copysign_f32(cosh_f32(x), x);
   }
   let t = expm1_f32(abs(x));
-  return copysign_f32(0.5 * (t + t / (t + 1.0)), x);
+  return signed_like(0.5 * (t + t / (t + 1.0)), x);
 }
 
 fn cosh_f32(x: f32) -> f32 {
-  let rising = scaled_exp(abs(x), -1);
+  let rising = scaled_exp(abs(x), 0.5);
   return select(rising + 0.25 / min(rising, 1e10), x, isnan_f32(x));
 }
 
 fn tanh_f32(x: f32) -> f32 {
   let t = expm1_f32(2.0 * min(abs(x), 10.0));
-  return select(copysign_f32(select(t / (t + 2.0), 1.0, t > 6e7), x), x, isnan_f32(x));
+  return signed_like(select(t / (t + 2.0), 1.0, t > 6e7), x);
 }
 
 // erf(x) for |x| <= 1.
@@ -67,17 +67,18 @@ fn erf_near_zero(x: f32) -> f32 {
 
 // erfc(x) for x >= 0.5, as e^(-x²) times a polynomial in t. Rounding x² would cost 80 ULP.
 fn erfc_far_out(x: f32) -> f32 {
-  let a = min(x, 10.0);
+  let a = min(x, 10.25);
   let t = 2.0 / (2.0 + a);
   let tail = 0.13438363 + t * (-0.028722415 + t * (-0.13603899 + t * 0.06314362));
   let ratio = t * (0.28213227 + t * (0.2813288 + t * (0.2530755 + t * (0.15085396 + t * tail))));
   let h = head(a);
-  return scaled_exp(-h * h, 0) * (ratio + ratio * expm1_near_zero((h - a) * (h + a)));
+  return scaled_exp(-h * h, ratio + ratio * expm1_near_zero((h - a) * (h + a)));
 }
 
 fn erf_f32(x: f32) -> f32 {
   if isnan_f32(x) || abs(x) <= 1.0 {
-    return copysign_f32(erf_near_zero(x), x);
+    let subnormal = bitcast<f32>(u32(round(f32(magnitude(x)) * 1.1283792)));
+    return copysign_f32(select(erf_near_zero(x), subnormal, is_tiny(x)), x);
   }
   return copysign_f32(1.0 - erfc_far_out(abs(x)), x);
 }

@@ -1,7 +1,7 @@
-// (f, n) with x = (1 + f) * 2^n and 1 + f between √½ and √2, for a normal x > 0.
+// (f, n) with |x| = (1 + f) * 2^n and 1 + f between √½ and √2, for x other than zero.
 fn reduce_by_two(x: f32) -> vec2f {
-  let n = (bitcast<i32>(x) - 0x3f3504f3) >> 23u;
-  return vec2f(settled(bitcast<f32>(bitcast<i32>(x) - n * 0x00800000) - 1.0), f32(n));
+  let parts = split_f32(x);
+  return vec2f(settled(parts.x - 1.0), parts.y);
 }
 
 // atanh(s) / s - 1 for |s| <= 0.172.
@@ -18,10 +18,9 @@ fn log1p_near_zero(f: f32) -> f32 {
 
 // `value` where x has a finite logarithm, and C's answer elsewhere.
 fn checked_log(value: f32, x: f32) -> f32 {
-  if is_zero(x) {
-    return from_bits(0xff800000u);
-  }
-  return select(select(x, value, isfinite_f32(x)), not_a_number(), sign_bit(x) != 0u);
+  let bits = bitcast<u32>(x);
+  let special = select(select(bits, 0x7fc00000u, bits > 0x80000000u), 0xff800000u, is_zero(x));
+  return veiled(select(special, bitcast<u32>(value), bits - 1u < 0x7f7fffffu), x);
 }
 
 // WGSL's log() bounds only its absolute error near 1.
@@ -48,7 +47,7 @@ fn log1p_f32(x: f32) -> f32 {
   }
   let sum = settled(1.0 + x);
   let lost = x - settled(sum - 1.0);
-  return copysign_f32(select(log_f32(sum) + lost / sum, x, sum == 1.0), x);
+  return signed_like(select(log_f32(sum) + lost / sum, x, sum == 1.0), x);
 }
 
 fn asinh_f32(x: f32) -> f32 {
@@ -56,12 +55,12 @@ fn asinh_f32(x: f32) -> f32 {
   if isnan_f32(x) || a > 4096.0 {
     return copysign_f32(log_f32(a) + 0.6931472, x);
   }
-  return copysign_f32(log1p_f32(a + a * a / (1.0 + sqrt(1.0 + a * a))), x);
+  return signed_like(log1p_f32(a + a * a / (1.0 + sqrt(1.0 + a * a))), x);
 }
 
 fn acosh_f32(x: f32) -> f32 {
   if isnan_f32(x) || x < 1.0 {
-    return not_a_number();
+    return nan_if_f32(x, true);
   }
   if x > 4096.0 {
     return log_f32(x) + 0.6931472;
@@ -72,7 +71,7 @@ fn acosh_f32(x: f32) -> f32 {
 
 fn atanh_f32(x: f32) -> f32 {
   if magnitude(x) >= 0x3f800000u {
-    return select(not_a_number(), over_zero(x, 0u), magnitude(x) == 0x3f800000u);
+    return nan_if_f32(over_zero(x, 0u), magnitude(x) != 0x3f800000u);
   }
-  return copysign_f32(0.5 * log1p_f32(2.0 * abs(x) / (1.0 - abs(x))), x);
+  return signed_like(0.5 * log1p_f32(2.0 * abs(x) / (1.0 - abs(x))), x);
 }

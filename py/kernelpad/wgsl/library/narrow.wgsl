@@ -1,11 +1,11 @@
 // An i8 or i16 is a sign-extended i32. An f16 or bf16 is the f32 of the same value.
 
 fn trunci_i32_i8(a: i32) -> i32 {
-  return (a << 24u) >> 24u;
+  return i32(u32(a) << 24u) >> 24u;
 }
 
 fn trunci_i32_i16(a: i32) -> i32 {
-  return (a << 16u) >> 16u;
+  return i32(u32(a) << 16u) >> 16u;
 }
 
 // The bits of a NaN's magnitude that fit the mask, which must not leave infinity.
@@ -49,7 +49,7 @@ fn bitcast_bf16_i16(x: f32) -> i32 {
 }
 
 fn bitcast_i16_bf16(a: i32) -> f32 {
-  return bitcast<f32>(a << 16u);
+  return bitcast<f32>(u32(a) << 16u);
 }
 
 // Rounding twice is harmless for a quotient or a root, if the first rounding is correct.

@@ -2,7 +2,7 @@
 
 fn is_invalid_quotient(a: f32, b: f32) -> bool {
   let has_nan = isnan_f32(a) | isnan_f32(b);
-  return has_nan | ((magnitude(a) | magnitude(b)) == 0u) | (isinf_f32(a) & isinf_f32(b));
+  return has_nan | (is_zero(a) & is_zero(b)) | (isinf_f32(a) & isinf_f32(b));
 }
 
 fn strict_divf_f32(a: f32, b: f32) -> f32 {
@@ -20,7 +20,7 @@ fn strict_sqrt_f32(x: f32) -> f32 {
 fn is_invalid_fma(a: f32, b: f32, c: f32) -> bool {
   let has_nan = isnan_f32(a) | isnan_f32(b) | isnan_f32(c);
   let cancels = isinf_f32(c) & ((sign_bit(a) ^ sign_bit(b)) != sign_bit(c));
-  let has_zero = min(magnitude(a), magnitude(b)) == 0u;
+  let has_zero = is_zero(a) | is_zero(b);
   return has_nan | ((isinf_f32(a) | isinf_f32(b)) & (has_zero | cancels));
 }
 

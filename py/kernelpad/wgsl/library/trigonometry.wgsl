@@ -28,27 +28,26 @@ fn sine_in_quadrant(r: f32, n: u32) -> f32 {
   return select(value, -value, (n & 2u) == 2u);
 }
 
-// An odd function of x, from its value at |x|.
+// The sine or tangent of x, from that of |x|. Below 2^-60 it is x, which arithmetic might flush.
 fn mirrored(value: f32, x: f32) -> f32 {
-  return bitcast<f32>(bitcast<u32>(value) ^ sign_bit(x));
+  let odd = bitcast<f32>(bitcast<u32>(value) ^ sign_bit(x));
+  return nan_if_f32(select(odd, x, magnitude(x) < 0x21800000u), !isfinite_f32(x));
 }
 
 fn sin_f32(x: f32) -> f32 {
   let reduced = reduce_by_quarter_turns(x);
-  let sine = sine_in_quadrant(reduced.x, u32(reduced.y));
-  return select(not_a_number(), mirrored(sine, x), isfinite_f32(x));
+  return mirrored(sine_in_quadrant(reduced.x, u32(reduced.y)), x);
 }
 
 fn cos_f32(x: f32) -> f32 {
   let reduced = reduce_by_quarter_turns(x);
-  return select(not_a_number(), sine_in_quadrant(reduced.x, u32(reduced.y) + 1u), isfinite_f32(x));
+  return nan_if_f32(sine_in_quadrant(reduced.x, u32(reduced.y) + 1u), !isfinite_f32(x));
 }
 
 fn tan_f32(x: f32) -> f32 {
   let reduced = reduce_by_quarter_turns(x);
   let n = u32(reduced.y);
-  let tangent = sine_in_quadrant(reduced.x, n) / sine_in_quadrant(reduced.x, n + 1u);
-  return select(not_a_number(), mirrored(tangent, x), isfinite_f32(x));
+  return mirrored(sine_in_quadrant(reduced.x, n) / sine_in_quadrant(reduced.x, n + 1u), x);
 }
 
 // asin(x) for |x| <= ½.
@@ -65,14 +64,14 @@ fn acos_near_one(x: f32) -> f32 {
 
 fn asin_f32(x: f32) -> f32 {
   if magnitude(x) > 0x3f800000u {
-    return not_a_number();
+    return nan_if_f32(x, true);
   }
-  return copysign_f32(select(asin_near_zero(x), 1.5707964 - acos_near_one(x), abs(x) > 0.5), x);
+  return signed_like(select(asin_near_zero(x), 1.5707964 - acos_near_one(x), abs(x) > 0.5), x);
 }
 
 fn acos_f32(x: f32) -> f32 {
   if magnitude(x) > 0x3f800000u {
-    return not_a_number();
+    return nan_if_f32(x, true);
   }
   if abs(x) <= 0.5 {
     return 1.5707964 - asin_near_zero(x);
@@ -92,18 +91,20 @@ fn atan_near_zero(x: f32) -> f32 {
 fn atan_f32(x: f32) -> f32 {
   let steep = abs(x) > 1.0;
   let angle = atan_near_zero(select(abs(x), 1.0 / min(abs(x), 1e30), steep));
-  return select(copysign_f32(select(angle, 1.5707964 - angle, steep), x), x, isnan_f32(x));
+  return signed_like(select(angle, 1.5707964 - angle, steep), x);
 }
 
 fn atan2_f32(y: f32, x: f32) -> f32 {
-  if isnan_f32(x) || isnan_f32(y) {
-    return not_a_number();
-  }
-  // WGSL's division is only accurate for divisors up to 2^126.
-  let sides = abs(vec2f(x, y)) * select(1.0, 0.25, max(abs(x), abs(y)) > 1e37);
-  let small = min(sides.x, sides.y);
-  let large = max(sides.x, sides.y);
-  var angle = atan_near_zero(select(f32(isinf_f32(small)), small / large, isnormal_f32(large)));
-  angle = select(angle, 1.5707964 - angle, sides.y > sides.x);
-  return copysign_f32(select(angle, 3.1415927 - angle, sign_bit(x) != 0u), y);
+  let is_steep = magnitude(y) > magnitude(x);
+  let small = select(y, x, is_steep);
+  let large = select(x, y, is_steep);
+  // The exponents are kept out of the division, which would flush at either end of the range.
+  let rise = split_f32(small);
+  let run = split_f32(large);
+  let is_flat = is_zero(small) || (isfinite_f32(small) && !isfinite_f32(large));
+  let slope = select(scaled(rise.x / run.x, i32(rise.y - run.y)), 0.0, is_flat);
+  var angle = signed_like(atan_near_zero(slope), slope);
+  angle = select(angle, 1.5707964 - angle, is_steep);
+  angle = select(angle, 3.1415927 - angle, sign_bit(x) != 0u);
+  return nan_if_f32(copysign_f32(angle, y), isnan_f32(large));
 }
