@@ -57,7 +57,9 @@ def test_only_indices_that_a_launch_has_proved_are_added_in_i32(name):
     compiled = compile_text(SOURCES[name]())
     texts = [compiled.wgsl.text]
     for function, variant in compiled.predicted.items():
-        unproved = compiled.specialize(function, replace(variant, check_indices=True))
+        unproved = compiled.specialize(
+            function, replace(variant, check_indices=True, wrap_indices=True)
+        )
         texts.append(unproved.listing.text)
         assert in_kernels(texts[-1]) == []
     assert not LEAST.search(re.sub(r"//.*|/\*.*?\*/", "", "".join(texts)))

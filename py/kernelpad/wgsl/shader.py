@@ -80,7 +80,7 @@ class _KernelPrinter:
             case many:
                 self._write(f"fn {self._name}(", *(f"  {each}," for each in many), ") {")
         is_unrolled = any(is_vector(result) for op in walk(function) for result in op.results)
-        body = BodyPrinter(scope, self._known, is_unrolled, self._kernel.variant.check_indices)
+        body = BodyPrinter(scope, self._known, is_unrolled, self._kernel.variant.wrap_indices)
         body.print(function.body)
         self._lines += body.lines
         self._write("}")
