@@ -178,7 +178,7 @@ def never_reached():
 
 
 def wide_atomic_in_an_odd_block():
-    """lavapipe's subgroups of 8 then have unused lanes, which must not wait for the lock."""
+    """lavapipe's subgroups of 8 then have unused lanes, which must not keep on trying."""
     cell, values = f"memref<i64, {SHARED}>", np.arange(5) << 33
     body = f"""
       %v = memref.load %a[%t] : !a

@@ -1,16 +1,16 @@
-"""Builds every atomic update from the few that WGSL has, all on 32-bit integers."""
+"""Builds every atomic update from the few that WGSL has, so that no thread waits for another."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import cast
 
-from xdsl.dialects.builtin import IndexType, MemRefType, i1, i32
+from xdsl.dialects.builtin import i1, i32
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, var_operand_def
 
 from kernelpad.core.types import bytes_of, scalar_of
 from kernelpad.frontend.memref_atomics import GenericUpdateOp, UpdateOp
-from kernelpad.legalize.geometry import block_number
-from kernelpad.legalize.kernel import LOCKS, Kernel
+from kernelpad.legalize.atomic_words import NATIVE, compare_exchange, repeat, update
+from kernelpad.legalize.handover import WideElement
+from kernelpad.legalize.kernel import Kernel
 from kernelpad.lower.bits import from_pieces, to_pieces
 from kernelpad.lower.builder import (
     Builder,
@@ -23,43 +23,15 @@ from kernelpad.lower.builder import (
     terminator_of,
 )
 
-LOCK_COUNT = 1024
-_LOCK_STRIDE = 37
-_NOT_MINE = 4  # No lock's word is ever this.
-NATIVE = {
-    **{"addi": "atomicAdd", "andi": "atomicAnd", "ori": "atomicOr", "xori": "atomicXor"},
-    **{"maxs": "atomicMax", "mins": "atomicMin", "assign": "atomicExchange"},
-}
 _MINUS_ZERO = -(2**31)
-
-
-@irdl_op_definition
-class CompareExchangeOp(IRDLOperation):
-    """Stores `value` if the word is `expected`, though it may also fail for no reason."""
-
-    name = "kernelpad.compare_exchange"
-    expected = operand_def(i32)
-    value = operand_def(i32)
-    memref = operand_def(MemRefType)
-    indices = var_operand_def(IndexType)
-    found = result_def(i32)
-    exchanged = result_def(i1)
-    assembly_format = (
-        "$expected `,` $value `,` $memref `[` $indices `]` attr-dict `:` type($memref)"
+# Their terms may be combined in any order.
+_COMBINERS = {
+    f"arith.{name}"
+    for name in (
+        *("addi", "muli", "andi", "ori", "xori", "maxsi", "maxui", "minsi", "minui"),
+        *("addf", "maximumf", "minimumf", "maxnumf", "minnumf"),
     )
-
-
-ATOMICS = (UpdateOp, GenericUpdateOp, CompareExchangeOp)
-
-
-def is_atomic(array: SSAValue) -> bool:
-    """WGSL then allows only atomic accesses to the whole array."""
-    return any(isinstance(use.operation, ATOMICS) for use in array.uses)
-
-
-def update(builder: Builder, kind: str, word: SSAValue, array: SSAValue, at: Index) -> SSAValue:
-    op = builder.op(UpdateOp.name, [word, array, at], [i32], kind=UpdateOp.number_of(kind))
-    return op.results[0]
+}
 
 
 def generalize_atomics(kernel: Kernel) -> None:
@@ -90,19 +62,20 @@ def expand_private(op: UpdateOp | GenericUpdateOp) -> list[Operation]:
 
 
 def only_accumulate(ops: Sequence[Operation]) -> bool:
-    """True if these updates all add, and none looks at the sum: it may then be in pieces."""
-    return all(_addend(op) and op.results[0].first_use is None for op in ops)
+    """True if these updates all have one combiner and none sees the total: it may be in pieces."""
+    combinations = {combination and combination[0] for combination in map(_combination, ops)}
+    is_unseen = all(op.results[0].first_use is None for op in ops)
+    return is_unseen and len(combinations) == 1 and None not in combinations
 
 
-def _addend(op: Operation) -> SSAValue | None:
+def _combination(op: Operation) -> tuple[str, SSAValue] | None:
+    """The name of the op that combines the element with a term, and that term."""
     if not isinstance(op, GenericUpdateOp) or len(body := body_of(op.body)) != 1:
         return None
-    is_sum = (
-        body[0].name in ("arith.addi", "arith.addf") and body[0].operands[0] in op.body.block.args
-    )
-    if is_sum and terminator_of(op.body).operands[0] in body[0].results:
-        return body[0].operands[1] if is_outside(body[0].operands[1], op) else None
-    return None
+    if body[0].name not in _COMBINERS or terminator_of(op.body).operands[0] not in body[0].results:
+        return None
+    terms = [value for value in body[0].operands if is_outside(value, op)]
+    return (body[0].name, terms[0]) if len(terms) == 1 else None
 
 
 def expand_update(
@@ -116,34 +89,27 @@ def expand_update(
             return
         op = _generalize(op)
         builder = Builder.before(op)
-    type, addend = scalar_of(op.result), _addend(op) if accumulates else None
-    if addend and type == "i64":
-        _add_with_carry(builder, addend, words, at)
-    elif addend and type == "f32" and kernel.options.float == "relaxed":
-        _add_by_exchange(builder, addend, words, at)
-    elif bytes_of(op.result) == 8:
-        op.result.replace_all_uses_with(_under_lock(kernel, builder, op, words, at))
-    else:
+    combiner, term = (accumulates and _combination(op)) or (None, None)
+    if combiner == "arith.addf" and kernel.options.float == "strict":
+        combiner, term = None, None
+    if term and (combiner, scalar_of(term)) == ("arith.addi", "i64"):
+        _add_with_carry(builder, term, words, at)
+    elif term and (combiner, scalar_of(term)) == ("arith.addf", "f32"):
+        _add_by_exchange(builder, term, words, at)
+    elif bytes_of(op.result) < 8:
         op.result.replace_all_uses_with(_retry(builder, op, words, at))
+    else:
+        element = WideElement(kernel, builder, words, at, op.result.type)
+        if combiner and term:
+            element.merge(combiner, term)
+        else:
+            op.result.replace_all_uses_with(element.replace(lambda b, old: _apply(b, op, old)))
     op.detach()
     op.erase()
 
 
 def _apply(builder: Builder, op: GenericUpdateOp, old: SSAValue) -> SSAValue:
     return builder.clone(op.body, {op.body.block.args[0]: old})[0]
-
-
-def _repeat(
-    builder: Builder,
-    initial: Sequence[SSAValue],
-    attempt: Callable[[Builder, Sequence[SSAValue]], Sequence[SSAValue]],
-) -> Sequence[SSAValue]:
-    """A do-while. `attempt` gives whether to go on, and then the values for the next round."""
-    types = [value.type for value in initial]
-    before, after = builder.inside(*types), builder.inside(*types)
-    before.op("scf.condition", attempt(before, before.block.args))
-    after.op("scf.yield", after.block.args)
-    return builder.op("scf.while", initial, types, [before.block, after.block]).results
 
 
 def _retry(builder: Builder, op: GenericUpdateOp, words: SSAValue, at: Index) -> SSAValue:
@@ -153,11 +119,10 @@ def _retry(builder: Builder, op: GenericUpdateOp, words: SSAValue, at: Index) ->
     def attempt(inner: Builder, carried: Sequence[SSAValue]) -> list[SSAValue]:
         seen = named(carried[0], "seen")
         (new,) = to_pieces(inner, _apply(inner, op, from_pieces(inner, [seen], type)), i32)
-        operands = [seen, new, words, inner.value(at)]
-        exchange = inner.insert(CompareExchangeOp.create(operands=operands, result_types=[i32, i1]))
+        exchange = compare_exchange(inner, seen, new, words, at)
         return [inner.compute("arith.xori", exchange.exchanged, 1), exchange.found]
 
-    return from_pieces(builder, _repeat(builder, [builder.load(words, [at])], attempt), type)
+    return from_pieces(builder, repeat(builder, [builder.load(words, [at])], attempt), type)
 
 
 def _add_by_exchange(builder: Builder, addend: SSAValue, words: SSAValue, at: Index) -> None:
@@ -173,9 +138,14 @@ def _add_by_exchange(builder: Builder, addend: SSAValue, words: SSAValue, at: In
         ]
         (total,) = to_pieces(inner, inner.compute("arith.addf", *terms), i32)
         displaced = named(update(inner, "assign", total, words, at), "displaced")
-        return [inner.compare("ne", displaced, _MINUS_ZERO), displaced]
+        # A displaced +0 changes no total but -0.
+        counts = inner.compute(
+            "arith.ori", inner.compare("ne", displaced, 0), inner.compare("eq", total, _MINUS_ZERO)
+        )
+        is_owed = inner.compute("arith.andi", inner.compare("ne", displaced, _MINUS_ZERO), counts)
+        return [is_owed, displaced]
 
-    _repeat(builder, to_pieces(builder, addend, i32), attempt)
+    repeat(builder, to_pieces(builder, addend, i32), attempt)
 
 
 def _add_with_carry(builder: Builder, addend: SSAValue, words: SSAValue, at: Index) -> None:
@@ -184,37 +154,3 @@ def _add_with_carry(builder: Builder, addend: SSAValue, words: SSAValue, at: Ind
     carry = builder.op("arith.addui_extended", [before, low], [i32, i1]).results[1]
     high = builder.compute("arith.addi", high, builder.compute("arith.extui", carry, type=i32))
     update(builder, "addi", high, words, builder.add(at, 1))
-
-
-def _under_lock(
-    kernel: Kernel, builder: Builder, op: GenericUpdateOp, words: SSAValue, at: Index
-) -> SSAValue:
-    """Two words change together only under a lock, which is bit 0 of a word in a table.
-
-    WGSL's atomics are relaxed, so the release is made to depend on both stores. And the loop's exit
-    depends on the release: or a compiler could move the work after the loop, where a thread would
-    wait for its neighbours in the subgroup while they wait for the lock. Mesa's software driver
-    also runs the loop for the unused lanes of a subgroup, whose atomics give 0, so 0 must end it.
-    """
-    locks = kernel.runtime_buffer(LOCKS, "locks")
-    element = builder.compute("arith.shrsi", at, 1)
-    if words not in kernel.roles:  # Workgroup memory: other blocks have no need to wait.
-        element = builder.add(element, builder.mul(block_number(builder), _LOCK_STRIDE))
-    lock = named(builder.compute("arith.andi", element, LOCK_COUNT - 1), "lock")
-    places, waiting = [at, builder.add(at, 1)], builder.constant(_NOT_MINE, i32)
-
-    def attempt(inner: Builder, carried: Sequence[SSAValue]) -> list[SSAValue]:
-        state = update(inner, "ori", inner.constant(1, i32), locks, lock)
-        is_mine = inner.compare("eq", inner.compute("arith.andi", state, 1), 0)
-        holder, waiter = inner.inside(), inner.inside()
-        old = from_pieces(holder, [holder.load(words, [place]) for place in places], op.result.type)
-        new = to_pieces(holder, _apply(holder, op, old), i32)
-        stored = [update(holder, "assign", w, words, p) for w, p in zip(new, places, strict=True)]
-        witness = holder.compute("arith.andi", holder.compute("arith.xori", *stored), 2)
-        holder.op("scf.yield", [update(holder, "assign", witness, locks, lock), old])
-        waiter.op("scf.yield", [waiting, *carried])
-        types = [i32, old.type]
-        released, seen = inner.op("scf.if", [is_mine], types, [holder.block, waiter.block]).results
-        return [inner.compare("eq", named(released, "released"), waiting), seen]
-
-    return _repeat(builder, [builder.constant(0, op.result.type)], attempt)[0]

@@ -18,7 +18,7 @@ from xdsl.ir import Operation, SSAValue
 from kernelpad.core.diagnostics import line_of
 from kernelpad.core.types import INDEX, shape_of
 from kernelpad.frontend.memref import CopyOp
-from kernelpad.legalize.atomics import update
+from kernelpad.legalize.atomic_words import update
 from kernelpad.legalize.carried_views import root_of
 from kernelpad.legalize.kernel import CLAIM, FAULTS, Kernel, Stray
 from kernelpad.legalize.overflow import GROWING

@@ -15,7 +15,7 @@ from kernelpad.legalize.variant import Variant
 from kernelpad.lower.builder import Builder, named
 
 # In place of an argument's position: the runtime's own buffers.
-FAULTS, LOG, LOCKS, SPILL = -1, -2, -3, -4
+FAULTS, LOG, HANDOVER, SPILL = -1, -2, -3, -4
 
 
 class FaultKind(IntEnum):
@@ -75,6 +75,7 @@ class Kernel:
     roles: dict[SSAValue, Binding | Field] = field(default_factory=dict)
     messages: list[Message] = field(default_factory=list)
     strays: dict[int, Stray] = field(default_factory=dict)  # By the key in their records.
+    handed_over: list[SSAValue] = field(default_factory=list)  # Arrays with 64-bit atomics.
     spilled_bytes: tuple[int, int] = (0, 0)  # For each block, and for each of its threads.
 
     def add_argument(self, type: Attribute, name: str | None, role: Binding | Field) -> SSAValue:

@@ -9,7 +9,8 @@ from xdsl.ir import SSAValue
 from kernelpad.core.diagnostics import Fault, format_bytes
 from kernelpad.core.types import LANES, bytes_of, memref_type
 from kernelpad.frontend.gpu_launch import FuncOp
-from kernelpad.legalize.kernel import LOCKS, Kernel
+from kernelpad.legalize.handover import heads_for_a_block
+from kernelpad.legalize.kernel import HANDOVER, Kernel
 from kernelpad.legalize.spill import bytes_for_a_block
 from kernelpad.legalize.variant import Limits
 from kernelpad.lower.builder import SHARED, find, walk
@@ -67,11 +68,10 @@ def workgroup_excess(kernel: Kernel, limits: Limits) -> int:
 def blocks_at_once(kernel: Kernel, grid: Sequence[int], block: Sequence[int]) -> int:
     """How many blocks one dispatch may hold."""
     blocks = math.prod(grid)
-    # A driver that cuts long loops would cut the wait for a lock, whenever the operating system
-    # suspends the CPU thread that holds it.
-    if kernel.variant.watch_loops and kernel.binds(LOCKS) and blocks <= _MAX_DISPATCHES:
+    # A driver that cuts long loops counts each try at an atomic, and one block needs the fewest.
+    if kernel.variant.watch_loops and kernel.binds(HANDOVER) and blocks <= _MAX_DISPATCHES:
         return 1
-    each = bytes_for_a_block(kernel, block)
+    each = bytes_for_a_block(kernel, block) + 4 * heads_for_a_block(kernel)
     return min(blocks, max(1, _MAX_SPILL_BYTES // each)) if each else blocks
 
 

@@ -12,7 +12,7 @@ from xdsl.ir import Operation, SSAValue
 
 from kernelpad.core.diagnostics import line_of
 from kernelpad.core.types import INDEX, scalar_of
-from kernelpad.legalize.atomics import update
+from kernelpad.legalize.atomic_words import update
 from kernelpad.legalize.kernel import LOG, Kernel, Message
 from kernelpad.lower.bits import to_pieces
 from kernelpad.lower.builder import Builder, named, replace, walk

@@ -12,7 +12,7 @@ from xdsl.ir import Attribute, Operation, Region, SSAValue
 
 from kernelpad.core.types import DEVICE_INTEGERS, element_of
 from kernelpad.frontend import gpu
-from kernelpad.legalize.atomics import ATOMICS
+from kernelpad.legalize.atomic_words import ATOMICS
 from kernelpad.legalize.flow import flows_of
 from kernelpad.legalize.kernel import Kernel
 from kernelpad.legalize.loops import as_while

@@ -10,7 +10,8 @@ from kernelpad.compiler import Specialized
 from kernelpad.core.diagnostics import Diagnostic, Fault, KernelpadError, line_of
 from kernelpad.frontend.vector import SubgroupReadOp
 from kernelpad.legalize.effort import effort_of
-from kernelpad.legalize.kernel import LOG, SPILL, Kernel, Message
+from kernelpad.legalize.handover import handover_words
+from kernelpad.legalize.kernel import HANDOVER, LOG, SPILL, Binding, Kernel, Message
 from kernelpad.legalize.layout import Layout
 from kernelpad.legalize.limits import blocks_at_once, dispatch_shape, next_box
 from kernelpad.legalize.spill import bytes_for_a_block
@@ -62,7 +63,7 @@ class Launcher:
         self._groups: dict[Hashable, int] = {}
         self._labels: dict[Label, Label] = {}
         self._packs: dict[Hashable, Buffer] = {}
-        self._spills: dict[int, Buffer] = {}  # By their count of words.
+        self._scratch: dict[tuple[str, int], Buffer] = {}  # By name and count of words.
         self._remembered: list[tuple[Site, Hashable]] = []
         self._reports = Reports(memory, print)
         self.check_faults = self._reports.check_faults
@@ -71,7 +72,7 @@ class Launcher:
 
     @property
     def own_buffers(self) -> list[Buffer]:
-        return [*self._reports.buffers.values(), *self._packs.values(), *self._spills.values()]
+        return [*self._reports.buffers.values(), *self._packs.values(), *self._scratch.values()]
 
     def launch(self, site: Site, key: Hashable, values: Sequence[Any]) -> Awaitable[None] | None:
         """`values` are the grid, the block and the arguments. `key` tells them from any others."""
@@ -182,20 +183,28 @@ class Launcher:
 
     def _bound(self, kernel: Kernel, launch: Launch) -> dict[Buffer, bool]:
         """The buffer of each binding, and whether the kernel writes it."""
-        own, found = self._reports.buffers, {}
-        if kernel.binds(SPILL):
-            own = {**own, SPILL: self._spill(kernel, launch)}
-        for binding in kernel.bindings.values():
-            buffer = own.get(binding.argument) or launch.arguments[binding.argument].buffer
-            found[launch.home_of(buffer)[0]] = binding.writable
-        return found
+        own, blocks = dict(self._reports.buffers), blocks_at_once(kernel, launch.grid, launch.block)
 
-    def _spill(self, kernel: Kernel, launch: Launch) -> Buffer:
+        def buffer_of(binding: Binding) -> Buffer:
+            buffer = own.get(binding.argument) or launch.arguments[binding.argument].buffer
+            return launch.home_of(buffer)[0]
+
+        if kernel.binds(SPILL):
+            words = blocks * bytes_for_a_block(kernel, launch.block) // WORD
+            own[SPILL] = self._scratch_of(words, "the memory of one block's threads")
+        if kernel.binds(HANDOVER):
+            arrays = (each for each in kernel.bindings.items() if each[0] in kernel.handed_over)
+            sizes = {array: buffer_of(binding).device_bytes for array, binding in arrays}
+            words = handover_words(kernel, sizes, blocks)
+            own[HANDOVER] = self._scratch_of(words, "the memory for 64-bit atomics")
+        return {buffer_of(binding): binding.writable for binding in kernel.bindings.values()}
+
+    def _scratch_of(self, words: int, name: str) -> Buffer:
         """Sizes are powers of two, so that few are made."""
-        blocks = blocks_at_once(kernel, launch.grid, launch.block)
-        count = 1 << (blocks * bytes_for_a_block(kernel, launch.block) // WORD - 1).bit_length()
-        new = Buffer("i32", Layout.flat(count), "the memory of one block's threads", None)
-        return self._spills.setdefault(count, new)
+        count = max(words, min(1 << (words - 1).bit_length(), self._memory.largest // WORD))
+        return self._scratch.setdefault(
+            (name, count), Buffer("i32", Layout.flat(count), name, None)
+        )
 
     def _pack(self, used: Sequence[Buffer], launch: Launch) -> list[tuple[Buffer, Buffer, int]]:
         spare = self._adapter.limits.max_storage_buffers_per_shader_stage - len(used)

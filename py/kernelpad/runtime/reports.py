@@ -6,9 +6,8 @@ from kernelpad.core.diagnostics import Diagnostic, Fault, KernelpadError, format
 from kernelpad.core.printf import format_values
 from kernelpad.core.scalars import DIVISION_BY_ZERO, Scalar, from_bits
 from kernelpad.core.types import WIDE_SCALARS
-from kernelpad.legalize.atomics import LOCK_COUNT
 from kernelpad.legalize.faults import MAX_AXES
-from kernelpad.legalize.kernel import CLAIM, FAULTS, LOCKS, LOG, FaultKind, Kernel, Message, Stray
+from kernelpad.legalize.kernel import CLAIM, FAULTS, LOG, FaultKind, Kernel, Message, Stray
 from kernelpad.legalize.layout import Layout
 from kernelpad.legalize.messages import HEADER_WORDS, LOG_WORDS
 from kernelpad.legalize.watch import LOOP_BUDGET
@@ -28,7 +27,7 @@ _FAULTS = {  # A cause comes before what may follow from it.
     "write: // kernelpad.schedule: default",
 }
 _FAULT_WORDS = CLAIM + 2 + 3 * MAX_AXES
-_SIZES = {FAULTS: ("faults", _FAULT_WORDS), LOG: ("log", LOG_WORDS), LOCKS: ("locks", LOCK_COUNT)}
+_SIZES = {FAULTS: ("faults", _FAULT_WORDS), LOG: ("log", LOG_WORDS)}
 
 Record = tuple[list[int], Message, list[Scalar]]  # Who wrote it and when, then what.
 

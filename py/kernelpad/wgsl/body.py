@@ -20,7 +20,7 @@ from kernelpad.frontend import gpu
 from kernelpad.frontend.memref_atomics import UpdateOp
 from kernelpad.frontend.scf import UNSIGNED
 from kernelpad.frontend.vector import SubgroupReadOp
-from kernelpad.legalize.atomics import NATIVE, CompareExchangeOp, is_atomic
+from kernelpad.legalize.atomic_words import NATIVE, CompareExchangeOp, is_atomic
 from kernelpad.legalize.barriers import ORDERS_STORAGE
 from kernelpad.legalize.loops import may_step_too_far
 from kernelpad.legalize.uniformity import UNIFORM_LOAD

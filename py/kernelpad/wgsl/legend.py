@@ -11,7 +11,8 @@ from kernelpad.core.types import dense_strides, scalar_of, shape_of
 from kernelpad.frontend.gpu import AXES
 from kernelpad.frontend.gpu_launch import LaunchFuncOp
 from kernelpad.frontend.symbols import kernel_of
-from kernelpad.legalize.kernel import Binding, Field, Kernel
+from kernelpad.legalize.handover import POOL_WORDS, heads_for_a_block
+from kernelpad.legalize.kernel import HANDOVER, Binding, Field, Kernel
 from kernelpad.legalize.variant import Placement
 from kernelpad.lower.builder import constant_of
 from kernelpad.lower.simplify import is_arithmetic
@@ -57,6 +58,12 @@ class _Legend:
                 yield f"    {self._names[member]} = {self._value(field)}"
 
     def _contents(self, binding: Binding) -> str:
+        if binding.argument == HANDOVER:
+            heads = 4 * heads_for_a_block(self._kernel)
+            return (
+                f"zeros at first: {4 * POOL_WORDS} bytes, and half the size of each atomic array"
+                + f", and {heads} for each workgroup" * bool(heads)
+            )
         if binding.argument < 0:
             return "the runtime's own, and zeros at first"
         views = [
