@@ -158,8 +158,8 @@ def test_an_exception_of_ours_comes_with_a_link_and_no_traceback(cli, monkeypatc
 
 @pytest.mark.parametrize("options", [{}, {"check": True}], ids=str)
 def test_a_shader_that_the_device_rejects_is_our_fault(monkeypatch, options):
-    def print_badly(kernels, print_shader=compiler.print_shader):
-        shader = print_shader(kernels)
+    def print_badly(*arguments, print_shader=compiler.print_shader):
+        shader = print_shader(*arguments)
         text = shader.listing.text.replace("f32(", "nonsense(")
         return replace(shader, listing=replace(shader.listing, text=text))
 
