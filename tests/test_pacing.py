@@ -10,9 +10,10 @@ import kernelpad
 from kernelpad.compiler import compile_text
 from kernelpad.legalize.effort import effort_of
 from kernelpad.legalize.limits import next_box
-from kernelpad.runtime import native
+from kernelpad.runtime import native, pacing
 from kernelpad.runtime.pacing import BATCH_SECONDS, pacer_of
 from tests.kernel_cases import Case
+from tests.schedule_cases import CASES
 
 
 class Clocked:
@@ -162,6 +163,29 @@ def test_a_warm_call_of_milliseconds_is_one_submit_and_no_wait(device, steps, tr
     device.start_counting()
     count(counting(grid), grid, steps, trips)
     assert (len(device.batches), device.waits) == (1, 0)
+
+
+@pytest.mark.parametrize("name", ["heat-o2-even", "matmul", "trees"])
+def test_a_schedule_still_runs_where_every_launch_is_sliced(device, name, monkeypatch):
+    monkeypatch.setattr(pacing, "_FILLING_THREADS", 1)
+    monkeypatch.setattr(pacing, "_ASSUMED_RATE", 1)
+    pacer_of(device).__init__(device.adapter, lambda: device.now)
+    device.seconds, case = lambda groups: groups, CASES[name]()
+    result = kernelpad.compile(case.source).run(*(arguments := case.inputs()))
+    case.check(arguments, result.dispatches)
+    assert len(device.batches) > result.dispatches
+
+
+def test_a_sliced_kernel_need_not_know_its_block(device):
+    body = """%end = memref.load %a[%c0] : !a
+      %one = arith.constant 1 : i32
+      scf.for %k = %one to %end step %one : i32 {
+        %old = memref.atomic_rmw addi %end, %a[%c1] : (i32, !a) -> i32
+      }"""
+    case = Case(body, {"a": ("i32", [2, 0], [2, 2 * 6400])}, (100,), (64,))
+    kernelpad.compile(case.source).run(*(arrays := case.inputs()), grid=case.grid, block=case.block)
+    case.check(arrays)
+    assert len(device.batches) > 1
 
 
 @pytest.mark.parametrize("seed", range(20))

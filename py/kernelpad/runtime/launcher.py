@@ -3,6 +3,7 @@
 import math
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -21,7 +22,7 @@ from kernelpad.runtime.device import DeviceError
 from kernelpad.runtime.memory import WORD, Memory, check_index
 from kernelpad.runtime.pacing import Cost, Slicer
 from kernelpad.runtime.packing import pack
-from kernelpad.runtime.queue import UNIFORM_ALIGNMENT, Queue
+from kernelpad.runtime.queue import UNIFORM_ALIGNMENT, Dispatch, Queue
 from kernelpad.runtime.reports import Reports
 from kernelpad.runtime.site import Launch, Site
 from kernelpad.runtime.timeline import Label
@@ -30,25 +31,18 @@ __all__ = ["Launcher", "Site"]
 
 _MAX_REMEMBERED = 4096
 
-Box = tuple[Sequence[int], Sequence[int]]  # A dispatch's first block, and its counts of blocks.
-
 
 @dataclass(frozen=True, slots=True)
 class _Prepared:
-    launches: list[int]
+    dispatch: Dispatch
     buffers: list[Buffer]
     written: list[Buffer]
-    label: Label
-    cost: Cost
-    is_wide: bool  # Whether it has the blocks for more than one slice.
-    launch: Launch
-    shader: Specialized
     packed: list[tuple[Buffer, Buffer, int]]  # A buffer, its pack, and its first byte there.
     messages: Sequence[Message]
 
-    @property
-    def is_long(self) -> bool:
-        return self.is_wide and self.cost.may_be_long
+    def note_writes(self) -> None:
+        for buffer in self.written:
+            buffer.on_host = False
 
 
 class Launcher:
@@ -77,12 +71,13 @@ class Launcher:
     def launch(self, site: Site, key: Hashable, values: Sequence[Any]) -> Awaitable[None] | None:
         """`values` are the grid, the block and the arguments. `key` tells them from any others."""
         prepared = site.prepared.get(key)
-        if prepared is None or prepared.packed or prepared.messages or prepared.is_long:
+        if prepared is None or prepared.packed or prepared.messages or prepared.dispatch.is_long:
             return self._launch_slowly(site, key, values)
         for buffer in prepared.buffers:
             if not buffer.on_device:
                 return self._launch_slowly(site, key, values)
-        self._dispatch(prepared)
+        prepared.note_writes()
+        self._queue.dispatch(prepared.dispatch)
         return self._queue.flush() if self._queue.load >= 1 else None
 
     def explain(self, failure: DeviceError) -> KernelpadError:
@@ -92,36 +87,6 @@ class Launcher:
             origins = shader.listing.origins[(failure.line or 0) - 1 : failure.line or 0]
             line = max(origins[0] if origins else [], default=line_of(shader.kernel.function))
         return KernelpadError(Diagnostic("error", line, line and 1, f"WebGPU failed: {failure}"))
-
-    def _dispatch(self, prepared: _Prepared) -> None:
-        for buffer in prepared.written:
-            buffer.on_host = False
-        self._queue.dispatch(prepared.launches, prepared.label, prepared.cost)
-
-    async def _dispatch_in_slices(self, site: Site, prepared: _Prepared) -> None:
-        """Each is a batch of its own, and its time sizes the next."""
-        queue, (speed, ops), launch = self._queue, prepared.cost, prepared.launch
-        shader, blocks, done = prepared.shader, math.prod(launch.grid), 0
-        if not shader.kernel.variant.split_grid:
-            shader = site.shader_for(replace(launch, is_sliced=True), self._adapter)
-        for buffer in prepared.written:
-            buffer.on_host = False
-        largest = self._largest_dispatch(shader, launch)
-        self._pipeline(shader, launch.block)
-        await queue.flush()
-        await queue.wait()
-        counted = queue.dispatches + len(prepared.launches)  # However the timings fall.
-        slicer = Slicer(queue.pacer, prepared.cost, blocks, math.prod(launch.block))
-        while done < blocks:
-            box = next_box(launch.grid, done, slicer.wanted, largest)
-            launches, count = await self._dispatches(shader, launch, [box]), math.prod(box[1])
-            queue.dispatch(launches, prepared.label, Cost(speed, ops * count / blocks))
-            queue.destroy(*launches)
-            with slicer.timing(count):
-                await queue.flush()
-                await queue.wait()
-            done += count
-        queue.dispatches = counted
 
     async def _launch_slowly(self, site: Site, key: Hashable, values: Sequence[Any]) -> None:
         grid, block, queue = tuple(values[:3]), tuple(values[3:6]), self._queue
@@ -140,10 +105,8 @@ class Launcher:
             await self._memory.to_device(buffer)
         for buffer, home, at in prepared.packed:
             queue.add("copy", buffer.device_id, 0, home.device_id, at, buffer.device_bytes)
-        if prepared.is_long:
-            await self._dispatch_in_slices(site, prepared)
-        else:
-            self._dispatch(prepared)
+        prepared.note_writes()
+        await queue.dispatch_any(prepared.dispatch)
         for buffer, home, at in prepared.packed:
             if buffer in prepared.written:
                 queue.add("copy", home.device_id, at, buffer.device_id, 0, buffer.device_bytes)
@@ -166,17 +129,17 @@ class Launcher:
             shader = site.shader_for(launch, self._adapter)
         self._reports.expect(shader.kernel)
         label = Label(site.function.sym_name.data, site.line, launch.grid, launch.block)
-        boxes = _boxes(launch.grid, self._largest_dispatch(shader, launch))
+        launches, label = (
+            await self._dispatches(shader, launch),
+            self._labels.setdefault(label, label),
+        )
         code = hash(shader.listing.text), shader.entry_point.name, launch.block
+        cost = Cost(pacer.speed_of(code, is_guessed), ops)
+        in_slices = partial(self._run_in_slices, site, launch, label, cost)
         return _Prepared(
-            await self._dispatches(shader, launch, boxes),
+            Dispatch(launches, label, cost, in_slices if math.prod(launch.grid) > fewest else None),
             list(used),
             [buffer for buffer, is_writable in used.items() if is_writable],
-            self._labels.setdefault(label, label),
-            Cost(pacer.speed_of(code, is_guessed), ops),
-            math.prod(launch.grid) > fewest,
-            launch,
-            shader,
             packed,
             shader.kernel.messages if shader.kernel.binds(LOG) else (),  # All may have folded away.
         )
@@ -224,14 +187,17 @@ class Launcher:
         at_once = blocks_at_once(shader.kernel, launch.grid, launch.block)
         return dispatch_shape(launch.grid, at_once, self._adapter.limits)
 
-    async def _dispatches(
-        self, shader: Specialized, launch: Launch, boxes: Sequence[Box]
-    ) -> list[int]:
-        queue, kernel = self._queue, shader.kernel
-        pipeline = self._pipeline(shader, launch.block)
+    async def _entries(self, kernel: Kernel, launch: Launch) -> list[tuple[int, int]]:
         bound = self._bound(kernel, launch)
-        entries = [(await self._memory.to_device(b), b.device_bytes) for b in bound]
-        parts = [(counts, launch.uniforms(kernel, base)) for base, counts in boxes]
+        return [(await self._memory.to_device(b), b.device_bytes) for b in bound]
+
+    async def _dispatches(self, shader: Specialized, launch: Launch) -> list[int]:
+        queue, kernel, grid = self._queue, shader.kernel, launch.grid
+        shape = self._largest_dispatch(shader, launch)
+        pipeline = self._pipeline(shader, launch.block)
+        entries = await self._entries(kernel, launch)
+        bases = product(*(range(0, size, most) for size, most in zip(grid, shape, strict=True)))
+        parts = [(base, launch.uniforms(kernel, base)) for base in bases]
         uniform_bytes = len(parts[0][1])
         needed = len(parts) * (uniform_bytes + UNIFORM_ALIGNMENT)
         if len(self._remembered) >= _MAX_REMEMBERED or not queue.has_room(needed):
@@ -241,12 +207,45 @@ class Launcher:
         if (group_key := (pipeline, *entries)) not in self._groups:
             self._groups[group_key] = queue.create("group", pipeline, entries)
         launches = []
-        for counts, uniforms in parts:
+        for base, uniforms in parts:
             offsets = [queue.stage(uniforms, UNIFORM_ALIGNMENT)] if uniforms else []
+            counts = map(min, map(int.__sub__, grid, base), shape)
             launches.append(
                 queue.create("launch", pipeline, self._groups[group_key], offsets, *counts)
             )
         return launches
+
+    async def _run_in_slices(self, site: Site, launch: Launch, label: Label, cost: Cost) -> None:
+        """Each is a batch of its own, and its time sizes the next."""
+        queue, blocks, done = self._queue, math.prod(launch.grid), 0
+        shader = site.shader_for(replace(launch, is_sliced=True), self._adapter)
+        kernel, largest = shader.kernel, self._largest_dispatch(shader, launch)
+        self._reports.expect(kernel)
+        pipeline, entries = (
+            self._pipeline(shader, launch.block),
+            await self._entries(kernel, launch),
+        )
+        # Not in the arena, for to recycle that would end the launches of a recording.
+        size = len(launch.uniforms(kernel, (0, 0, 0)))
+        uniforms, offsets = queue.create("buffer", size or WORD), [0] * bool(size)
+        group = queue.create("group", pipeline, entries + [(uniforms, size)] * bool(size))
+        await queue.wait()
+        slicer = Slicer(queue.pacer, cost, blocks, math.prod(launch.block))
+        while done < blocks:
+            base, counts = next_box(launch.grid, done, slicer.wanted, largest)
+            part, count = (
+                queue.create("launch", pipeline, group, offsets, *counts),
+                math.prod(counts),
+            )
+            if size:
+                queue.add("write", uniforms, 0, memoryview(launch.uniforms(kernel, base)))
+            queue.dispatch(Dispatch([part], label, Cost(cost.speed, cost.ops * count / blocks)))
+            queue.destroy(part)
+            with slicer.timing(count):
+                await queue.wait()
+            done += count
+        queue.destroy(group)
+        queue.destroy(uniforms)
 
     def _pipeline(self, shader: Specialized, block: Sequence[int]) -> int:
         kernel, entry_point = shader.kernel, shader.entry_point
@@ -267,16 +266,11 @@ class Launcher:
 
     def _forget(self) -> None:
         for site, key in self._remembered:
-            for launch in site.prepared.pop(key).launches:
+            for launch in site.prepared.pop(key).dispatch.launches:
                 self._queue.destroy(launch)
         for group in self._groups.values():
             self._queue.destroy(group)
         self._remembered, self._groups, self._labels = [], {}, {}
-
-
-def _boxes(grid: Sequence[int], shape: Sequence[int]) -> list[Box]:
-    bases = product(*(range(0, size, most) for size, most in zip(grid, shape, strict=True)))
-    return [(base, [*map(min, map(int.__sub__, grid, base), shape)]) for base in bases]
 
 
 def _ops_of(site: Site, launch: Launch) -> tuple[int, bool]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Awaitable, Callable, Sequence
 from itertools import chain, count
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from kernelpad.runtime.device import Command, Device
 from kernelpad.runtime.pacing import Batch, Cost, load_of, must_wait_for, pacer_of
@@ -20,8 +20,21 @@ _OPS_IN_A_COPIED_BYTE = 8
 _CREATIONS = ("buffer", "pipeline", "group", "launch")
 _ids = count(1)
 
-Dispatch = tuple[Sequence[int], Label, Cost]
 Result = TypeVar("Result")
+
+
+class Dispatch(NamedTuple):
+    """What one launch takes."""
+
+    launches: Sequence[int]
+    label: Label
+    cost: Cost
+    # Does the same in several batches. None if there are too few blocks to share out.
+    in_slices: Callable[[], Awaitable[None]] | None = None
+
+    @property
+    def is_long(self) -> bool:
+        return self.in_slices is not None and self.cost.may_be_long
 
 
 def _load_of(cost: Cost) -> float:
@@ -80,11 +93,22 @@ class Queue:
         else:
             self.load += 1 / _BATCH_DISPATCHES
 
-    def dispatch(self, launches: Sequence[int], label: Label, cost: Cost) -> None:
-        self._enqueue(launches, label)
-        self._charge(cost)
+    def dispatch(self, dispatch: Dispatch) -> None:
+        """Of one that is not long."""
+        self._enqueue(dispatch.launches, dispatch.label)
+        self._charge(dispatch.cost)
         if self.recording is not None:
-            self.recording.append((launches, label, cost))
+            self.recording.append(dispatch)
+
+    async def dispatch_any(self, dispatch: Dispatch) -> None:
+        """Slices are counted and recorded as the whole, so that neither depends on timings."""
+        if not (dispatch.in_slices and dispatch.is_long):
+            return self.dispatch(dispatch)
+        recording, counted = self.recording, self.dispatches + len(dispatch.launches)
+        await dispatch.in_slices()
+        self.recording, self.dispatches = recording, counted
+        if recording is not None:
+            recording.append(dispatch)
 
     def _enqueue(self, launches: Sequence[int], label: Label) -> None:
         if label is not self._label:
@@ -100,7 +124,7 @@ class Queue:
 
     async def replay(self, recording: Sequence[Dispatch], times: int) -> None:
         while recording and times:
-            load = sum(_load_of(cost) for _, _, cost in recording)
+            load = sum(_load_of(dispatch.cost) for dispatch in recording)
             if load < 1 and self.recording is None:
                 count = min(times, max(1, math.ceil((1 - self.load) / load)))
                 self._repeat(recording, count)
@@ -109,7 +133,7 @@ class Queue:
                 for dispatch in recording:
                     if self.load >= 1:
                         await self.flush()
-                    self.dispatch(*dispatch)
+                    await self.dispatch_any(dispatch)
             times -= count
             if self.load >= 1:
                 await self.flush()
@@ -126,12 +150,12 @@ class Queue:
             await work()
 
     def _repeat(self, recording: Sequence[Dispatch], times: int) -> None:
-        launches, labels, costs = zip(*recording, strict=True)
+        launches, labels, costs, _ = zip(*recording, strict=True)
         if len(set(labels)) == 1:
             self._enqueue([*chain(*launches)] * times, labels[0])
         else:
-            for each, label, _ in [*recording] * times:
-                self._enqueue(each, label)
+            for dispatch in [*recording] * times:
+                self._enqueue(dispatch.launches, dispatch.label)
         for cost in costs:
             self._charge(cost, times)
 
@@ -174,16 +198,16 @@ class Queue:
         if pipelines and not all(speed.is_measured for speed in work):
             # Or compiling would pass for the time of the kernels.
             batch = [command for command in batch if command[0] != "pipeline"]
-            await self.wait()
+            await self._timed(self.device.wait())
             await self._submit(pipelines, {})
-            await self.wait()
+            await self._timed(self.device.wait())
         must_wait = must_wait_for(work)
         await self._submit(batch, work)
         if must_wait:
-            await self.wait()
+            await self._timed(self.device.wait())
 
     async def wait(self) -> None:
-        """For what has been submitted."""
+        await self.flush()
         await self._timed(self.device.wait())
 
     async def read(self, buffer: int, offset: int, into: memoryview) -> None:

@@ -19,7 +19,6 @@ from kernelpad.legalize.integers import is_number
 from kernelpad.legalize.kernel import Field, Kernel
 from kernelpad.legalize.layout import Layout
 from kernelpad.legalize.limits import blocks_at_once, invocations_for, workgroup_excess
-from kernelpad.legalize.loops import ops_in_a_turn
 from kernelpad.legalize.placement import place
 from kernelpad.legalize.proof import Proof, Verdict
 from kernelpad.legalize.ranges import Extent, Sizes
@@ -87,7 +86,6 @@ class _Facts:
     """What every launch needs to know of a kernel. It is kept from run to run."""
 
     def __init__(self, function: FuncOp) -> None:
-        self.ops = ops_in_a_turn(function)
         self.has_while = bool(find(function, scf.WhileOp))
         original = original_of(function)
         self.proof = Proof(function, finds_faults=original is function)
