@@ -366,7 +366,8 @@ def test_a_flushed_subnormal_is_no_error():
         arguments="%f: !f, %scale: f32",
     )
     program = kernelpad.compile(text)
-    assert program.run(np.full(8, 1e-40, "f4"), 1e30, check=True).diagnostics == ()
+    told = program.run(f := np.full(8, 1e-40, "f4"), 1e30, check=True).diagnostics
+    assert [each.severity for each in told] == ["warning"] * (not f.any())
 
 
 def test_f64_that_is_narrowed_on_request_is_no_error():
@@ -375,8 +376,9 @@ def test_f64_that_is_narrowed_on_request_is_no_error():
         %y = arith.subf %x, %one : f64  memref.store %y, %d[%t] : memref<8xf64>""",
         arguments="%d: memref<8xf64>",
     )
-    kernelpad.compile(text, f64="f32").run(d := 1 + 1e-9 * np.arange(8), check=True)
-    assert not d.any()
+    result = kernelpad.compile(text, f64="f32").run(d := 1 + 1e-9 * np.arange(8), check=True)
+    (found,) = result.diagnostics
+    assert (d.any(), found.severity, "every digit" in found.message) == (False, "warning", True)
 
 
 @pytest.mark.parametrize(

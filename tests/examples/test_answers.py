@@ -9,6 +9,7 @@ from tests.programs import check_output
 
 TOLERANCE = 1e-4  # Of an array's largest value.
 # The share of pixels that may differ: those on an edge, where rounding decides.
+LONG_AS_WRITTEN = ("heat-3d", "epidemic")
 ON_AN_EDGE = {"mandelbrot": 2e-3, "k-means": 2e-4}
 
 
@@ -38,7 +39,8 @@ def test_passes_its_check_and_agrees_with_numpy(name):
     start = defaults(name)
     first, result = call(name, start, check=True)
     assert result.dispatches
-    assert program(name).diagnostics + result.diagnostics == ()
+    told = [each.message.split(",")[0] for each in program(name).diagnostics + result.diagnostics]
+    assert told == ["this run is too large to repeat as written"] * (name in LONG_AS_WRITTEN)
     if "CHECK" in (source := EXAMPLES[name].source):
         check_output(source, result.stdout)
     compare_with_numpy(name, start, first, result)

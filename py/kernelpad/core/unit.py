@@ -18,6 +18,9 @@ class Options:
     # lower first. Any other two arguments of an entry are taken to be distinct.
     overlaps: frozenset[tuple[str, int, int]] = frozenset()
     part: int | None = None  # Of a text that holds several programs. None is the default.
+    # For `--check` alone: whether to apply lower/loops/, and the marks of lower/watch.py.
+    rewrites_loops: bool = True
+    is_watched: bool = False
 
 
 @dataclass(frozen=True)

@@ -64,10 +64,10 @@ async def mark(exercise: Exercise, text: str, cpu: Cpu, seed: int | None = None)
         return _refused("The arguments have changed", Diagnostic("error", entry.line, None, advice))
 
     seed = secrets.randbits(31) if seed is None else seed
-    trials = []
+    trials, geometry = [], (exercise.grid, exercise.block)
     for trial in range(len(TRIALS)):
         arguments = make_arguments(model, seed, trial)
-        wanted = await check(solution, model, arguments, cpu, exercise.grid, exercise.block)
+        wanted = await check(solution, model, arguments, cpu, *geometry, as_written=False)
         trials.append((trial, arguments, wanted))
 
     passes = []
@@ -76,7 +76,7 @@ async def mark(exercise: Exercise, text: str, cpu: Cpu, seed: int | None = None)
     for trial, arguments, wanted in fair or [each for each in trials if each[2].ok] or trials[:1]:
         if not wanted.ok and text != exercise.solution:
             raise _broken(next(d for d in wanted.diagnostics if d.severity == "error"))
-        got = await check(answer.lowered, entry, arguments, cpu, exercise.grid, exercise.block)
+        got = await check(answer.lowered, entry, arguments, cpu, *geometry, as_written=False)
         values = pair_up(model, arguments, wanted, got) if wanted.ok else []
         goals = list(judge_faults(got, wanted))
         if got.ok:

@@ -1,6 +1,8 @@
 """Runs async work in program order, which is one of the orders that its tokens allow."""
 
-from xdsl.dialects.builtin import MemRefType, ModuleOp, i1
+from typing import cast
+
+from xdsl.dialects.builtin import MemRefType, ModuleOp, UnitAttr, i1
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from kernelpad.core.passes import Pass
@@ -11,6 +13,7 @@ from kernelpad.lower.builder import Builder, body_of, move_before, replace, term
 from kernelpad.lower.poison import lower_poison
 from kernelpad.lower.structure import retype
 
+GROUP = "kernelpad.group"  # On the allocation that stands for a group.
 _COUNTER = MemRefType(INDEX, [])  # A group is the number of its members.
 
 
@@ -33,6 +36,7 @@ def _lower(builder: Builder, op: Operation) -> list[SSAValue]:
             return [op.operand]
         case asynchronous.CreateGroupOp():
             counter = builder.allocate("memref.alloc", _COUNTER)
+            cast(Operation, counter.owner).attributes[GROUP] = UnitAttr()
             builder.store(builder.constant(0), counter, [])
             return [counter]
         case asynchronous.AddToGroupOp():

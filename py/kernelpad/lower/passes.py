@@ -21,6 +21,7 @@ def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
             return []
         return import_module(f"kernelpad.lower.{file}").PASSES
 
+    watch = import_module("kernelpad.lower.watch") if unit.options.is_watched else None
     yield from if_used("branches", "cf")
     yield from if_used("poison", "ub")
     yield Pass(
@@ -29,6 +30,7 @@ def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
         "Dissolves inner modules and regions that only group their ops.",
     )
     yield from if_used("foreign", "llvm", "libm")
+    yield from [watch.MARK_ORDER] if watch else []
     yield from if_used("asynchronous", "async")
     yield from if_used("affine", "affine", "memref.dma_start", "memref.dma_wait")
     yield from if_used("polygeist", "polygeist")
@@ -38,6 +40,7 @@ def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
         lower_gpu,
         "Makes device memory plain memrefs and drops tokens: the runtime moves data in order.",
     )
+    yield from [watch.MARK_MEMORY] if watch else []
     yield from if_used("matrices", "matrix")
     yield from if_used("vectors.masks", "vector")
     yield from if_used("stencil", "stencil")
@@ -66,5 +69,6 @@ def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
         on_module(simplify),
         "Folds constants, merges repeated ops and removes dead ones.",
     )
-    yield from loops.passes_for(unit)
+    if unit.options.rewrites_loops:
+        yield from loops.passes_for(unit)
     yield from if_used("spaces", "workgroup space")

@@ -28,6 +28,7 @@ from kernelpad.lower.builder import (
 # Gives values to stand for the op's results, having added any new ops before it; or None.
 Rule = Callable[[Operation], Sequence[SSAValue] | None]
 
+WRITTEN = "kernelpad.written"  # For `--check`, on the program's own loads and allocations.
 IDS = {f"gpu.{name}" for name in ("thread_id", "block_id", "global_id", "block_dim", "grid_dim")}
 VIEWS = {
     f"memref.{name}"
@@ -88,6 +89,8 @@ def _is_removable(op: Operation) -> bool:
     if op.name in ("scf.if", "scf.for"):
         inner = (each for region in op.regions if region.blocks for each in body_of(region))
         return all(map(_is_removable, inner))
+    if op.name == "memref.load" and WRITTEN in op.attributes:
+        return False
     return is_pure(op) or op.name in _HARMLESS
 
 
@@ -124,9 +127,9 @@ def _identity(op: Operation) -> Hashable:
         detail = repr(constant_of(result)), meaningful_name(result)
     elif op.name in ("arith.cmpi", "arith.cmpf"):
         detail = predicate_of(op)
-    elif not is_arithmetic(op):
+    else:  # Flags such as fastmath must not spread to an op that lacks them.
         detail = tuple(op.properties.values())
-    return op.name, tuple(op.operands), scalar_of(result), detail
+    return op.name, tuple(op.operands), scalar_of(result), detail, *op.attributes
 
 
 def _fold(op: Operation) -> Sequence[SSAValue] | None:

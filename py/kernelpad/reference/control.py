@@ -18,7 +18,7 @@ from kernelpad.reference.regions import StepMaker, Translator, known
 from kernelpad.reference.values import Array, Lanes, at, merge, spread, take
 
 MAX_CALL_DEPTH = 64
-_LANES_IN_AN_OP = 4096  # NumPy takes as long over these as over starting the op.
+_LANES_IN_A_START = 4096  # NumPy takes as long over these as over starting the op.
 _OPS_IN_AN_ATOMIC = 64
 
 
@@ -101,7 +101,7 @@ def _while(translator: Translator, op: scf.WhileOp) -> Step:
                 stay = parting.go_on(condition, passed)
                 passed = [take(value, stay) for value in passed]
             spent += (
-                ops * (1 + parting.frame.count // _LANES_IN_AN_OP) + atomics * _OPS_IN_AN_ATOMIC
+                ops * (1 + parting.frame.count // _LANES_IN_A_START) + atomics * _OPS_IN_AN_ATOMIC
             )
             if spent > MAX_REFERENCE_LOOP_OPS:
                 raise Fault(

@@ -10,7 +10,11 @@ from kernelpad.core.diagnostics import Diagnostic, Severity, diagnose, line_of
 from kernelpad.reference.values import Storage
 
 Kind = Literal["read", "write", "atomic"]
-VERBS = {"read": "reads", "write": "writes", "atomic": "atomically updates"}
+VERBS: dict[str, str] = {"read": "reads", "write": "writes", "atomic": "atomically updates"}
+
+
+def writes_constant(who: str, name: str) -> str:
+    return f"{who} writes to {name}, which is a constant. Remove `constant`, or write to a copy."
 
 
 class Access(NamedTuple):
@@ -23,7 +27,7 @@ class Access(NamedTuple):
 
 @dataclass
 class Finding:
-    kind: Literal["race", "bounds", "uninitialised", "barrier"]
+    kind: Literal["race", "bounds", "uninitialised", "barrier", "rounding"]
     op: Operation
     message: str
     accesses: Sequence[Access] = ()

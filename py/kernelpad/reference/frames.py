@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from xdsl.ir import Operation
 
-from kernelpad.reference.values import ZERO, Array, Lanes, Ref, take
+from kernelpad.reference.findings import Kind
+from kernelpad.reference.values import ZERO, Array, Lanes, Ref, Storage, take
 
 if TYPE_CHECKING:
     from kernelpad.reference.checker import Checker
@@ -19,6 +20,7 @@ CHUNK = 1 << 15
 # Work that now and then gives the driver a turn.
 Task = Generator[None, None, Any]
 Step = Callable[["Frame"], Task | None]
+Touch = Callable[[Operation, Kind, Storage, Array], None]  # Hears of an access.
 
 
 @dataclass(eq=False)
@@ -33,6 +35,7 @@ class Launch:
     describe: Callable[[int], str]  # A thread, by its number.
     find_global: Callable[[Operation], Ref]
     checker: "Checker | None"
+    touch: Touch | None
     # Each piece of text after its block, the barriers passed and its thread.
     printed: list[tuple[int, int, int, str]] = field(default_factory=list)
 

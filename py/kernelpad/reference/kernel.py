@@ -19,10 +19,19 @@ from kernelpad.lower.simplify import VIEWS, is_arithmetic
 from kernelpad.reference import control, memory, threads, views
 from kernelpad.reference.arithmetic import DTYPES
 from kernelpad.reference.checker import Checker
-from kernelpad.reference.frames import CHUNK, Chunk, Frame, Launch, Task, coordinates, unflatten
+from kernelpad.reference.frames import (
+    CHUNK,
+    Chunk,
+    Frame,
+    Launch,
+    Task,
+    Touch,
+    coordinates,
+    unflatten,
+)
 from kernelpad.reference.groups import Groups
 from kernelpad.reference.regions import Translator, known
-from kernelpad.reference.shake import Shake
+from kernelpad.reference.shake import Disturbance
 from kernelpad.reference.values import Ref, Storage, spread
 
 MAX_THREADS = 1 << 32
@@ -42,7 +51,9 @@ class Host:
     find_global: Callable[[Operation], Ref]
     print: Callable[[str], object]
     checker: Checker | None = None
-    shake: Shake | None = None
+    shake: Disturbance | None = None
+    spend: Callable[[int], None] | None = None  # Hears of the work done, in ops of host code.
+    touch: Touch | None = None
 
 
 def can_run(loop: scf.ParallelOp) -> bool:
@@ -62,7 +73,7 @@ class Kernel:
         self._op, self._host = op, host
         is_kernel = not isinstance(op, scf.ParallelOp)
         self._translator = Translator(
-            _IN_KERNELS if is_kernel else _IN_LOOPS, host.shake, is_kernel
+            _IN_KERNELS if is_kernel else _IN_LOOPS, host.shake, host.spend, is_kernel
         )
         self._body = self._translator.body(op.regions[0])
         self.inputs = list(op.parameters) if isinstance(op, gpu_launch.FuncOp) else captured_by(op)
@@ -87,7 +98,15 @@ class Kernel:
 
         host = self._host
         launch = Launch(
-            "kernel", self._name, site, grid, block, describe, host.find_global, host.checker
+            "kernel",
+            self._name,
+            site,
+            grid,
+            block,
+            describe,
+            host.find_global,
+            host.checker,
+            host.touch,
         )
         with self._running(launch, inputs) as frames:
             for frame in frames:
@@ -114,7 +133,15 @@ class Kernel:
         *outer, y, x = [1, *map(int, extents)]
         block, end = (x, y, math.prod(outer)), terminator_of(op.body)
         launch = Launch(
-            "parallel", self._name, op, (1, 1, 1), block, describe, host.find_global, host.checker
+            "parallel",
+            self._name,
+            op,
+            (1, 1, 1),
+            block,
+            describe,
+            host.find_global,
+            host.checker,
+            host.touch,
         )
         with self._running(launch, inputs) as frames:
             for frame in frames:
@@ -140,7 +167,8 @@ class Kernel:
         def frames() -> Iterator[Frame]:
             size = self._chunk_size(launch, inputs) if launch.threads else 1
             starts = range(0, launch.threads, size)
-            for first in reversed(starts) if self._host.shake else starts:
+            shake = self._host.shake
+            for first in reversed(starts) if shake and shake.reorders else starts:
                 chunk = Chunk(launch, first, min(size, launch.threads - first))
                 if checker:
                     checker.start_chunk(chunk)

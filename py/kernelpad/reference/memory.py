@@ -7,9 +7,9 @@ import numpy as np
 from xdsl.dialects import memref
 from xdsl.ir import Operation
 
-from kernelpad.core.diagnostics import KernelpadError
+from kernelpad.core.diagnostics import KernelpadError, error
 from kernelpad.core.types import scalar_of
-from kernelpad.reference.findings import VERBS, Access, Finding, Kind
+from kernelpad.reference.findings import VERBS, Access, Finding, Kind, writes_constant
 from kernelpad.reference.frames import CHUNK, Frame, Points, Step, Task
 from kernelpad.reference.groups import Groups
 from kernelpad.reference.regions import StepMaker, Translator, known
@@ -73,6 +73,16 @@ def _locate(
             why = f"this view puts it at {at(offsets, lane)} in an allocation of {at(size, lane)}"
             _stray(frame, op, kind, ref, indices, lane, why)
     positions = offsets + ref.base if ref.base.ndim or ref.base else offsets
+    parts = _split(frame, ref, positions)
+    for _, inner, storage, places in parts:
+        if storage.is_constant and kind != "read":
+            raise error(op, writes_constant(inner.describe(0), storage.name))
+        if touch := frame.chunk.launch.touch:
+            touch(op, kind, storage, np.atleast_1d(places))
+    return parts
+
+
+def _split(frame: Frame, ref: Ref, positions: Lanes) -> list[_Part]:
     if not ref.which.ndim:
         return [_Part(_EVERY, frame, ref.storages[int(ref.which)], positions)]
     groups = [np.flatnonzero(ref.which == number) for number in range(len(ref.storages))]
@@ -152,11 +162,15 @@ def _copy(translator: Translator, op: Operation) -> Step:
     def copy(frame: Frame) -> Task:
         source, target = get(frame)
         points = Points(frame.count, source.sizes)
-        for numbers in points.pieces(CHUNK):
+
+        def read(numbers: Array) -> tuple[Array, list[Lanes], Any]:
             lanes, indices = points.locate(numbers)
-            inner = frame.subset(lanes)
-            values = _read(inner, op, take(source, lanes), indices)
-            _write(inner, op, take(target, lanes), indices, values)
+            return lanes, indices, _read(frame.subset(lanes), op, take(source, lanes), indices)
+
+        pieces = map(read, points.pieces(CHUNK))
+        may_overlap = not set(source.storages).isdisjoint(target.storages)
+        for lanes, indices, values in list(pieces) if may_overlap else pieces:
+            _write(frame.subset(lanes), op, take(target, lanes), indices, values)
             yield
 
     return copy

@@ -16,7 +16,7 @@ from kernelpad.reference.values import Array, Storage
 
 THREAD_BITS = 32
 THREAD_MASK = np.int64((1 << THREAD_BITS) - 1)
-_RIVALS: dict[Kind, tuple[Kind, ...]] = {
+RIVALS: dict[Kind, tuple[Kind, ...]] = {
     "read": ("write", "atomic"),
     "write": ("write", "read", "atomic"),
     "atomic": ("write", "read"),
@@ -70,7 +70,7 @@ class Scope:
     ) -> list[Clash]:
         clashes = [
             Clash(rival, lanes, stamps[lanes])
-            for rival in _RIVALS[kind]
+            for rival in RIVALS[kind]
             for stamps in self._earlier(storage, rival, positions)
             if len(lanes := self._unordered(stamps, members))
         ]

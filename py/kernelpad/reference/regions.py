@@ -15,14 +15,16 @@ from kernelpad.lower.simplify import is_arithmetic
 from kernelpad.reference.arithmetic import DTYPES, binary_op, functions_of
 from kernelpad.reference.frames import Frame, Step, Task
 from kernelpad.reference.groups import Combine
-from kernelpad.reference.shake import Shake
+from kernelpad.reference.shake import Disturbance
 from kernelpad.reference.unwritten import computed
 from kernelpad.reference.values import Array, Lanes, Ref, Unwritten, merge, take
 
 Getter = Callable[[Frame], list[Any]]
 StepMaker = Callable[["Translator", Any], Step]
 
-_MAY_FAULT = re.compile(r"arith\.(\w*div|rem)[su]i|math\.ipowi")  # By a zero that nothing wrote.
+# What NumPy takes, with an op of host code as the unit.
+LANES_IN_AN_OP, _START_OF_AN_OP = 256, 6
+MAY_FAULT = re.compile(r"arith\.(\w*div|rem)[su]i|math\.ipowi")  # By a zero that nothing wrote.
 
 
 def known(frame: Frame, value: Any, user: Operation) -> Any:
@@ -43,6 +45,7 @@ class Body:
     """One region's steps. Each forgets the values that it was the last to need."""
 
     def __init__(self, translator: "Translator", region: Region) -> None:
+        self._spend = translator.spend
         self._arguments = region.block.args
         self._parameters = translator.slots(self._arguments)
         self._results = translator.slots(terminator_of(region).operands)
@@ -64,6 +67,8 @@ class Body:
         """Ends with the terminator's operands."""
         values, checker = frame.values, frame.chunk.launch.checker
         trace = checker and checker.tracing
+        if self._spend:
+            self._spend((1 + len(self._steps)) * (_START_OF_AN_OP + frame.count // LANES_IN_AN_OP))
         for slot, value in zip(self._parameters, arguments, strict=False):
             values[slot] = value
         if trace and self._arguments:
@@ -84,9 +89,16 @@ class Body:
 class Translator:
     """Gives each value of one kernel, and of the functions that it calls, a slot in a frame."""
 
-    def __init__(self, makers: dict[str, StepMaker], shake: Shake | None, is_kernel: bool) -> None:
+    def __init__(
+        self,
+        makers: dict[str, StepMaker],
+        shake: Disturbance | None,
+        spend: Callable[[int], None] | None,
+        is_kernel: bool,
+    ) -> None:
         self.initial: list[Any] = []  # The constants.
         self.shake = shake
+        self.spend = spend
         self.is_kernel = is_kernel
         self.callees: dict[Operation, Body | None] = {}
         self._makers = makers
@@ -159,7 +171,7 @@ class Translator:
 
     def _arithmetic(self, op: Operation) -> Step:
         functions, results = self.functions(op), self.slots(op.results)
-        get, may_fault = self.getter(op.operands), _MAY_FAULT.fullmatch(op.name)
+        get, may_fault = self.getter(op.operands), MAY_FAULT.fullmatch(op.name)
 
         def general(frame: Frame) -> None:
             operands = get(frame)

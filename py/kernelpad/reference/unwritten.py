@@ -6,7 +6,8 @@ copy is ever used.
 
 Computing with one is no fault either while the result stays in the kernel, as in the padding of a
 tile. Such a result is `_GARBAGE`, and so is unwritten workgroup memory, which holds some other
-block's leavings. Garbage is a fault as soon as it is stored to global memory.
+block's leavings. Garbage is a fault as soon as it is stored to global memory, unless that
+only holds a vector.
 """
 
 from collections.abc import Callable, Hashable, Sequence
@@ -38,6 +39,10 @@ def finding_for(op: Operation, who: str, storage: Storage, position: int) -> Fin
         f"{who} reads {storage.describe(position)}, which is uninitialised: nothing has written "
         "it. Store to it first.",
     )
+
+
+def followed(finding: Finding, how: str) -> Finding:
+    return replace(finding, message=f"{finding.message} What it read is {how}.")
 
 
 def computed(values: Lanes, operands: Sequence[Any]) -> Any:
@@ -82,7 +87,7 @@ class Origins:
             finding = self._origins[code - flag]
             if isinstance(finding, _Load):
                 finding = self._finding(frame, marks, lanes.argmax())
-            if flag and storage.space == "global":
+            if flag and storage.space == "global" and not storage.holds_vector:
                 self._report(finding)
                 flag = 0
             codes[lanes] = self.postpone(finding) | flag
@@ -90,13 +95,17 @@ class Origins:
             storage.unwritten = np.zeros(len(storage.data), np.int32)
         storage.unwritten[spread(positions, frame.count)] = codes
 
-    def postpone(self, finding: Finding) -> int:
+    def postpone(self, finding: Finding, is_garbage: bool = False) -> int:
         """Gives a mark for memory that holds a copy of what the finding is about."""
-        return self._number((finding.op, finding.launch), lambda: finding)
+        return self._number((finding.op, finding.launch), lambda: finding) | _GARBAGE * is_garbage
+
+    def postponed(self, code: int) -> tuple[Finding, bool]:
+        """What `postpone` was given."""
+        return self._origins[code & ~_GARBAGE], bool(code & _GARBAGE)
 
     def spoil(self, values: Lanes, lanes: Lanes, finding: Finding) -> Any:
         """Marks some lanes as garbage for another reason, which the finding gives."""
-        code = self.postpone(replace(finding, launch=self.launch)) | _GARBAGE
+        code = self.postpone(replace(finding, launch=self.launch), True)
         return Unwritten(values, np.where(lanes, np.int64(code << _POSITION_BITS), 0))
 
     def use(self, frame: Frame, marks: Lanes, user: Operation) -> None:
@@ -109,7 +118,7 @@ class Origins:
 
     def is_from_kernel(self, code: int) -> bool:
         """Whether a `gpu` kernel's own load made the copy. The compiler writes no such kernel."""
-        op = self._origins[code].op if code > NEVER else None
+        op = self.postponed(code)[0].op if code > NEVER else None
         if op is None or op.name != "memref.load":
             return False
         while op is not None and op.name not in ("gpu.launch", "gpu.func"):
@@ -117,8 +126,7 @@ class Origins:
         return op is not None
 
     def use_copy(self, code: int, how: str) -> None:
-        finding: Finding = self._origins[code]
-        self._report(replace(finding, message=f"{finding.message} What it read is {how}."))
+        self._report(followed(self.postponed(code)[0], how))
 
     def _number(self, key: Hashable, make: Callable[[], Any]) -> int:
         if key not in self._numbers:

@@ -29,6 +29,8 @@ class Storage:
     history: dict[Any, Array] = field(default_factory=dict)  # The race detector's.
     declaration: Any = None  # What workgroup memory has in common from chunk to chunk.
     last_writer: Operation | None = None
+    is_constant: bool = False
+    holds_vector: bool = False  # Then it is a value of the program's, and not its memory.
 
     def __post_init__(self) -> None:
         self.size = math.prod(self.shape)

@@ -1,17 +1,25 @@
 """A CPU machine that looks for faults, in host code as well as in kernels."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, cast
 
 import numpy as np
-from xdsl.dialects import memref
+from xdsl.dialects import func, memref, scf
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.compiler import Lowered
 from kernelpad.core.diagnostics import line_of
+from kernelpad.core.types import is_memref
+from kernelpad.frontend.gpu_launch import Launch
+from kernelpad.frontend.symbols import Function, callee_of
 from kernelpad.legalize.layout import LayoutPlan
+from kernelpad.lower.builder import captured_by
+from kernelpad.lower.launches import LANE_ARRAY
+from kernelpad.lower.simplify import is_arithmetic
 from kernelpad.reference.checker import Checker
-from kernelpad.reference.unwritten import NEVER, finding_for
+from kernelpad.reference.findings import Finding
+from kernelpad.reference.regions import MAY_FAULT
+from kernelpad.reference.unwritten import NEVER, finding_for, followed
 from kernelpad.runtime.buffers import Array, View
 from kernelpad.runtime.cpu_machine import CpuMachine, CpuMemory
 from kernelpad.runtime.device import Device
@@ -19,6 +27,14 @@ from kernelpad.runtime.host_memory import Access, locator
 from kernelpad.runtime.memory import Memory
 from kernelpad.runtime.queue import Queue
 from kernelpad.runtime.steps import Env, Slots, Step
+
+
+class _Unwritten(NamedTuple):
+    """What host code holds in place of a number that came from unwritten memory."""
+
+    value: Any
+    finding: Finding
+    is_garbage: bool  # Computed, and not just copied.
 
 
 class _MarkedMemory(CpuMemory):
@@ -62,8 +78,7 @@ class CheckedMachine(CpuMachine):
         self.checker = checker
         self.has_read_clock = False
         self.current: Operation = program.module  # The last op that could print or read an array.
-        # For each load that is only ever stored again, the slot that carries its mark.
-        self._carried: dict[SSAValue, int] = {}
+        self._has_loaded_unwritten = False
 
     def make_memory(self, program: Lowered) -> Memory:
         return _MarkedMemory(
@@ -96,47 +111,96 @@ class CheckedMachine(CpuMachine):
 
         return noted
 
-    def loader(self, slots: Slots, op: Access, result: int) -> Step:
-        load, array, locate = (
-            super().loader(slots, op, result),
-            slots[op.memref],
-            locator(slots, op),
-        )
-        storages, carrier = self.memory.storages, None
-        if isinstance(op, memref.LoadOp) and all(
-            isinstance(use.operation, memref.StoreOp) and use.index == 0 for use in op.res.uses
-        ):
-            carrier = self._carried[op.res] = slots.spare()
+    async def call(
+        self, program: Lowered, function: Function, arguments: Sequence[Any]
+    ) -> list[Any]:
+        for result in (results := await super().call(program, function, arguments)):
+            if type(result) is _Unwritten:
+                self._fail(followed(result.finding, "returned"))
+        return results
+
+    def watched_step(self, slots: Slots, op: Operation, step: Step) -> Step:
+        if LANE_ARRAY in op.attributes:
+            return self._vector_allocation(slots[op.results[0]], step)
+        used = [slots[value] for value in _used_by(op) if not is_memref(value)]
+        if is_arithmetic(op):
+            step = self._arithmetic(slots, op, step)
 
         def checked(env: Env) -> Any:
-            view, mark = env[array], 0
-            if (storage := storages.get(view.buffer)) and storage.unwritten is not None:
-                mark = storage.unwritten[position := locate(env, view)]
-                if mark and carrier is None:
-                    self._use(op, view, position)
-                elif mark == NEVER:
-                    finding = finding_for(op, "the host", storage, position)
-                    mark = self.checker.origins.postpone(finding)
-            if carrier is not None:
-                env[carrier] = mark
-            return load(env)
+            for slot in used if self._has_loaded_unwritten else ():
+                if type(value := env[slot]) is _Unwritten:
+                    is_near = (line := line_of(op)) == line_of(value.finding.op)
+                    self._fail(
+                        value.finding
+                        if is_near
+                        else followed(value.finding, f"used on line {line}")
+                    )
+            return step(env)
+
+        return checked if used else step
+
+    def _vector_allocation(self, result: int, step: Step) -> Step:
+        def allocate(env: Env) -> None:
+            step(env)
+            self.memory.storages[env[result].buffer].holds_vector = True
+
+        return allocate
+
+    def _arithmetic(self, slots: Slots, op: Operation, step: Step) -> Step:
+        """A select passes on whichever it picks, as it is."""
+        operands = op.operands[:1] if op.name == "arith.select" else op.operands
+        inputs, everything = ([slots[value] for value in each] for each in (operands, op.operands))
+        results, is_copy = [slots[result] for result in op.results], op.name == "arith.bitcast"
+
+        def compute(env: Env) -> None:
+            if not self._has_loaded_unwritten or _Unwritten not in (type(env[s]) for s in inputs):
+                step(env)
+                return
+            first = next(env[slot] for slot in inputs if type(env[slot]) is _Unwritten)
+            bare = {s: env[s].value if type(env[s]) is _Unwritten else env[s] for s in everything}
+            step(cast(Env, bare))
+            for slot in results:
+                env[slot] = _Unwritten(bare[slot], first.finding, first.is_garbage or not is_copy)
+
+        return compute
+
+    def loader(self, slots: Slots, op: Access, result: int) -> Step:
+        load, storages = super().loader(slots, op, result), self.memory.storages
+        array, locate = slots[op.memref], locator(slots, op)
+
+        def checked(env: Env) -> Any:
+            storage = storages.get((view := env[array]).buffer)
+            if not storage or storage.unwritten is None:
+                return load(env)
+            if not (code := storage.unwritten.item(position := locate(env, view))):
+                return load(env)
+            if not isinstance(op, memref.LoadOp):
+                self._use(op, view, position)
+            if code == NEVER:
+                origin = finding_for(op, "the host", storage, position), False
+            else:
+                origin = self.checker.origins.postponed(code)
+            env[result] = _Unwritten(view.buffer.host_array().item(position), *origin)
+            self._has_loaded_unwritten = True
+            return None
 
         return checked
 
     def storer(self, slots: Slots, op: Access, value: int) -> Step:
-        store, array, locate = (
-            super().storer(slots, op, value),
-            slots[op.memref],
-            locator(slots, op),
-        )
-        storages, carrier = self.memory.storages, self._carried.get(op.operands[0])
+        store, storages = super().storer(slots, op, bare := slots.spare()), self.memory.storages
+        array, locate = slots[op.memref], locator(slots, op)
 
         def checked(env: Env) -> Any:
-            view, mark = env[array], 0 if carrier is None else env[carrier]
-            if mark:
+            view, stored, code = env[array], env[value], 0
+            if type(stored) is _Unwritten:
                 self.memory.marks(view, make=True)
+                stored, finding, is_garbage = stored
+                if is_garbage and not storages[view.buffer].holds_vector:
+                    self._fail(finding)
+                code = self.checker.origins.postpone(finding, is_garbage)
             if (storage := storages.get(view.buffer)) and storage.unwritten is not None:
-                storage.unwritten[locate(env, view)] = mark
+                storage.unwritten[locate(env, view)] = code
+            env[bare] = stored
             return store(env)
 
         return checked
@@ -157,3 +221,29 @@ class CheckedMachine(CpuMachine):
         else:
             self.checker.origins.use_copy(code, f"used on line {line_of(op)}")
         self.stop_at_fault()
+
+    def _fail(self, finding: Finding) -> None:
+        self.checker.report(finding)
+        self.stop_at_fault()
+
+
+def _used_by(op: Operation) -> Sequence[SSAValue]:
+    """What host code depends on here. The op only computes with the rest, or moves them."""
+    operands = list(op.operands)
+    if is_arithmetic(op):
+        decides_array = op.name == "arith.select" and is_memref(operands[1])
+        return operands[-1:] if MAY_FAULT.fullmatch(op.name) else operands[:decides_array]
+    match op:
+        case memref.StoreOp():
+            return operands[1:]
+        case scf.ForOp():
+            return operands[:3]
+        case scf.ConditionOp():
+            return operands[:1]
+        case scf.WhileOp() | scf.YieldOp() | func.ReturnOp():
+            return []
+        case func.CallOp() if callee_of(op).body.blocks:
+            return []
+        case scf.ParallelOp() | Launch():
+            return [*operands, *captured_by(op)]
+    return operands

@@ -18,13 +18,14 @@ from kernelpad.reference.floats import SMALLEST_NORMAL
 from kernelpad.runtime.buffers import Array
 
 _TOLERANCE = {"f16": 2.0**-10, "bf16": 2.0**-7, "f32": 2.0**-18, "f64": 2.0**-44}
-_MARGIN = 8  # Over what shaking moves, in size and in number.
+_COMPENSATED_TOLERANCE = 2.0**-23
+_MARGIN = 8  # Over how far shaking moves an element.
 _PRINTED_TOLERANCE = 1.1e-5  # The last of six digits.
 _NUMBER = re.compile(r"(-?(?:\d+\.?\d*(?:e[-+]?\d+)?|\binf\b|\bnan\b))", re.IGNORECASE)
 _ADDRESS = re.compile(r"(?<=base@ = )0x[0-9a-f]+")
 
 
-def _distance(a: Array, b: Array) -> Array:
+def distance(a: Array, b: Array) -> Array:
     """Infinite where only one is NaN. At least 1 between integers too large for a float to tell."""
     with np.errstate(all="ignore"):
         apart = np.abs(a.astype(np.float64) - b.astype(np.float64))
@@ -42,14 +43,17 @@ def _sizes(expected: Array) -> Array:
     return sizes / 2 + (sample[len(sample) // 2] / 2 if len(sample) else 0)
 
 
-def close(expected: Array, actual: Array, element: str) -> Array:
-    """Where two arrays agree: exactly for integers, and to the last few bits for floats."""
+def close(expected: Array, actual: Array, element: str, is_compensated: bool = False) -> Array:
+    """Where two arrays agree: exactly for integers, and to the last few bits for floats.
+
+    A program that compensates for its rounding is after those very bits, so fewer may differ.
+    """
     if element not in FLOAT_BITS:
         return np.asarray(expected == actual)
     floor = SMALLEST_NORMAL["f64" if element == "f64" else "f32"]
-    return np.asarray(
-        _distance(expected, actual) <= 2 * _TOLERANCE[element] * _sizes(expected) + floor
-    )
+    is_tight = is_compensated and element == "f32"
+    tolerance = _COMPENSATED_TOLERANCE if is_tight else _TOLERANCE[element]
+    return np.asarray(distance(expected, actual) <= 2 * tolerance * _sizes(expected) + floor)
 
 
 def is_beyond_f32(values: Array) -> Array:
@@ -65,30 +69,37 @@ class Difference:
         self, expected: Array, actual: Array, suspects: Array, families: Array | None = None
     ) -> None:
         """Elements can vouch for each other only within one of the `families`."""
-        self.wrong = np.array(suspects)
-        self._expected, self._actual = expected, actual
+        self.expected, self.actual = expected, actual
+        self.suspects, self.wrong = np.array(suspects), np.array(suspects)
         self._families = np.zeros(expected.shape, np.int8) if families is None else families
         self._moved: Any = 0.0
         self._is_steady: Any = True
 
-    def ignore_changes(self, again: Array) -> None:
-        """Whatever differs between two plain runs comes from a clock or an address."""
-        self._is_steady = _distance(self._expected, again) == 0
-        self.wrong &= self._is_steady
+    @property
+    def vanished(self) -> Array:
+        """Where an f32 has become zero. It may be close, and yet tell of a flushed subnormal."""
+        is_single = self.expected.dtype == np.float32
+        return np.asarray(is_single & (self.expected != 0) & (self.actual == 0))
 
-    def allow_for(self, shaken: Array) -> None:
-        moved = np.maximum(self._moved, _distance(self._expected, shaken))
-        self._moved = moved = np.where(self._is_steady, moved, 0)
-        apart = _distance(self._expected, self._actual)
+    def ignore(self, moved: Array) -> None:
+        """Whatever differs between two plain runs comes from a clock."""
+        self._is_steady = moved == 0
+        self.wrong &= self._is_steady
+        self.suspects &= self._is_steady
+
+    def allow_for(self, moved: Array) -> None:
+        self._moved = moved = np.where(self._is_steady, np.maximum(self._moved, moved), 0)
+        apart = distance(self.expected, self.actual)
         self.wrong &= apart / _MARGIN > moved
         # Rounding may tip a comparison in other elements than it did here, but not in far more.
-        sizes = np.maximum(_sizes(self._expected), SMALLEST_NORMAL["f32"])
+        sizes = np.maximum(_sizes(self.expected), SMALLEST_NORMAL["f32"])
         with np.errstate(over="ignore"):
             errors, moves = np.asarray(apart / sizes), np.asarray(moved / sizes)
         for family in set(self._families[self.wrong].tolist()):
             members = self._families == family
             worst, widest = np.sort(errors[self.wrong & members]), np.sort(moves[members])
-            if (worst[::-1] / _MARGIN <= widest[::-1][np.arange(len(worst)) // _MARGIN]).all():
+            share = 8 if 8 * len(worst) <= len(widest) else 2  # Chance matters only to the few.
+            if (worst[::-1] / _MARGIN <= widest[::-1][np.arange(len(worst)) // share]).all():
                 self.wrong &= ~members
 
 
@@ -122,7 +133,7 @@ class Printed:
 
     def suspects(self, actual: "Printed", printers: Sequence[Operation]) -> Array:
         """`printers` has the op that printed each number."""
-        found, apart = np.zeros(len(self.tokens), np.bool_), _distance(self.numbers, actual.numbers)
+        found, apart = np.zeros(len(self.tokens), np.bool_), distance(self.numbers, actual.numbers)
         for at, (ours, theirs) in enumerate(zip(self.tokens, actual.tokens, strict=True)):
             if ours != theirs:
                 op, size, allowed = printers[at], abs(self.numbers[at]), -1.0
@@ -132,6 +143,7 @@ class Printed:
                     "-", ""
                 ).isdecimal():
                     allowed = _PRINTED_TOLERANCE * (size if size < np.inf else 0)
+                    allowed += SMALLEST_NORMAL["f32"] * bool(size and actual.numbers[at])
                 if is_formatted and "." in ours:
                     allowed = max(allowed, 1.01 * _last_place(ours))
                 found[at] = apart[at] > allowed

@@ -16,9 +16,10 @@ from kernelpad.frontend.gpu_launch import Launch, LaunchFuncOp
 from kernelpad.frontend.symbols import kernel_of
 from kernelpad.legalize.layout import LayoutPlan
 from kernelpad.reference.checker import Checker
+from kernelpad.reference.findings import writes_constant
 from kernelpad.reference.frames import Task
 from kernelpad.reference.kernel import Host, Kernel, can_run
-from kernelpad.reference.shake import Shake
+from kernelpad.reference.shake import Disturbance
 from kernelpad.reference.values import Ref, Storage
 from kernelpad.runtime.buffers import Buffer, View
 from kernelpad.runtime.device import Device
@@ -55,6 +56,12 @@ class CpuMemory(Memory):
         super().free(buffer)
         del self.storages[buffer]
 
+    async def write(self, view: View, values: Any) -> None:
+        view.buffer.check_alive()
+        if self.storages[view.buffer].is_constant and view.length:
+            raise Fault(writes_constant("this", view.buffer.name))
+        await super().write(view, values)
+
     def ref(self, view: View) -> Ref:
         view.buffer.check_alive()
         storage = self.storages[view.buffer]
@@ -74,7 +81,7 @@ class CpuMachine(Machine):
         device: Device,
         print: Callable[[str], object],
         checker: Checker | None = None,
-        shake: Shake | None = None,
+        shake: Disturbance | None = None,
     ) -> None:
         super().__init__(program, device, print)
         self.turns = 0  # A measure of the work done.
@@ -85,6 +92,12 @@ class CpuMachine(Machine):
 
     def make_memory(self, program: Lowered) -> Memory:
         return CpuMemory(self.queue, LayoutPlan(program.module, ()))
+
+    def global_view(self, declaration: Operation) -> View:
+        view = super().global_view(declaration)
+        if storage := self.memory.storages.get(view.buffer):
+            storage.is_constant = view.buffer in self.constants
+        return view
 
     def launch_step(self, program: Lowered, slots: Slots, op: Launch) -> Step:
         kernel = self._kernel(kernel_of(op) if isinstance(op, LaunchFuncOp) else op)

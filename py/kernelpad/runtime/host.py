@@ -19,6 +19,7 @@ from kernelpad.lower.eligibility import KERNEL_ONLY
 from kernelpad.lower.simplify import is_arithmetic
 from kernelpad.reference.arithmetic import binary_op
 from kernelpad.runtime.budget import is_counted
+from kernelpad.runtime.constants import guarded
 from kernelpad.runtime.externals import external_step, print_step
 from kernelpad.runtime.host_memory import allocation_step, memory_step
 from kernelpad.runtime.replay import PeriodicLoop
@@ -62,10 +63,14 @@ class HostFunction:
             if op.name == "arith.constant":
                 self._slots.initial[self._slots[op.results[0]]] = constant_of(op.results[0])
             elif op.name != "gpu.wait":
-                steps[self._step(op)] = op
+                steps[self._watched(op, self._step(op))] = op
         if (end := terminator_of(region)).operands:
-            steps[self._slots.mover(end.operands, targets)] = end
+            steps[self._watched(end, self._slots.mover(end.operands, targets))] = end
         return Body(steps)
+
+    def _watched(self, op: Operation, step: Step) -> Step:
+        machine, slots = self._machine, self._slots
+        return machine.watched_step(slots, op, guarded(machine, slots, op, step))
 
     def _step(self, op: Operation) -> Step:
         machine = self._machine
@@ -91,6 +96,8 @@ class HostFunction:
                 return machine.parallel_step(self._slots, op) or self._parallel(op)
             case Launch():
                 return machine.outward_step(op, machine.launch_step(self._program, self._slots, op))
+        if op.name == "kernelpad.order":
+            return lambda env: None
         if op.name == "cf.assert":
             return self._assert(op)
         if op.name == "gpu.printf":
