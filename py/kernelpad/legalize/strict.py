@@ -1,14 +1,15 @@
 """Keeps a driver from reordering float arithmetic.
 
-WGSL has no switch for that. So each result's bits are XORed with a zero from the uniform struct,
-which the driver cannot see through.
+WGSL has no switch for that. So a value's bits are ORed with a zero from the uniform struct, which
+the driver cannot see through: every result in strict mode, and else those that `guards` finds.
 """
 
 from xdsl.dialects.builtin import UnitAttr, i32
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from kernelpad.core.passes import Pass
 from kernelpad.core.types import is_vector, scalar_of, vector_of
+from kernelpad.legalize.guards.trace import find_hazards
 from kernelpad.legalize.kernel import Field, Kernel
 from kernelpad.lower.builder import Builder, constant_of, producer, walk
 
@@ -16,14 +17,31 @@ CORRECTLY_ROUNDED = "kernelpad.correctly_rounded"  # On an op for which WGSL's o
 
 _LOOSE = ("arith.divf", "math.sqrt", "math.fma")
 _ROUNDING = ("arith.addf", "arith.subf", "arith.mulf")
-# Each place has its own zero, for two XORs with the same one would cancel.
+# Each place has its own zero, so that x - x does not look like it.
 _ZEROS = ("zero", "left_zero", "right_zero")
 _RESULT, _LEFT, _RIGHT = range(3)
 
 
 def keep_float_order(kernel: Kernel) -> None:
-    if kernel.options.float != "strict":
-        return
+    if kernel.options.float == "strict":
+        _hide_everything(kernel)
+    elif any(op.results and scalar_of(op.results[0]) == "f32" for op in walk(kernel.function)):
+        _hide_hazards(kernel)
+
+
+def _hide_hazards(kernel: Kernel) -> None:
+    hazards = find_hazards(kernel.function)
+    for value in hazards.values:
+        _hide_from_users(kernel, value)
+    for op in hazards.twins:
+        op.operands[len(op.operands) - 1] = _hide(
+            kernel, Builder.before(op), op.operands[-1], _RIGHT
+        )
+    for op in hazards.fused:
+        op.attributes[CORRECTLY_ROUNDED] = UnitAttr()
+
+
+def _hide_everything(kernel: Kernel) -> None:
     hidden: set[SSAValue] = set()
     for op in walk(kernel.function):
         if not op.results or scalar_of(op.results[0]) != "f32":
@@ -33,7 +51,7 @@ def keep_float_order(kernel: Kernel) -> None:
         elif op.name in _ROUNDING or op.name.startswith("math."):
             if op.name in _ROUNDING:
                 _hide_operands(kernel, op, hidden)
-            hidden.add(_hide_result(kernel, op))
+            hidden.add(_hide_from_users(kernel, op.results[0]))
 
 
 def _hide_operands(kernel: Kernel, op: Operation, hidden: set[SSAValue]) -> None:
@@ -50,11 +68,16 @@ def _is_constant(value: SSAValue) -> bool:
     return constant_of(splat.operands[0] if splat else value) is not None
 
 
-def _hide_result(kernel: Kernel, op: Operation) -> SSAValue:
-    result = op.results[0]
-    uses = list(result.uses)
-    hidden = _hide(kernel, Builder.after(op), result, _RESULT)
-    hidden.name_hint, result.name_hint = result.name_hint, None
+def _hide_from_users(kernel: Kernel, value: SSAValue) -> SSAValue:
+    uses, owner = list(value.uses), value.owner
+    if isinstance(owner, Block):
+        builder = Builder.at_start(owner, uses[0].operation)
+    else:
+        builder = Builder.after(owner)
+    hidden = _hide(kernel, builder, value, _RESULT)
+    hidden.name_hint = value.name_hint
+    if isinstance(owner, Operation) and not owner.regions:
+        value.name_hint = None
     for use in uses:
         use.operation.operands[use.index] = hidden
     return hidden
@@ -65,7 +88,7 @@ def _hide(kernel: Kernel, builder: Builder, value: SSAValue, which: int) -> SSAV
     if is_vector(value):
         zero = builder.compute("vector.broadcast", zero, type=vector_of(i32))
     bits = builder.compute("arith.bitcast", value, type=zero.type)
-    mixed = builder.compute("arith.xori", bits, zero)
+    mixed = builder.compute("arith.ori", bits, zero)
     return builder.compute("arith.bitcast", mixed, type=value.type)
 
 
@@ -73,6 +96,6 @@ PASSES: list[Pass[Kernel]] = [
     Pass(
         "keep-float-order",
         keep_float_order,
-        "In strict mode, hides each f32 result from the driver, which would fuse and reorder them.",
+        "Hides f32 values from a driver's algebra where order matters, or all of them in strict mode.",
     )
 ]

@@ -91,7 +91,8 @@ class Widener:
                     op.name in _HAS_I32_VECTOR_FORM and scalar_of(op.results[0]) == "i32"
                 ):
                     vectors = [self._vector(builder, operand, row) for operand in op.operands]
-                    self._define(row, op.results[0], builder.compute(op.name, *vectors))
+                    wide = builder.op(op.name, vectors, [vectors[0].type], **op.properties)
+                    self._define(row, op.results[0], wide.results[0])
                 else:
                     self._emit_lanes(builder, op, row)
 

@@ -1,0 +1,22 @@
+"""Float ops keep their order in Chromium, whose compiler is Tint."""
+
+import numpy as np
+import pytest
+
+from tests.float_order import PLACES, SUITES, Formulas, fused_steps
+
+
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize("suite", SUITES)
+def test_formulas_give_numpys_answer(tint, suite, place):
+    formulas = Formulas(SUITES[suite], place)
+    ran = tint(formulas.source, *formulas.arguments)
+    assert ran.outcome["ok"] and ran.outcome["dispatches"], ran.outcome["diagnostics"]
+    assert formulas.wrong(ran.arrays["arg0"]) == []
+
+
+def test_a_value_cancels_across_fused_steps(tint):
+    source, arguments, expected = fused_steps()
+    ran = tint(source, *arguments)
+    assert ran.outcome["dispatches"] < 16
+    np.testing.assert_array_equal(ran.arrays["arg0"], expected)
