@@ -73,7 +73,7 @@ def test_fused_steps_tiles_and_trees_have_no_guards(name, shaders):
         lambda x: ((x * 0.3 + 0.5) * x + 0.25) * x + 2.0,
         lambda x, y, third: (x - y) * third,
         lambda x: x * x * x,
-        lambda x, y: repeat(100, lambda total: (total + x * y,), y)[0] / 100.0,
+        lambda x, y: repeat(100, lambda total: (total * x + y,), y)[0] / 100.0,
     ],
 )
 def test_plain_formulas_have_no_guards(formula):

@@ -12,7 +12,13 @@ from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.core.scalars import PREDICATES, ROUNDING_MODES
 from kernelpad.frontend.builtin import SplatAttr, booleans_like, elementwise
-from kernelpad.frontend.syntax import parse_conversion, parse_flags, parse_names, show
+from kernelpad.frontend.syntax import (
+    parse_conversion,
+    parse_fastmath,
+    parse_flags,
+    parse_names,
+    show,
+)
 
 
 @irdl_op_definition
@@ -119,6 +125,8 @@ class SelectOp(arith.SelectOp):
 
 def _parse_binary(cls: type[Operation], parser: Parser, **properties: Attribute) -> Operation:
     names = parse_names(parser)
+    if cls.name == "arith.cmpf":
+        properties |= parse_fastmath(parser)
     attributes = parse_flags(parser)
     parser.parse_punctuation(":")
     type = parser.parse_type()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
+from xdsl.dialects.arith import FastMathFlagsAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.irdl import IRDLOperation, irdl_op_definition
 from xdsl.parser import Parser, UnresolvedOperand
@@ -78,6 +79,13 @@ def parse_conversion(parser: Parser, kind: type[AnyOp]) -> AnyOp:
     return kind.create(
         operands=[operand], result_types=[parser.parse_type()], attributes=attributes
     )
+
+
+def parse_fastmath(parser: Parser) -> dict[str, Attribute]:
+    """`fastmath<flags>` or nothing, as properties."""
+    if not parser.parse_optional_keyword("fastmath"):
+        return {}
+    return {"fastmath": FastMathFlagsAttr(FastMathFlagsAttr.parse_parameter(parser))}
 
 
 def parse_flags(parser: Parser) -> dict[str, Attribute]:

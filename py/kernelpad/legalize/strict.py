@@ -96,6 +96,6 @@ PASSES: list[Pass[Kernel]] = [
     Pass(
         "keep-float-order",
         keep_float_order,
-        "Hides f32 values from a driver's algebra where order matters, or all of them in strict mode.",
+        "Hides f32 values from a driver's algebra: where order matters, or all in strict mode.",
     )
 ]

@@ -48,6 +48,9 @@ class Names:
     def of(self, *key: Hashable) -> int:
         return self._names.setdefault(key, len(self._names) + 1)
 
+    def fresh(self) -> int:
+        return self.of(object())
+
     def of_sum(self, a: int, b: int) -> int:
         if abs(a) > abs(b):
             a, b = b, a

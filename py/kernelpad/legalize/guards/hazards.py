@@ -7,7 +7,8 @@ form of the result. A plain sum and a multiply that feeds an add are left to the
 import math
 from collections.abc import Collection, Sequence
 
-from xdsl.dialects.arith import FastMathFlag, FastMathFlagsAttr
+from xdsl.dialects.arith import FastMathFlagsAttr
+from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from kernelpad.legalize.guards.forms import (
@@ -126,7 +127,7 @@ class Hazards:
         return Form(name, terms, max(a.rank, b.rank), traits, (a, b), op.results[0])
 
     def _meet(self, a: Form, b: Form) -> tuple[list[int], bool]:
-        """The terms that cancel in a + b, and whether others have coefficients that must not fold."""
+        """The terms that cancel in a + b, and whether any other coefficients must not fold."""
         cancelled, folds = [], False
         for name in a.terms.keys() & b.terms.keys() if a.name != b.name else ():
             p, q = a.terms[name], b.terms[name]

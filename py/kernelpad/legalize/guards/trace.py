@@ -251,6 +251,8 @@ class _Trace:
         """A first value stands for later ones too. Its guard is cheaper here than in each turn."""
         if not isinstance(x, Form):
             return x
+        if x.number == 0:  # Values that all start at zero have no more in common than that.
+            return forms.leaf(self._names.fresh())
         if x.traits & forms.SUM and x.traits & forms.LITERAL and x.traits & forms.ORDERED:
             x = self.hazards.hide(loop, value, x)
         return replace(x, rank=Rank.VARYING, number=None)
