@@ -21,6 +21,7 @@ from kernelpad.lower.arithmetic import floor_divide, lower_expression
 from kernelpad.lower.builder import Builder, Index, named, replace, splice, terminator_of, walk
 from kernelpad.lower.indices import divide, flatten, unflatten
 from kernelpad.lower.loops import STRUCTURED
+from kernelpad.lower.loops.aliases import Aliases, root_of
 from kernelpad.lower.loops.reductions import identity_of
 
 _PREDICATES = {">=": "sge", "<=": "sle", "==": "eq"}
@@ -28,10 +29,15 @@ _COMBINERS = {"maxs": "maxsi", "maxu": "maxui", "mins": "minsi", "minu": "minui"
 
 
 def lower_affine(unit: Unit) -> None:
+    aliases = Aliases(unit)
+    dmas = (op for op in walk(unit.module) if isinstance(op, DmaOp) and op.name.endswith("start"))
+    for op, may_overlap in [(op, _may_overlap(aliases, op)) for op in dmas]:
+        _lower_dma(Builder.before(op), op, may_overlap)
+        unit.uses.add("scf")
     for op in walk(unit.module):
         # The yield of a parallel loop goes with the loop.
         if op.name.startswith(("affine.", "memref.dma_")) and op.parent is not None:
-            if op.regions or isinstance(op, DmaOp):
+            if op.regions:
                 unit.uses.add("scf")
             _lower(Builder.before(op), op)
 
@@ -48,8 +54,6 @@ def _lower(builder: Builder, op: Operation) -> None:
             name = f"{dialect}.{'store' if op.stored else 'load'}"
             operands = [*op.stored, op.memref, *_apply(builder, op.subscripts, op.inputs)]
             _replace(op, builder.op(name, operands, op.result_types).results)
-        case DmaOp() if op.name.endswith("start"):
-            _lower_dma(builder, op)
         case DmaOp():
             replace(op)
         case LinearizeOp():
@@ -125,7 +129,13 @@ def _delinearize(builder: Builder, op: DelinearizeOp) -> list[SSAValue]:
     return [flat, *parts]
 
 
-def _lower_dma(builder: Builder, op: DmaOp) -> None:
+def _may_overlap(aliases: Aliases, op: DmaOp) -> bool:
+    source, target, _ = (end.array for end in op.split()[0])
+    in_one_space = memref_type(source).memory_space == memref_type(target).memory_space
+    return in_one_space and aliases.may_share(root_of(source), root_of(target))
+
+
+def _lower_dma(builder: Builder, op: DmaOp, may_overlap: bool) -> None:
     """The copy is done at once. Its stride is that of the slower memory, whose space is lower."""
     (source, target, _), (count, *strided) = op.split()
     types = [memref_type(end.array) for end in (source, target)]
@@ -139,16 +149,21 @@ def _lower_dma(builder: Builder, op: DmaOp) -> None:
             "Give the faster one a higher memory space.",
         )
 
+    def start(end: Address) -> Index:
+        return flatten(builder, _apply(builder, end.map, end.inputs), builder.sizes(end.array))
+
     def place(inner: Builder, end: Address, number: Index, space: int) -> Sequence[Index]:
         if strided and space == min(spaces):
             chunk, within = divide(inner, number, strided[1])
             number = inner.add(inner.mul(chunk, strided[0]), within)
-        sizes = builder.sizes(end.array)
-        start = flatten(builder, _apply(builder, end.map, end.inputs), sizes)
-        return unflatten(inner, inner.add(start, number), sizes)
+        return unflatten(inner, inner.add(start(end), number), builder.sizes(end.array))
 
     inner = builder.inside(INDEX)
-    (number,), element = inner.block.args, types[0].element_type
+    number, element = inner.block.args[0], types[0].element_type
+    if may_overlap:  # Each element must be read before it is overwritten.
+        is_backward = builder.compare("sgt", start(target), start(source))
+        mirrored = inner.sub(builder.sub(count, 1), number)
+        number = inner.compute("arith.select", is_backward, mirrored, number)
     load = inner.op(
         "memref.load", [source.array, *place(inner, source, number, spaces[0])], [element]
     )

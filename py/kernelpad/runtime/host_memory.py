@@ -2,8 +2,11 @@
 
 import math
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
 from xdsl.ir import Operation
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
     from kernelpad.runtime.machine import Machine
 
 Access = Any  # A load, a store or an atomic update: an op with a `memref` and `indices`.
+_OVERLAP_EFFORT = 1000  # Past it, NumPy says that they may.
 
 
 def memory_step(machine: "Machine", slots: Slots, op: Operation) -> Step:
@@ -31,7 +35,7 @@ def memory_step(machine: "Machine", slots: Slots, op: Operation) -> Step:
     if isinstance(op, SnapshotOp):
         return _snapshot(machine, slots, op)
     if op.name == "memref.copy":
-        return lambda env: machine.copy(*get(env))
+        return lambda env: _copy(machine, *get(env))
     if op.name == "memref.dealloc":
         return lambda env: machine.memory.free(get(env)[0].buffer)
     compute, results = _computation(machine, op), [slots[result] for result in op.results]
@@ -95,6 +99,31 @@ def store_step(machine: "Machine", slots: Slots, op: Access, value: int) -> Step
         return None
 
     return store
+
+
+async def _copy(machine: "Machine", source: View, target: View) -> None:
+    """The target gets the source as it was, which a kernel's threads would not see to."""
+    buffer = source.buffer
+    if buffer is target.buffer and buffer.on_device and source != target:
+        machine.check_copy(source, target)
+        if _may_overlap(source[1:], target[1:]):
+            spare = machine.memory.allocate(buffer.element, source.sizes, buffer.name, buffer.line)
+            await machine.copy(source, spare)
+            await machine.copy(spare, target)
+            machine.memory.free(spare.buffer)
+            return
+    await machine.copy(source, target)
+
+
+@lru_cache
+def _may_overlap(*places: tuple[int, tuple[int, ...], tuple[int, ...]]) -> bool:
+    """For two offsets, sizes and strides. NumPy only looks at the addresses of these arrays."""
+    start = np.empty(1, np.int8)
+    a, b = (
+        as_strided(as_strided(start, [2], [offset])[1:], sizes, strides)
+        for offset, sizes, strides in places
+    )
+    return bool(np.may_share_memory(a, b, max_work=cast(Any, _OVERLAP_EFFORT)))
 
 
 def _snapshot(machine: "Machine", slots: Slots, op: SnapshotOp) -> Step:
