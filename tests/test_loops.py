@@ -1,5 +1,6 @@
 import itertools
 import re
+from collections import Counter
 from pathlib import Path
 from random import Random
 
@@ -9,6 +10,7 @@ import pytest
 import kernelpad
 from kernelpad.core.polynomial import Polynomial
 from kernelpad.lower.loops.inequalities import may_hold
+from tests import random_bounds
 from tests.random_loops import compare, make_case, serial_answers
 
 VERDICTS = sorted(Path(__file__).with_name("loops").glob("*.mlir"))
@@ -35,6 +37,59 @@ def test_random_nests_keep_their_serial_meaning():
     answers = zip(cases, serial_answers(cases), strict=True)
     found = {kind for case, answer in answers for kind in kinds(compare(case, answer)[0])}
     assert found == {"parallel", "reduction", "serial"}
+
+
+def test_loops_with_extreme_bounds_keep_their_serial_meaning():
+    counts = sum(map(random_bounds.compare, range(30)), Counter())
+    assert min(counts["gpu"], counts["host"]) > 100
+
+
+def test_a_second_counter_follows_a_loop_of_over_two_billion_steps():
+    program = kernelpad.compile("""func.func @count(%first: i32, %end: i32) -> i64 {
+      %step = arith.constant 1 : i32
+      %zero = arith.constant 0 : i64
+      %one = arith.constant 1 : i64
+      %count = scf.for %i = %first to %end step %step iter_args(%k = %zero) -> i64 : i32 {
+        %next = arith.addi %k, %one : i64
+        scf.yield %next : i64
+      }
+      return %count : i64
+    }""")
+    assert program.run(-(2**31), 2**31 - 1).results == (2**32 - 1,)
+
+
+def test_a_guard_leaves_neighbours_fused_and_a_time_loop_bare():
+    def sweep(source, target):
+        return f"""scf.for %i = %zero to %n step %one : i32 {{
+          scf.for %j = %zero to %n step %one : i32 {{
+            %row = arith.muli %i, %n : i32
+            %flat = arith.addi %row, %j : i32
+            %at = arith.index_cast %flat : i32 to index
+            %x = memref.load {source}[%at] : memref<?xi32>
+            %y = arith.addi %x, %one : i32
+            memref.store %y, {target}[%at] : memref<?xi32>
+          }}
+        }}"""
+
+    def compiled(body):
+        return kernelpad.compile(f"""func.func @f(%a: memref<?xi32>, %b: memref<?xi32>, %n: i32) {{
+          %zero = arith.constant 0 : i32
+          %one = arith.constant 1 : i32
+          {body}
+          return
+        }}""")
+
+    a, b = np.zeros((2, 81), np.int32)
+    assert compiled(sweep("%a", "%b") + sweep("%b", "%a")).run(a, b, 9).dispatches == 1
+    assert (a.tolist(), b.tolist()) == ([2] * 81, [1] * 81)
+    swapping = compiled(f"""%last:2 = scf.for %t = %zero to %n step %one
+          iter_args(%p = %a, %q = %b) -> (memref<?xi32>, memref<?xi32>) : i32 {{
+        {sweep("%p", "%q")}
+        scf.yield %q, %p : memref<?xi32>, memref<?xi32>
+      }}""")
+    assert "host has work" not in swapping.explanations[0].text
+    assert swapping.run(a, b, 9).dispatches == 9
+    assert (a.tolist(), b.tolist()) == ([10] * 81, [11] * 81)
 
 
 def test_the_solver_never_denies_a_solution_and_seldom_imagines_one():

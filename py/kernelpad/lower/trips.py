@@ -13,16 +13,24 @@ def trip_counts(
     builder: Builder, loop: scf.ParallelOp, bounds: Sequence[Index] = ()
 ) -> list[Index]:
     """`bounds` stand in for the loop's lower bounds, upper bounds and steps."""
-    rank, counts = len(loop.step), []
+    rank = len(loop.step)
     bounds = bounds or [*map(as_index, loop.operands[: 3 * rank])]
-    for axis in range(rank):
-        lower, upper, step = bounds[axis::rank]
-        if not isinstance(step, int):
-            message = StringAttr("this loop has a step of zero or less. Steps must be positive.")
-            builder.op("cf.assert", [builder.compare("sgt", step, 0)], msg=message)
-        elif step <= 0:
+    for step in bounds[2 * rank :]:
+        if isinstance(step, int) and step <= 0:
             raise error(loop, f"scf.parallel has a step of {step}. Steps must be positive.")
-        count = builder.ceil_div(builder.sub(upper, lower), step)
-        is_static = isinstance(count, int)
-        counts.append(max(count, 0) if is_static else builder.compute("arith.maxsi", count, 0))
-    return counts
+    return [trip_count(builder, *bounds[axis::rank]) for axis in range(rank)]
+
+
+def trip_count(builder: Builder, lower: Index, upper: Index, step: Index) -> Index:
+    if not isinstance(step, int):
+        message = StringAttr("this loop has a step of zero or less. Steps must be positive.")
+        builder.op("cf.assert", [builder.compare("sgt", step, 0)], msg=message)
+    if isinstance(lower, int) and isinstance(upper, int):
+        upper = max(upper, lower)
+        if isinstance(step, int):
+            return -((lower - upper) // step)
+    else:
+        upper = builder.compute("arith.maxsi", upper, lower)
+    # Bounds may be further apart than the largest signed number.
+    span = builder.sub(builder.value(upper), lower)
+    return span if step == 1 else builder.compute("arith.ceildivui", span, step)

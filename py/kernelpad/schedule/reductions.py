@@ -20,7 +20,7 @@ from kernelpad.lower.builder import (
     terminator_of,
 )
 from kernelpad.lower.eligibility import find_obstacle
-from kernelpad.lower.loops import PARTIALS, TREE
+from kernelpad.lower.loops import PARTIALS, TIES, TREE
 from kernelpad.lower.loops.edits import copy_ops, needed_for
 from kernelpad.lower.loops.reductions import NOUNS
 from kernelpad.lower.simplify import simplify
@@ -56,7 +56,11 @@ def split_reductions(unit: Unit) -> None:
 
 def _describe(loop: scf.ParallelOp) -> str:
     firsts = (cast(Operation, each.block.first_op) for each in terminator_of(loop.body).regions)
-    nouns = (NOUNS.get(op.name.removeprefix("arith."), "result") for op in firsts)
+    nouns = (
+        NOUNS.get(op.name.removeprefix("arith."), "result")
+        for op in firsts
+        if TIES not in op.attributes
+    )
     return f"finds its {' and '.join(dict.fromkeys(nouns))}"
 
 

@@ -10,3 +10,9 @@ TREE = "kernelpad.tree"
 PARTIALS = "kernelpad.partials"
 # On a serial copy of a loop, which runs only where its parallel form would go wrong.
 FALLBACK = "kernelpad.fallback"
+# On an `scf.if` that tests the sizes of a run: loops in one arm, and such copies in the other.
+GUARD = "kernelpad.guard"
+# On an integer op that is known not to wrap where it stands.
+EXACT = "kernelpad.exact"
+# On the combiner of a reduction that only settles the sign of another's zero.
+TIES = "kernelpad.ties"

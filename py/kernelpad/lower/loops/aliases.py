@@ -97,7 +97,8 @@ class Aliases:
 
     @cached_property
     def _has_folded_views(self) -> bool:
-        return any(_may_fold(op) and not _is_nested(op.results[0]) for op in self._ops)
+        makers = (op for op in self._ops if _may_fold(op) or op.name in ALLOCATIONS)
+        return not all(_is_nested(op.results[0]) for op in makers)
 
     @cached_property
     def _ops(self) -> list[Operation]:

@@ -7,7 +7,7 @@ from kernelpad.core.source_loops import place_of
 from kernelpad.core.types import is_memref
 from kernelpad.core.unit import Unit
 from kernelpad.lower.builder import children, walk
-from kernelpad.lower.loops import STRUCTURED
+from kernelpad.lower.loops import FALLBACK, STRUCTURED
 from kernelpad.lower.loops.effects import may_assert_anywhere, ordered_effect
 from kernelpad.lower.loops.shapes import Loop, carried_by, static_count
 
@@ -23,6 +23,8 @@ class Candidates:
         """The outermost loops that may run on the GPU, in whole or in part."""
         found: list[Loop] = []
         for op in children(root or self._unit.module):
+            if FALLBACK in op.attributes:
+                continue
             if isinstance(op, Loop) and self.objection(op) is None:
                 found.append(op)
             elif op.regions and not op.name.startswith("gpu."):

@@ -5,16 +5,19 @@ from dataclasses import dataclass
 from typing import cast
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import i1
+from xdsl.dialects.builtin import UnitAttr, i1
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, Region, SSAValue
 
-from kernelpad.core.scalars import fit, predicate_of
-from kernelpad.core.types import is_memref, scalar_of
+from kernelpad.core.scalars import predicate_of
+from kernelpad.core.types import is_memref
 from kernelpad.core.unit import Unit
 from kernelpad.lower.builder import (
     Builder,
+    Index,
     body_of,
+    children,
     constant_of,
+    find,
     is_outside,
     named,
     producer,
@@ -22,6 +25,7 @@ from kernelpad.lower.builder import (
     terminator_of,
     walk,
 )
+from kernelpad.lower.loops import EXACT
 from kernelpad.lower.loops.aliases import Aliases
 from kernelpad.lower.loops.candidates import Candidates
 from kernelpad.lower.loops.dependence import Dependences
@@ -36,8 +40,10 @@ from kernelpad.lower.loops.edits import (
 )
 from kernelpad.lower.loops.effects import is_timeless, ordered_effect
 from kernelpad.lower.loops.facts import OPPOSITE, is_never_negative
+from kernelpad.lower.loops.guards import Guard
 from kernelpad.lower.loops.inductions import solve_inductions
 from kernelpad.lower.loops.integers import Integers, bits_of
+from kernelpad.lower.loops.wrapping import guard_indices
 
 _MIRROR = str.maketrans("lg", "gl")
 
@@ -46,15 +52,24 @@ def count_loops(unit: Unit) -> None:
     candidates, aliases = Candidates(unit), Aliases(unit)
     for function in functions_of(candidates.roots()):
         tidy(function)
-        loops = [op for root in candidates.roots(function) for op in reversed(walk(root))]
         changed = False
-        for loop in loops:
-            if isinstance(loop, scf.WhileOp) and (counted := _While(aliases, loop).as_for()):
-                loop, changed = counted, True
-            if isinstance(loop, scf.ForOp):
+        for root in candidates.roots(function):
+            changed |= any(isinstance(op, scf.WhileOp) for op in walk(root))
+            for loop in reversed(find(_counted(aliases, root, root), scf.ForOp)):
                 changed |= solve_inductions(loop)
         if changed:
             tidy(function)
+        if [root for root in candidates.roots(function) if guard_indices(aliases, root)]:
+            tidy(function)
+
+
+def _counted(aliases: Aliases, op: Operation, root: Operation) -> Operation:
+    """Outermost first, so that the range of a counter is known to the loops in it."""
+    new = (isinstance(op, scf.WhileOp) and _While(aliases, op).as_for(Guard(root))) or op
+    for inner in children(new):
+        if inner.regions:
+            _counted(aliases, inner, new if op is root else root)
+    return new
 
 
 @dataclass(frozen=True)
@@ -77,7 +92,7 @@ class _While:
         self._condition, *self._passed = terminator_of(self._before).operands
         self._test = _test_behind(self._condition)
 
-    def as_for(self) -> scf.ForOp | None:
+    def as_for(self, guard: Guard) -> scf.ForOp | None:
         loop, count = self._loop, self._count()
         if count is None:
             return None
@@ -91,12 +106,14 @@ class _While:
             self._test is not self._condition or any(map(is_memref, loop.results))
         ):
             return None
-        plan = _Bounds(loop, count, is_do_while)
-        if not plan.is_exact() or (setup := self._limit_ops(count.limit)) is None:
+        if (setup := self._limit_ops(count.limit)) is None:
             return None
-        builder, outside = Builder.before(loop), {}
-        copy_ops(builder, setup, outside)
-        bounds = plan.emit(builder, outside.get(count.limit, count.limit))
+        copy_ops(Builder.before(loop), setup, outside := dict[SSAValue, SSAValue]())
+        plan = _Bounds(loop, count, outside.get(count.limit, count.limit), is_do_while)
+        if not plan.is_exact(guard):
+            return None
+        guard.enforce()
+        bounds = plan.emit(builder := Builder.before(loop))
         carried, width = self._before.block.args, len(loop.operands)
 
         def body(inner: Builder, at: SSAValue, values: Sequence[SSAValue]) -> list[SSAValue]:
@@ -105,7 +122,8 @@ class _While:
             passed = self._copy(inner, self._before, mapping, None if is_do_while else True)[1:]
             mapping.update(zip(self._after.block.args, passed, strict=True))
             following = self._copy(inner, self._after, mapping, None)
-            following[count.counter.index] = _plus(inner, values[count.counter.index], count.step)
+            position = count.counter.index
+            following[position] = inner.compute("arith.addi", values[position], count.step)
             return following + passed * is_do_while
 
         unset = [zero_of(builder, type) for type in loop.result_types] if is_do_while else []
@@ -217,56 +235,65 @@ def _test_behind(condition: SSAValue) -> SSAValue:
 class _Bounds:
     """The `scf.for` that takes the place of a counting loop."""
 
-    def __init__(self, loop: scf.WhileOp, count: _Count, is_do_while: bool) -> None:
-        self._count, self._is_do_while, self._block = count, is_do_while, cast(Block, loop.parent)
+    def __init__(
+        self, loop: scf.WhileOp, count: _Count, limit: SSAValue, is_do_while: bool
+    ) -> None:
+        self._loop, self._count, self._end, self._is_do_while = loop, count, limit, is_do_while
         self._first = loop.operands[count.counter.index]
         self._integers = integers = Integers()
-        self._start, self._limit = integers.read(self._first), integers.read(count.limit)
+        self._start, self._limit = integers.read(self._first), integers.read(limit)
         self._sign = 1 if count.step > 0 else -1
         # From the limit to the first value of the counter that is too far.
         is_inclusive = count.predicate in ("sle", "sge", "ule", "uge")
         self._shift = self._sign * is_inclusive - count.offset + count.step * is_do_while
         self._span = (self._limit + self._shift - self._start) * self._sign
 
-    def is_exact(self) -> bool:
-        """True if the counter moves towards the limit, and gets there without wrapping."""
-        count, integers = self._count, self._integers
-        bits, past = bits_of(count.counter), self._limit + self._shift
-        tested = self._start + count.offset
-        if count.predicate == "ne":
-            distance = (self._limit - tested) * self._sign
-            if distance.divided_by(abs(count.step)) is None:
-                return False
-            if not integers.reads_as_signed(distance, bits):
-                return False
-        elif count.predicate[1] != ("l" if count.step > 0 else "g"):
+    def is_exact(self, guard: Guard) -> bool:
+        """True if, under the guard, the counter gets to the limit and nothing wraps on the way."""
+        count, first, end, sign = self._count, self._first, self._end, self._sign
+        bits, stride, is_unequal = bits_of(first), abs(count.step), count.predicate == "ne"
+        if max(stride, abs(self._shift), abs(count.offset)) >= 1 << bits - 1:
             return False
-        # The value that fails the test lies between the limit and this one.
-        overshoot = self._limit + count.step - self._sign * (count.predicate[-1] != "e")
-        overshoot = self._limit if count.predicate == "ne" else overshoot
-        if count.predicate[0] == "u":
-            ends = (tested, self._limit) if count.step > 0 else (tested,)
-            lowest = tested if count.step > 0 else overshoot
-            if integers.interval(lowest)[0] < 0:
+        if not is_unequal and count.predicate[1] != ("l" if sign > 0 else "g"):
+            return False
+        # The value that fails the test is at most this far past the limit.
+        overshoot = 0 if is_unequal else count.step - sign * (count.predicate[-1] == "t")
+        sums = [(count.offset, [first]), (overshoot, [end]), (self._shift, [end])]
+        if sign > 0:  # The new loop's counter takes one step past its bound, too.
+            sums += [(self._shift + stride - 1, [end]), (stride * self._is_do_while, [first])]
+        else:
+            sums += [(past - self._shift, [first, end]) for past in (0, stride - 1)]
+        for number, (value, *less) in sums:
+            total = self._integers.read(value) + number - (self._limit if less else 0)
+            if not (self._integers.fits(total, bits) or guard.fits(bits, number, value, *less)):
                 return False
-            if not all(integers.reads_as_signed(end, bits) for end in ends):
-                return False
-        extremes = [tested, self._start + count.step, overshoot, past]
-        extremes.append(self._span - count.step if count.step < 0 else past + (count.step - 1))
-        return all(integers.fits(each, bits) for each in extremes)
+        if is_unequal:
+            distance = (self._limit - self._start - count.offset) * sign
+            low, high = (first, end)[::sign]
+            is_reached = distance.divided_by(stride) is not None
+            return is_reached and guard.exceeds(self._loop, high, low, count.offset * sign)
+        return count.predicate[0] == "s" or (
+            guard.at_least(self._loop, first, -count.offset)
+            and guard.at_least(self._loop, end, max(0, -overshoot))
+        )
 
-    def emit(self, builder: Builder, limit: SSAValue) -> tuple[SSAValue, SSAValue, SSAValue]:
-        type, upper = limit.type, _plus(builder, limit, self._shift)
-        lower = self._first
+    def emit(self, builder: Builder) -> tuple[SSAValue, SSAValue, SSAValue]:
+        lower, upper, type = self._first, self._end, self._end.type
+        if self._shift:
+            upper = _exact(builder, "arith.addi", upper, self._shift)
         if self._sign < 0:
-            lower, upper = builder.constant(0, type), builder.compute("arith.subi", lower, upper)
-        if self._is_do_while and not is_never_negative(self._integers, self._block, self._span - 1):
-            upper = builder.compute("arith.maxsi", upper, _plus(builder, lower, 1))
+            lower, upper = builder.constant(0, type), _exact(builder, "arith.subi", lower, upper)
+        if self._is_do_while and not is_never_negative(
+            self._integers, builder.block, self._span - 1
+        ):
+            upper = builder.compute("arith.maxsi", upper, _exact(builder, "arith.addi", lower, 1))
         return lower, upper, builder.constant(abs(self._count.step), type)
 
     def counter(self, builder: Builder, at: SSAValue) -> SSAValue:
-        return at if self._sign > 0 else builder.compute("arith.subi", self._first, at)
+        return at if self._sign > 0 else _exact(builder, "arith.subi", self._first, at)
 
 
-def _plus(builder: Builder, value: SSAValue, number: int) -> SSAValue:
-    return builder.compute("arith.addi", value, fit(scalar_of(value))(number)) if number else value
+def _exact(builder: Builder, name: str, a: SSAValue, b: Index) -> SSAValue:
+    result = builder.compute(name, a, b)
+    cast(Operation, result.owner).attributes[EXACT] = UnitAttr()
+    return result

@@ -14,15 +14,19 @@ from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from kernelpad.core.diagnostics import line_of
 from kernelpad.core.polynomial import Polynomial
 from kernelpad.core.types import FLOAT_BITS, scalar_of
-from kernelpad.lower.builder import constant_of, walk
+from kernelpad.lower.builder import constant_of, producer, walk
 from kernelpad.lower.loops.aliases import Aliases, Root, allocation_of, root_of
 from kernelpad.lower.loops.effects import Access, accesses_in, is_timeless
 from kernelpad.lower.loops.facts import facts_in
 from kernelpad.lower.loops.inequalities import may_hold_flattened
-from kernelpad.lower.loops.integers import Integers
+from kernelpad.lower.loops.integers import Integers, bits_of
 from kernelpad.lower.loops.shapes import range_of
 from kernelpad.lower.loops.subscripts import FLAT, Subscripts, levels_of
 
+_ONE_TO_ONE = [
+    f"arith.{name}"
+    for name in ("addi", "subi", "xori", "extsi", "extui", "index_cast", "index_castui")
+]
 _SECOND = 1 << 20  # Added to the number of an unknown, for the second access's copy.
 _MAX_QUESTIONS = 600  # For the solver. Past them, any two accesses may meet.
 _MAX_PAIRS = 100_000  # Likewise, of those that are looked at one by one.
@@ -203,14 +207,30 @@ class Dependences:
             if mine is None or theirs is None or not (gap := mine - theirs).is_constant:
                 continue
             # A vector's lanes lie between the counter's steps, so no later step reaches them.
-            if not gap.constant or (step and gap.constant % step):
+            if not gap.constant or (step and gap.constant % step and not self.varies(mine)):
                 return True
         return False
 
     def _offset(self, subscript: Polynomial, counter: BlockArgument) -> Polynomial | None:
-        """None unless the subscript is the counter plus something that stays the same."""
+        """The subscript less the counter, if each value of the counter gives another subscript."""
         offset = subscript - self.integers.read(counter)
-        return None if self.varies(offset) else offset
+        if not self.varies(offset):
+            return offset
+        moving = [m for m in subscript.terms if any(map(self._moves, m))]
+        if len(moving) == 1 and len(moving[0]) == 1:
+            unknown = self.integers.unknowns[moving[0][0]]
+            if unknown.is_opaque and self._follows(cast(list, unknown.sources)[0], counter):
+                return offset
+        return None
+
+    def _follows(self, value: SSAValue, counter: BlockArgument) -> bool:
+        """True if it is one-to-one in the counter, even where it wraps."""
+        while op := producer(value, *_ONE_TO_ONE):
+            moving = [operand for operand in op.operands if operand in self.varying]
+            if len(moving) != 1 or bits_of(value) < bits_of(moving[0]):
+                return False
+            value = moving[0]
+        return value is counter
 
     def _solve(
         self,

@@ -36,7 +36,7 @@ def facts_in(integers: Integers, block: Block, about: Sequence[Polynomial] = ())
         inner = op.parent
     for number in closure(integers, [*about, *counters, *facts.nonnegatives]):
         unknown, name = integers.unknowns[number], Polynomial({(number,): 1})
-        low, high = unknown.certain
+        low, high = unknown.range
         lowers = unknown.lowers or [low] * (abs(low) < _TELLING)
         uppers = unknown.uppers or [high] * (abs(high) < _TELLING)
         facts.nonnegatives += [name - each for each in lowers]
@@ -65,7 +65,7 @@ def _implied(
         yield from _implied(integers, op.operands[0], not holds, depth + 1)
     elif (op := producer(condition, "arith.cmpi")) and bits_of(op.operands[0]) > 1:
         predicate = predicate_of(op) if holds else OPPOSITE[predicate_of(op)]
-        low, high = map(integers.exact, op.operands)
+        low, high = map(integers.read, op.operands)
         if predicate[1] == "g":
             low, high = high, low
         if predicate == "eq":

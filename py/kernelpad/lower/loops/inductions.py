@@ -40,31 +40,37 @@ def solve_inductions(loop: scf.ForOp) -> bool:
         inner = Builder.at_start(loop.body.block, loop)
         for value, at, counter in ((result, builder, None), (now, inner, loop.body.block.args[0])):
             if value.first_use is not None:
-                steps = _resized(at, _steps_to(at, loop, counter), now.type)
+                steps = _steps_to(at, loop, counter, now.type)
                 grown = at.compute("arith.muli", steps, amount)
                 value.replace_all_uses_with(at.compute("arith.addi", first, grown))
         solved = True
     return solved
 
 
-def _steps_to(builder: Builder, loop: scf.ForOp, counter: SSAValue | None) -> SSAValue:
+def _steps_to(
+    builder: Builder, loop: scf.ForOp, counter: SSAValue | None, wanted: Attribute
+) -> SSAValue:
     """How many iterations come before the counter's; with no counter, how many there are."""
     is_unsigned = UNSIGNED in loop.attributes
     end = counter or builder.compute(f"arith.max{'u' if is_unsigned else 's'}i", loop.ub, loop.lb)
-    ends = [end, loop.lb, loop.step]
-    if bits_of(end) < 32 or (is_unsigned and bits_of(end) < 64):
-        cast_name = "arith.index_castui" if is_unsigned else "arith.index_cast"
-        ends = [builder.compute(cast_name, value, type=INDEX) for value in ends]
-    distance = builder.compute("arith.subi", ends[0], ends[1])
-    if constant_of(loop.step) == 1:
-        return distance
-    return builder.compute("arith.divui" if counter else "arith.ceildivui", distance, ends[2])
+    lower, is_unit = loop.lb, constant_of(loop.step) == 1
+    if is_unit and not is_unsigned:  # In this form the prover can read it.
+        end, lower = (_resized(builder, value, wanted) for value in (end, lower))
+    steps = builder.compute("arith.subi", end, lower)
+    if not is_unit:
+        steps = builder.compute("arith.divui" if counter else "arith.ceildivui", steps, loop.step)
+    return _resized(builder, steps, wanted, is_unsigned=True)
 
 
-def _resized(builder: Builder, value: SSAValue, type: Attribute) -> SSAValue:
+def _resized(
+    builder: Builder, value: SSAValue, type: Attribute, *, is_unsigned: bool = False
+) -> SSAValue:
     if value.type == type:
         return value
     if INDEX in (value.type, type):
-        return builder.compute("arith.index_cast", value, type=type)
-    is_wider = INTEGER_BITS[name_of(type)] > bits_of(value)
-    return builder.compute("arith.extsi" if is_wider else "arith.trunci", value, type=type)
+        name = "index_castui" if is_unsigned else "index_cast"
+    elif INTEGER_BITS[name_of(type)] > bits_of(value):
+        name = "extui" if is_unsigned else "extsi"
+    else:
+        name = "trunci"
+    return builder.compute(f"arith.{name}", value, type=type)

@@ -1,8 +1,6 @@
 """Reads integer values as polynomials over unknowns, and knows what bounds each unknown.
 
-A sum or product is read as one only if it does not wrap. That is checked with the constants that
-the program has, and with ordinary values for the sizes that it leaves open. What is divided or
-compared, as a hash is, must fit for any such size of 32 bits.
+A sum or product is read as one only if it cannot wrap: the ranges show that, or a guard tests it.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -18,6 +16,7 @@ from kernelpad.core.types import INDEX, INTEGER_BITS, MAX_ELEMENTS, scalar_of, s
 from kernelpad.frontend.memref import kept_axes, mixed, slice_of
 from kernelpad.frontend.scf import UNSIGNED
 from kernelpad.lower.builder import Builder, Index, constant_of, producer
+from kernelpad.lower.loops import EXACT
 from kernelpad.lower.loops.shapes import range_of
 
 Interval = tuple[int, int]
@@ -25,7 +24,7 @@ Interval = tuple[int, int]
 _RING = {"addi": Polynomial.__add__, "subi": Polynomial.__sub__, "muli": Polynomial.__mul__}
 _SIGNED_CASTS = ("index_cast", "extsi", "trunci")
 _UNSIGNED_CASTS = ("index_castui", "extui")
-_ORDINARY = {32: 1 << 7, 64: 1 << 12}  # The size of an open value, by its width.
+_SMALL = 1 << 12  # An end of a range that is nearer than this may stand in for a bound.
 _MAX_DEPTH, _MAX_TERMS, _MAX_CHOICES = 24, 16, 8
 
 
@@ -33,8 +32,7 @@ _MAX_DEPTH, _MAX_TERMS, _MAX_CHOICES = 24, 16, 8
 class Unknown:
     sources: Sequence[SSAValue] | None  # It changes only when one of these does; None: at will.
     emit: Callable[[Builder], SSAValue]  # Computes it as an index, where its sources are defined.
-    certain: Interval
-    ordinary: Interval
+    range: Interval
     _: KW_ONLY
     lowers: list[Polynomial] = field(default_factory=list)
     uppers: list[Polynomial] = field(default_factory=list)
@@ -65,7 +63,6 @@ class Integers:
     def __init__(self) -> None:
         self.unknowns: list[Unknown] = []
         self._known: dict[Hashable, Polynomial] = {}
-        self._assumed: set[SSAValue] = set()  # Read on the trust that sizes are ordinary.
 
     def read(self, value: Index, depth: int = 0) -> Polynomial:
         if isinstance(value, int):
@@ -75,31 +72,22 @@ class Integers:
             self._known[value] = self._opaque(value) if found is None else found
         return self._known[value]
 
-    def exact(self, value: SSAValue, depth: int = 0) -> Polynomial:
-        polynomial = self.read(value, depth)
-        return self._opaque(value) if value in self._assumed else polynomial
+    def is_opaque(self, value: SSAValue) -> bool:
+        """True if it is read as an unknown of its own, of which only a range is known."""
+        return self.read(value) is self._known.get(("opaque", value))
 
-    def interval(
-        self, polynomial: Polynomial, *, certain: bool = True, cap: int = 1 << 64
-    ) -> Interval:
+    def interval(self, polynomial: Polynomial) -> Interval:
         low = high = 0
         for monomial, coefficient in polynomial.terms.items():
             ends = [coefficient]
             for unknown in map(self.unknowns.__getitem__, monomial):
-                sizes = unknown.certain if certain else unknown.ordinary
-                corners = [a * max(-cap, min(b, cap)) for a, b in product(ends, sizes)]
+                corners = [a * b for a, b in product(ends, unknown.range)]
                 ends = [min(corners), max(corners)]
             low, high = low + ends[0], high + ends[-1]
         return low, high
 
     def fits(self, polynomial: Polynomial, bits: int) -> bool:
-        return _within(self.interval(polynomial, certain=bits < 32), _limits(bits))
-
-    def reads_as_signed(self, polynomial: Polynomial, bits: int) -> bool:
-        """True if the value is the same unsigned: it is not negative, or it is an open size."""
-        if self.interval(polynomial)[0] >= 0:
-            return True
-        return bits >= 32 and self.interval(polynomial, certain=False)[1] >= 0
+        return _within(self.interval(polynomial), _limits(bits))
 
     def size(self, array: SSAValue, axis: int, depth: int = 0) -> Polynomial:
         while (size := shape_of(array.type)[axis]) is None:
@@ -121,14 +109,14 @@ class Integers:
         if dividend.is_constant:
             return Polynomial.of(dividend.constant // divisor)
         if (key := (dividend.key, divisor)) not in self._known:
-            ranges = (self.interval(dividend, certain=each) for each in (True, False))
+            low, high = self.interval(dividend)
             parts = [self.unknowns[number].sources for number in dividend.unknowns]
             unknown = Unknown(
                 None if None in parts else [source for part in parts for source in part or ()],
                 lambda at: at.compute(
                     "arith.floordivsi", at.value(self.write(at, dividend)), divisor
                 ),
-                *((low // divisor, high // divisor) for low, high in ranges),
+                (low // divisor, high // divisor),
             )
             rest = dividend - self.add(key, unknown) * divisor
             unknown.facts += [rest, rest * -1 + (divisor - 1)]
@@ -148,7 +136,7 @@ class Integers:
             elif (times := bound.coefficient(last)).is_constant:
                 unknown, is_rising = self.unknowns[last], times.constant > 0
                 ends = unknown.uppers if is_rising else unknown.lowers
-                if not ends and abs(end := unknown.certain[is_rising]) <= _ORDINARY[64]:
+                if not ends and abs(end := unknown.range[is_rising]) <= _SMALL:
                     ends = [Polynomial.of(end)]
                 choices += [bound + (end - Polynomial({(last,): 1})) * times for end in ends]
         return min(found, key=lambda each: (not each.is_constant, each.constant), default=None)
@@ -168,17 +156,14 @@ class Integers:
         self._known[key] = Polynomial({(len(self.unknowns) - 1,): 1})
         return self._known[key]
 
-    def _name(self, value: SSAValue, certain: Interval, ordinary: Interval) -> Unknown:
+    def _name(self, value: SSAValue, range: Interval) -> Unknown:
         low, high = _limits(bits_of(value))
-        clipped = ((max(low, a), min(high, b)) for a, b in (certain, ordinary))
-        return Unknown([value], lambda builder: to_index(builder, value), *clipped)
+        clipped = max(low, range[0]), min(high, range[1])
+        return Unknown([value], lambda builder: to_index(builder, value), clipped)
 
     def _opaque(self, value: SSAValue) -> Polynomial:
         if (key := ("opaque", value)) not in self._known:
-            certain = ordinary = _own_range(value)
-            if (size := _ORDINARY.get(bits_of(value))) and certain[1] >= MAX_ELEMENTS:
-                ordinary = max(certain[0], -size), size
-            unknown = self._name(value, certain, ordinary)
+            unknown = self._name(value, _own_range(value))
             unknown.is_opaque = True
             self.add(key, unknown)
         return self._known[key]
@@ -189,7 +174,7 @@ class Integers:
             def emit(builder: Builder) -> SSAValue:
                 return builder.compute("memref.dim", array, builder.constant(axis))
 
-            self.add(key, Unknown([array], emit, (0, MAX_ELEMENTS), (0, _ORDINARY[32])))
+            self.add(key, Unknown([array], emit, (0, MAX_ELEMENTS)))
         return self._known[key]
 
     def _expand(self, value: SSAValue, depth: int) -> Polynomial | None:
@@ -211,9 +196,7 @@ class Integers:
         if name in _RING:
             return self._checked(op, _RING[name](*(self.read(o, depth) for o in op.operands)))
         if name in ("minsi", "maxsi"):
-            return self._extreme(
-                value, [self.exact(o, depth) for o in op.operands], name == "minsi"
-            )
+            return self._extreme(value, [self.read(o, depth) for o in op.operands], name == "minsi")
         if name == "select":
             return self._selected(op, depth)
         if name in _SIGNED_CASTS + _UNSIGNED_CASTS:
@@ -226,16 +209,11 @@ class Integers:
             divisor = 1 << divisor
         if name == "shli":
             return self._checked(op, self.read(op.operands[0], depth) * divisor)
-        return self._divided(name, self.exact(op.operands[0], depth), divisor)
+        return self._divided(name, self.read(op.operands[0], depth), divisor)
 
     def _checked(self, op: Operation, result: Polynomial) -> Polynomial | None:
-        bits = bits_of(op.results[0])
-        if len(result.terms) > _MAX_TERMS or not self.fits(result, bits):
-            return None
-        is_sure = _within(self.interval(result, cap=1 << 31), _limits(bits))
-        if not (is_sure and self._assumed.isdisjoint(op.operands)):
-            self._assumed.add(op.results[0])
-        return result
+        is_exact = EXACT in op.attributes or self.fits(result, bits_of(op.results[0]))
+        return result if is_exact and len(result.terms) <= _MAX_TERMS else None
 
     def _selected(self, op: Operation, depth: int) -> Polynomial | None:
         """If the ranges decide it, as in the sign tests of a lowered `mod` or `floordiv`."""
@@ -251,27 +229,24 @@ class Integers:
         holds = less[1] + gap <= more[0]
         if not holds and less[0] + gap <= more[1]:
             return None
-        arm = op.operands[1 if holds else 2]
-        polynomial = self.read(arm, depth)
-        if arm in self._assumed:
-            self._assumed.add(op.results[0])
-        return polynomial
+        return self.read(op.operands[1 if holds else 2], depth)
 
     def _range(self, value: SSAValue, depth: int) -> Interval:
         """A remainder's is narrower than its polynomial shows."""
         op = producer(value, "arith.remsi")
         divisor = (op and constant_of(op.operands[1])) or 0
-        if op and divisor > 0 and self.interval(self.exact(op.operands[0], depth))[0] >= 0:
+        if op and divisor > 0 and self.interval(self.read(op.operands[0], depth))[0] >= 0:
             return 0, divisor - 1
-        return self.interval(self.exact(value, depth))
+        return self.interval(self.read(value, depth))
 
     def _cast(self, op: Operation, is_unsigned: bool, depth: int) -> Polynomial | None:
         source = op.operands[0]
         polynomial, bits = self.read(source, depth), bits_of(source)
-        if bits == 1 or (is_unsigned and not self.reads_as_signed(polynomial, bits)):
+        may_be_negative = EXACT not in op.attributes and self.interval(polynomial)[0] < 0
+        if bits == 1 or (is_unsigned and may_be_negative):
             return None
-        if is_unsigned and self.interval(polynomial)[0] < 0:
-            self._assumed.add(op.results[0])
+        if bits <= bits_of(op.results[0]):
+            return polynomial
         return self._checked(op, polynomial)
 
     def _divided(self, name: str, dividend: Polynomial, divisor: int) -> Polynomial | None:
@@ -291,8 +266,8 @@ class Integers:
 
     def _extreme(self, value: SSAValue, parts: list[Polynomial], is_least: bool) -> Polynomial:
         pick = min if is_least else max
-        ranges = ([self.interval(p, certain=each) for p in parts] for each in (True, False))
-        unknown = self._name(value, *((pick(a[0], b[0]), pick(a[1], b[1])) for a, b in ranges))
+        a, b = map(self.interval, parts)
+        unknown = self._name(value, (pick(a[0], b[0]), pick(a[1], b[1])))
         (unknown.uppers if is_least else unknown.lowers).extend(parts)
         return self.add(value, unknown)
 
@@ -301,15 +276,10 @@ class Integers:
             return None
         lower, upper, step = (self.read(bound, depth) for bound in bounds)
         loop = counter.block.parent_op()
-        if isinstance(loop, scf.ForOp) and UNSIGNED in loop.attributes:
-            is_plain = self.reads_as_signed(upper, bits_of(counter))
-            if not is_plain or self.interval(lower)[0] < 0:
-                return None
-        ranges = [
-            (self.interval(lower, certain=each)[0], self.interval(upper, certain=each)[1] - 1)
-            for each in (True, False)
-        ]
-        unknown = self._name(counter, *((low, max(low, high)) for low, high in ranges))
+        (low, _), (least, high) = self.interval(lower), self.interval(upper)
+        if isinstance(loop, scf.ForOp) and UNSIGNED in loop.attributes and min(low, least) < 0:
+            return None
+        unknown = self._name(counter, (low, max(low, high - 1)))
         unknown.lowers, unknown.uppers = [lower], [upper - 1]
         name = self.add(counter, unknown)
         if step.is_constant and step.constant > 1:

@@ -5,14 +5,16 @@ from dataclasses import dataclass, field
 from typing import cast
 
 from xdsl.dialects import scf
+from xdsl.dialects.builtin import i1
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from kernelpad.core.polynomial import Polynomial
 from kernelpad.core.source_loops import ONE_ITERATION, SourceLoops, location_of
-from kernelpad.core.types import INDEX, MAX_ELEMENTS, scalar_of
+from kernelpad.core.types import INDEX, MAX_ELEMENTS
 from kernelpad.frontend.scf import ParallelOp
 from kernelpad.lower.builder import (
     Builder,
+    as_index,
     body_of,
     constant_of,
     is_outside,
@@ -25,11 +27,13 @@ from kernelpad.lower.builder import (
 from kernelpad.lower.loops.dependence import Dependences
 from kernelpad.lower.loops.edits import erase, hoisted, slice_for
 from kernelpad.lower.loops.effects import accesses_in, is_timeless
-from kernelpad.lower.loops.integers import Integers, Unknown, to_index
+from kernelpad.lower.loops.integers import Integers, Unknown, bits_of, to_index
 from kernelpad.lower.loops.proof import Prover
 from kernelpad.lower.loops.reductions import Reduction, drop_identity
 from kernelpad.lower.loops.shapes import Counted, counters_of, range_of, ranges_of
 from kernelpad.lower.loops.sizes import most
+from kernelpad.lower.loops.zeros import with_signed_zeros
+from kernelpad.lower.trips import trip_count
 
 Range = tuple[SSAValue, SSAValue, SSAValue]
 
@@ -133,7 +137,7 @@ def flatten(nest: Nest, notes: SourceLoops) -> ParallelOp:
     flat = host.insert(ParallelOp(lower, upper, steps, first.detach_region(0), initial))
     flat.attributes |= first.attributes if isinstance(first, scf.ParallelOp) else {}
     replace(first, flat.results)
-    return flat
+    return with_signed_zeros(flat, nest.reductions)
 
 
 class _Axis:
@@ -145,7 +149,7 @@ class _Axis:
         self._bounds = lower, upper, step = cast(Range, range_of(counter))
         self._location = location_of(counter)
         self._is_shifted = counter in nest.extents
-        self._is_guarded = False
+        self._is_guarded = self._is_numbered = False
         if self._is_shifted:
             extent, integers = nest.extents[counter], nest.integers
             self._is_guarded = extent != integers.read(upper) - integers.read(lower)
@@ -153,11 +157,10 @@ class _Axis:
             bounds = [*ends, *(hoisted([step], first) or ())]
         else:
             bounds = hoisted(self._bounds, first) or []
-            is_near = (start := constant_of(lower)) is not None and abs(start) < MAX_ELEMENTS // 2
-            if scalar_of(counter) == "i64" and not is_near:
-                # It may count in a range that an index on the GPU cannot hold.
-                self._is_shifted = True
-                bounds[:2] = host.constant(0), host.compute("arith.subi", bounds[1], bounds[0])
+            if counter.type != INDEX and _may_go_far(nest.integers, self._bounds):
+                self._is_numbered = True
+                count = trip_count(host, *(as_index(_as_index(host, each)) for each in bounds))
+                bounds = host.values([0, count, 1])
         self.range = cast(Range, tuple(_as_index(host, bound) for bound in bounds))
         numbers = list(map(constant_of, self.range))
         self.is_single = None not in numbers and 0 < numbers[1] - numbers[0] <= numbers[2]
@@ -169,14 +172,16 @@ class _Axis:
 
     def place(self, builder: Builder, position: SSAValue) -> Builder:
         """Gives the old counter its value, and gives a builder for where the body goes."""
-        counter, (lower, upper, _) = self.counter, range_of(self.counter) or self._bounds
+        counter, (lower, upper, step) = self.counter, range_of(self.counter) or self._bounds
         value = position
         if self._is_guarded:
             value = position = builder.compute("arith.addi", to_index(builder, lower), position)
             builder = builder.when(builder.compare("slt", position, to_index(builder, upper)))
         if counter.type != INDEX:
             value = builder.compute("arith.index_cast", position, type=counter.type)
-        if self._is_shifted and not self._is_guarded:
+        if self._is_numbered:
+            value = builder.compute("arith.muli", value, step)
+        if self._is_numbered or (self._is_shifted and not self._is_guarded):
             value = builder.compute("arith.addi", lower, value)
         else:
             for cast_back in [use.operation for use in counter.uses]:
@@ -186,6 +191,15 @@ class _Axis:
             counter.name_hint = None  # The constant has other uses.
         counter.replace_all_uses_with(value)
         return builder
+
+
+def _may_go_far(integers: Integers, bounds: Range) -> bool:
+    """True if a counter, or its distance from its start, may not fit an index on the GPU."""
+    lower, upper, step = map(integers.read, bounds)
+    if step.terms == {(): 1}:  # It would take too long to get far from where it starts.
+        return bits_of(bounds[0]) > 32 and not integers.fits(lower, 31)
+    ends = integers.interval(lower)[0], integers.interval(upper)[1]
+    return ends[1] - min(ends[0], 0) > MAX_ELEMENTS
 
 
 def _as_index(builder: Builder, value: SSAValue) -> SSAValue:
@@ -214,12 +228,16 @@ def _end_in_reduce(
     builder.op("scf.reduce", end.operands, (), combiners)
     erase(end)
     for reduction, identity in zip(reductions, identities, strict=True):
-        for select in reduction.forgetful:
-            extreme = Builder.before(select).compute(
-                f"arith.{reduction.kind}", *select.operands[1:]
-            )
-            replace(select, [extreme])
+        for select, running in reduction.forgetful:
+            _keep_nan(select, select.operands[running])
         drop_identity(identity, reduction.kind)
+
+
+def _keep_nan(select: Operation, running: SSAValue) -> None:
+    builder = Builder.before(select)
+    is_nan = builder.compute("math.isnan", running, type=i1)
+    picked = builder.keep(select.clone()).results[0]
+    replace(select, [builder.compute("arith.select", is_nan, running, picked)])
 
 
 def enclose(ops: Sequence[Operation], origin: Operation) -> ParallelOp:

@@ -144,8 +144,8 @@ class _Placer:
     def _launch(self, nest: Nest) -> None:
         first = nest.loops[0]
         if any(reduction.forgetful for reduction in nest.reductions):
-            serial = first.clone()
-            _fall_back_on_nan(self._flatten(nest), serial, nest)
+            _fall_back_on_nan(nest)
+            self._flatten(nest)
         elif not (first.results and self._keep_on_device(first)):
             self._flatten(nest)
 
@@ -217,20 +217,21 @@ def _up_to_its_stores(loop: Counted) -> list[Operation] | None:
     return [*loads, *inside]
 
 
-def _fall_back_on_nan(flat: scf.ParallelOp, serial: Operation, nest: Nest) -> None:
+def _fall_back_on_nan(nest: Nest) -> None:
     """The tree lets a NaN through to its result. Only then does the order matter."""
-    uses = [list(result.uses) for result in flat.results]
-    builder = Builder.after(flat)
+    loop = nest.loops[0]
+    serial, uses = loop.clone(), [list(result.uses) for result in loop.results]
+    builder = Builder.after(loop)
     found_nan = builder.constant(0, i1)
-    for result, reduction in zip(flat.results, nest.reductions, strict=True):
+    for result, reduction in zip(loop.results, nest.reductions, strict=True):
         if reduction.forgetful:
             is_nan = builder.compute("math.isnan", result, type=i1)
             found_nan = builder.compute("arith.ori", found_nan, is_nan)
     again, done = builder.inside(), builder.inside()
     serial.attributes[FALLBACK] = UnitAttr()
     again.op("scf.yield", again.keep(serial).results)
-    done.op("scf.yield", flat.results)
-    choice = builder.op("scf.if", [found_nan], flat.result_types, [again.block, done.block])
+    done.op("scf.yield", loop.results)
+    choice = builder.op("scf.if", [found_nan], loop.result_types, [again.block, done.block])
     for result, old in zip(choice.results, uses, strict=True):
         for use in old:
             use.operation.operands[use.index] = cast(SSAValue, result)

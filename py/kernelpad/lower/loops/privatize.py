@@ -10,7 +10,8 @@ from xdsl.ir import Block, Operation, SSAValue
 from kernelpad.core.types import shape_of
 from kernelpad.core.unit import Unit
 from kernelpad.frontend.scf import UNSIGNED
-from kernelpad.lower.builder import Builder, constant_of, move_before, terminator_of, walk
+from kernelpad.lower.builder import Builder, constant_of, replace, terminator_of, walk
+from kernelpad.lower.loops import FALLBACK
 from kernelpad.lower.loops.candidates import Candidates
 from kernelpad.lower.loops.edits import erase, functions_of, slice_for
 from kernelpad.lower.loops.effects import ALLOCATIONS, Touch
@@ -29,8 +30,8 @@ def privatize(unit: Unit) -> None:
         if op.name not in ALLOCATIONS or op.operands:
             continue
         array = op.results[0]
-        frees = [use.operation for use in array.uses if use.operation.name == "memref.dealloc"]
-        users = {use.operation for use in array.uses} - {*frees}
+        users = {use.operation for use in array.uses if not _is_in_fallback(use.operation)}
+        users = {user for user in users if user.name != "memref.dealloc"}
         touches = [user for user in users if isinstance(user, Touch)]
         is_small = math.prod(size or 1 for size in shape_of(array.type)) <= _MAX_ELEMENTS
         if not (is_small and 0 < len(touches) == len(users)):
@@ -42,24 +43,29 @@ def privatize(unit: Unit) -> None:
         ]
         for at, loop in enumerate(around):
             if _is_filled_first(cast(scf.ForOp, loop), touches):
-                _sink(unit, op, frees, cast(list[scf.ForOp], around[at:]))
+                _sink(unit, op, cast(list[scf.ForOp], around[at:]))
                 break
 
 
-def _sink(
-    unit: Unit, allocation: Operation, frees: Sequence[Operation], loops: Sequence[scf.ForOp]
-) -> None:
+def _is_in_fallback(op: Operation) -> bool:
+    return any(FALLBACK in each.attributes for each in ancestors(op))
+
+
+def _sink(unit: Unit, allocation: Operation, loops: Sequence[scf.ForOp]) -> None:
     """Into the first of the loops, if that makes one of them parallel."""
-    home, body = cast(Operation, allocation.next_op), loops[0].body
-    move_before(cast(Operation, body.block.first_op), [allocation])
+    array, body = allocation.results[0], loops[0].body
+    own = Builder.at_start(body.block, allocation).keep(allocation.clone())
+    array.replace_uses_with_if(own.results[0], lambda use: loops[0].is_ancestor(use.operation))
     prover = Prover(unit)
     if all(prover.verdict(loop).obstacle for loop in loops):
-        move_before(home, [allocation])
+        replace(own, [array])
         return
-    for free in frees:
-        erase(free)
+    users = [use.operation for use in array.uses]
+    if all(user.name == "memref.dealloc" for user in users):
+        for op in (*users, allocation):
+            erase(op)
     if isinstance(allocation, memref.AllocOp):
-        Builder.before(terminator_of(body)).op("memref.dealloc", allocation.results)
+        Builder.before(terminator_of(body)).op("memref.dealloc", own.results)
 
 
 def _is_filled_first(loop: scf.ForOp, touches: Sequence[Touch]) -> bool:

@@ -68,7 +68,9 @@ class Prover:
         type = name_of(reduction.type)
         if self._is_strict and reduction.kind.endswith("f"):
             return "as floats are strict"
-        return f"as {type} rounds coarsely" if reduction.rounds and "16" in type else None
+        if reduction.rounds and "16" in type:
+            return f"as {type} rounds coarsely"
+        return reduction.ordered
 
 
 def _is_plainly_signed(loop: scf.ForOp) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from xdsl.dialects import scf
 from xdsl.ir import BlockArgument, Operation
 
-from kernelpad.core.types import is_memref
+from kernelpad.core.types import MAX_ELEMENTS, is_memref
 from kernelpad.frontend.scf import UNSIGNED
 from kernelpad.lower.builder import body_of, children, constant_of
 from kernelpad.lower.loops import TREE
@@ -77,4 +77,5 @@ def strip_length(outer: Sequence[Counted], loop: Operation) -> int | None:
         return None
     length = THREAD_BUDGET // (1 + iterations(children(loop)))
     is_regular = (constant_of(loop.step) or 0) > 0 and 0 < length < most(loop)
+    is_regular = is_regular and most(loop) * constant_of(loop.step) <= MAX_ELEMENTS
     return length if is_regular and slice_for(loop.operands[:3], outer[0]) is not None else None

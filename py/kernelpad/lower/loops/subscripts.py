@@ -58,8 +58,8 @@ def _has_byte_view(array: SSAValue) -> bool:
 def _anywhere(integers: Integers, op: Operation, array: SSAValue, axis: int) -> Polynomial:
     """A subscript that may be any along the axis. It belongs to the op, not to a value."""
     last = integers.size(array, axis) - 1
-    ranges = ((0, max(0, integers.interval(last, certain=each)[1])) for each in (True, False))
-    unknown = Unknown(None, lambda builder: builder.constant(0), *ranges, uppers=[last])
+    range = 0, max(0, integers.interval(last)[1])
+    unknown = Unknown(None, lambda builder: builder.constant(0), range, uppers=[last])
     return integers.add((op, array, axis), unknown)
 
 

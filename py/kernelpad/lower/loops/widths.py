@@ -19,6 +19,7 @@ from kernelpad.core.unit import Unit
 from kernelpad.frontend.symbols import callee_of
 from kernelpad.lower.builder import (
     Builder,
+    captured_by,
     constant_of,
     find,
     is_outside,
@@ -273,15 +274,24 @@ def needs_wide_indices(loop: Counted) -> bool:
     for op in walk(loop):
         if isinstance(op, memref.StoreOp) and ranges.is_wide(op.value):
             return True
-        if isinstance(op, memref.LoadOp) and op.res.type == INDEX and not _is_address(op.res):
+        if isinstance(op, memref.LoadOp) and op.res.type == INDEX and not is_address(op.res, loop):
             return True
     return False
 
 
-def _is_address(index: SSAValue) -> bool:
+def taken_to_be_narrow(root: Operation) -> list[SSAValue]:
+    """The indices from outside a loop that it will not get in i64."""
+    ranges = _Ranges(root)
+    used = dict.fromkeys((*root.operands, *captured_by(root)))
+    return [value for value in used if value.type == INDEX and not ranges.is_wide(value)]
+
+
+def is_address(index: SSAValue, within: Operation) -> bool:
+    """True if, in this op, it only goes into subscripts and bounds."""
     values = [index]
     for use in (use for value in values for use in value.uses):
-        user = use.operation
+        if not within.is_ancestor(user := use.operation):
+            continue
         if user.name in ("arith.addi", "arith.subi", "arith.muli"):
             values += {*user.results}.difference(values)
         elif isinstance(user, scf.ForOp):
