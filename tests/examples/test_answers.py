@@ -9,7 +9,7 @@ from tests.programs import check_output
 
 TOLERANCE = 1e-4  # Of an array's largest value.
 # The share of pixels that may differ: those on an edge, where rounding decides.
-LONG_AS_WRITTEN = ("heat-3d", "epidemic")
+LONG_AS_WRITTEN = ("heat-3d", "epidemic", "life")
 ON_AN_EDGE = {"mandelbrot": 2e-3, "k-means": 2e-4}
 
 
