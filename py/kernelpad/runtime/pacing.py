@@ -27,7 +27,7 @@ _LATENCY = 0.01  # So much of a wait may be the news on its way.
 _MAX_SLOWNESS = 16  # Beyond this, counted work was held up by something else.
 _MIN_SHARE = 1 / 16  # Of a batch's time, that each of its kernels is taken to have had.
 _MAX_GROWTH = 4  # From one slice to the next.
-_GUESSED_SLICES = 16  # At least, where the data may make the later blocks the slow ones.
+_GUESSED_SLICES = 16  # At least, in the first launch of a kernel whose trip counts are data.
 _MAX_KERNELS = 4096
 
 
@@ -122,7 +122,9 @@ class Slicer:
     def __init__(self, pacer: Pacer, cost: Cost, blocks: int, threads: int) -> None:
         self._clock, self._speed, self._ops = pacer.clock, cost.speed, cost.ops / blocks
         self._fewest = pacer.fewest_blocks(threads)
-        self._most = blocks / _GUESSED_SLICES if cost.speed.is_guessed else blocks
+        # The data may make later blocks the slow ones, so quick slices do not license a huge one.
+        share = max(1 / _GUESSED_SLICES, cost.speed.is_measured * LONG_SECONDS / cost.seconds)
+        self._most = blocks * share if cost.speed.is_guessed else blocks
         self._telling = 0, 0.0  # The blocks and seconds that the whole is judged by.
         self._want(0 if cost.speed.is_unknown else blocks * self._aim() / cost.seconds)
 
