@@ -64,6 +64,11 @@ def test_arithmetic_may_be_reordered_only_under_fastmath(name):
     assert checked(written.replace("FLAGS", "fastmath<fast>"), computed, values)[0].ok
 
 
+def test_the_rounding_of_a_product_may_not_be_lost():
+    written = f"{SCALED}  %minus = arith.negf %p : f32  %y = math.fma %x, %h, %minus : f32"
+    assert not checked(written, "%y = arith.mulf %x, %f0 : f32", [3, 5, 7])[0].ok
+
+
 def test_a_product_may_fuse_into_its_sum():
     written = f"{SCALED}  %y = arith.subf %p, %f3 : f32"
     wide = """%h = arith.constant 0.3 : f32  %three = arith.constant 3.0 : f64

@@ -1,5 +1,8 @@
 """`--check` holds a run against the program as written: its loops, its loads and its async work."""
 
+import gc
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -38,6 +41,7 @@ def little_work(monkeypatch):
     monkeypatch.setattr(as_written, "MOST_WORK", 100)
 
 
+LARGE = "%n = arith.constant 262144 : index  %m = memref.alloc(%n) : !a"
 FILL = function("""%n = memref.dim %a, %c0 : !a
 scf.for %i = %c0 to %n step %c1 {
   memref.store %i3, %a[%i] : !a // HERE
@@ -262,3 +266,17 @@ def test_the_host_may_not_depend_on_an_unwritten_number(use):
     text = function(f"%m = memref.alloc(%c8) : !a\n%x = memref.load %m[%c0] : !a // HERE\n{use}")
     found = failure(text, np.zeros(8, "i4"), device="cpu", check=True)
     assert (found.line, "uninitialised" in found.message) == (line_of(text, "HERE"), True)
+
+
+def test_a_check_frees_its_tables_without_the_cycle_collector():
+    text = kernel("memref.store %id, %m[%g] : !a", 1024, 256, before=LARGE)
+    program, a = kernelpad.compile(text), np.zeros(8, "i4")
+    program.run(a, device="cpu", check=True)
+    gc.disable()
+    tracemalloc.start()
+    try:
+        program.run(a, device="cpu", check=True)
+        assert tracemalloc.get_traced_memory()[0] < 1 << 20
+    finally:
+        tracemalloc.stop()
+        gc.enable()

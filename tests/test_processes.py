@@ -86,6 +86,7 @@ func.func @main(%x: !t, %n: i32) -> !t {
         (1, {}),
         (1, {"keep": True}),
         (1, {"device": "cpu"}),
+        (1, {"check": True}),
         (0, {}),
         (0.5, {}),
     ],

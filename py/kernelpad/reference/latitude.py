@@ -31,9 +31,12 @@ class Latitude:
         """Before the loop passes, any sum may turn out to be part of a reduction."""
         self._is_as_written = is_as_written
         self._ordered: set[Operation] = set()  # The sums that are not plain.
+        self._cancelled: set[Hashable] = set()
         for op in walk(module):
             if op.name in SUMS:
                 self._find_order(op)
+            elif op.name == "math.fma":
+                self._find_exact_product(op)
 
     @property
     def is_compensated(self) -> bool:
@@ -48,6 +51,20 @@ class Latitude:
         for key, sign, path in _terms(op.operands[1], _sign_of_second(op), (op,)):
             if (other := left.get((key, -sign))) is not None:
                 self._ordered.update(other, path)
+                self._cancelled.add(key)
+
+    def _find_exact_product(self, fma: Operation) -> None:
+        """`fma(a, b, -(a * b))` is after the rounding of that very product."""
+        negation = producer(fma.operands[2], "arith.negf")
+        product = negation and producer(negation.operands[0], "arith.mulf")
+        if product and {*product.operands} == {*fma.operands[:2]}:
+            self._cancelled.add(product.results[0])
+
+    def may_fuse(self, product: Operation) -> bool:
+        """Unless it cancels, or is never added, a sum may be waiting for it."""
+        users = [use.operation for use in product.results[0].uses]
+        is_added = any(not is_arithmetic(user) or user.name in (*SUMS, *_MOVES) for user in users)
+        return is_added and product.results[0] not in self._cancelled
 
     def may_regroup(self, op: Operation, *, in_chains: bool) -> bool:
         """A sum that stands alone has only one grouping."""
@@ -64,12 +81,6 @@ def fastmath_of(op: Operation) -> set[str]:
 def is_loose(op: Operation) -> bool:
     """Whether `fastmath` lets it be rewritten as if floats were real numbers."""
     return "reassoc" in fastmath_of(op)
-
-
-def may_fuse(product: Operation) -> bool:
-    """Unless it is only computed with, and never added, a sum may be waiting for it."""
-    users = [use.operation for use in product.results[0].uses]
-    return any(not is_arithmetic(user) or user.name in (*SUMS, *_MOVES) for user in users)
 
 
 def combines(op: Operation) -> bool:

@@ -9,7 +9,7 @@ from kernelpad.core.scalars import Function
 from kernelpad.core.types import FLOAT_BITS, scalar_of
 from kernelpad.core.unit import Options
 from kernelpad.reference.floats import BASIC, EPSILON, FUNCTIONS, ROUND, SMALLEST_NORMAL
-from kernelpad.reference.latitude import SUMS, Latitude, combines, fastmath_of, is_loose, may_fuse
+from kernelpad.reference.latitude import SUMS, Latitude, combines, fastmath_of, is_loose
 from kernelpad.reference.values import Array
 
 _NOISE = 1 << 17
@@ -114,7 +114,7 @@ class Shake(Disturbance):
                 may_move = self._latitude.may_regroup(op, in_chains=is_relaxed)
                 return _ROUNDING * (may_move or is_loose(op))
             case "mulf":
-                may_move = combines(op) or (is_relaxed and may_fuse(op))
+                may_move = combines(op) or (is_relaxed and self._latitude.may_fuse(op))
                 return _ROUNDING * (may_move or bool(fastmath_of(op) & {"reassoc", "contract"}))
             case "fma":
                 return _ROUNDING * (is_relaxed or self._latitude.may_regroup(op, in_chains=False))

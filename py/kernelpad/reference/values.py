@@ -35,6 +35,10 @@ class Storage:
     def __post_init__(self) -> None:
         self.size = math.prod(self.shape)
 
+    def release(self) -> None:
+        """Findings and closures may keep it in a cycle, and its arrays must not wait for that."""
+        self.data, self.unwritten, self.history = np.empty(0), None, {}
+
     def describe(self, position: int) -> str:
         indices = np.unravel_index(position % self.size, self.shape)
         return describe_element(self.name, indices)

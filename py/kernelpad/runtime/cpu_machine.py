@@ -3,7 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 from xdsl.dialects import scf
@@ -38,6 +38,7 @@ class CpuMemory(Memory):
     def __init__(self, queue: Queue, plan: LayoutPlan) -> None:
         super().__init__(queue, plan)
         self.storages: WeakKeyDictionary[Buffer, Storage] = WeakKeyDictionary()
+        self._alive: WeakSet[Storage] = WeakSet()  # A checker's may outlive their buffers.
 
     def allocate(
         self,
@@ -50,11 +51,17 @@ class CpuMemory(Memory):
         view = super().allocate(element, sizes, name, line, layout)
         shape = view.sizes if view.is_whole else (view.buffer.count,)
         self.storages[view.buffer] = Storage(np.empty(0), name, element, shape)
+        self._alive.add(self.storages[view.buffer])
         return view
 
     def free(self, buffer: Buffer) -> None:
         super().free(buffer)
-        del self.storages[buffer]
+        self.storages.pop(buffer).release()
+
+    def release(self) -> None:
+        for storage in self._alive:
+            storage.release()
+        super().release()
 
     async def write(self, view: View, values: Any) -> None:
         view.buffer.check_alive()

@@ -27,6 +27,8 @@ class Outcome:
     stdout: str = ""
     printers: list[tuple[int, Operation]] = field(default_factory=list)  # After their places.
     values: dict[str, Array] = field(default_factory=dict)  # Arrays, and returned numbers.
+    unwritten: dict[str, Array] = field(default_factory=dict)  # Of those arrays that have any.
+    writers: dict[str, Operation | None] = field(default_factory=dict)  # The last of each.
 
     def printer_at(self, place: int) -> Operation:
         printers = self.printers or [(0, self.session.entry.function)]
@@ -71,6 +73,11 @@ class Call:
                 outcome.failure = failure.diagnostic
             if outcome.failure is None or isinstance(machine, CheckedMachine):
                 outcome.values = await session.everything()
+            if isinstance(machine, CheckedMachine):
+                for name, view in session.arrays.items():
+                    outcome.writers[name] = machine.memory.storages[view.buffer].last_writer
+                    if (marks := machine.memory.marks(view)) is not None and marks.any():
+                        outcome.unwritten[name] = marks != 0
         finally:
             with suppress(KernelpadError):
                 await session.close()

@@ -10,7 +10,6 @@ from kernelpad.core.diagnostics import line_of
 from kernelpad.core.types import element_of, name_of
 from kernelpad.reference.values import describe_element
 from kernelpad.runtime.buffers import Array
-from kernelpad.runtime.checked import CheckedMachine
 from kernelpad.runtime.compare import Difference, Printed, close, distance, is_beyond_f32
 from kernelpad.runtime.formatting import exactly
 from kernelpad.runtime.outcome import Outcome
@@ -39,9 +38,7 @@ class Verdict:
     ) -> None:
         """`expected` is the run that looked for faults. For `is_compensated` see `close`."""
         self._expected, self._actual, self._sides = expected, actual, sides
-        self._session, machine = expected.session, expected.session.machine
-        assert isinstance(machine, CheckedMachine)
-        self._memory, self._is_narrowed = machine.memory, is_narrowed
+        self._session, self._is_narrowed = expected.session, is_narrowed
         self.differences: dict[str, Difference] = {}
         self._misshapen: set[str] = set()  # Not to be compared number by number.
         for id in expected.values.keys() & actual.values.keys():
@@ -59,10 +56,9 @@ class Verdict:
         if expected.shape != actual.shape:
             self._misshapen.add(id)
             return
-        element, view = self._element(id), self._session.arrays.get(id)
-        marks = view and self._memory.marks(view)
-        if marks is not None:
-            actual = np.where(marks == 0, actual, expected)
+        element = self._element(id)
+        if (unwritten := self._expected.unwritten.get(id)) is not None:
+            actual = np.where(unwritten, expected, actual)
         is_narrowed = self._is_narrowed and element == "f64"
         suspects = ~close(expected, actual, "f32" if is_narrowed else element, is_compensated)
         if is_narrowed:
@@ -137,7 +133,7 @@ class Verdict:
 
     def _describe_array(self, id: str, where: Array | None) -> tuple[Operation, str]:
         expected, actual = self._expected.values[id], self._actual.values[id]
-        view, entry, name = self._session.arrays.get(id), self._session.entry, id
+        entry, name = self._session.entry, id
         if id.startswith("arg"):
             name = f"%{entry.parameters[int(id.removeprefix('arg'))].name}"
         if where is None:
@@ -149,5 +145,5 @@ class Verdict:
             if where.ndim:
                 count = f"{where.sum()} of its {where.size} elements"
                 how = f" in {count}. The first is {describe_element(name, first)}{how}"
-        writer = view and self._memory.storages[view.buffer].last_writer
+        writer = self._expected.writers.get(id)
         return writer or entry.function, f"{name} differs from {self._sides.expected}{how}"
