@@ -77,6 +77,19 @@ def test_ops_are_completed(pad: Playground):
     assert pad.text().endswith("%x = arith.maxnumf")
 
 
+def test_enter_takes_a_completion_only_if_one_was_picked(pad: Playground):
+    pad.paste("// Typing\n")
+    pad.source.press("ControlOrMeta+End")
+    for typed in ("return", "gpu.barrier", "arith.maxn"):
+        pad.page.keyboard.type(typed)
+        expect(pad.page.get_by_role("option", name=typed).first).to_be_visible()
+        pad.page.wait_for_timeout(200)  # The list ignores keys for a moment after it opens.
+        if typed == "arith.maxn":
+            pad.page.keyboard.press("ArrowDown")
+        pad.page.keyboard.press("Enter")
+    assert pad.text() == "// Typing\nreturn\ngpu.barrier\narith.maxnumf"
+
+
 def test_folding_search_and_brackets(pad: Playground):
     pad.load("squares")
     pad.line(pad.source, "scf.for").click()

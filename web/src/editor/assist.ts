@@ -96,6 +96,8 @@ export function assist(knowledge: Knowledge): Extension {
   return [
     autocompletion({
       icons: false,
+      // Enter makes a new line, unless an arrow key has picked a completion.
+      selectOnOpen: false,
       override: [completeName, (context) => completeOperation(context, knowledge)],
     }),
     goToDefinition(findDefinition),
