@@ -50,8 +50,8 @@ def assert_heat_map(page: Page, picture: np.ndarray, levels: np.ndarray) -> None
     np.testing.assert_allclose(picture[np.ix_(rows, columns)], wanted, atol=2)
 
 
-def nan_marks(page: Page, picture: np.ndarray) -> np.ndarray:
-    return (picture == ImageColor.getrgb(page.evaluate("NAN_COLOUR"))).all(axis=2)
+def marks_of(page: Page, picture: np.ndarray, special: str) -> np.ndarray:
+    return (picture == ImageColor.getrgb(page.evaluate("SPECIAL_COLOURS")[special])).all(axis=2)
 
 
 def line_pixels(picture: np.ndarray) -> np.ndarray:
@@ -62,7 +62,7 @@ def line_pixels(picture: np.ndarray) -> np.ndarray:
 def test_a_heat_map_spans_the_values_and_takes_paint(tint: Tint, dtype: str):
     array = np.random.default_rng(0).permutation(40).reshape(5, 8).astype(dtype) - 30
     drawn, picture = show(tint, array)
-    assert drawn == {"range": [-30, 9], "nan": False}
+    assert drawn == {"range": [-30, 9], "origin": 0, "specials": []}
     assert_heat_map(tint.page, picture, (array + 30) / 39)
 
     dab = {"array": "arg0", "at": [1, 7], "axes": [0, 1], "radius": 1, "value": -69}
@@ -92,7 +92,8 @@ def test_a_slice_of_a_volume_on_a_fixed_range(tint: Tint, dtype: type):
     [
         ([7, 7, 7], [0.5, 0.5, 0.5]),
         ([-3e38, 0, 3e38], [0, 0.5, 1]),
-        ([-np.inf, 1, 2, 3, np.inf], [0, 0, 0.5, 1, 1]),
+        ([-(2.0**-148), 0, 2.0**-149, 2.0**-148], [0, 0.5, 0.75, 1]),
+        ([2**24 - 2, 2**24 - 1, 2**24], [0, 0.5, 1]),
     ],
 )
 @both_painters
@@ -100,12 +101,45 @@ def test_extreme_ranges(tint: Tint, values: list[float], levels: list[float], dt
     assert_heat_map(tint.page, show(tint, dtype([values]))[1], np.array([levels]))
 
 
+@pytest.mark.parametrize(
+    ("dtype", "low"),
+    [("i4", 1_700_000_000), ("i4", -(2**31)), ("i8", 2**63 - 48), ("i8", -(2**60))],
+)
+def test_large_integers_are_told_apart(tint: Tint, dtype: str, low: int):
+    steps = np.arange(48, dtype=dtype).reshape(6, 8)
+    drawn, picture = show(tint, low + steps)
+    assert [int(float(drawn["origin"])) + end for end in drawn["range"]] == [low, low + 47]
+    assert_heat_map(tint.page, picture, steps / 47)
+    if dtype == "i4":
+        _, picture = show(tint, low + steps, range=[low - 0.5, low + 20])
+        assert_heat_map(tint.page, picture, ((steps + 0.5) / 20.5).clip(0, 1))
+
+
 @both_painters
-def test_nan_is_marked_and_left_out_of_the_range(tint: Tint, dtype: type):
-    drawn, picture = show(tint, dtype([[1, 2], [np.nan, 3]]))
-    assert drawn == {"range": [1, 3], "nan": True}
-    marks = nan_marks(tint.page, picture)
-    assert marks[HEIGHT // 2 :, : WIDTH // 2].sum() == marks.sum() > WIDTH * HEIGHT / 8
+def test_special_values_are_marked_and_left_out_of_the_range(tint: Tint, dtype: type):
+    drawn, picture = show(tint, dtype([[-np.inf, 1, np.nan, 3, np.inf]]))
+    assert drawn == {"range": [1, 3], "origin": 0, "specials": ["-inf", "+inf", "NaN"]}
+    for special, left in (("-inf", 0), ("NaN", 64), ("+inf", 128)):
+        marks = marks_of(tint.page, picture, special)
+        assert marks[:, left : left + 32].sum() == marks.sum() > 16 * HEIGHT
+
+
+@pytest.mark.parametrize("shape", [(700, 700), (HEIGHT, 2 * WIDTH)])
+@both_painters
+def test_a_large_heat_map_loses_no_lone_value(tint: Tint, dtype: type, shape: tuple[int, int]):
+    array = np.zeros(shape, dtype)
+    lone = {"NaN": np.nan, "+inf": np.inf, "-inf": -np.inf, -1: 1, 0: -1}
+    places = [(shape[0] * n // 6, shape[1] * n // 6 + n % 2) for n in range(1, 6)]
+    array[*np.transpose(places)] = list(lone.values())
+    _, picture = show(tint, array)
+    stops = tint.page.evaluate("COLOUR_MAP")
+    for name, place in zip(lone, places, strict=True):
+        if isinstance(name, str):
+            found = marks_of(tint.page, picture, name)
+        else:
+            found = (picture == ImageColor.getrgb(stops[name])).all(axis=2)
+        assert found.sum() >= (12 if isinstance(name, str) else 1)
+        assert np.abs(np.argwhere(found) - np.divide(place, shape) * (HEIGHT, WIDTH)).max() < 5
 
 
 @both_painters
@@ -122,13 +156,30 @@ def test_a_line_passes_through_its_values(tint: Tint, dtype: type):
 
 
 @both_painters
-def test_a_long_line_loses_neither_a_spike_nor_a_nan(tint: Tint, dtype: type):
+def test_a_long_line_loses_neither_a_spike_nor_a_special_value(tint: Tint, dtype: type):
     values = np.zeros(160_000, dtype)
-    values[[40_500, 120_500]] = 1, np.nan
+    values[[40_500, 80_500, 100_500, 120_500]] = 1, -np.inf, np.inf, np.nan
     drawn, picture = show(tint, values, kind="line", axes=[0], index=[0])
-    assert drawn == {"range": [0, 1], "nan": True}
+    assert drawn["range"] == [0, 1]
     assert line_pixels(picture)[10:90, 40].all()
-    assert nan_marks(tint.page, picture).any(axis=0).nonzero()[0].tolist() == [120]
+    for special, column in (("-inf", 80), ("+inf", 100), ("NaN", 120)):
+        assert marks_of(tint.page, picture, special).any(axis=0).nonzero()[0].tolist() == [column]
+
+
+def test_the_canvas_is_configured_once(tint: Tint):
+    show(tint, np.zeros((2, 2), np.float32))
+    worker = tint.page.workers[-1]
+    worker.evaluate("""() => {
+      const { configure } = GPUCanvasContext.prototype;
+      self.configured = 0;
+      GPUCanvasContext.prototype.configure = function (how) {
+        self.configured++;
+        return configure.call(this, how);
+      };
+    }""")
+    show(tint, np.zeros((3, 3), np.float32), width=50)
+    assert_heat_map(tint.page, show(tint, np.eye(2, dtype=np.float32))[1], np.eye(2))
+    assert worker.evaluate("self.configured") == 0
 
 
 def test_a_slice_outside_the_array_is_refused(tint: Tint):

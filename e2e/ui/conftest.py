@@ -8,6 +8,11 @@ from playwright.sync_api import Browser, Page
 from e2e.harness.pages import watched_page
 from e2e.ui.playground import WIDE, Playground
 
+FORGET_DRAFTS = """() => {
+  for (const key of Object.keys(localStorage))
+    if (key.startsWith("kernelpad.draft.")) localStorage.removeItem(key);
+}"""
+
 
 @pytest.fixture(scope="session")
 def shared(browser: Browser, site_url: str) -> Iterator[tuple[Playground, list[str]]]:
@@ -32,6 +37,9 @@ def pad(shared: tuple[Playground, list[str]]) -> Iterator[Playground]:
         passes.click()
     if (gpu := pad.role("button", "Use the GPU")).get_attribute("aria-pressed") == "false":
         gpu.click()
+    # A text that has a draft would come back with the inputs of this test.
+    pad.paste("")
+    pad.page.evaluate(FORGET_DRAFTS)
     # In one go, since good news may fade between a look and a click.
     pad.role("button", "Dismiss").evaluate_all("all => all.forEach((each) => each.click())")
     found, problems[:] = problems[:], []

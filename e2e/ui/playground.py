@@ -75,6 +75,14 @@ class Playground:
         self.source.press("ControlOrMeta+End")
         self.page.keyboard.insert_text(text)
 
+    def replace(self, old: str, new: str) -> None:
+        """Everywhere, with the editor's search panel."""
+        self.source.press("ControlOrMeta+F")
+        for name, text in (("Find", old), ("Replace", new)):
+            self.role("textbox", name).fill("")
+            self.role("textbox", name).press_sequentially(text)
+        self.click("replace all", "close")
+
     def open_example(self, position: int) -> None:
         self.click("Examples")
         self.page.locator(".menu-item:visible").nth(position).click()
@@ -138,6 +146,12 @@ class Playground:
         assert box
         x, y = box["x"] + across * box["width"], box["y"] + down * box["height"]
         self.page.mouse.move(x, y, steps=4)
+
+    def drag_on_plot(self, start: tuple[float, float], end: tuple[float, float]) -> None:
+        self.point_at_plot(*start)
+        self.page.mouse.down()
+        self.point_at_plot(*end)
+        self.page.mouse.up()
 
     def pixels(self) -> np.ndarray:
         """The plot as it is on the screen: rows, columns, RGB."""

@@ -37,6 +37,34 @@ def test_check_says_that_all_is_well(pad: Playground):
     expect(verdict).to_be_hidden()
 
 
+def test_what_check_ends_with_is_shown_and_downloaded(pad: Playground):
+    pad.load("scale")
+    array = np.arange(24, dtype=np.float32).reshape(4, 6)
+    pad.upload("a", array)
+    pad.run()
+    pad.role("textbox", "factor value").fill("-3")
+    check(pad, "done")
+    expect(pad.data).to_contain_text("After Check")
+    pad.expect_colour(0.08, 0.12, HIGH)
+    pad.drag_on_plot((0.08, 0.12), (0.92, 0.88))
+    expect(pad.readout).to_have_text("a[3, 5] = -69.0")
+    np.testing.assert_array_equal(pad.shown_array(), array * -3)
+
+    pad.click("Step")
+    expect(pad.data).to_contain_text("After 1 call")
+    np.testing.assert_array_equal(pad.shown_array(), array * -3)
+
+
+def test_an_f64_that_overflows_as_f32_is_not_well(pad: Playground):
+    squaring = program("scale").replace("f32", "f64").replace("%old, %factor", "%old, %old")
+    pad.paste(squaring)
+    pad.upload("a", np.full((4, 6), 1e30))
+    pad.choose_option("As f32")
+    expect(check(pad, "error")).to_contain_text("differ")
+    expect(pad.role("list", "Messages")).to_contain_text(re.compile(r"inf.*1.*e\+60"))
+    assert np.isposinf(pad.shown_array()).all()
+
+
 def test_a_race_is_shown_on_both_lines_and_as_two_threads(pad: Playground):
     pad.paste(RACY)
     expect(check(pad, "error")).to_contain_text("Check found")
@@ -134,9 +162,7 @@ def test_without_webgpu_everything_works_on_the_cpu(new_page, browser_without_we
 
     pad.load("counter")
     pad.role("spinbutton", "Radius").fill("4")
-    pad.point_at_plot(0.25, 0.25)
-    pad.page.mouse.down()
-    pad.page.mouse.up()
+    pad.drag_on_plot((0.25, 0.25), (0.3, 0.25))
     pad.point_at_plot(0.75, 0.25)  # the marker would hide the colour
     pad.expect_colour(0.25, 0.25, HIGH)
     pad.expect_colour(0.75, 0.75, LOW)

@@ -1,13 +1,15 @@
 """Array inputs, plots, tables, play and paint, checked against the pixels on the screen."""
 
 import re
+from decimal import Decimal
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from e2e.ui.playground import HIGH, LOW, MIDDLE, Playground, is_near
 
-NAN_STRIPE = (230, 0, 126)
+NAN_STRIPE, PLUS_STRIPE, MINUS_STRIPE = (230, 0, 126), (255, 106, 0), (0, 162, 255)
 ACCENT = (11, 114, 104)
 
 
@@ -185,10 +187,7 @@ def test_sliders_and_the_brush_are_live_during_play(pad: Playground):
 
     pad.role("textbox", "amount value").fill("0")
     pad.role("spinbutton", "Value").fill("1000")
-    pad.point_at_plot(0.2, 0.26)
-    pad.page.mouse.down()
-    pad.point_at_plot(0.8, 0.26)
-    pad.page.mouse.up()
+    pad.drag_on_plot((0.2, 0.26), (0.8, 0.26))
     pad.expect_colour(0.5, 0.26, HIGH)
     pad.expect_colour(0.5, 0.75, LOW)
     pad.expect_state("running")
@@ -210,13 +209,102 @@ def test_edits_leave_the_pane_coherent(pad: Playground):
     expect_calls(pad, "1")
     expect(pad.data.get_by_text("From before your edit")).to_be_hidden()
 
-    pad.upload("cells", np.ones((32, 32), np.float32))
-    pad.source.press("ControlOrMeta+F")
-    pad.page.keyboard.type("32x32")
-    pad.role("textbox", "Replace").press_sequentially("32x48")
-    pad.click("replace all")
+    pad.replace("32x32", "32x48")
     expect(pad.plot).to_have_accessible_name(re.compile("32.48"))
-    expect(pad.role("combobox", "cells contents")).to_have_value("zeros")
+
+
+def test_a_click_reads_and_a_drag_paints_and_marks_the_array(pad: Playground):
+    pad.load("counter")
+    pad.run()
+    pad.role("spinbutton", "Value").fill("9")
+    painted = pad.data.get_by_text("Painted", exact=True)
+
+    def downloaded_name() -> str:
+        with pad.page.expect_download() as download:
+            pad.click("Download as .npy")
+        return download.value.suggested_filename
+
+    pad.drag_on_plot((0.498, 0.51), (0.502, 0.51))  # A hand that shakes, over the edge of a cell.
+    expect(pad.readout).to_have_text("cells[16, 16] = 1.0")
+    assert (pad.shown_array() == 1).all()
+    assert downloaded_name() == "cells.npy"
+    expect(painted).to_be_hidden()
+
+    pad.drag_on_plot((0.2, 0.51), (0.8, 0.51))
+    expect(painted).to_be_visible()
+    pad.click("Step")
+    expect_calls(pad, "2")
+    assert (pad.shown_array()[16, 6:26] == 10).all()
+    assert downloaded_name() == "cells-painted.npy"
+    pad.click("Reset")
+    expect(pad.data).to_contain_text("Before the first call")
+    expect(painted).to_be_hidden()
+
+
+def test_a_result_takes_no_paint(pad: Playground):
+    pad.paste(
+        """func.func @main() -> tensor<8x8xf32> {
+          %sevens = arith.constant dense<7.0> : tensor<8x8xf32>
+          return %sevens : tensor<8x8xf32>
+        }"""
+    )
+    pad.run()
+    pad.expect_colour(0.5, 0.5, MIDDLE)
+    expect(pad.role("group", "Brush")).to_be_hidden()
+    pad.drag_on_plot((0.2, 0.2), (0.8, 0.8))
+    pad.page.keyboard.press("Space")
+    expect(pad.readout).to_have_text("result0[6, 6] = 7.0")
+    assert (pad.shown_array() == 7).all()
+
+
+def show(pad: Playground, array: np.ndarray) -> None:
+    element = f"{array.dtype.kind}{8 * array.itemsize}"
+    pad.paste(f"func.func @show(%a: memref<{'?x' * array.ndim}{element}>) {{ return }}")
+    expect(pad.role("region", "Inputs")).to_contain_text(element)
+    pad.upload("a", array)
+
+
+def test_special_values_are_seen_and_named(pad: Playground):
+    array = np.ones((700, 700), np.float32)
+    array[[100, 333, 500, 601], [101, 334, 20, 650]] = np.nan, np.nan, np.inf, -np.inf
+    show(pad, array)
+    expect(pad.data.locator(".key")).to_have_text(["NaN", "+inf", "-inf"])
+    pixels = pad.expect_picture(lambda pixels: is_near(pixels, NAN_STRIPE).any())
+    marks = (NAN_STRIPE, np.isnan), (PLUS_STRIPE, np.isposinf), (MINUS_STRIPE, np.isneginf)
+    for colour, is_special in marks:
+        seen = np.argwhere(is_near(pixels, colour)) / pixels.shape[:2]
+        distances = np.abs(seen[:, None] - np.argwhere(is_special(array)) / 700).max(axis=2)
+        assert distances.min(axis=1).max() < 0.04
+        assert ((distances < 0.04).sum(axis=0) >= 9).all()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "low", "high"),
+    [
+        ("f4", -1.380649e-23, -1.380649e-23),
+        ("f4", -1.38069e-23, -1.38061e-23),
+        ("f4", 101325.0, 101325.0625),
+        ("f8", 101325.0, 101325.0000004),
+        ("f8", -1.7e308, 1.7e308),
+        ("i4", 1_700_000_000, 1_700_000_047),
+        ("i8", -(2**62) - 47, -(2**62)),
+    ],
+)
+def test_labels_are_whole_and_tell_the_values_apart(pad: Playground, dtype: str, low, high):
+    show(pad, np.array([[low, high] * 3] * 6, dtype))
+    for kind, axis in (("Heat map", "colour-axis"), ("Line", "y-axis")):
+        pad.click(kind)
+        labels = pad.page.locator(f"#{axis} span")
+        expect(labels.first).to_have_text(re.compile(f"^{str(low)[:2]}"))
+        values = [Decimal(text) for text in labels.all_inner_texts()]
+        assert len(set(values)) == len(values) >= (2 if low < high else 1)
+        ends = Decimal(str(low)), Decimal(str(high))
+        assert all(ends[0] <= value <= ends[1] for value in values)
+        for label in labels.all():
+            expect(label).to_be_in_viewport(ratio=1)
+    if low < high and dtype != "i8":
+        ends = (pad.role("spinbutton", end).input_value() for end in ("From", "To"))
+        assert float(next(ends)) < float(next(ends))
 
 
 def test_a_short_colour_bar_still_gives_a_scale(pad: Playground):

@@ -75,6 +75,18 @@ def test_two_tabs_on_one_draft_keep_both_texts(newcomer: Playground, site_url: s
     expect(second.source).to_have_text("// Shared by the second")
 
 
+def test_a_draft_that_another_tab_deletes_is_not_called_saved(newcomer: Playground, site_url: str):
+    first = newcomer.visit(site_url)
+    first.paste("// Shared")
+    expect(first.page.get_by_text("Draft saved")).to_be_visible()
+    second = Playground(first.page.context.new_page()).visit(site_url)
+    second.click("Drafts", "Delete Shared")
+    expect(first.page.get_by_text("Not saved")).to_be_visible()
+    first.click("Save it again")
+    expect(first.page.get_by_text("Draft saved")).to_be_visible()
+    expect(drafts(first)).to_contain_text(["Shared"])
+
+
 def test_a_full_storage_is_reported_and_loses_nothing(newcomer: Playground, site_url: str):
     pad = newcomer.visit(site_url)
     pad.page.evaluate(

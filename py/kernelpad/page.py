@@ -3,6 +3,8 @@
 import asyncio
 import json
 import math
+import zlib
+from bisect import bisect_right
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
@@ -18,21 +20,23 @@ from kernelpad.core.types import FLOAT_BITS
 from kernelpad.core.unit import Options
 from kernelpad.frontend.dialects import all_op_names
 from kernelpad.frontend.entries import Entry, Parameter, ScalarParameter, default_entry
-from kernelpad.frontend.parts import parts_of
+from kernelpad.frontend.parts import Part, parts_of
 from kernelpad.runtime.device import Device, DeviceError
 
 if TYPE_CHECKING:
     from kernelpad.runtime.check import Report
     from kernelpad.runtime.live import LiveSession
+    from kernelpad.runtime.live_check import CheckedArrays
 
 Json = dict[str, Any]
+_OF_SESSION = ("call", "place", "plane", "read", "paint", "save")
 
 
 class Page:
     def __init__(self, connect: Callable[[], Awaitable[Device]]) -> None:
         self._connect = connect
         self._compile = lru_cache(1)(compile_text)  # A run follows a compile of the same text.
-        self._live: LiveSession | None = None
+        self._live: LiveSession | CheckedArrays | None = None
 
     def ask(self, method: str, request: str) -> str:
         """Needs neither NumPy nor a device."""
@@ -52,17 +56,9 @@ class Page:
             return json.dumps(await answer_page(**arguments))
         if start := {"open": self._open, "check": self._check, "trace": self._trace}.get(method):
             return json.dumps(await start(arguments, blobs))
-        if (live := self._live) is None:
+        if method not in _OF_SESSION or not hasattr(self._live, method):
             raise Fault("No program is open. Run one first.")
-        answers: dict[str, Callable[..., Awaitable[Any]]] = {
-            "call": live.call,
-            "place": live.place,
-            "plane": live.plane,
-            "read": live.read,
-            "paint": live.paint,
-            "save": live.save,
-        }
-        answer = await answers[method](**arguments)
+        answer = await getattr(self._live, method)(**arguments)
         return answer if isinstance(answer, bytes) else json.dumps(answer)
 
     def _describe(self, source: str, **asked: Any) -> Json:
@@ -71,17 +67,19 @@ class Page:
             compiled = self._compile(source, _options(asked))
         except KernelpadError as failure:
             refusal = {"wgsl": {"text": "", "origins": []}, "entries": [], "defaultEntry": None}
-            refusal |= {"explanations": [], "parts": parts, "part": None}
+            refusal |= {"explanations": [], "parts": parts, "part": None, "homes": []}
             return {**_verdict(False, [failure.diagnostic]), **refusal}
         default = default_entry(compiled.entries)
+        homes = _homes(source, parts_of(source))
         return {
             **_verdict(True, compiled.diagnostics),
             "wgsl": vars(compiled.wgsl),
             "explanations": [vars(explanation) for explanation in compiled.explanations],
-            "entries": [_describe_entry(entry) for entry in compiled.entries],
+            "entries": [_describe_entry(entry, homes) for entry in compiled.entries],
             "defaultEntry": default and default.name,
             "parts": parts,
             "part": compiled.part,
+            "homes": list(homes.values()),
         }
 
     async def _open(self, setup: Json, blobs: Sequence[bytes]) -> Json:
@@ -96,13 +94,15 @@ class Page:
         return {**_verdict(True, []), "arrays": self._live.describe_arrays()}
 
     async def _check(self, setup: Json, blobs: Sequence[bytes]) -> Json:
-        from kernelpad.runtime.live_check import describe
+        from kernelpad.runtime.live_check import CheckedArrays, describe
 
         await self._close()  # The device serves one session at a time.
         started = perf_counter()
-        checked = describe(await self._report(setup, blobs))
+        checked = describe(report := await self._report(setup, blobs))
         ms = (perf_counter() - started) * 1000
-        return {**checked, "ms": ms, "arrays": [], "submits": 0, "timeline": []}
+        self._live = CheckedArrays(report)
+        arrays = self._live.describe_arrays()
+        return {**checked, "ms": ms, "arrays": arrays, "submits": 0, "timeline": []}
 
     async def _trace(self, setup: Json, blobs: Sequence[bytes]) -> Json:
         report = await self._report({**setup, "device": "cpu"}, blobs, setup.get("launch", "auto"))
@@ -151,11 +151,26 @@ def _verdict(ok: bool, diagnostics: Sequence[Diagnostic]) -> Json:
     return {"ok": ok, "diagnostics": [asdict(diagnostic) for diagnostic in diagnostics]}
 
 
-def _describe_entry(entry: Entry) -> Json:
+def _homes(source: str, parts: Sequence[Part]) -> dict[int, int]:
+    """For the first line of each program in the text, a digest. Dumps are all of one program."""
+    texts = {part.line: source[slice(*part.extent)] for part in parts if not part.is_dump}
+    if dumps := [part for part in parts if part.is_dump]:
+        texts[dumps[0].line] = ""
+    homes: dict[int, int] = {}
+    copies: dict[int, int] = {}
+    for line, text in sorted(texts.items()) or [(1, source)]:
+        digest = zlib.crc32(text.strip().encode(errors="replace"))
+        copies[digest] = copies.get(digest, -1) + 1
+        homes[line] = digest + (copies[digest] << 32)
+    return homes
+
+
+def _describe_entry(entry: Entry, homes: dict[int, int]) -> Json:
     launch = {"grid": entry.grid or (1, 1, 1), "block": entry.block or (1, 1, 1)}
     return {
         "name": entry.name,
         "line": entry.line,
+        "home": max(bisect_right(list(homes), entry.line) - 1, 0),
         "parameters": [_describe_parameter(parameter) for parameter in entry.parameters],
         "launch": launch if entry.is_kernel else None,
     }

@@ -16,7 +16,7 @@ import type {
 } from "./worker/messages";
 
 export type { Drawn, View } from "./view";
-export { COLOUR_MAP, LINE_MARGIN, NAN_COLOUR } from "./view";
+export { COLOUR_MAP, LINE_MARGIN, SPECIAL_COLOURS, SPECIALS } from "./view";
 export type { Frame, GpuStatus, Scalars } from "./worker/messages";
 
 /** Set by the build; relative to this script. */

@@ -1,12 +1,10 @@
 // The plots' colours, worked out on the CPU as `worker/plot/*.wgsl` work them out on the GPU.
 
-import { COLOUR_MAP, NAN_COLOUR } from "./view";
+import { COLOUR_MAP, SPECIAL_COLOURS, STRIPE_WIDTH } from "./view";
 
 type Range = [number, number];
 
 const SHADES = 1024;
-/** In CSS pixels. */
-const STRIPE_WIDTH = 4;
 
 const channels = (hex: string) => hex.match(/\w\w/g)!.map((digits) => Number.parseInt(digits, 16));
 
@@ -22,7 +20,15 @@ const PALETTE = Uint32Array.from({ length: SHADES + 1 }, (_, shade) => {
   const at = (shade / SHADES) * (STOPS.length - 1);
   return pixelOf(mix(STOPS[Math.floor(at)], STOPS[Math.ceil(at)], at % 1));
 });
-export const NAN_PIXEL = pixelOf(channels(NAN_COLOUR));
+const SPECIAL_PIXELS = Object.values(SPECIAL_COLOURS).map((colour) => pixelOf(channels(colour)));
+const NAN = SPECIAL_PIXELS.length;
+export const NAN_PIXEL = SPECIAL_PIXELS[NAN - 1];
+
+/** Zero for a finite value, else its place in `SPECIALS`, from 1. */
+export function specialOf(value: number): number {
+  if (Number.isFinite(value)) return 0;
+  return Number.isNaN(value) ? NAN : value > 0 ? 2 : 1;
+}
 
 export function finiteRange(values: Iterable<number>): Range {
   let [low, high] = [Infinity, -Infinity];
@@ -37,13 +43,17 @@ export function finiteRange(values: Iterable<number>): Range {
 /** From 0 at the low end of the range to 1 at the high end; far outside it, -1 or 2. Not for NaN. */
 export function levelOf(value: number, range: Range): number {
   if (range[0] === range[1]) return 0.5 + 1.5 * Math.sign(value - range[0]);
-  // Halved, since the range can be wider than the largest f64.
-  const level = (value / 2 - range[0] / 2) / (range[1] / 2 - range[0] / 2);
+  // The range can be wider than the largest f64.
+  const shrink = Number.isFinite(range[1] - range[0]) ? 1 : 0.5;
+  const level = (value * shrink - range[0] * shrink) / (range[1] * shrink - range[0] * shrink);
   return Math.min(Math.max(level, -1), 2);
 }
 
 export const heatPixel = (value: number, range: Range): number =>
   PALETTE[Math.round(Math.min(Math.max(levelOf(value, range), 0), 1) * SHADES)];
 
-export const nanStripes = (x: number, y: number, pixelRatio: number): number =>
-  Math.floor((x + y + 1) / (STRIPE_WIDTH * pixelRatio)) % 3 === 2 ? 0xffffffff : NAN_PIXEL;
+/** Those of an infinity lean the other way, so that colour is not all that tells it from NaN. */
+export function stripes(special: number, x: number, y: number, pixelRatio: number): number {
+  const place = (special === NAN ? x + y + 1 : x - y) / (3 * STRIPE_WIDTH * pixelRatio);
+  return place - Math.floor(place) >= 2 / 3 ? 0xffffffff : SPECIAL_PIXELS[special - 1];
+}

@@ -53,6 +53,8 @@ export type Triple = [number, number, number];
 export interface Entry {
   name: string;
   line: number;
+  /** The index of its program among the compile's `homes`. */
+  home: number;
   parameters: Parameter[];
   /** Set for a lone `gpu.func`, which needs a grid and a block; these are the suggested ones. */
   launch: { grid: Triple; block: Triple } | null;
@@ -90,6 +92,8 @@ export interface Compiled {
   parts: Part[];
   /** The one that was compiled, or `null` if all were, or none. */
   part: number | null;
+  /** A digest of each program in the text, by which it is known when its number changes. */
+  homes: number[];
 }
 
 /** The IR after one pass. The first stage is the parsed source and the last is the WGSL. */
@@ -118,11 +122,14 @@ export type Input =
   /** The index of a `.npy` file among the request's blobs. */
   | { npy: number };
 
+/** An uploaded file, by name, that is no longer stored. Nothing runs in its place. */
+export type Lost = { lost: string };
+
 export interface Setup extends Options {
   source: string;
   entry: string | null;
   /** By position; `null` or a missing one takes its default. */
-  inputs: (Input | null)[];
+  inputs: (Input | Lost | null)[];
   grid?: Triple;
   block?: Triple;
   /** Without WebGPU it is the CPU reference, whatever is asked for. */
@@ -265,22 +272,31 @@ export interface Compiler {
    * Null if the plots' shaders could not read it there.
    */
   place(request: { array: string }): Placement | null;
-  /** As f64: the length of a row, then the values along `axes` at `index` on the other axes. */
+  /**
+   * As f64: the length of a row; an origin; then the values along `axes` at `index` on the other
+   * axes, less that origin.
+   */
   plane(request: { array: string; axes: number[]; index: number[] }): Uint8Array;
   /** The box's values as text, in row-major order. Reads no more than it must. */
   read(request: { array: string; box: Box }): string[];
-  /** Sets the elements within `radius` of `at` (an index per axis), in the plane of `axes`. */
+  /**
+   * Sets the elements within `radius` of `at` (an index per axis), in the plane of `axes`. Gives the
+   * arrays that share that memory.
+   */
   paint(request: {
     array: string;
     at: number[];
     axes: number[];
     radius: number;
     value: number;
-  }): null;
+  }): string[];
   /** The array as a `.npy` file. */
   save(request: { array: string }): Uint8Array;
 
-  /** Ends the session, looks for faults on the CPU, and then compares the GPU's results. */
+  /**
+   * Ends the session, looks for faults on the CPU, and then compares the GPU's results. Its arrays
+   * stay, for anything but `call` and `paint`.
+   */
   check(request: Setup): Outcome;
   /** Records a launch on the CPU: by default the first with a fault, else the first that fits. */
   trace(request: Setup & { launch?: number }): Traced;

@@ -14,8 +14,23 @@ export const COLOUR_MAP = [
   "#fde725",
 ];
 
-/** NaN is drawn in diagonal stripes of this colour and white, like nothing in the map. */
-export const NAN_COLOUR = "#e6007e";
+/**
+ * Values that are on no scale are drawn in white stripes on these colours, like nothing in the map.
+ * Where several meet in a pixel, the last wins.
+ */
+export const SPECIAL_COLOURS = { "-inf": "#00a2ff", "+inf": "#ff6a00", NaN: "#e6007e" };
+export type Special = keyof typeof SPECIAL_COLOURS;
+export const SPECIALS = Object.keys(SPECIAL_COLOURS) as Special[];
+
+/** The plotters number them from 1, and keep a bit for each that they meet. */
+export const specialsIn = (bits: number): Special[] =>
+  SPECIALS.filter((_, place) => bits & (2 << place));
+
+// In CSS pixels.
+export const LINE_WIDTH = 2;
+export const STRIPE_WIDTH = 4;
+/** However small its cell in a heat map, a special value gets a mark this wide. */
+export const MARK_WIDTH = 7;
 
 /** The share of a line plot's height that stays free above the range, and again below it. */
 export const LINE_MARGIN = 0.05;
@@ -45,6 +60,8 @@ export interface View {
 export interface Drawn {
   /** The ends are equal for a constant slice, which is drawn at the middle of the scale. */
   range: [number, number];
-  /** Whether the slice holds a NaN. */
-  nan: boolean;
+  /** What `range` counts from: zero, but for integers that an f64 cannot tell apart. */
+  origin: number;
+  /** Those that the slice holds. */
+  specials: Special[];
 }

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from kernelpad.runtime.tuner import Tuner
 
 Json = dict[str, Any]
+GONE = "That array is gone. Run the program again."
 _MAX_RADIUS = 16384
 
 
@@ -128,14 +129,13 @@ class LiveSession:
         whole = self._view(array)
         starts = [0 if axis in axes else at for axis, at in enumerate(index)]
         sizes = [size if axis in axes else 1 for axis, size in enumerate(whole.sizes)]
-        values = await self._session.read(_part(whole, starts, sizes).along(axes))
-        return np.concatenate([values.shape[-1:], values.reshape(-1)], dtype=np.float64).tobytes()
+        return plane_bytes(await self._session.read(_part(whole, starts, sizes).along(axes)))
 
     async def read(self, array: str, box: Mapping[str, Sequence[int]]) -> list[str]:
         view = _part(self._view(array), box["start"], box["size"])
         is_far = view.buffer.only_on_device and view.length
         values = await (self._read_span(view) if is_far else self._session.read(view))
-        return [exactly(value, view.buffer.element) for value in values.reshape(-1).tolist()]
+        return texts_of(values, view.buffer.element)
 
     async def _read_span(self, view: View) -> Array:
         """Only the words from the window's first element to its last."""
@@ -151,7 +151,7 @@ class LiveSession:
 
     async def paint(
         self, array: str, at: Sequence[float], axes: Sequence[int], radius: float, value: float
-    ) -> None:
+    ) -> list[str]:
         whole, radius = self._view(array), min(abs(radius), _MAX_RADIUS)
         centre = [round(index) for index in at]
         reaches = [math.floor(radius) * (axis in axes) for axis in range(len(whole.sizes))]
@@ -159,7 +159,7 @@ class LiveSession:
         ends = [min(n, c + r + 1) for n, c, r in zip(whole.sizes, centre, reaches, strict=True)]
         sizes = [max(0, end - start) for start, end in zip(starts, ends, strict=True)]
         if 0 in sizes:
-            return
+            return []
         plane, pad = whole.slice(starts, sizes).along(axes), 2 - len(axes)
         plane = plane._replace(sizes=(1,) * pad + plane.sizes, strides=(0,) * pad + plane.strides)
         y, x = [0] * pad + [centre[axis] - starts[axis] for axis in axes]
@@ -176,16 +176,36 @@ class LiveSession:
                 painted = (await memory.read(plane)).copy()
                 painted[(rows - y) ** 2 + (columns - x) ** 2 <= radius**2] = number
                 await memory.write(plane, painted)
+        return [id for id, view in self._session.arrays.items() if view.buffer is buffer]
 
     async def save(self, array: str) -> bytes:
-        file = io.BytesIO()
-        np.save(file, await self._session.read(self._view(array)))
-        return file.getvalue()
+        return npy_bytes(await self._session.read(self._view(array)))
 
     def _view(self, array: str) -> View:
         if (view := self._session.arrays.get(array)) is None:
-            raise Fault("That array is gone. Run the program again.")
+            raise Fault(GONE)
         return view
+
+
+def plane_bytes(values: Array) -> bytes:
+    """Neighbouring integers past 2**53 are one f64, so those are counted from an origin."""
+    origin = 0
+    if values.dtype == np.int64 and values.size:
+        low, high = int(values.min()), int(values.max())
+        if high - low < 2**52 and max(-low, high) > 2**53:
+            origin = low >> 11 << 11  # An f64 holds this exactly.
+            values = values - origin
+    head = [values.shape[-1], origin]
+    return np.concatenate([head, values.reshape(-1)], dtype=np.float64).tobytes()
+
+
+def texts_of(values: Array, element: str) -> list[str]:
+    return [exactly(value, element) for value in values.reshape(-1).tolist()]
+
+
+def npy_bytes(values: Array) -> bytes:
+    np.save(file := io.BytesIO(), values)
+    return file.getvalue()
 
 
 def _part(whole: View, starts: Sequence[int], sizes: Sequence[int]) -> View:
@@ -220,6 +240,11 @@ def _make(parameter: Parameter, wish: Json | None, position: int, blobs: Sequenc
         return parse_scalar(parameter, str(wish["value"]))
     if isinstance(parameter, ArrayParameter) and "npy" in wish:
         return load_npy(bytes(blobs[wish["npy"]]), f"the file for %{parameter.name}")
+    if "lost" in wish:
+        raise Fault(
+            f"this browser no longer has {wish['lost']}, the file for %{parameter.name}. "
+            "Upload it again, or choose a preset."
+        )
     if isinstance(parameter, ArrayParameter) and "preset" in wish:
         return preset_array(
             parameter, wish["preset"], wish.get("seed", position), wish.get("shape")

@@ -1,17 +1,57 @@
 """A check's report as the page shows it. `web/src/protocol.ts` has the shapes."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
+from kernelpad.core.diagnostics import Fault
 from kernelpad.runtime.buffers import Array
-from kernelpad.runtime.check import Report
+from kernelpad.runtime.check import Compared, Report
+from kernelpad.runtime.live import GONE, npy_bytes, plane_bytes, texts_of
 
 Json = dict[str, Any]
 _MOST_PICTURES = 4
 _MOST_CELLS = 96  # Along a side of a picture.
+
+
+class CheckedArrays:
+    """The arrays that a check ended with. The page looks at them as at a `LiveSession`'s."""
+
+    def __init__(self, report: Report) -> None:
+        self._arrays = report.arrays
+
+    async def close(self) -> None:
+        """They are all on the host."""
+
+    def describe_arrays(self) -> list[Json]:
+        return [
+            {"id": id, "name": each.name, "shape": each.final.shape, "element": each.element}
+            for id, each in self._arrays.items()
+        ]
+
+    async def place(self, array: str) -> None:
+        return None
+
+    async def plane(self, array: str, axes: Sequence[int], index: Sequence[int]) -> bytes:
+        hidden = [axis for axis in range(len(index)) if axis not in axes]
+        turned = self._find(array).final.transpose(*hidden, *axes)
+        return plane_bytes(turned[tuple(index[axis] for axis in hidden)])
+
+    async def read(self, array: str, box: Mapping[str, Sequence[int]]) -> list[str]:
+        found = self._find(array)
+        window = (slice(at, at + size) for at, size in zip(box["start"], box["size"], strict=True))
+        return texts_of(found.final[*window, ...], found.element)
+
+    async def save(self, array: str) -> bytes:
+        return npy_bytes(self._find(array).final)
+
+    def _find(self, array: str) -> Compared:
+        if array not in self._arrays:
+            raise Fault(GONE)
+        return self._arrays[array]
 
 
 def diagnostics_of(report: Report) -> list[Json]:

@@ -20,11 +20,8 @@ import { loopMarkers, setExplanations } from "./loop-markers";
 import { mlir } from "./mlir";
 import { offsetOf } from "./positions";
 
-/**
- * `replaced` leaves nothing of the text before, as select all and paste does. `restored` is the
- * undo or redo of that.
- */
-export type Edit = "changed" | "replaced" | "restored";
+/** `replaced` leaves nothing of the text before, as select all and paste does, or undoing that. */
+export type Edit = "changed" | "replaced";
 
 interface Options {
   parent: HTMLElement;
@@ -33,16 +30,12 @@ interface Options {
   onPoint: PointHandler;
 }
 
-function kindOf({ changes, transactions, startState: { doc } }: ViewUpdate): Edit {
+function kindOf({ changes, startState: { doc } }: ViewUpdate): Edit {
   let replaced = false;
   changes.iterChangedRanges((from, to) => {
     replaced ||= doc.sliceString(0, from).trim() === "" && doc.sliceString(to).trim() === "";
   });
-  if (!replaced) return "changed";
-  const isHistory = transactions.some(
-    (made) => made.isUserEvent("undo") || made.isUserEvent("redo"),
-  );
-  return isHistory ? "restored" : "replaced";
+  return replaced ? "replaced" : "changed";
 }
 
 /** Underlines the token at the diagnostic's column, or the line if there is none. */

@@ -21,6 +21,29 @@ export function significant(value: number, digits = 3): string {
   return size !== 0 && (size < 1e-3 || size >= 1e6) ? rounded.toExponential() : String(rounded);
 }
 
+/** How many significant digits tell apart numbers in `range` that are `step` apart. */
+export function digitsFor([low, high]: readonly number[], step = high - low): number {
+  const order = (size: number) => Math.floor(Math.log10(size) + 1e-9);
+  const digits = order(Math.max(Math.abs(low), Math.abs(high))) - order(step) + 1;
+  return Math.min(Math.max(digits || 1, 1), 17);
+}
+
+/** A whole number is written out where that is no longer than its exponent form. */
+export function compact(value: number, digits: number): string {
+  const text = significant(value, digits);
+  const whole = Number(text);
+  return Number.isSafeInteger(whole) && String(whole).length <= text.length ? String(whole) : text;
+}
+
+/** With as few digits as give the same number back, as an f32 if it is one. */
+export function exactly(value: number): string {
+  const narrow =
+    Math.fround(value) === value && !Number.isSafeInteger(value) ? Math.fround : Number;
+  let digits = 1;
+  while (digits < 17 && narrow(Number(value.toPrecision(digits))) !== value) digits++;
+  return compact(value, digits);
+}
+
 export const dimensions = (sizes: readonly number[]): string => sizes.join("×");
 
 export const product = (sizes: readonly number[]): number =>

@@ -2,13 +2,22 @@
 
 import { signal } from "@preact/signals-core";
 import type { Edit } from "../editor/source-editor";
-import { decodeLink, type Shared } from "../link";
+import { decodeLink, encodeLink } from "../link";
 import { byId } from "./dom";
-import { lastProgram, markAsUsersOwn, setUpAutosave, switchDraft } from "./drafts/autosave";
-import { type Draft, listDrafts } from "./drafts/store";
+import {
+  lastProgram,
+  markAsUsersOwn,
+  type Opening,
+  savedProgram,
+  setUpAutosave,
+  switchDraft,
+} from "./drafts/autosave";
+import { type Draft, listDrafts, readTab } from "./drafts/store";
+import { releaseUploads } from "./drafts/uploads";
 import { readText } from "./file-text";
-import { messageOf } from "./format";
+import { messageOf, titleOf } from "./format";
 import { dismiss, notify, reportFailure } from "./notices";
+import { uploadsIn } from "./state/forms";
 import { adjustments, replaceProgram, source, view } from "./state/program";
 
 export const isEmbedded = new URLSearchParams(location.search).has("embed");
@@ -24,21 +33,47 @@ function dropLink(): void {
   if (address.href !== location.href && !isEmbedded) history.replaceState(null, "", address);
 }
 
-function show(program: Shared, draft?: Pick<Draft, "id" | "program">): void {
-  switchDraft(draft);
-  // The editor has one kind of line end, and the compiler's lines have to be its lines.
-  const text = program.source.replace(/\r\n?/g, "\n");
-  replaceProgram({ ...program, source: text });
-  opened.value = { source: text };
+/** The last program with any text to have left the page, draft or not. */
+let left: Opening | undefined;
+
+function replace(next: Opening, text = next.program.source): void {
+  const leaving = switchDraft(next);
+  if (leaving.program.source.trim() !== "") left = leaving;
+  releaseUploads(uploadsIn(next.inputs?.forms));
+  replaceProgram({ ...next, program: { ...next.program, source: text } });
+}
+
+/** The editor has one kind of line end, and the compiler's lines have to be its lines. */
+const withPlainLineEnds = (text: string) => text.replace(/\r\n?/g, "\n");
+
+function show(next: Opening, text = next.program.source): void {
+  replace(next, withPlainLineEnds(text));
+  opened.value = { source: source.peek() };
+}
+
+const fresh = (text: string): Opening => ({
+  program: { source: text, view: { pass: view.peek().pass } },
+});
+
+/** The program that had this text before, so that its inputs and options come back with it. */
+function recognise(text: string): Opening | undefined {
+  const wanted = withPlainLineEnds(text).trim();
+  if (wanted === "") return undefined;
+  const isIt = (known?: Opening) => known?.program.source.trim() === wanted;
+  // Of drafts with one text, the one that this tab has just had.
+  const hasLeft = ({ id }: Draft) => Number(id === left?.id);
+  const shown = savedProgram();
+  const drafts = listDrafts().sort((a, b) => hasLeft(b) - hasLeft(a));
+  return [shown, left?.id === undefined ? left : undefined, ...drafts].find(isIt);
 }
 
 export function openText(text: string): void {
-  show({ source: text, view: { pass: view.peek().pass } });
+  show(fresh(text));
   dropLink();
 }
 
 export function openDraft(draft: Draft): void {
-  show(draft.program, draft);
+  show(draft);
   dropLink();
 }
 
@@ -52,31 +87,43 @@ export async function openExample(url: string): Promise<void> {
   openText(await fetchText(url));
 }
 
-export async function openFile(file: File): Promise<void> {
-  openText(await readText(file));
-  markAsUsersOwn();
+/** A file that has changed since it was last opened becomes a new draft, with the same inputs. */
+function lastVersion(file: string, text: string): Opening | undefined {
+  const found = listDrafts().find(
+    (draft) => draft.file === file && titleOf(draft.program.source) === titleOf(text),
+  );
+  return found && { ...found, id: undefined };
 }
 
-export function edit(text: string, kind: Edit): void {
-  if (kind === "changed") {
-    source.value = text;
-  } else {
-    const draft =
-      kind === "restored" ? listDrafts().find(({ program }) => program.source === text) : undefined;
-    switchDraft(draft);
-    replaceProgram(draft?.program ?? { source: text, view: { pass: view.peek().pass } });
-  }
+export async function openFile(file: File): Promise<void> {
+  const text = await readText(file);
+  const known = recognise(text) ?? lastVersion(file.name, text);
+  show({ ...(known ?? fresh(text)), file: file.name }, text);
   markAsUsersOwn();
   dropLink();
 }
 
+export function edit(text: string, kind: Edit): void {
+  if (kind === "changed") source.value = text;
+  else replace(recognise(text) ?? fresh(text), text);
+  markAsUsersOwn();
+  dropLink();
+}
+
+/** Share leaves its link in the address, and that lacks the uploads of the tab that made it. */
+async function sharedFromHere(): Promise<Opening | undefined> {
+  const tab = isEmbedded ? null : readTab();
+  const link = tab && (await encodeLink(tab.program).catch(() => null));
+  return tab && link === location.hash ? tab : undefined;
+}
+
 /** Says whether the address held a link that opened. */
-async function openLink(): Promise<boolean> {
+async function openLink(isReload: boolean): Promise<boolean> {
   try {
     const program = await decodeLink(location.hash);
     if (!program) return false;
     dismiss("link");
-    show(program);
+    show(isReload ? ((await sharedFromHere()) ?? { program }) : { program });
     return true;
   } catch (error) {
     notify({ topic: "link", text: messageOf(error), problem: true });
@@ -92,7 +139,7 @@ async function openNamedExample(): Promise<boolean> {
   const item = document.querySelector<HTMLElement>(`[data-example="${id}"]`);
   try {
     if (!item) throw new Error("There is none of that name.");
-    show({ source: await fetchText(item.dataset.url!) });
+    show({ program: { source: await fetchText(item.dataset.url!) } });
     return true;
   } catch (error) {
     reportFailure(`The example “${name}” could not be opened.`)(error);
@@ -101,16 +148,12 @@ async function openNamedExample(): Promise<boolean> {
 }
 
 export async function openFirstProgram(): Promise<void> {
-  if (!(await openLink()) && !(await openNamedExample())) {
+  if (!(await openLink(true)) && !(await openNamedExample())) {
     const last = isEmbedded ? undefined : lastProgram();
-    if (last)
-      show(
-        last.program,
-        last.id === undefined ? undefined : { id: last.id, program: last.program },
-      );
-    else show({ source: byId<HTMLTemplateElement>("first-example").content.textContent });
+    const first = byId<HTMLTemplateElement>("first-example").content.textContent;
+    show(last ?? { program: { source: first } });
   }
   if (!isEmbedded) setUpAutosave();
   adjustments.subscribe((count) => count > 0 && dropLink());
-  addEventListener("hashchange", openLink);
+  addEventListener("hashchange", () => openLink(false));
 }

@@ -174,7 +174,7 @@ export class Session {
     const plotter = this.#plotter;
     const drawn = executor.failures.judge(() => {
       emit("picture", plotter.draw(executor.buffer(placement.buffer), placement, view));
-      return plotter.lastDrawn(view);
+      return plotter.lastDrawn(placement, view);
     });
     await Promise.race([executor.pacer.submitted(), drawn]);
     return { drawn };

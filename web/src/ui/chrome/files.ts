@@ -6,6 +6,7 @@ import { bindEnabled, byId, download, onClick, pickFile } from "../dom";
 import { reportFailure } from "../notices";
 import { current, entry, snapshot, source } from "../state/program";
 import { openExample, openFile, openText } from "../workspace";
+import { uploadedNames } from "./share";
 
 const open = (file: File) =>
   openFile(file).catch(reportFailure(`${file.name} could not be opened.`));
@@ -13,6 +14,8 @@ const fileName = (extension: string) => `${entry.value?.name ?? "program"}.${ext
 
 /** The course's page takes a program's link as the solution of a new exercise. */
 async function makeExercise(): Promise<void> {
+  const uploaded = uploadedNames();
+  if (uploaded) throw new Error(`An exercise holds no uploads. Choose a preset for ${uploaded}.`);
   location.assign(`learn.html${await encodeLink(snapshot())}`);
 }
 

@@ -6,8 +6,9 @@ import { writeClipboard } from "../clipboard";
 import { byId, el, onClick } from "../dom";
 import { messageOf, titleOf } from "../format";
 import { copy } from "../notices";
+import { isUpload } from "../state/forms";
 import { entry, settings, snapshot, source } from "../state/program";
-import { choicesOf, isUpload } from "../state/settings";
+import { choicesOf } from "../state/settings";
 
 const LINK_PAUSE_MS = 300;
 
@@ -26,13 +27,18 @@ function embedSnippet(fragment: string): string {
   return frame.outerHTML;
 }
 
-function whatIsLeftOut(): string {
+/** The parameters whose uploads no link can hold, as a list in words. */
+export function uploadedNames(): string {
   const choices = choicesOf(entry.value, settings.value);
-  const names = entry.value?.parameters
-    .filter((_, position) => isUpload(choices[position]))
-    .map(({ name }) => name);
-  if (!names?.length) return "";
-  return `Uploaded arrays are left out of the link. Its reader gets the default for ${new Intl.ListFormat("en").format(names)}.`;
+  const uploaded = entry.value?.parameters.filter((_, position) => isUpload(choices[position]));
+  return new Intl.ListFormat("en").format(uploaded?.map(({ name }) => name) ?? []);
+}
+
+function whatIsLeftOut(): string {
+  const names = uploadedNames();
+  return (
+    names && `Uploaded arrays are left out of the link. Its reader gets the default for ${names}.`
+  );
 }
 
 async function share(): Promise<void> {

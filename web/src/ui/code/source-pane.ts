@@ -4,8 +4,7 @@ import { computed, effect } from "@preact/signals-core";
 import { SourceEditor } from "../../editor/source-editor";
 import type { Diagnostic } from "../../protocol";
 import { bindText, byId } from "../dom";
-import { draftId } from "../drafts/autosave";
-import { unstored } from "../drafts/store";
+import { draftState } from "../drafts/autosave";
 import { titleOf } from "../format";
 import { diagnosticItem, onlyNew } from "../results/diagnostics";
 import { compilerKnowledge } from "../state/knowledge";
@@ -61,9 +60,6 @@ export function setUpSourcePane(): SourceEditor {
 
   setUpParts();
   bindText("program-title", () => titleOf(source.value));
-  bindText("draft-state", () => {
-    if (draftId.value === undefined) return "";
-    return unstored.value.some(({ id }) => id === draftId.value) ? "Not saved" : "Draft saved";
-  });
+  bindText("draft-state", () => draftState.value);
   return editor;
 }

@@ -4,7 +4,7 @@ import { computed } from "@preact/signals-core";
 import { bindShown, byId } from "../dom";
 import { reportFailure } from "../notices";
 import { activity } from "../state/runner";
-import { revision } from "../state/session";
+import { opening, revision, session } from "../state/session";
 import { client } from "../state/worker";
 import { plotted } from "./plot";
 import { coalesced } from "./refresh";
@@ -16,8 +16,15 @@ const USUAL_RADIUS = 1 / 40;
 const input = (id: string) => byId<HTMLInputElement>(id);
 const dabs: Parameters<typeof client.paint>[0][] = [];
 
+/** A result is the program's word, and so is whatever a check ends with. */
+const canPaint = computed(
+  () => plotted.value?.array.id.startsWith("arg") === true && !session.value?.checkedOn,
+);
+
 const flush = coalesced(async () => {
-  await Promise.all(dabs.splice(0).map((dab) => client.paint(dab)));
+  const touched = await Promise.all(dabs.splice(0).map((dab) => client.paint(dab)));
+  const open = session.peek();
+  if (open) session.value = { ...open, painted: [...new Set([open.painted, touched].flat(2))] };
   if (activity.peek() !== "playing") revision.value++;
 }, reportFailure("Painting failed."));
 
@@ -25,7 +32,8 @@ const flush = coalesced(async () => {
 export function paintStroke(from: number[], to: number[]): void {
   const shown = plotted.peek();
   const [value, radius] = [input("brush-value"), input("brush-radius")];
-  if (!shown || !input("brush-on").checked || activity.peek() === "calling") return;
+  if (!shown || !canPaint.peek() || !input("brush-on").checked) return;
+  if (activity.peek() === "calling") return;
   if (!value.reportValidity() || !radius.reportValidity()) return;
 
   const length = Math.hypot(...to.map((end, axis) => end - from[axis]));
@@ -45,7 +53,13 @@ export function paintStroke(from: number[], to: number[]): void {
 }
 
 export function setUpBrush(): void {
-  bindShown("brush", () => plotted.value);
+  bindShown("brush", () => canPaint.value);
+  canPaint.subscribe((can) => {
+    byId("plot-surface").ariaLabel =
+      `Plot. Arrow keys move the marker${can ? ", and Space paints" : ""}.`;
+  });
+  // Dabs that wait are for the arrays that they were made on.
+  opening.subscribe(() => dabs.splice(0));
   computed(() => (plotted.value ? Math.max(...sizesOf(plotted.value)) : 0)).subscribe((longest) => {
     if (longest > 0) input("brush-radius").valueAsNumber = Math.round(longest * USUAL_RADIUS);
   });

@@ -48,16 +48,20 @@ function setUpTransport(): void {
   effect(() => void byId("play").classList.toggle("playing", isPlaying.value));
   bindText("calls", () => {
     if (!session.value) return "";
+    const { checkedOn } = session.value;
+    if (checkedOn) return checkedOn === "gpu" ? "After Check" : "After Check, on the CPU";
     return session.value.calls === 0
       ? "Before the first call"
       : `After ${count(session.value.calls, "call")}`;
   });
 }
 
+const isPainted = computed(() => session.value?.painted.includes(slice.value?.array.id ?? ""));
+
 async function saveArray(): Promise<void> {
   const { id, name } = slice.value!.array;
   download(
-    `${name.replace(/[^\w.-]/g, "") || id}.npy`,
+    `${name.replace(/[^\w.-]/g, "") || id}${isPainted.value ? "-painted" : ""}.npy`,
     (await client.save({ array: id })) as Uint8Array<ArrayBuffer>,
   );
 }
@@ -95,6 +99,7 @@ export function setUpDataPane(): void {
   bindText("data-empty", whyEmpty);
   bindShown("data-options", () => slice.value);
   bindShown("data-stale", () => isOutOfDate.value && session.value?.calls);
+  bindShown("data-painted", () => isPainted.value);
   setUpTransport();
   setUpChoices();
   setUpPlot();

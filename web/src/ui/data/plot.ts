@@ -1,9 +1,9 @@
 // Heat maps and line plots. The worker draws the picture; the frame, axes and colour bar are drawn here.
 
 import { computed, effect, signal } from "@preact/signals-core";
-import { COLOUR_MAP, type Drawn, LINE_MARGIN, NAN_COLOUR } from "../../client";
+import { COLOUR_MAP, type Drawn, LINE_MARGIN, SPECIAL_COLOURS } from "../../client";
 import { theme } from "../chrome/theme";
-import { bindShown, byId } from "../dom";
+import { bindShown, byId, el } from "../dom";
 import { dimensions, messageOf } from "../format";
 import { view } from "../state/program";
 import { activity } from "../state/runner";
@@ -11,7 +11,7 @@ import { revision } from "../state/session";
 import { client } from "../state/worker";
 import { indexTicks, showTicks, valueTicks } from "./axes";
 import { coalesced } from "./refresh";
-import { sizesOf, slice } from "./slice";
+import { type Slice, sizesOf, slice } from "./slice";
 
 /** Cells are square unless that would make the map a sliver. */
 const WIDEST_ASPECT = 6;
@@ -60,6 +60,8 @@ async function draw(canvas: HTMLCanvasElement): Promise<void> {
   drawProblem.value = "";
 }
 
+let labelled: Slice | null = null;
+
 function showFrame(canvas: HTMLCanvasElement): void {
   const [shown, { width, height }] = [plotted.value, size.value];
   if (!shown) return;
@@ -67,21 +69,39 @@ function showFrame(canvas: HTMLCanvasElement): void {
   const isLine = shown.kind === "line";
   const plot = byId("plot");
   plot.dataset.kind = shown.kind;
-  plot.style.setProperty("--plot-width", `${width}px`);
-  plot.style.setProperty("--plot-height", `${height}px`);
   canvas.ariaLabel = `${isLine ? "Line plot" : "Heat map"} of ${shown.array.name}, ${dimensions(sizes)}`;
 
-  const values = drawn.value ? valueTicks(drawn.value.range, height, isLine ? LINE_MARGIN : 0) : [];
-  showTicks(byId("x-axis"), indexTicks(sizes.at(-1)!, width));
-  showTicks(byId("y-axis"), isLine ? values : indexTicks(sizes[0], height));
-  showTicks(byId("colour-axis"), isLine ? [] : values);
+  const values = drawn.value ? valueTicks(drawn.value, height, isLine ? LINE_MARGIN : 0) : [];
+  const axes = {
+    "x-axis": indexTicks(sizes.at(-1)!, width),
+    "y-axis": isLine ? values : indexTicks(sizes[0], height),
+    "colour-axis": isLine ? [] : values,
+  };
+  // The room for labels only grows while one picture is on show, so that Play does not shake it.
+  if (!drawn.value || labelled !== shown) plot.style.cssText = "";
+  labelled = shown;
+  for (const [id, marks] of Object.entries(axes)) {
+    const before = Number(plot.style.getPropertyValue(`--${id}`));
+    plot.style.setProperty(`--${id}`, String(Math.max(showTicks(byId(id), marks), before)));
+  }
+  plot.style.setProperty("--plot-width", `${width}px`);
+  plot.style.setProperty("--plot-height", `${height}px`);
+}
+
+function showKeys(): void {
+  const found = (plotted.value && drawn.value?.specials) || [];
+  const keys = found.map((name) => {
+    const key = el("span", { className: name === "NaN" ? "key" : "key infinite" }, name);
+    key.style.setProperty("--colour", SPECIAL_COLOURS[name]);
+    return key;
+  });
+  byId("special-keys").replaceChildren(...keys.reverse());
 }
 
 export function setUpPlot(): void {
   const canvas = byId<HTMLCanvasElement>("plot-canvas");
   client.attachCanvas(canvas);
   byId("colour-bar").style.background = `linear-gradient(to top, ${COLOUR_MAP.join(", ")})`;
-  byId("nan-key").style.setProperty("--nan", NAN_COLOUR);
 
   new ResizeObserver(([{ contentRect }]) => {
     room.value = { width: Math.floor(contentRect.width), height: Math.floor(contentRect.height) };
@@ -104,5 +124,5 @@ export function setUpPlot(): void {
   effect(() => showFrame(canvas));
   bindShown("plot", () => plotted.value);
   bindShown("plot-frame", () => drawn.value && !drawProblem.value);
-  bindShown("nan-key", () => plotted.value && drawn.value?.nan);
+  effect(showKeys);
 }

@@ -18,6 +18,8 @@ const ARROWS: Record<string, number[]> = {
   ArrowRight: [0, 1],
 };
 const SHIFT_STRIDE = 10;
+/** A press that moves less than this, in pixels, is a click. */
+const LEAST_DRAG = { mouse: 5, touch: 12 };
 
 /** An index for each shown axis. */
 const cell = signal<number[] | null>(null);
@@ -44,19 +46,36 @@ async function readValue(): Promise<void> {
   readout.textContent = `${shown.array.name}[${box.start.join(", ")}] = ${value}`;
 }
 
+function isDrag(from: PointerEvent, to: PointerEvent): boolean {
+  const [across, down] = [to.clientX - from.clientX, to.clientY - from.clientY];
+  // A finger that goes up or down is about to scroll the page.
+  if (to.pointerType === "touch")
+    return Math.abs(across) >= Math.max(LEAST_DRAG.touch, Math.abs(down));
+  return Math.hypot(across, down) >= LEAST_DRAG.mouse;
+}
+
 function followPointer(surface: HTMLElement): void {
+  /** Until it turns into a drag. */
+  let press: PointerEvent | null = null;
   surface.onpointerdown = (event) => {
     if (event.button !== 0) return;
     surface.setPointerCapture(event.pointerId);
     cell.value = cellUnder(event, surface);
-    // A finger may be about to scroll the page.
-    if (event.pointerType !== "touch") paintStroke(cell.value, cell.value);
+    press = event;
   };
   surface.onpointermove = (event) => {
     const [from, to] = [cell.peek(), cellUnder(event, surface)];
-    if (String(from) === String(to)) return;
-    cell.value = to;
-    if (surface.hasPointerCapture(event.pointerId)) paintStroke(from ?? to, to);
+    const hasMoved = String(from) !== String(to);
+    if (hasMoved) cell.value = to;
+    if (!surface.hasPointerCapture(event.pointerId)) return;
+    if (press && isDrag(press, event)) {
+      const start = cellUnder(press, surface);
+      press = null;
+      paintStroke(start, start);
+      paintStroke(start, to);
+    } else if (!press && hasMoved) {
+      paintStroke(from ?? to, to);
+    }
   };
   surface.onpointerleave = ({ pointerType }) => {
     if (pointerType !== "touch") cell.value = null;

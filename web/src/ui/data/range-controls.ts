@@ -2,14 +2,17 @@
 
 import { effect } from "@preact/signals-core";
 import { nice } from "d3-array";
+import type { Drawn } from "../../view";
 import { bindShown, byId } from "../dom";
-import { significant } from "../format";
+import { compact, digitsFor, exactly } from "../format";
 import { changeView, view } from "../state/program";
 import { drawn, plotted } from "./plot";
 
 /** To about a thousandth of the range, outwards, so that 3e-11 to 0.9996 reads as 0 to 1. */
-function rounded([low, high]: [number, number]): number[] {
-  return low < high ? nice(low, high, 1000) : [low, high];
+function rounded({ range, origin }: Drawn): number[] {
+  const [low, high] = range.map((end) => end + origin);
+  const wider = low < high ? nice(low, high, 1000) : [];
+  return wider.length > 0 && wider.every(Number.isFinite) ? wider : [low, high];
 }
 
 export function setUpRangeControls(): void {
@@ -26,7 +29,7 @@ export function setUpRangeControls(): void {
 
   low.oninput = high.oninput = fix;
   automatic.onchange = () => {
-    const [from, to] = rounded(drawn.peek()?.range ?? [0, 1]);
+    const [from, to] = drawn.value ? rounded(drawn.value) : [0, 1];
     changeView({
       range: automatic.checked ? undefined : [from, to > from ? to : from + (Math.abs(from) || 1)],
     });
@@ -35,9 +38,12 @@ export function setUpRangeControls(): void {
   bindShown("range", () => plotted.value);
   effect(() => {
     automatic.checked = !view.value.range;
-    const ends = view.value.range ?? (drawn.value && rounded(drawn.value.range));
+    const ends = view.value.range ?? (drawn.value && rounded(drawn.value));
     if (!ends || [low, high].some((input) => input === document.activeElement)) return;
-    [low.value, high.value] = ends.map((end) => significant(end, 8));
+    const digits = Math.min(digitsFor(ends) + 4, 17);
+    [low.value, high.value] = ends.map((end) =>
+      ends[0] < ends[1] ? compact(end, digits) : exactly(end),
+    );
     byId("range-hint").hidden = true;
   });
 }

@@ -9,7 +9,6 @@ import { coalesced, whenValuesChange } from "./refresh";
 import { boxAt, type Slice, sizesOf, slice } from "./slice";
 
 const ROW_PIXELS = 24;
-const HEADER_PIXELS = 64;
 /** Browsers cap an element's size. Past this, a pixel of scrolling is more than a pixel of table. */
 const MOST_SCROLL_PIXELS = 8_000_000;
 
@@ -19,6 +18,9 @@ const tabled = computed(() =>
 
 /** Wide enough for the longest number of the type. */
 const columnPixels = ({ array }: Slice) => (/64|index/.test(array.element) ? 192 : 124);
+
+/** Wide enough for the last row's number. */
+const headerPixels = (rows: number) => Math.max(64, 8 * String(rows - 1).length + 12);
 
 /** The cells of one axis that fit in `room`, and how far the table has to be able to scroll. */
 function windowOf(cells: number, pixels: number, room: number, scrolled: number) {
@@ -43,7 +45,7 @@ async function render(scroller: HTMLElement): Promise<void> {
   const columns = windowOf(
     columnCount,
     columnPixels(shown),
-    clientWidth - HEADER_PIXELS,
+    clientWidth - headerPixels(rowCount),
     scrollLeft,
   );
   Object.assign(byId("table-extent").style, {
@@ -57,14 +59,15 @@ async function render(scroller: HTMLElement): Promise<void> {
 
   function cell(row: number, column: number): HTMLElement {
     const text = values[isTransposed ? column * rows.size + row : row * columns.size + column];
-    return el("td", { className: /nan/i.test(text) ? "nan" : "", title: text }, text);
+    return el("td", { className: /nan|inf/i.test(text) ? "special" : "", title: text }, text);
   }
   const header = (index: number) =>
     el("th", { scope: "col" }, shown.axes.length > 1 ? String(index) : "value");
 
   const table = byId("table");
   table.ariaLabel = `Values of ${shown.array.name}`;
-  table.style.width = `${HEADER_PIXELS + columns.size * columnPixels(shown)}px`;
+  table.style.width = `${headerPixels(rowCount) + columns.size * columnPixels(shown)}px`;
+  table.style.setProperty("--header", `${headerPixels(rowCount)}px`);
   table.replaceChildren(
     el("thead", {}, el("tr", {}, el("td"), ...columns.indices.map(header))),
     el(
@@ -85,7 +88,6 @@ async function render(scroller: HTMLElement): Promise<void> {
 export function setUpTable(): void {
   const scroller = byId("table-scroller");
   scroller.style.setProperty("--row", `${ROW_PIXELS}px`);
-  scroller.style.setProperty("--header", `${HEADER_PIXELS}px`);
   bindShown("table-scroller", () => tabled.value);
 
   const refresh = coalesced(() => render(scroller), reportFailure("The array could not be read."));

@@ -1,8 +1,10 @@
 import type { ArrayParameter, Preset } from "../../protocol";
 import { el, icon, pickFile } from "../dom";
+import { keepUpload } from "../drafts/autosave";
+import { addUpload } from "../drafts/uploads";
 import { dimensions } from "../format";
 import { reportFailure } from "../notices";
-import { isUpload } from "../state/settings";
+import { isUpload, type Upload } from "../state/forms";
 import { checkedText, field, parseSizes, type Slot } from "./field";
 
 const PRESETS: Record<Preset, string> = {
@@ -11,8 +13,6 @@ const PRESETS: Record<Preset, string> = {
   ramp: "Ramp",
   blob: "Blob",
 };
-
-let uploads = 0;
 
 function shapeProblem({ shape }: ArrayParameter, text: string): string | null {
   const sizes = parseSizes(text);
@@ -30,6 +30,8 @@ export function arrayField(parameter: ArrayParameter, slot: Slot, position: numb
   const first = slot.get();
   /** Outlives an upload, for when the user goes back to a preset. */
   let recipe = first && "preset" in first ? first : { preset: parameter.default };
+  /** And this outlives a preset, which one arrow key is enough to choose. */
+  let uploaded = isUpload(first) ? first : null;
 
   function change(changes: Partial<typeof recipe>): void {
     recipe = { ...recipe, ...changes };
@@ -41,14 +43,20 @@ export function arrayField(parameter: ArrayParameter, slot: Slot, position: numb
 
   async function upload(): Promise<void> {
     const file = await pickFile(".npy");
-    const bytes = new Uint8Array(await file.arrayBuffer());
-    slot.set({ file: file.name, bytes, serial: uploads++ });
+    use(addUpload(file.name, new Uint8Array(await file.arrayBuffer())));
+  }
+
+  function use(file: Upload): void {
+    uploaded = file;
+    slot.set(file);
+    keepUpload();
     refresh();
   }
 
   const select = el("select", {
     ariaLabel: `${name} contents`,
-    onchange: () => change({ preset: select.value as Preset }),
+    onchange: () =>
+      select.value === "file" ? use(uploaded!) : change({ preset: select.value as Preset }),
   });
   const uploadButton = el(
     "button",
@@ -77,17 +85,16 @@ export function arrayField(parameter: ArrayParameter, slot: Slot, position: numb
   const shapeLabel = labelled("Shape", shape.input);
 
   function refresh(): void {
-    const choice = slot.get();
-    const file = isUpload(choice) ? choice.file : null;
+    const isFile = isUpload(slot.get());
     const options = Object.entries(PRESETS).map(
       ([value, label]) => new Option(label, value, false, value === recipe.preset),
     );
     select.replaceChildren(
       ...options,
-      ...(file === null ? [] : [new Option(file, "file", false, true)]),
+      ...(uploaded ? [new Option(uploaded.file, "file", false, isFile)] : []),
     );
-    seedLabel.hidden = file !== null || recipe.preset !== "noise";
-    shapeLabel.hidden = file !== null || !parameter.shape.includes(null);
+    seedLabel.hidden = isFile || recipe.preset !== "noise";
+    shapeLabel.hidden = isFile || !parameter.shape.includes(null);
   }
 
   refresh();

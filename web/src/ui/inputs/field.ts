@@ -1,20 +1,25 @@
 // What the fields of the inputs form share.
 
-import type { Entry, Parameter } from "../../protocol";
+import type { Entry } from "../../protocol";
 import { el } from "../dom";
+import type { Choice } from "../state/forms";
 import { changeSettings, settings } from "../state/program";
-import { type Choice, keyOf } from "../state/settings";
+import { amended, choicesOf } from "../state/settings";
 
 export interface Slot {
   get(): Choice | null;
   set(choice: Choice): void;
 }
 
-export function slotOf(entry: Entry, parameter: Parameter): Slot {
-  const key = keyOf(entry, parameter);
+export function slotOf(entry: Entry, position: number): Slot {
   return {
-    get: () => settings.peek().choices[key] ?? null,
-    set: (choice) => changeSettings({ choices: { ...settings.peek().choices, [key]: choice } }),
+    get: () => choicesOf(entry, settings.peek())[position],
+    set(choice) {
+      const forms = amended(settings.peek(), entry, ({ fields }) => ({
+        fields: fields.map((field, at) => (at === position ? { ...field, choice } : field)),
+      }));
+      changeSettings({ forms });
+    },
   };
 }
 

@@ -1,11 +1,13 @@
 // The form made from the entry's signature.
 
 import { computed, effect } from "@preact/signals-core";
-import type { Entry, Triple } from "../../protocol";
+import type { Entry } from "../../protocol";
 import { bindShown, bindText, byId, el } from "../dom";
 import { dimensions } from "../format";
+import { formOf } from "../state/forms";
 import { accepted, changeSettings, entry, generation, latest, settings } from "../state/program";
 import { inputProblems } from "../state/session";
+import { amended } from "../state/settings";
 import { arrayField } from "./array-field";
 import { checkedText, field, parseSizes, slotOf } from "./field";
 import { scalarField } from "./scalar-field";
@@ -15,11 +17,11 @@ const LAUNCH_FIELDS = {
   block: { label: "Block", meaning: "threads in x×y×z" },
 };
 
-function launchField(which: "grid" | "block", suggested: Triple): HTMLElement {
+function launchField(chosen: Entry, which: "grid" | "block"): HTMLElement {
   const { label, meaning } = LAUNCH_FIELDS[which];
   const { input, hint } = checkedText({
     label,
-    value: dimensions(settings.peek()[which] ?? suggested),
+    value: dimensions(formOf(settings.peek(), chosen)?.[which] ?? chosen.launch![which]),
     check(text) {
       const sizes = parseSizes(text);
       return sizes && sizes.length <= 3 && !sizes.includes(0)
@@ -28,7 +30,7 @@ function launchField(which: "grid" | "block", suggested: Triple): HTMLElement {
     },
     commit(text) {
       const [x, y = 1, z = 1] = parseSizes(text)!;
-      changeSettings({ [which]: [x, y, z] });
+      changeSettings({ forms: amended(settings.peek(), chosen, () => ({ [which]: [x, y, z] })) });
     },
   });
   return field(label, meaning, el("div", { className: "controls" }, input), hint);
@@ -37,9 +39,9 @@ function launchField(which: "grid" | "block", suggested: Triple): HTMLElement {
 function fieldsOf(chosen: Entry): HTMLElement[] {
   const { launch, parameters } = chosen;
   return [
-    ...(launch ? [launchField("grid", launch.grid), launchField("block", launch.block)] : []),
+    ...(launch ? [launchField(chosen, "grid"), launchField(chosen, "block")] : []),
     ...parameters.map((parameter, position) => {
-      const slot = slotOf(chosen, parameter);
+      const slot = slotOf(chosen, position);
       return parameter.kind === "scalar"
         ? scalarField(parameter, slot)
         : arrayField(parameter, slot, position);
@@ -76,14 +78,19 @@ function setUpEntrySelect(): void {
     );
     select.replaceChildren(...(entry.value ? [] : [prompt]), ...options);
   });
-  select.onchange = () =>
-    changeSettings({ entry: select.value, grid: undefined, block: undefined });
+  select.onchange = () => changeSettings({ entry: select.value });
 }
 
 export function setUpInputsPane(): void {
   setUpEntrySelect();
   // The form is made anew only for a new signature, so that a compile takes no focus from it.
-  const signature = computed(() => JSON.stringify([generation.value, { ...entry.value, line: 0 }]));
+  const signature = computed(() =>
+    JSON.stringify([
+      generation.value,
+      accepted.value?.result.homes.length,
+      { ...entry.value, line: 0 },
+    ]),
+  );
   signature.subscribe(() =>
     byId("fields").replaceChildren(...(entry.value ? fieldsOf(entry.value) : [])),
   );

@@ -3,7 +3,7 @@
 import { finiteRange, heatPixel, mix, NAN_PIXEL, pixelOf } from "../../colour-scale";
 import type { Difference } from "../../protocol";
 import { el } from "../dom";
-import { count, dimensions, product, significant } from "../format";
+import { compact, count, digitsFor, dimensions, exactly, product, significant } from "../format";
 
 type Cells = Difference["actual"];
 
@@ -48,10 +48,13 @@ export function differenceFigure(difference: Difference): HTMLElement {
       el(
         "p",
         { className: "aside" },
-        cells.includes(null) ? `${scale}; pink is not finite` : scale,
+        [scale, cells.includes(null) && "pink is not finite"].filter(Boolean).join("; "),
       ),
     );
-  const scale = range.map((end) => significant(end)).join(" to ");
+  const scale =
+    range[0] < range[1]
+      ? range.map((end) => compact(end, digitsFor(range) + 2)).join(" to ")
+      : exactly(range[0]);
   const amount = `${wrong.toLocaleString("en")} of ${count(product(shape), "element")}`;
   return el(
     "figure",
@@ -64,6 +67,6 @@ export function differenceFigure(difference: Difference): HTMLElement {
     ),
     panel("GPU", actual, heat, scale),
     panel("Reference", expected, heat, scale),
-    panel("Difference", distance, alarm, `up to ${significant(worst)}`),
+    panel("Difference", distance, alarm, worst > 0 ? `up to ${significant(worst)}` : ""),
   );
 }

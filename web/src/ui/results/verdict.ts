@@ -30,7 +30,7 @@ function detail({ ok, onCpu, findings }: Checked): string {
       : `No race, stray access, uninitialised read or missed barrier in ${count(threads, "thread")}.`;
   const compared = onCpu
     ? "It ran on the CPU reference alone, so no GPU results were compared."
-    : `The GPU's output${arrays > 0 ? ` and ${count(arrays, "array")} match` : " matches"} the CPU reference.`;
+    : `The GPU's output${arrays > 0 ? ` and ${count(arrays, "array")} match` : " matches"} the CPU reference${faults > 0 ? ", but for the warnings" : ""}.`;
   return faults > 0 ? compared : `${searched} ${compared}`;
 }
 

@@ -3,7 +3,9 @@
 import { batch, effect, signal } from "@preact/signals-core";
 import { Stopped } from "../../client";
 import { type Compiled, type Diagnostic, type Options, OWN_FAULT } from "../../protocol";
+import { loadUploads } from "../drafts/uploads";
 import { messageOf } from "../format";
+import { uploadsIn } from "./forms";
 import { accepted, generation, latest, options, settings, source } from "./program";
 import { bind } from "./settings";
 import { client } from "./worker";
@@ -29,6 +31,7 @@ async function ask(text: string, asked: Options): Promise<Compiled> {
       defaultEntry: null,
       parts: [],
       part: null,
+      homes: [],
     };
     return { ok: false, diagnostics: [diagnosticOf(error)], ...nothing };
   }
@@ -39,7 +42,11 @@ async function compileAndPublish(text: string, asked: Options, program: number):
   // A crash may have had another cause than this text, so Run tries again.
   const crashed = known?.result.diagnostics.some(({ message }) => message.startsWith(OWN_FAULT));
   if (known?.source === text && known.options === asked && !crashed) return known.result;
-  const result = await ask(text, asked);
+  // With a draft's uploads at hand, whatever follows a compile can make the arrays at once.
+  const [result] = await Promise.all([
+    ask(text, asked),
+    loadUploads(uploadsIn(settings.peek().forms)),
+  ]);
   batch(() => {
     started.value = true;
     if (program !== generation.peek()) return;

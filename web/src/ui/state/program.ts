@@ -4,8 +4,15 @@ import { batch, computed, signal } from "@preact/signals-core";
 import { optionsOf, type Shared } from "../../link";
 import type { Compiled, Options } from "../../protocol";
 import { byValue } from "./by-value";
+import { type Forms, isFilledIn } from "./forms";
 import { entryOf, type Settings, settingsOf, storable } from "./settings";
 import { checkedView, type ViewSettings } from "./view";
+
+/** All that a draft keeps: what a link would, and the forms once any is filled in. */
+export interface Work {
+  program: Shared;
+  inputs?: Forms;
+}
 
 export interface Compilation {
   source: string;
@@ -14,7 +21,7 @@ export interface Compilation {
 }
 
 export const source = signal("");
-export const settings = signal<Settings>({ choices: {} });
+export const settings = signal<Settings>({ homes: [], forms: [] });
 /** The same object for as long as they stay the same. */
 export const options = byValue(() => optionsOf(settings.value));
 export const view = signal<ViewSettings>({});
@@ -38,11 +45,11 @@ export const entry = computed(() =>
   accepted.value ? entryOf(accepted.value.result, settings.value) : null,
 );
 
-export function replaceProgram(program: Shared): void {
+export function replaceProgram({ program, inputs }: Work): void {
   batch(() => {
     generation.value++;
     source.value = program.source;
-    settings.value = settingsOf(program);
+    settings.value = settingsOf(program, inputs);
     view.value = checkedView(program.view);
     latest.value = null;
     accepted.value = null;
@@ -64,6 +71,11 @@ export function snapshot(): Shared {
   return {
     source: source.value,
     ...storable(entry.value, settings.value),
-    view: hasView ? view.value : undefined,
+    view: hasView ? checkedView(view.value) : undefined,
   };
+}
+
+export function work(): Work {
+  const { homes, forms } = settings.value;
+  return { program: snapshot(), inputs: forms.some(isFilledIn) ? { homes, forms } : undefined };
 }

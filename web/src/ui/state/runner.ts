@@ -15,6 +15,7 @@ import {
   requestFor,
   revision,
   session,
+  showChecked,
   wantedArraysKey,
 } from "./session";
 import { bind, entryOf, type Settings, scalarsOf } from "./settings";
@@ -82,7 +83,9 @@ function endingOf(outcome: Outcome, earlier: Diagnostic[] = []): Ending {
 
 function countCall({ ok, arrays }: Outcome): void {
   const open = session.peek();
-  if (open) session.value = { ...open, arrays, calls: open.calls + 1, failed: !ok };
+  if (!open) return;
+  const painted = open.painted.length > 0 ? arrays.map(({ id }) => id) : [];
+  session.value = { ...open, arrays, calls: open.calls + 1, failed: !ok, painted };
 }
 
 async function callOnce(
@@ -124,10 +127,13 @@ async function perform(job: Job, isNewest: () => boolean): Promise<Ending | null
   inputsAtStart = keyOfInputs(chosen, using);
   if (job === "check") {
     dropSession();
-    return endingOf(await client.check(...requestFor(text, chosen, using)));
+    const key = keyOfArrays(chosen, using);
+    const outcome = await client.check(...requestFor(text, chosen, using));
+    if (isNewest()) showChecked(text, key, outcome);
+    return endingOf(outcome);
   }
-  const open =
-    ["run", "replay", "tune"].includes(job) || session.peek()?.failed ? null : session.peek();
+  const isSpent = session.peek()?.failed || session.peek()?.checkedOn;
+  const open = ["run", "replay", "tune"].includes(job) || isSpent ? null : session.peek();
   const reusable = open?.source === text && open.arraysKey === keyOfArrays(chosen, using);
   const opened = reusable ? { ok: true, diagnostics: [] } : await openSession(text, chosen, using);
   if (!isNewest()) return null;

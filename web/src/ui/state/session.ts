@@ -2,11 +2,12 @@
 
 import { computed, effect, signal } from "@preact/signals-core";
 import { Stopped } from "../../client";
-import type { ArrayInfo, Diagnostic, Entry, Opened } from "../../protocol";
+import type { ArrayInfo, Diagnostic, Entry, Opened, Outcome } from "../../protocol";
 import { product } from "../format";
 import { diagnosticOf } from "./compiler";
+import { isUpload } from "./forms";
 import { accepted, current, entry, settings, source } from "./program";
-import { arraysKey, choicesOf, isUpload, type Settings, setupOf } from "./settings";
+import { arraysKey, choicesOf, type Settings, setupOf } from "./settings";
 import { client, gpu, wantsCpu } from "./worker";
 
 export interface Session {
@@ -17,6 +18,10 @@ export interface Session {
   calls: number;
   /** After a failed call the arrays can be looked at, but take no more calls. */
   failed?: boolean;
+  /** Set if they are what a check ended with, on that device. Those too are only to be looked at. */
+  checkedOn?: "gpu" | "cpu";
+  /** The arrays that were painted, or that a call may have computed from those. */
+  painted: string[];
 }
 
 /** A preview is made after every edit, so it has to be cheap. */
@@ -64,9 +69,15 @@ export async function openSession(
   if (turn !== newestOpen) return opened;
   const { ok, arrays, diagnostics } = opened;
   inputProblems.value = diagnostics.filter(({ severity }) => severity === "error");
-  session.value = ok ? { source: text, arraysKey: key, arrays, calls: 0 } : null;
+  session.value = ok ? { source: text, arraysKey: key, arrays, calls: 0, painted: [] } : null;
   revision.value++;
   return opened;
+}
+
+export function showChecked(text: string, key: string, { arrays, onCpu }: Outcome): void {
+  if (arrays.length === 0) return;
+  const checkedOn = onCpu ? "cpu" : "gpu";
+  session.value = { source: text, arraysKey: key, arrays, calls: 1, checkedOn, painted: [] };
 }
 
 export const hasArrays = (chosen: Entry | null): boolean =>
@@ -77,7 +88,7 @@ export const isTooLargeToPreview = computed(() => {
   const sizes = entry.value?.parameters.map((parameter, position) => {
     const choice = choices[position];
     if (parameter.kind === "scalar") return 0;
-    if (isUpload(choice)) return choice.bytes.length / 4;
+    if (isUpload(choice)) return choice.size / 4;
     return product((choice && "shape" in choice && choice.shape) || parameter.defaultShape);
   });
   return (sizes ?? []).reduce((total, size) => total + size, 0) > MOST_PREVIEW_ELEMENTS;

@@ -1,37 +1,20 @@
-// What the user has chosen for a program: its options, its entry and that entry's inputs.
+// What the user has chosen for a program: its options, its entry and its inputs.
 // Plain data, never mutated.
 
 import { optionsOf, type Shared } from "../../link";
-import type { Compiled, Entry, Input, Options, Parameter, Setup, Triple } from "../../protocol";
+import type { Compiled, Entry, Input, Options, Parameter, Setup } from "../../protocol";
+import { bytesOf } from "../drafts/uploads";
+import { type Choice, type Form, type Forms, follow, formOf, isUpload } from "./forms";
 
-export interface Upload {
-  file: string;
-  bytes: Uint8Array;
-  /** Tells two uploads of one name apart. */
-  serial: number;
-}
-
-export type Choice = Exclude<Input, { npy: number }> | Upload;
-
-export interface Settings extends Options {
+export interface Settings extends Options, Forms {
   entry?: string;
-  /** By `keyOf`, so that a choice never lands on a parameter that it was not made for. */
-  choices: Record<string, Choice>;
-  /** Inputs from a link or a draft, by position, until a compile says whose they are. */
-  unbound?: (Input | null)[];
-  grid?: Triple;
-  block?: Triple;
+  /** The entry's inputs as a link has them, until a compile says whose they are. */
+  unbound?: Pick<Shared, "inputs" | "grid" | "block">;
 }
 
-export const isUpload = (choice: Choice | null): choice is Upload =>
-  choice !== null && "file" in choice;
-
-export const keyOf = (entry: Entry, parameter: Parameter): string =>
-  JSON.stringify([entry.name, parameter]);
-
-export function settingsOf(program: Shared): Settings {
+export function settingsOf(program: Shared, kept: Forms = { homes: [], forms: [] }): Settings {
   const { entry, inputs, grid, block } = program;
-  return { entry, choices: {}, unbound: inputs, grid, block, ...optionsOf(program) };
+  return { entry, ...kept, unbound: { inputs, grid, block }, ...optionsOf(program) };
 }
 
 export function entryOf({ entries, defaultEntry }: Compiled, settings: Settings): Entry | null {
@@ -39,42 +22,58 @@ export function entryOf({ entries, defaultEntry }: Compiled, settings: Settings)
   return named(settings.entry) ?? named(defaultEntry) ?? null;
 }
 
-export function choicesOf(entry: Entry | null, { choices }: Settings): (Choice | null)[] {
-  return entry?.parameters.map((parameter) => choices[keyOf(entry, parameter)] ?? null) ?? [];
-}
-
-/** What `parameter` can take of a stored input: only fields that its form shows and can change. */
-function choiceFor(parameter: Parameter, input: Input): Choice | null {
-  if (parameter.kind === "scalar") return "value" in input ? { value: input.value } : null;
-  if ("value" in input || "npy" in input) return null;
-  const { preset, seed, shape } = input;
+/** What `parameter` can take of a choice: only what its field shows and can change. */
+function usable(parameter: Parameter, choice?: Choice): Choice | null {
+  if (!choice) return null;
+  if (parameter.kind === "scalar") return "value" in choice ? { value: choice.value } : null;
+  if (!("preset" in choice)) return isUpload(choice) ? choice : null;
+  const { preset, seed, shape } = choice;
   return { preset, seed, shape: parameter.shape.includes(null) ? shape : undefined };
 }
 
-/** Gives the unbound inputs to the entry's parameters, where their kinds agree. */
-export function bind(settings: Settings, compiled: Compiled): Settings {
-  const { unbound, ...bound } = settings;
-  if (!unbound) return settings;
-  const entry = entryOf(compiled, settings);
-  const choices = { ...settings.choices };
-  entry?.parameters.forEach((parameter, position) => {
-    const input = unbound[position];
-    const choice = input && choiceFor(parameter, input);
-    if (choice) choices[keyOf(entry, parameter)] = choice;
-  });
-  return { ...bound, choices };
+export function choicesOf(entry: Entry | null, settings: Settings): (Choice | null)[] {
+  const fields = formOf(settings, entry)?.fields;
+  return entry?.parameters.map((parameter, at) => usable(parameter, fields?.[at]?.choice)) ?? [];
 }
 
-/** The settings as a link or a draft stores them. Uploads are left out. */
+/** All the forms, with a change to that of `entry`. */
+export function amended(
+  settings: Settings,
+  entry: Entry | null,
+  change: (form: Form) => Partial<Form>,
+): Form[] {
+  const own = formOf(settings, entry);
+  return settings.forms.map((form) => (form === own ? { ...form, ...change(form) } : form));
+}
+
+/** Fits the settings to what has just been compiled. */
+export function bind({ unbound, ...settings }: Settings, compiled: Compiled): Settings {
+  const bound = { ...settings, ...follow(settings, compiled, settings.entry) };
+  // A draft's own forms say all that its `inputs` do, and more.
+  if (!unbound || settings.forms.length > 0) return bound;
+  const { inputs, grid, block } = unbound;
+  const entry = entryOf(compiled, bound);
+  const choiceAt = (position: number, input?: Input | null) =>
+    (input && !("npy" in input) && usable(entry!.parameters[position], input)) || undefined;
+  const forms = amended(bound, entry, ({ fields }) => ({
+    fields: fields.map((field, at) => ({ ...field, choice: choiceAt(at, inputs?.[at]) })),
+    grid,
+    block,
+  }));
+  return { ...bound, forms };
+}
+
+/** The settings as a link has them: of the entry alone, and without uploads. */
 export function storable(entry: Entry | null, settings: Settings): Omit<Shared, "source" | "view"> {
+  const { grid, block } = settings.unbound ?? formOf(settings, entry) ?? {};
   const inputs =
-    settings.unbound ??
+    settings.unbound?.inputs ??
     choicesOf(entry, settings).map((choice) => (isUpload(choice) ? null : choice));
   return {
     entry: settings.entry,
     inputs: inputs.some(Boolean) ? inputs : undefined,
-    grid: settings.grid,
-    block: settings.block,
+    grid,
+    block,
     ...optionsOf(settings),
   };
 }
@@ -86,7 +85,8 @@ export function scalarsOf(entry: Entry | null, settings: Settings): Record<numbe
   return Object.fromEntries(values);
 }
 
-function launchOf(entry: Entry | null, { grid, block }: Settings): Pick<Setup, "grid" | "block"> {
+function launchOf(entry: Entry | null, settings: Settings): Pick<Setup, "grid" | "block"> {
+  const { grid, block } = formOf(settings, entry) ?? {};
   return entry?.launch
     ? { grid: grid ?? entry.launch.grid, block: block ?? entry.launch.block }
     : {};
@@ -100,9 +100,11 @@ export function setupOf(
   device: Setup["device"],
 ): [Setup, Uint8Array[]] {
   const blobs: Uint8Array[] = [];
-  const inputs = choicesOf(entry, settings).map((choice) =>
-    isUpload(choice) ? { npy: blobs.push(choice.bytes) - 1 } : choice,
-  );
+  const inputs = choicesOf(entry, settings).map((choice) => {
+    if (!isUpload(choice)) return choice;
+    const bytes = bytesOf(choice);
+    return bytes ? { npy: blobs.push(bytes) - 1 } : { lost: choice.file };
+  });
   const rest = { ...launchOf(entry, settings), ...optionsOf(settings) };
   return [{ source, entry: entry?.name ?? null, inputs, device, ...rest }, blobs];
 }
@@ -110,9 +112,9 @@ export function setupOf(
 /** Changes when the arrays have to be made anew. Scalars are not part of it: any call can change them. */
 export function arraysKey(entry: Entry | null, settings: Settings): string {
   const arrays = choicesOf(entry, settings).map((choice) => {
-    if (isUpload(choice)) return choice.serial;
+    if (isUpload(choice)) return choice.id;
     return choice && "preset" in choice ? choice : null;
   });
   const rest = [launchOf(entry, settings), optionsOf(settings)];
-  return JSON.stringify([entry?.name, entry?.parameters, arrays, rest]);
+  return JSON.stringify([entry?.name, entry?.home, entry?.parameters, arrays, rest]);
 }

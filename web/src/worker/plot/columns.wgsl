@@ -1,7 +1,7 @@
 // Reduces a line to the heights that it covers in each column of pixels, so that no spike is lost
 // however long the array is.
 
-// Top and bottom in pixels, top > bottom where the line is absent; then 1 where there is a NaN.
+// Top and bottom in pixels, top > bottom where the line is absent; then any special value.
 @group(0) @binding(3) var<storage, read_write> columns: array<vec4f>;
 
 fn height(bits: u32) -> f32 {
@@ -17,11 +17,12 @@ fn extend_between(span: vec2f, x: f32) -> vec2f {
   let at = clamp(x - 0.5, 0, f32(plot.size.x - 1));
   let left = bits_at(u32(at), 0);
   let right = bits_at(u32(ceil(at)), 0);
-  if is_nan(left) && is_nan(right) {
+  let is_special = vec2u(special_of(left), special_of(right)) != vec2u();
+  if all(is_special) {
     return span;
   }
-  // Beside a NaN the line stays level, so that a lone value shows.
-  let ends = vec2u(select(left, right, is_nan(left)), select(right, left, is_nan(right)));
+  // Beside a special value the line stays level, so that a lone value shows.
+  let ends = select(vec2u(left, right), vec2u(right, left), is_special);
   return extend(span, mix(height(ends.x), height(ends.y), fract(at)));
 }
 
@@ -32,15 +33,17 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
   }
   let edges = vec2f(f32(id.x), f32(id.x + 1)) / plot.pixels.x * f32(plot.size.x);
   var span = extend_between(extend_between(vec2f(1e9, -1e9), edges.x), edges.y);
-  var nan = false;
-  for (var i = u32(edges.x); i < min(u32(ceil(edges.y)), plot.size.x); i++) {
+  var special = 0u;
+  // The last edge of a very long line may have been rounded down.
+  let end = select(min(u32(ceil(edges.y)), plot.size.x), plot.size.x, id.x + 1 == u32(plot.pixels.x));
+  for (var i = u32(edges.x); i < end; i++) {
     let bits = bits_at(i, 0);
     let centre = f32(i) + 0.5;
-    if is_nan(bits) {
-      nan = true;
+    if special_of(bits) != 0 {
+      special = max(special, special_of(bits));
     } else if edges.x <= centre && centre <= edges.y {
       span = extend(span, height(bits));
     }
   }
-  columns[id.x] = vec4f(span, f32(nan), 0);
+  columns[id.x] = vec4f(span, f32(special), 0);
 }

@@ -1,12 +1,18 @@
 // Draws what the plots' shaders cannot: 8-byte elements, and anything where there is no GPU.
 
-import { finiteRange, heatPixel, levelOf, mix, nanStripes, pixelOf } from "../../colour-scale";
-import { type Drawn, LINE_MARGIN, type View } from "../../view";
+import {
+  finiteRange,
+  heatPixel,
+  levelOf,
+  mix,
+  pixelOf,
+  specialOf,
+  stripes,
+} from "../../colour-scale";
+import { type Drawn, LINE_MARGIN, LINE_WIDTH, MARK_WIDTH, specialsIn, type View } from "../../view";
 import { rgb } from "./colours";
 
 const LARGEST_SIDE = 8192;
-/** In CSS pixels. */
-const LINE_WIDTH = 2;
 
 interface Plot {
   values: Float64Array;
@@ -19,24 +25,80 @@ interface Plot {
 
 const bytesOf = (css: string) => rgb(css).map((channel) => channel * 255);
 
-function heatmap({ values, range, pixels, width, height, pixelRatio }: Plot, columns: number) {
-  const rows = values.length / columns;
-  for (let y = 0; y < height; y++) {
-    const row = Math.floor(((y + 0.5) / height) * rows) * columns;
-    for (let x = 0; x < width; x++) {
-      const value = values[row + Math.floor(((x + 0.5) / width) * columns)];
-      pixels[y * width + x] = Number.isNaN(value)
-        ? nanStripes(x, y, pixelRatio)
-        : heatPixel(value, range);
+/** The first of `count` elements that falls to `cell` of `cells`. */
+const startOf = (cell: number, cells: number, count: number) => Math.floor((cell * count) / cells);
+
+/** As cells.wgsl: the value that stands for a box of elements. */
+function valueOfBox(values: Float64Array, columns: number, box: number[]): number {
+  const [left, right, top, bottom] = box;
+  const middleRow = ((top + bottom) >> 1) * columns;
+  let [low, high, mean, special] = [Infinity, -Infinity, 0, 0];
+  const share = 1 / ((right - left) * (bottom - top) + 2);
+  for (let y = top; y < bottom; y++) {
+    for (let x = left; x < right; x++) {
+      const value = values[y * columns + x];
+      if (specialOf(value) > specialOf(special)) special = value;
+      if (value < low) low = value;
+      if (value > high) high = value;
+      mean += value * share;
     }
   }
+  if (special !== 0) return special;
+  const middle = values[middleRow + ((left + right) >> 1)];
+  for (const x of [Math.max(left - 1, 0), Math.min(right, columns - 1)])
+    mean += share * (Number.isFinite(values[middleRow + x]) ? values[middleRow + x] : middle);
+  if (high - mean > 2 * (mean - low)) return high;
+  return mean - low > 2 * (high - mean) ? low : middle;
+}
+
+function heatmap({ values, range, pixels, width, height, pixelRatio }: Plot, columns: number) {
+  const rows = values.length / columns;
+  const [across, down] = [Math.min(columns, width), Math.min(rows, height)];
+  const cells = Float64Array.from({ length: across * down }, (_, cell) => {
+    const [x, y] = [cell % across, Math.floor(cell / across)];
+    const sides = [startOf(x, across, columns), startOf(x + 1, across, columns)];
+    return valueOfBox(values, columns, [
+      ...sides,
+      startOf(y, down, rows),
+      startOf(y + 1, down, rows),
+    ]);
+  });
+  const marks = widened(Uint8Array.from(cells, specialOf), across, [
+    reachOf(width / across, pixelRatio),
+    reachOf(height / down, pixelRatio),
+  ]);
+  for (let y = 0; y < height; y++) {
+    const row = startOf(y + 0.5, height, down) * across;
+    for (let x = 0; x < width; x++) {
+      const cell = row + startOf(x + 0.5, width, across);
+      pixels[y * width + x] = marks[cell]
+        ? stripes(marks[cell], x, y, pixelRatio)
+        : heatPixel(cells[cell], range);
+    }
+  }
+}
+
+/** Over how many cells of this size a mark spreads, to either side. */
+const reachOf = (cellPixels: number, pixelRatio: number) =>
+  Math.floor(Math.max((MARK_WIDTH * pixelRatio) / cellPixels - 1, 0) / 2 + 0.5);
+
+function widened(marks: Uint8Array, across: number, [sideways, upwards]: number[]): Uint8Array {
+  const spread = (from: Uint8Array, reach: number, stride: number, size: number) =>
+    from.map((mark, cell) => {
+      const at = Math.floor(cell / stride) % size;
+      for (let step = Math.max(-reach, -at); step <= Math.min(reach, size - 1 - at); step++)
+        mark = Math.max(mark, from[cell + step * stride]);
+      return mark;
+    });
+  if (!marks.some(Boolean)) return marks;
+  return spread(spread(marks, sideways, 1, across), upwards, across, marks.length / across);
 }
 
 /** The heights that the line covers in one column of pixels, so that no spike is lost. */
 function spanOf({ values, range, width, height }: Plot, x: number) {
   const heightOf = (value: number) =>
     height * (1 - LINE_MARGIN - (1 - 2 * LINE_MARGIN) * levelOf(value, range));
-  const span = { top: Infinity, bottom: -Infinity, nan: false };
+  const span = { top: Infinity, bottom: -Infinity, special: 0 };
   const extend = (y: number) => {
     if (y < span.top) span.top = y;
     if (y > span.bottom) span.bottom = y;
@@ -44,15 +106,14 @@ function spanOf({ values, range, width, height }: Plot, x: number) {
   const [from, to] = [x, x + 1].map((edge) => (edge / width) * values.length);
   for (const edge of [from, to]) {
     const at = Math.min(Math.max(edge - 0.5, 0), values.length - 1);
-    // Beside a NaN the line stays level, so that a lone value shows.
-    const ends = [values[Math.floor(at)], values[Math.ceil(at)]].filter(
-      (end) => !Number.isNaN(end),
-    );
+    // Beside a special value the line stays level, so that a lone value shows.
+    const ends = [values[Math.floor(at)], values[Math.ceil(at)]].filter(Number.isFinite);
     const [left, right = left] = ends.map(heightOf);
     extend(left + (right - left) * (at % 1));
   }
   for (let index = Math.floor(from); index < Math.min(to, values.length); index++) {
-    if (Number.isNaN(values[index])) span.nan = true;
+    const special = specialOf(values[index]);
+    if (special) span.special = Math.max(span.special, special);
     else if (from <= index + 0.5 && index + 0.5 <= to) extend(heightOf(values[index]));
   }
   return span;
@@ -64,9 +125,9 @@ function line(plot: Plot, theme: View["theme"]): void {
   const spans = Array.from({ length: width }, (_, x) => spanOf(plot, x));
   const radius = (LINE_WIDTH / 2) * pixelRatio;
   const reach = Math.ceil(radius);
-  for (const [x, { nan }] of spans.entries()) {
-    if (nan) {
-      for (let y = 0; y < height; y++) pixels[y * width + x] = nanStripes(x, y, pixelRatio);
+  for (const [x, { special }] of spans.entries()) {
+    if (special) {
+      for (let y = 0; y < height; y++) pixels[y * width + x] = stripes(special, x, y, pixelRatio);
       continue;
     }
     const first = Math.max(x - reach, 0);
@@ -86,8 +147,9 @@ function line(plot: Plot, theme: View["theme"]): void {
 /** `plane` is the answer of the request of that name. */
 export function drawOnCpu(plane: Uint8Array, view: View): { picture: ImageBitmap; drawn: Drawn } {
   const numbers = new Float64Array(plane.buffer, plane.byteOffset, plane.length / 8);
-  const [columns, values] = [numbers[0], numbers.subarray(1)];
-  const range = view.range === "auto" ? finiteRange(values) : view.range;
+  const [[columns, origin], values] = [numbers, numbers.subarray(2)];
+  const range: Drawn["range"] =
+    view.range === "auto" ? finiteRange(values) : [view.range[0] - origin, view.range[1] - origin];
   const [width, height] = [view.width, view.height].map((side) =>
     Math.min(Math.max(Math.round(side), 1), LARGEST_SIDE),
   );
@@ -100,6 +162,7 @@ export function drawOnCpu(plane: Uint8Array, view: View): { picture: ImageBitmap
   }
   const canvas = new OffscreenCanvas(width, height);
   canvas.getContext("2d")!.putImageData(image, 0, 0);
-  const drawn = { range, nan: values.some(Number.isNaN) };
+  const found = values.reduce((bits, value) => bits | (1 << specialOf(value)), 0);
+  const drawn = { range, origin, specials: specialsIn(found) };
   return { picture: canvas.transferToImageBitmap(), drawn };
 }

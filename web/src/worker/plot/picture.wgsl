@@ -1,10 +1,7 @@
 // Colours each pixel of a heat map or a line plot.
 
 @group(0) @binding(3) var<storage> columns: array<vec4f>;
-
-// In CSS pixels.
-const LINE_WIDTH = 2.0;
-const STRIPE_WIDTH = 4.0;
+@group(0) @binding(3) var<storage> cells: array<f32>;
 
 // One triangle that covers the canvas.
 @vertex
@@ -12,19 +9,37 @@ fn cover(@builtin(vertex_index) corner: u32) -> @builtin(position) vec4f {
   return vec4f(f32(corner & 1) * 4 - 1, f32(corner & 2) * 2 - 1, 0, 1);
 }
 
-fn nan_stripes(pixel: vec2f) -> vec4f {
-  let stripe = u32((pixel.x + pixel.y) / (STRIPE_WIDTH * plot.pixel_ratio));
-  return vec4f(select(NAN_COLOUR, vec3f(1), stripe % 3 == 2), 1);
+// Those of an infinity lean the other way, so that colour is not all that tells it from NaN.
+fn stripes(special: u32, pixel: vec2f) -> vec4f {
+  let place = (pixel.x + select(-pixel.y, pixel.y, special == NAN)) / (3 * STRIPE_WIDTH * plot.pixel_ratio);
+  return vec4f(select(SPECIAL_COLOURS[special - 1], vec3f(1), fract(place) >= 2.0 / 3), 1);
+}
+
+// The greatest of the cells whose mark would cover this one.
+fn greatest_near(cell: vec2u) -> f32 {
+  let mark = MARK_WIDTH * plot.pixel_ratio * vec2f(plot.cells) / plot.pixels;
+  let reach = vec2u(max(mark - 1, vec2f()) / 2 + 0.5);
+  let first = max(cell, reach) - reach;
+  let last = min(cell + reach, plot.cells - 1);
+  var greatest = 0.0;
+  for (var y = first.y; y <= last.y; y++) {
+    for (var x = first.x; x <= last.x; x++) {
+      greatest = max(greatest, cells[y * plot.cells.x + x]);
+    }
+  }
+  return greatest;
 }
 
 @fragment
 fn heatmap(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
-  let cell = min(vec2u(pixel.xy / plot.pixels * vec2f(plot.size)), plot.size - 1);
-  let bits = bits_at(cell.x, cell.y);
-  if is_nan(bits) {
-    return nan_stripes(pixel.xy);
+  let cell = min(vec2u(pixel.xy / plot.pixels * vec2f(plot.cells)), plot.cells - 1);
+  if survey.specials != 0 {
+    let greatest = greatest_near(cell);
+    if greatest > 1 {
+      return stripes(u32(greatest) - 1, pixel.xy);
+    }
   }
-  let at = saturate(level(bits)) * (COLOUR_STOPS - 1);
+  let at = cells[cell.y * plot.cells.x + cell.x] * (COLOUR_STOPS - 1);
   return vec4f(mix(COLOUR_MAP[u32(at)], COLOUR_MAP[u32(ceil(at))], fract(at)), 1);
 }
 
@@ -32,7 +47,7 @@ fn heatmap(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
 fn line(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
   let x = i32(pixel.x);
   if columns[x].z != 0 {
-    return nan_stripes(pixel.xy);
+    return stripes(u32(columns[x].z), pixel.xy);
   }
   let radius = LINE_WIDTH / 2 * plot.pixel_ratio;
   let reach = i32(ceil(radius));

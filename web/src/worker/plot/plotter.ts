@@ -1,8 +1,19 @@
 // Draws a slice of an array straight from its GPU buffer.
 
 import type { Placement } from "../../protocol";
-import { COLOUR_MAP, type Drawn, LINE_MARGIN, NAN_COLOUR, type View } from "../../view";
+import {
+  COLOUR_MAP,
+  type Drawn,
+  LINE_MARGIN,
+  LINE_WIDTH,
+  MARK_WIDTH,
+  SPECIAL_COLOURS,
+  STRIPE_WIDTH,
+  specialsIn,
+  type View,
+} from "../../view";
 import { readBack } from "../readback";
+import cellsShader from "./cells.wgsl";
 import { rgb } from "./colours";
 import columnsShader from "./columns.wgsl";
 import pictureShader from "./picture.wgsl";
@@ -13,8 +24,11 @@ import surveyShader from "./survey.wgsl";
 const THREADS = 64;
 /** Few enough that their atomics do not contend, and enough to fill a GPU. */
 const SURVEY_GROUPS = 256;
-const PLOT_BYTES = 80;
+const PLOT_BYTES = 96;
 const COLUMN_BYTES = 16;
+const CELL_BYTES = 4;
+/** The side of a workgroup in cells.wgsl. */
+const CELLS_SIDE = 8;
 
 const colour = (css: string) => `vec3f(${rgb(css)})`;
 
@@ -29,23 +43,26 @@ export class Plotter {
   readonly #canvas = new OffscreenCanvas(1, 1);
   readonly #context = this.#canvas.getContext("webgpu")!;
   readonly #format = navigator.gpu.getPreferredCanvasFormat();
-  readonly #buffers: Record<"plot" | "survey" | "columns", GPUBuffer>;
+  readonly #buffers: Record<"plot" | "survey", GPUBuffer>;
+  /** A line's columns, or a heat map's cells. */
+  #reduced: GPUBuffer | null = null;
   readonly #survey: GPUComputePipeline;
-  readonly #columns: GPUComputePipeline;
+  readonly #reducers: Record<View["kind"], GPUComputePipeline>;
   readonly #pictures: Record<View["kind"], GPURenderPipeline>;
 
   constructor(readonly device: GPUDevice) {
     const { STORAGE, UNIFORM, COPY_SRC, COPY_DST } = GPUBufferUsage;
-    const widest = device.limits.maxTextureDimension2D;
     this.#buffers = {
       plot: device.createBuffer({ size: PLOT_BYTES, usage: UNIFORM | COPY_DST }),
       survey: device.createBuffer({ size: 12, usage: STORAGE | COPY_SRC | COPY_DST }),
-      columns: device.createBuffer({ size: widest * COLUMN_BYTES, usage: STORAGE }),
     };
 
     const constants = `
       const LINE_MARGIN = ${LINE_MARGIN};
-      const NAN_COLOUR = ${colour(NAN_COLOUR)};
+      const LINE_WIDTH = f32(${LINE_WIDTH});
+      const STRIPE_WIDTH = f32(${STRIPE_WIDTH});
+      const MARK_WIDTH = f32(${MARK_WIDTH});
+      const SPECIAL_COLOURS = array(${Object.values(SPECIAL_COLOURS).map(colour)});
       const COLOUR_STOPS = ${COLOUR_MAP.length};
       const COLOUR_MAP = array(${COLOUR_MAP.map(colour)});`;
     const compile = (...parts: string[]) =>
@@ -60,7 +77,10 @@ export class Plotter {
         fragment: { module, entryPoint, targets: [{ format: this.#format }] },
       });
     this.#survey = compute(compile(surveyShader));
-    this.#columns = compute(compile(scaleShader, columnsShader));
+    this.#reducers = {
+      heatmap: compute(compile(scaleShader, cellsShader)),
+      line: compute(compile(scaleShader, columnsShader)),
+    };
     this.#pictures = { heatmap: render("heatmap"), line: render("line") };
   }
 
@@ -68,10 +88,12 @@ export class Plotter {
     const slice = sliceOf(placement, view);
     const isEmpty = placement.shape.includes(0);
     this.#resize(view);
-    // Each time, because Firefox forgets the configuration when a picture is taken off the canvas.
-    this.#context.configure({ device: this.device, format: this.#format, alphaMode: "opaque" });
-    const { plot, survey, columns } = this.#buffers;
-    this.device.queue.writeBuffer(plot, 0, this.#describe(slice, placement, view));
+    const { width, height } = this.#canvas;
+    const cells = [Math.min(slice.size[0], width), Math.min(slice.size[1], height)];
+    const isLine = view.kind === "line";
+    const reduced = this.#room(isLine ? width * COLUMN_BYTES : cells[0] * cells[1] * CELL_BYTES);
+    const { plot, survey } = this.#buffers;
+    this.device.queue.writeBuffer(plot, 0, this.#describe(slice, cells, placement, view));
 
     const encoder = this.device.createCommandEncoder();
     encoder.clearBuffer(survey);
@@ -81,18 +103,19 @@ export class Plotter {
       pass.setPipeline(this.#survey);
       pass.setBindGroup(0, this.#bind(this.#survey, [plot, elements, survey]));
       pass.dispatchWorkgroups(across, Math.min(slice.size[1], Math.ceil(SURVEY_GROUPS / across)));
-      if (view.kind === "line") {
-        pass.setPipeline(this.#columns);
-        pass.setBindGroup(0, this.#bind(this.#columns, [plot, elements, survey, columns]));
-        pass.dispatchWorkgroups(Math.ceil(this.#canvas.width / THREADS));
-      }
+      const reducer = this.#reducers[view.kind];
+      pass.setPipeline(reducer);
+      pass.setBindGroup(0, this.#bind(reducer, [plot, elements, survey, reduced]));
+      if (isLine) pass.dispatchWorkgroups(Math.ceil(width / THREADS));
+      else
+        pass.dispatchWorkgroups(Math.ceil(cells[0] / CELLS_SIDE), Math.ceil(cells[1] / CELLS_SIDE));
       pass.end();
     }
 
     const pass = encoder.beginRenderPass({
       colorAttachments: [
         {
-          view: this.#context.getCurrentTexture().createView(),
+          view: this.#texture().createView(),
           clearValue: [...rgb(view.theme.background), 1],
           loadOp: "clear",
           storeOp: "store",
@@ -101,9 +124,8 @@ export class Plotter {
     });
     if (!isEmpty) {
       const pipeline = this.#pictures[view.kind];
-      const buffers = view.kind === "line" ? [plot, null, null, columns] : [plot, elements, survey];
       pass.setPipeline(pipeline);
-      pass.setBindGroup(0, this.#bind(pipeline, buffers));
+      pass.setBindGroup(0, this.#bind(pipeline, [plot, null, isLine ? null : survey, reduced]));
       pass.draw(3);
     }
     pass.end();
@@ -112,13 +134,34 @@ export class Plotter {
   }
 
   /** Reads back the twelve bytes of the last picture's survey. */
-  lastDrawn(view: View): Promise<Drawn> {
+  lastDrawn({ element }: Placement, view: View): Promise<Drawn> {
     const { survey } = this.#buffers;
     return readBack(this.device, survey, 0, survey.size, (bytes) => {
-      const [invertedLow, high, nan] = new Uint32Array(bytes);
-      const found: Drawn["range"] = high ? [fromKey(~invertedLow), fromKey(high)] : [0, 0];
-      return { range: view.range === "auto" ? found : view.range, nan: nan !== 0 };
+      const [invertedLow, high, specials] = new Uint32Array(bytes);
+      const found: Drawn["range"] =
+        invertedLow || high ? [fromKey(~invertedLow, element), fromKey(high, element)] : [0, 0];
+      const range = view.range === "auto" ? found : view.range;
+      return { range, origin: 0, specials: specialsIn(specials) };
     });
+  }
+
+  /** WebKit reallocates at each `configure`, so that is done only when the canvas asks for it. */
+  #texture(): GPUTexture {
+    try {
+      return this.#context.getCurrentTexture();
+    } catch {
+      // The first time; and Firefox forgets the configuration when a picture is taken off.
+      this.#context.configure({ device: this.device, format: this.#format, alphaMode: "opaque" });
+      return this.#context.getCurrentTexture();
+    }
+  }
+
+  #room(bytes: number): GPUBuffer {
+    if (!this.#reduced || this.#reduced.size < bytes) {
+      this.#reduced?.destroy();
+      this.#reduced = this.device.createBuffer({ size: bytes, usage: GPUBufferUsage.STORAGE });
+    }
+    return this.#reduced;
   }
 
   #resize(view: View): void {
@@ -130,18 +173,25 @@ export class Plotter {
   }
 
   /** The bytes of `Plot` in slice.wgsl. */
-  #describe({ size, strides, offset }: Slice, { element }: Placement, view: View): ArrayBuffer {
+  #describe(
+    { size, strides, offset }: Slice,
+    cells: number[],
+    { element }: Placement,
+    view: View,
+  ): ArrayBuffer {
     const bytes = new ArrayBuffer(PLOT_BYTES);
     const integers = [...size, ...strides, offset, +(element === "i32"), +(view.range === "auto")];
+    const { anchor, ends } = measured(view.range === "auto" ? [0, 0] : view.range, element);
     const floats = [
       view.pixelRatio ?? 1,
-      ...(view.range === "auto" ? [0, 0] : view.range),
+      ...ends,
       ...[this.#canvas.width, this.#canvas.height],
       ...[...rgb(view.theme.line), 1],
       ...[...rgb(view.theme.background), 1],
     ];
     new Int32Array(bytes).set(integers);
     new Float32Array(bytes).set(floats, integers.length);
+    new Uint32Array(bytes).set([...cells, anchor], integers.length + floats.length);
     return bytes;
   }
 
@@ -171,8 +221,20 @@ function sliceOf({ shape, strides, offset }: Placement, { axes, index }: View): 
   };
 }
 
+/** A range as `measure` in scale.wgsl would give it, though its ends need not be of the type. */
+function measured(range: Drawn["range"], element: Placement["element"]) {
+  if (element === "i32") {
+    const from = Math.min(Math.max(Math.floor(range[0]), -(2 ** 31)), 2 ** 31 - 1);
+    return { anchor: from + 2 ** 31, ends: range.map((end) => end - from) };
+  }
+  const [bias, mantissaBits] = [127, 23];
+  const anchor = Math.max(Math.floor(Math.log2(Math.max(...range.map(Math.abs)))) + bias, 1);
+  return { anchor, ends: range.map((end) => end * 2 ** (bias + mantissaBits - anchor)) };
+}
+
 /** As `from_key` in slice.wgsl. */
-function fromKey(key: number): number {
-  const bits = key & 0x80000000 ? key & 0x7fffffff : ~key;
-  return new Float32Array(Int32Array.of(bits).buffer)[0];
+function fromKey(key: number, element: Placement["element"]): number {
+  const flipped = key ^ 0x80000000;
+  if (element === "i32") return flipped;
+  return new Float32Array(Int32Array.of(flipped < 0 ? ~key : flipped).buffer)[0];
 }

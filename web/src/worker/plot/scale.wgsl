@@ -3,25 +3,40 @@
 struct Survey {
   inverted_low: u32,
   high: u32,
+  specials: u32,
 }
 
 @group(0) @binding(2) var<storage> survey: Survey;
 
-// From 0 at the low end of the range to 1 at the high end; far outside it, -1 or 2. Not for NaN.
-fn level(bits: u32) -> f32 {
-  if !is_finite(bits) {
-    return select(2.0, -1.0, bits >= SIGN);
+fn exponent_of(bits: u32) -> u32 {
+  return max(extractBits(bits, 23, 8), 1);
+}
+
+// A value in units that suit the range, so that no difference overflows, vanishes or is rounded
+// away. For integers `anchor` is the key to count from, and for floats the exponent to scale by.
+fn measure(bits: u32, anchor: u32) -> f32 {
+  if plot.is_integer != 0 {
+    let key = to_key(bits);
+    return select(-f32(anchor - key), f32(key - anchor), key >= anchor);
   }
+  let mantissa = f32(extractBits(bits, 0, 23) | select(0u, 0x800000u, (bits & INFINITY) != 0));
+  let size = ldexp(mantissa, clamp(i32(exponent_of(bits)) - i32(anchor), -64, 64));
+  return select(size, -size, bits >= SIGN);
+}
+
+// Of a finite value: from 0 at the low end of the range to 1 at the high end; far outside, -1 or 2.
+fn level(bits: u32) -> f32 {
+  var anchor = plot.anchor;
   var range = plot.range;
   if plot.is_auto != 0 {
-    range = vec2f(from_key(~survey.inverted_low), from_key(survey.high));
+    let low = from_key(~survey.inverted_low);
+    let high = from_key(survey.high);
+    anchor = select(max(exponent_of(low), exponent_of(high)), to_key(low), plot.is_integer != 0);
+    range = vec2f(measure(low, anchor), measure(high, anchor));
   }
-  let value = bitcast<f32>(bits);
+  let above = measure(bits, anchor) - range.x;
   if range.x == range.y {
-    return 0.5 + 1.5 * sign(value - range.x);
+    return 0.5 + 1.5 * sign(above);
   }
-  // A simulation that blows up passes through ranges wider than the largest f32.
-  let shrink = select(1.0, 0x1p-32, max(abs(range.x), abs(range.y)) > 0x1p64);
-  let ends = range * shrink;
-  return clamp((value * shrink - ends.x) / (ends.y - ends.x), -1.0, 2.0);
+  return clamp(above / (range.y - range.x), -1.0, 2.0);
 }
