@@ -6,7 +6,10 @@ import type { Drawn } from "../../view";
 import { bindShown, byId } from "../dom";
 import { compact, digitsFor, exactly } from "../format";
 import { changeView, view } from "../state/program";
+import { activity } from "../state/runner";
 import { drawn, plotted } from "./plot";
+
+const MOST_SHORT_CHARACTERS = 9;
 
 /** To about a thousandth of the range, outwards, so that 3e-11 to 0.9996 reads as 0 to 1. */
 function rounded({ range, origin }: Drawn): number[] {
@@ -44,6 +47,10 @@ export function setUpRangeControls(): void {
     [low.value, high.value] = ends.map((end) =>
       ends[0] < ends[1] ? compact(end, digits) : exactly(end),
     );
+    const longest = Math.max(low.value.length, high.value.length);
+    // Not during Play, whose ends change with each frame.
+    if (activity.value !== "playing")
+      byId("range").classList.toggle("long", longest > MOST_SHORT_CHARACTERS);
     byId("range-hint").hidden = true;
   });
 }
