@@ -241,7 +241,8 @@ def float_ops(type, is_loose=False):
         return fused(a, b, c) if is_exact or math.isnan(a * b) else None
 
     def small_power(a, n):
-        in_range = abs(n) <= 8 and (a == 0 or not math.isfinite(a) or 0.3 < abs(a) < 3.5)
+        # MLIR takes the reciprocal last, when the power may have overflowed.
+        in_range = abs(n) <= 8 and (n >= 0 or a == 0 or not math.isfinite(a) or 0.3 < abs(a) < 3.5)
         if abs(a) == 1:
             return a ** (n % 2)
         return np.float_power(a, n) if in_range else None

@@ -77,8 +77,9 @@ fn erfc_far_out(x: f32) -> f32 {
 
 fn erf_f32(x: f32) -> f32 {
   if isnan_f32(x) || abs(x) <= 1.0 {
-    let subnormal = bitcast<f32>(u32(round(f32(magnitude(x)) * 1.1283792)));
-    return copysign_f32(select(erf_near_zero(x), subnormal, is_tiny(x)), x);
+    // A subnormal's bits are a count, and adding 2^23 rounds what it gains to a whole one.
+    let gain = bitcast<u32>(f32(magnitude(x)) * 0.12837917 + 0x1p23f) & 0x007fffffu;
+    return copysign_f32(select(erf_near_zero(x), bitcast<f32>(magnitude(x) + gain), is_tiny(x)), x);
   }
   return copysign_f32(1.0 - erfc_far_out(abs(x)), x);
 }
