@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.float_order import PLACES, SUITES, Formulas, fused_steps
+from tests.float_order import FUSED_STEPS, PLACES, SUITES, Formulas, fused_steps
 
 
 @pytest.mark.parametrize("place", PLACES)
@@ -15,8 +15,9 @@ def test_formulas_give_numpys_answer(tint, suite, place):
     assert formulas.wrong(ran.arrays["arg0"]) == []
 
 
-def test_a_value_cancels_across_fused_steps(tint):
-    source, arguments, expected = fused_steps()
+@pytest.mark.parametrize("name", FUSED_STEPS)
+def test_a_value_cancels_in_fused_steps(name, tint):
+    source, arguments, expected = fused_steps(name)
     ran = tint(source, *arguments)
     assert ran.outcome["dispatches"] < 16
     np.testing.assert_array_equal(ran.arrays["arg0"], expected)

@@ -333,17 +333,35 @@ SUITES = {
 }
 
 
-def fused_steps():
-    """One step adds and the next takes away, and only their fused kernel holds both."""
+# Two steps, each the lines that make %y of %x and %c.
+FUSED_STEPS = {
+    "across steps": ("%y = arith.addf %x, %c : f32", "%y = arith.subf %x, %c : f32"),
+    "among like terms": (
+        """%half = arith.constant 0.5 : f32
+           %p = arith.mulf %half, %x : f32
+           %again = affine.load %a[%i, %j] : !a
+           %q = arith.mulf %again, %half : f32
+           %sum = arith.addf %c, %p : f32
+           %less = arith.negf %c : f32
+           %whole = arith.addf %sum, %less : f32
+           %y = arith.addf %whole, %q : f32""",
+        "%y = arith.negf %x : f32",
+    ),
+}
+
+
+def fused_steps(name):
+    """The program, its arguments, and what the first holds in the end."""
+    roles = zip("ab", FUSED_STEPS[name], "ba", strict=True)
     steps = "".join(
         f"""
         affine.parallel (%i, %j) = (0, 0) to (8, 32) {{
           %x = affine.load %{source}[%i, %j] : !a
           %c = affine.load %large[%i, %j] : !a
-          %y = arith.{op} %x, %c : f32
+          {lines}
           affine.store %y, %{target}[%i, %j] : !a
         }}"""
-        for source, op, target in (("a", "addf", "b"), ("b", "subf", "a"))
+        for source, lines, target in roles
     )
     source = f"""
         !a = memref<8x32xf32>
@@ -353,4 +371,6 @@ def fused_steps():
         }}"""
     a = np.linspace(-9, 9, 256, dtype=np.float32).reshape(8, 32)
     arguments = [a.copy(), np.zeros_like(a), np.full_like(a, MAGIC)]
-    return pinned(source, "affine.for", fused(4, "8x1")), arguments, np.rint(a)
+    for _ in range(16):
+        a = np.rint(a) if name == "across steps" else -(np.rint(a / 2) + a / 2)
+    return pinned(source, "affine.for", fused(4, "8x1")), arguments, a

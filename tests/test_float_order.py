@@ -8,7 +8,7 @@ import pytest
 
 import kernelpad
 from kernelpad.runtime.native import native_device
-from tests.float_order import FORMULAS, PLACES, SUITES, Formulas, fused_steps, repeat
+from tests.float_order import FORMULAS, FUSED_STEPS, PLACES, SUITES, Formulas, fused_steps, repeat
 from tests.schedule_cases import CASES
 
 EXAMPLES = Path(__file__).parent.parent / "static" / "examples"
@@ -44,8 +44,9 @@ def test_formulas_give_numpys_answer(suite, place):
     assert formulas.wrong(formulas.arguments[0]) == []
 
 
-def test_a_value_cancels_across_fused_steps():
-    source, arguments, expected = fused_steps()
+@pytest.mark.parametrize("name", FUSED_STEPS)
+def test_a_value_cancels_in_fused_steps(name):
+    source, arguments, expected = fused_steps(name)
     assert kernelpad.compile(source).run(*arguments).dispatches < 16
     np.testing.assert_array_equal(arguments[0], expected)
 

@@ -1,43 +1,47 @@
-"""Rewrites `w * a + w * b` as `w * (a + b)`, which relaxed floats allow.
+"""Rewrites a stencil's `w * a + w * b + v * c` as `w * (a + b) + v * c`.
 
 Across fused steps a driver would otherwise see the same `w * a` again and keep it in a register.
+Only a plain sum is regrouped: one of different elements, with nothing in it that could cancel.
 """
 
 from collections.abc import Hashable, Iterable
 from functools import reduce
+from typing import NamedTuple
 
-from xdsl.dialects import arith, scf
+from xdsl.dialects import arith, memref, scf
 from xdsl.ir import SSAValue
 
 from kernelpad.lower.builder import Builder, constant_of, find, is_outside, named, producer
 from kernelpad.lower.simplify import remove_dead_code
 
 
+class _Term(NamedTuple):
+    weight: SSAValue | None
+    value: SSAValue
+    element: tuple[SSAValue | None, ...]  # The array and the indices.
+
+
 def gather_like_terms(loop: scf.ParallelOp) -> None:
+    sums: dict[SSAValue, list[_Term]] = {}  # The largest plain ones.
     for op in find(loop, arith.AddfOp):
-        if isinstance(op.result.get_user_of_unique_use(), arith.AddfOp):
-            continue
-        groups: dict[Hashable, tuple[SSAValue | None, list[SSAValue]]] = {}
-        for term in _terms(op):
-            weight, value = _weighted(term, loop)
-            key = weight and (constant_of(weight) or weight)
-            groups.setdefault(key, (weight, []))[1].append(value)
-        if any(weight and len(values) > 1 for weight, values in groups.values()):
-            builder = Builder.before(op)
-            sums = ((weight, _sum(builder, values)) for weight, values in groups.values())
-            parts = [builder.compute("arith.mulf", w, total) if w else total for w, total in sums]
-            op.result.replace_all_uses_with(named(_sum(builder, parts), op.result.name_hint))
+        left, right = ((x.has_one_use() and sums.get(x)) or _as_terms(x, loop) for x in op.operands)
+        if left and right and {t.element for t in left}.isdisjoint(t.element for t in right):
+            sums.pop(op.lhs, None)
+            sums.pop(op.rhs, None)
+            sums[op.result] = left + right
+    for result, terms in sums.items():
+        if len(terms) > 2:  # 0.5 * a + 0.5 * b is written so that a + b cannot overflow.
+            _gather(result, terms)
     remove_dead_code(loop)
 
 
-def _terms(root: arith.AddfOp) -> list[SSAValue]:
-    terms, waiting = [], [*reversed(root.operands)]
-    while waiting:
-        if (inner := producer(term := waiting.pop(), "arith.addf")) and term.has_one_use():
-            waiting += reversed(inner.operands)
-        else:
-            terms.append(term)
-    return terms
+def _as_terms(x: SSAValue, loop: scf.ParallelOp) -> list[_Term]:
+    """Empty unless it is an element, a weighted one, or the zero that a sum starts from."""
+    if constant_of(x) == 0:
+        return [_Term(None, x, (None,))]
+    weight, value = _weighted(x, loop)
+    load = value.owner
+    return [_Term(weight, value, (*load.operands,))] if isinstance(load, memref.LoadOp) else []
 
 
 def _weighted(term: SSAValue, loop: scf.ParallelOp) -> tuple[SSAValue | None, SSAValue]:
@@ -47,6 +51,19 @@ def _weighted(term: SSAValue, loop: scf.ParallelOp) -> tuple[SSAValue | None, SS
             if is_outside(weight, loop) if number is None else 0 < abs(number) < float("inf"):
                 return weight, value
     return None, term
+
+
+def _gather(result: SSAValue, terms: Iterable[_Term]) -> None:
+    groups: dict[Hashable, tuple[SSAValue | None, list[SSAValue]]] = {}
+    for weight, value, (array, *_) in terms:
+        key = weight and (constant_of(weight) or weight), array
+        groups.setdefault(key, (weight, []))[1].append(value)
+    if any(weight and len(values) > 1 for weight, values in groups.values()):
+        assert isinstance(result.owner, arith.AddfOp)
+        builder = Builder.before(result.owner)
+        sums = ((weight, _sum(builder, values)) for weight, values in groups.values())
+        parts = [builder.compute("arith.mulf", w, total) if w else total for w, total in sums]
+        result.replace_all_uses_with(named(_sum(builder, parts), result.name_hint))
 
 
 def _sum(builder: Builder, values: Iterable[SSAValue]) -> SSAValue:
