@@ -102,6 +102,9 @@ def test_a_bad_number_is_flagged_and_not_used(pad: Playground):
     )
     pad.run()
     expect(pad.output).to_have_text("6")
+    pad.role("textbox", "n value").fill("0xFFFFFFFF")
+    pad.run()
+    expect(pad.output).to_have_text("-2")
 
 
 def test_the_timeline_and_the_adapter(pad: Playground):

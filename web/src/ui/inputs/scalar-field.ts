@@ -4,7 +4,7 @@ import { el } from "../dom";
 import { checkedText, field, type Slot } from "./field";
 
 const SLIDER_STEPS = 200;
-const INTEGER = /^[-+]?\d+$/;
+const INTEGER = /^(?:[-+]?\d+|0x[\da-f]+)$/i;
 const FLOAT = /^[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|nan)$/i;
 
 function checkbox({ name }: ScalarParameter, value: string, slot: Slot): HTMLElement[] {
@@ -30,7 +30,7 @@ function sliderAndBox(
     min: `${low}`,
     max: `${high}`,
     step: `${step}`,
-    value,
+    value: String(Number(value)),
   });
   const { input, hint, show } = checkedText({
     label: `${name} value`,
@@ -40,7 +40,7 @@ function sliderAndBox(
       return FLOAT.test(text) ? null : "Type a number.";
     },
     commit(text) {
-      slider.value = text;
+      slider.value = String(Number(text));
       slot.set({ value: text });
     },
   });
