@@ -208,6 +208,7 @@ STRAYS = {
         f"""{_NEXT} %x = memref.load %a[%p] : !a // here
         %same = arith.cmpi eq, %x, %i1 : i32  cf.assert %same, "not one" """,
         _PAST("a"),
+        words(8) + 1,
     ),
     "after an assertion": launched(
         f"""{_NEXT} %fits = arith.cmpi slt, %p, %c8 : index
