@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import kernelpad
+from kernelpad.compiler import Compiled
 from kernelpad.runtime.reports import Reports
 from tests.kernels import kernel
 from tests.stray_cases import (
@@ -159,3 +160,21 @@ def test_an_array_one_element_short_is_never_missed(seed):
     for shift in (middle - first, middle - first - 1) if marks.any() else ():
         with pytest.raises(kernelpad.KernelpadError, match="out of bounds"):
             program.run(words(last - first), int(shift), 5)
+
+
+@pytest.mark.parametrize(("factor", "wraps"), [(1000, False), (1103515245, True)])
+def test_an_index_that_may_overflow_is_computed_in_u32(factor, wraps, monkeypatch):
+    """WebKit leaves signed overflow undefined."""
+    shaders, specialize = [], Compiled.specialize
+
+    def note(*arguments):
+        shaders.append(specialize(*arguments))
+        return shaders[-1]
+
+    monkeypatch.setattr(Compiled, "specialize", note)
+    body = f"""%k = arith.constant {factor} : index  %hash = arith.muli %t, %k : index
+      %x = arith.index_cast %hash : index to i32  memref.store %x, %a[%t] : !a"""
+    kernelpad.compile(kernel(body)).run(a := words(8))
+    np.testing.assert_array_equal(a, (np.arange(8) * factor).astype(np.int32))
+    (product,) = [line for line in shaders[-1].listing.text.split("\n") if "hash =" in line]
+    assert ("u32(" in product) == wraps

@@ -12,7 +12,7 @@ class Polynomial:
 
     @staticmethod
     def of(value: "int | Polynomial") -> "Polynomial":
-        return value if isinstance(value, Polynomial) else _collect([((), value)])
+        return value if isinstance(value, Polynomial) else Polynomial({(): value} if value else {})
 
     @property
     def constant(self) -> int:
@@ -31,10 +31,19 @@ class Polynomial:
         return {unknown for monomial in self.terms for unknown in monomial}
 
     def __add__(self, other: "int | Polynomial") -> "Polynomial":
-        return _collect([*self.terms.items(), *Polynomial.of(other).terms.items()])
+        return self._plus(other, 1)
 
     def __sub__(self, other: "int | Polynomial") -> "Polynomial":
-        return self + other * -1
+        return self._plus(other, -1)
+
+    def _plus(self, other: "int | Polynomial", sign: int) -> "Polynomial":
+        terms = self.terms.copy()
+        for monomial, c in other.terms.items() if isinstance(other, Polynomial) else [((), other)]:
+            if total := terms.get(monomial, 0) + c * sign:
+                terms[monomial] = total
+            else:
+                terms.pop(monomial, None)
+        return Polynomial(terms)
 
     def __mul__(self, other: "int | Polynomial") -> "Polynomial":
         return _collect(

@@ -126,7 +126,7 @@ class Ranges:
         self._run(part.body, Facts(self.integers.unknowns))
 
     def _run(self, region: Region, facts: Facts) -> Facts:
-        if region.blocks and not facts.is_impossible:
+        if not facts.is_impossible:
             self.facts[region.block] = facts
             for op in self._part.ops.get(region.block, ()):
                 self._step(op, facts)
@@ -136,8 +136,8 @@ class Ranges:
         integers = self.integers
         match op:
             case scf.IfOp():
-                sides = [integers.given(facts, op.cond, holds) for holds in (True, False)]
-                self._branch(op, sides)
+                sides = (True, False) if op.false_region.blocks else (True,)
+                self._branch(op, [integers.given(facts, op.cond, holds) for holds in sides])
             case scf.IndexSwitchOp():
                 self._branch(op, [facts] * len(op.regions))
             case scf.ForOp():
@@ -173,7 +173,7 @@ class Ranges:
                 is_inside = source.is_inside and op.name not in _PLACING and len(op.operands) == 1
                 self.arrays[op.results[0]] = Array(view, source.length, is_inside)
             case _ if op.regions:
-                for region in op.regions:
+                for region in (region for region in op.regions if region.blocks):
                     self._run(region, facts)
             case _ if is_arithmetic(op) and op.operands and len(op.results) == 1:
                 if is_number(op.results[0]):
@@ -228,7 +228,7 @@ class Ranges:
         return [at for at, v in enumerate(values) if v in self._part.values and is_number(v)]
 
     def _branch(self, op: Operation, sides: Sequence[Facts]) -> None:
-        arms = [*zip(op.regions, map(self._run, op.regions, sides), strict=True)]
+        arms = [*zip(op.regions, map(self._run, op.regions, sides), strict=False)]
         for at in self._numbers(op.results):
             cases: list[Case] = [
                 (self.integers.read(terminator_of(region).operands[at]), facts)
