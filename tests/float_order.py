@@ -228,7 +228,8 @@ FORMULAS = {
     ),
     "unchanged": lambda large, x: where(large + x * 0.1 == large, 1.0, 0.0),
     "threshold": lambda tiny: where(tiny + 1.0 > 1.0, 1.0, 0.0),
-    "vanished": lambda tiny: where(tiny * 1e-38 > 0.0, 1.0, 0.0),
+    "vanished": lambda tiny: where(tiny * 1e-37 > 0.0, 1.0, 0.0),
+    "times a subnormal": lambda tiny: tiny * 1e-38,
     "infinity less itself": lambda huge, large: huge * large - large * again(huge),
     "integers": lambda x: through_integers(x),
 }

@@ -20,13 +20,23 @@ _ROUNDING = ("arith.addf", "arith.subf", "arith.mulf")
 # Each place has its own zero, so that x - x does not look like it.
 _ZEROS = ("zero", "left_zero", "right_zero")
 _RESULT, _LEFT, _RIGHT = range(3)
+_LEAST_NORMAL = 2.0**-126
 
 
 def keep_float_order(kernel: Kernel) -> None:
+    floats = [op.results[0] for op in walk(kernel.function) if _gives_f32(op)]
+    for value in floats:
+        # NVIDIA takes a subnormal constant for a zero, and so folds x * c to c.
+        if 0 < abs(constant_of(value) or 0) < _LEAST_NORMAL and value.first_use:
+            _hide_from_users(kernel, value)
     if kernel.options.float == "strict":
         _hide_everything(kernel)
-    elif any(op.results and scalar_of(op.results[0]) == "f32" for op in walk(kernel.function)):
+    elif floats:
         _hide_hazards(kernel)
+
+
+def _gives_f32(op: Operation) -> bool:
+    return bool(op.results) and scalar_of(op.results[0]) == "f32"
 
 
 def _hide_hazards(kernel: Kernel) -> None:
@@ -44,7 +54,7 @@ def _hide_hazards(kernel: Kernel) -> None:
 def _hide_everything(kernel: Kernel) -> None:
     hidden: set[SSAValue] = set()
     for op in walk(kernel.function):
-        if not op.results or scalar_of(op.results[0]) != "f32":
+        if not _gives_f32(op):
             continue
         if op.name in _LOOSE:  # Their helpers work in integers, which hides the result too.
             op.attributes[CORRECTLY_ROUNDED] = UnitAttr()
