@@ -52,8 +52,6 @@ def expect(program, change, n=0):
     ("copy", "place", "move"),
     [
         *(("memref.copy %s, %t : S to T", place, move) for place in PLACES for move in MOVES),
-        ("linalg.copy ins(%s : S) outs(%t : T)", "host", "down"),
-        ("linalg.copy ins(%s : S) outs(%t : T)", "kernel", "spread"),
         ("gpu.memcpy %t, %s : T, S", "host", "down"),
         (
             "%v = bufferization.to_tensor %s restrict : S to tensor<40x40xi32>\n"

@@ -3,16 +3,10 @@
 from kernelpad.core.passes import Pass
 from kernelpad.core.unit import Unit, on_module
 from kernelpad.lower.tensors.bufferize import bufferize
-from kernelpad.lower.tensors.copies import lower_overlapping_copies
 from kernelpad.lower.tensors.generalize import generalize
 from kernelpad.lower.tensors.nests import lower_generics
 
 PASSES: list[Pass[Unit]] = [
-    Pass(
-        "lower-copies",
-        lower_overlapping_copies,
-        "Makes a memref.copy of each linalg.copy whose ends may overlap.",
-    ),
     Pass(
         "generalize",
         on_module(generalize),
