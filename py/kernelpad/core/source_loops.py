@@ -30,6 +30,7 @@ class Note:
 class SourceLoop:
     name: str  # That of the op. A branch is listed in case a loop is rebuilt from it.
     notes: list[Note] = field(default_factory=list)
+    members: set[int] = field(default_factory=set)  # The lines of the loops fused into it.
 
 
 def location_of(subject: Operation | BlockArgument) -> LocationAttr:
@@ -69,6 +70,11 @@ class SourceLoops(dict[Place, SourceLoop]):
         is_superseded = any(function.is_ancestor(home) for function in self._inlined)
         if loop is not None and note not in loop.notes and not is_superseded:
             loop.notes.append(note)
+
+    def fuse(self, member: Operation, into: Operation) -> None:
+        if (loop := self.get(place_of(into))) is not None:
+            own = self.get(place_of(member))
+            loop.members |= {place_of(member)[0], *(own.members if own else ())}
 
     def is_noted(self, subject: Operation | BlockArgument, kind: Kind) -> bool:
         loop, about = self.get(place_of(subject)), (kind, _name_of(subject))

@@ -29,18 +29,7 @@ class Algebra:
         return self._known[value]
 
     def write(self, builder: Builder, polynomial: Polynomial) -> Index:
-        """Emits the sum, largest coefficient first and the constant last, as people write it."""
-        total: Index = 0
-        terms = sorted(polynomial.terms.items(), key=lambda term: (-len(term[0]), -term[1]))
-        for monomial, coefficient in terms:
-            product: Index = 1
-            for unknown in monomial:
-                product = builder.mul(product, self.unknowns[unknown])
-            if coefficient < 0 and total != 0:
-                total = builder.sub(total, builder.mul(product, -coefficient))
-            else:
-                total = builder.add(total, builder.mul(product, coefficient))
-        return total
+        return builder.polynomial(polynomial, self.unknowns.__getitem__)
 
     def _expand(self, value: SSAValue, depth: int) -> Polynomial | None:
         if (number := constant_of(value)) is not None:

@@ -6,8 +6,9 @@ from xdsl.ir import Operation, SSAValue
 
 from kernelpad.core.diagnostics import error
 from kernelpad.frontend import gpu_launch
+from kernelpad.frontend.shaped import is_tensor
 from kernelpad.frontend.symbols import Function, callee_of
-from kernelpad.lower.builder import Builder, find, replace, walk
+from kernelpad.lower.builder import Builder, body_of, find, named, replace, terminator_of, walk
 
 MAX_INLINED_OPS = 50_000
 MAX_CALL_DEPTH = 32
@@ -22,6 +23,18 @@ def inline_device_calls(module: ModuleOp) -> None:
             inliner.inline_calls_in(op)
 
 
+def inline_tensor_calls(module: ModuleOp) -> None:
+    """So that fusion sees through them. Once the program has grown by the limit, the rest stay."""
+    inliner = _Inliner()
+    waiting = find(module, func.CallOp)[::-1]
+    while waiting:
+        call = waiting.pop()
+        if any(map(is_tensor, (*call.operands, *call.results))) and inliner.affords(call):
+            waiting += [inner for op in inliner.inline(call) for inner in find(op, func.CallOp)][
+                ::-1
+            ]
+
+
 class _Inliner:
     def __init__(self) -> None:
         self._budget = MAX_INLINED_OPS
@@ -30,7 +43,7 @@ class _Inliner:
     def inline_calls_in(self, root: Operation) -> None:
         while calls := [call for call in find(root, func.CallOp) if self._can(callee_of(call))]:
             for call in calls:
-                self._inline(call, callee_of(call))
+                self.inline(call)
 
     def _can(self, function: Function, depth: int = 0) -> bool:
         if function not in self._is_inlinable:
@@ -43,7 +56,12 @@ class _Inliner:
             )
         return self._is_inlinable[function]
 
-    def _inline(self, call: func.CallOp, callee: Function) -> None:
+    def affords(self, call: func.CallOp) -> bool:
+        return self._can(callee := callee_of(call)) and len(walk(callee)) <= self._budget
+
+    def inline(self, call: func.CallOp) -> list[Operation]:
+        """Gives the ops that take the call's place."""
+        callee = callee_of(call)
         self._budget -= len(walk(callee))
         if self._budget < 0:
             raise error(
@@ -54,4 +72,7 @@ class _Inliner:
         mapping: dict[SSAValue, SSAValue] = dict(
             zip(callee.body.block.args, call.operands, strict=True)
         )
-        replace(call, Builder.before(call).clone(callee.body, mapping))
+        ops = [Builder.before(call).keep(op.clone(mapping)) for op in body_of(callee.body)]
+        values = [mapping.get(value, value) for value in terminator_of(callee.body).operands]
+        replace(call, [*map(named, values, (result.name_hint for result in call.results))])
+        return ops

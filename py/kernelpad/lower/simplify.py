@@ -74,7 +74,7 @@ def meaningful_name(constant: SSAValue) -> str | None:
 def simplify(root: Operation, rules: Sequence[Rule] = ()) -> None:
     for region in root.regions:
         for block in region.blocks:
-            _simplify_block(block, {}, [_fold, *rules])
+            _simplify_block(block, {}, [fold, *rules])
     remove_dead_code(root)
 
 
@@ -132,7 +132,7 @@ def _identity(op: Operation) -> Hashable:
     return op.name, tuple(op.operands), scalar_of(result), detail, *op.attributes
 
 
-def _fold(op: Operation) -> Sequence[SSAValue] | None:
+def fold(op: Operation) -> Sequence[SSAValue] | None:
     if is_arithmetic(op):
         return _fold_arithmetic(op)
     if op.name in ("memref.load", "memref.store", "memref.dim", "memref.rank"):

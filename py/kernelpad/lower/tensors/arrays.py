@@ -1,7 +1,8 @@
 """Builds sizes, views and `linalg.generic` ops, for tensors and memrefs alike."""
 
+import math
 from collections.abc import Callable, Hashable, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, cast
 
 from xdsl.dialects import memref
@@ -40,7 +41,9 @@ from kernelpad.frontend.shaped import (
     item_of,
     known,
     static_part,
+    total,
 )
+from kernelpad.frontend.tensor.slices import ExtractSliceOp, InsertSliceOp
 from kernelpad.lower.builder import Builder, Index, as_index, constant_of, kind_of, producer
 
 # On a generic that was on tensors: its outputs overlap no element that another point reads.
@@ -179,6 +182,27 @@ def subview(builder: Builder, source: SSAValue, slice: Slice, axes: Sequence[int
 
 def reassociation(groups: Groups) -> Attribute:
     return ArrayAttr(ArrayAttr(IntegerAttr(axis, i64) for axis in group) for group in groups)
+
+
+def collapsed(builder: Builder, tensor: SSAValue, lengths: Sequence[int]) -> SSAValue:
+    """Makes one axis of each run of so many."""
+    ends, shape = [0, *accumulate(lengths)], shape_of(tensor.type)
+    groups = [range(*pair) for pair in pairwise(ends)]
+    sizes = [total([shape[axis] for axis in group], math.prod) for group in groups]
+    type = TensorType(item_of(tensor.type), static_part(sizes))
+    return builder.compute(
+        "tensor.collapse_shape", tensor, type=type, reassociation=reassociation(groups)
+    )
+
+
+def slice_of_destination(builder: Builder, insert: InsertSliceOp) -> SSAValue:
+    """The part that the op will replace."""
+    op = ExtractSliceOp.build(
+        operands=[insert.dest, insert.offsets, insert.sizes, insert.strides],
+        properties={k: v for k, v in insert.properties.items() if k.startswith("static_")},
+        result_types=[insert.source.type],
+    )
+    return builder.insert(op).result
 
 
 def _layout(source: SSAValue, strides: Sequence[int | None]) -> tuple[int | None, Extents] | None:

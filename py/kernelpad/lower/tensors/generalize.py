@@ -6,7 +6,7 @@ from functools import reduce
 from typing import Any, cast
 
 from xdsl.dialects.builtin import ModuleOp, TensorType
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 
 from kernelpad.core.diagnostics import error
@@ -24,7 +24,7 @@ from kernelpad.frontend.shaped import (
 )
 from kernelpad.frontend.tensor.elements import BitcastOp, GenerateOp, SplatOp
 from kernelpad.frontend.tensor.reshapes import ReshapeOp
-from kernelpad.frontend.tensor.slices import ConcatOp, InsertSliceOp, PadOp
+from kernelpad.frontend.tensor.slices import ConcatOp, InsertSliceOp
 from kernelpad.lower.builder import Builder, Index, named, replace, walk
 from kernelpad.lower.simplify import is_arithmetic
 from kernelpad.lower.tensors.arrays import (
@@ -43,6 +43,7 @@ from kernelpad.lower.tensors.arrays import (
     sizes_of,
 )
 from kernelpad.lower.tensors.payloads import payload_of
+from kernelpad.lower.tensors.sizes import exact_sizes
 
 Values = Sequence[SSAValue]
 
@@ -65,14 +66,6 @@ def _rewrite_for(op: Operation) -> Callable[[Builder, Any], Values] | None:
 
 def _as(builder: Builder, new: SSAValue, old: SSAValue) -> SSAValue:
     return new if new.type == old.type else builder.compute("tensor.cast", new, type=old.type)
-
-
-def _exact(builder: Builder, sizes: Sequence[Index], type: Attribute) -> list[Index]:
-    """The sizes, but for those that the result's type knows, which are checked against them."""
-    exact = [new if old is None else old for new, old in zip(sizes, shape_of(type), strict=True)]
-    for found, wanted in zip(sizes, exact, strict=True):
-        check_equal(builder, found, wanted, f"the result of {builder.origin.name} is not a {type}")
-    return exact
 
 
 def _structured(builder: Builder, op: StructuredOp) -> Values:
@@ -117,7 +110,7 @@ def _tabulate(
     return add_map(builder, [], [output], body).results
 
 
-def _region_at(builder: Builder, op: GenerateOp | PadOp, indices: Values) -> SSAValue:
+def _region_at(builder: Builder, op: GenerateOp, indices: Values) -> SSAValue:
     return builder.clone(op.body, dict(zip(op.body.block.args, indices, strict=True)))[0]
 
 
@@ -152,26 +145,12 @@ def _splat(builder: Builder, op: SplatOp) -> Values:
     return add_assignment(builder, op.value, output).results
 
 
-def _pad(builder: Builder, op: PadOp) -> Values:
-    sizes, (low, high) = sizes_of(builder, op.source), map(folded, op.margins)
-    limits = {axis: size for axis, size in enumerate(sizes) if (low[axis], high[axis]) != (0, 0)}
-
-    def element(inner: Builder, indices: Values) -> SSAValue:
-        shifted = list(map(inner.sub, indices, low))
-        return _guarded(inner, op.source, shifted, limits, lambda b: _region_at(b, op, indices))
-
-    padded = _exact(
-        builder, [*map(builder.add, map(builder.add, low, sizes), high)], op.result.type
-    )
-    return _tabulate(builder, empty(builder, item_of(op.source.type), padded), element)
-
-
 def _concat(builder: Builder, op: ConcatOp) -> Values:
     axis, parts = op.dim.value.data, [sizes_of(builder, part) for part in op.inputs]
     ends: list[Index] = [0]
     for sizes in parts:
         ends.append(builder.add(ends[-1], sizes[axis]))
-    whole = _exact(builder, [*parts[0][:axis], ends[-1], *parts[0][axis + 1 :]], op.result.type)
+    whole = exact_sizes(builder, [*parts[0][:axis], ends[-1], *parts[0][axis + 1 :]], op.result)
     result = empty(builder, item_of(op.result.type), whole)
     for part, sizes, start in zip(op.inputs, parts, ends, strict=False):
         for other in range(len(sizes)):
@@ -288,7 +267,6 @@ _REWRITES: dict[type[Operation], Callable[[Builder, Any], Values]] = {
     BitcastOp: _elementwise,
     GenerateOp: _generate,
     SplatOp: _splat,
-    PadOp: _pad,
     ConcatOp: _concat,
     ReshapeOp: _reshape,
     SoftmaxOp: _softmax,

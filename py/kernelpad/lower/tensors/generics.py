@@ -10,7 +10,7 @@ from xdsl.ir.affine import AffineMap
 from kernelpad.core.types import is_memref
 from kernelpad.frontend.linalg.structured import GenericOp, plain_dimensions
 from kernelpad.frontend.shaped import extents_of, is_ranked, is_tensor
-from kernelpad.lower.builder import Builder, body_of, terminator_of
+from kernelpad.lower.builder import Builder, body_of, captured_by, terminator_of
 from kernelpad.lower.tensors.arrays import INDEPENDENT, add_generic
 from kernelpad.lower.tensors.storage import Buffer, Heap, Uniform, is_overwritten, is_pointwise
 
@@ -47,6 +47,9 @@ def bufferize_generic(heap: Heap, builder: Builder, op: GenericOp) -> Sequence[B
             settled.add(place)
         results.append(buffer)
         outputs.append(buffer.memref)
+    for tensor in filter(is_tensor, captured_by(op)):  # Or each point would allocate it.
+        if isinstance(contents := heap[tensor], Uniform) and contents.value is None:
+            heap.bind(tensor, heap.borrow(builder, heap.blank(op, tensor).memref))
     heap.visit(block)
     inputs = _bufferize_inputs(heap, op, inputs, maps[count:])
 

@@ -10,7 +10,7 @@ from xdsl.ir.affine import AffineMap
 
 from kernelpad.core.types import is_memref
 from kernelpad.core.unit import Unit
-from kernelpad.frontend.linalg.structured import GenericOp, IndexOp, plain_dimensions
+from kernelpad.frontend.linalg.structured import GenericOp, IndexOp
 from kernelpad.frontend.symbols import callee_of
 from kernelpad.lower.arithmetic import lower_expression
 from kernelpad.lower.builder import (
@@ -29,12 +29,11 @@ from kernelpad.lower.loops.aliases import Aliases, root_of
 from kernelpad.lower.simplify import VIEWS, is_pure, remove_dead_code
 from kernelpad.lower.tensors.arrays import (
     INDEPENDENT,
-    check,
-    check_equal,
     independent_dimensions,
     load,
     sizes_of,
 )
+from kernelpad.lower.tensors.sizes import checked_extents
 
 _LETTERS = "ijklmnpqrstuvw"
 _QUIET = {
@@ -60,7 +59,8 @@ def lower_generics(unit: Unit) -> None:
 
 def _lower(unit: Unit, op: GenericOp) -> None:
     builder, maps = Builder.before(op), op.indexing_maps()
-    extents, body = _extents(builder, op, maps), op.regions[0]
+    shapes = [sizes_of(builder, operand) for operand in op.operands]
+    extents, body = checked_extents(builder, op, shapes), op.regions[0]
     inner_ops = walk(op)[1:]
     # A body that prints or stores sees the points in the order that MLIR's own loops take.
     is_quiet = _is_quiet(op, _MAX_CALL_DEPTH)
@@ -140,39 +140,3 @@ def _serial_loop(builder: Builder, count: Index) -> Builder:
     bodies: list[Builder] = []
     builder.loop(0, count, 1, [], lambda inner, *_: bodies.append(inner) or [])
     return _marked(Builder.at_start(bodies[0].block, builder.origin))
-
-
-def _extents(builder: Builder, op: GenericOp, maps: Sequence[AffineMap]) -> list[Index]:
-    """The size of each dimension, after checking what the verifier could not."""
-    shapes = [sizes_of(builder, operand) for operand in op.operands]
-    found: dict[int, list[tuple[Index, str]]] = {d: [] for d in range(maps[0].num_dims)}
-    computed = []
-    for operand, map, sizes in zip(op.operands, maps, shapes, strict=True):
-        name = f"%{operand.name_hint}" if operand.name_hint else str(operand.type)
-        for axis, dimension in enumerate(plain_dimensions(map)):
-            entry = sizes[axis], f"axis {axis} of {name}"
-            if dimension is None:
-                computed.append((map.results[axis], *entry))
-            else:
-                found[dimension].append(entry)
-    extents: list[Index] = []
-    for entries in found.values():
-        (extent, source), *others = sorted(entries, key=lambda e: not isinstance(e[0], int))
-        extents.append(extent)
-        for size, what in others:
-            check_equal(builder, extent, size, f"{source} and {what} must have the same size")
-    if 0 in extents:
-        return extents
-    for index, size, what in computed:
-        used = sorted(index.used_dims())
-        last = [builder.sub(n, 1) if d in used else 0 for d, n in enumerate(extents)]
-        numbers = [n for n in last if isinstance(n, int)]
-        if numbers == last and isinstance(size, int) and 0 <= index.eval(numbers, []) < size:
-            continue
-        reach = lower_expression(builder, index, builder.values(last), ())
-        fits = builder.compare("ult", reach, size)
-        for extent in extents:
-            if not isinstance(extent, int):
-                fits = builder.compute("arith.ori", fits, builder.compare("eq", extent, 0))
-        check(builder, fits, f"{what} is too short for the indices that this op takes from it")
-    return extents

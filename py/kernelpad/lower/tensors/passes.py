@@ -2,15 +2,27 @@
 
 from kernelpad.core.passes import Pass
 from kernelpad.core.unit import Unit, on_module
+from kernelpad.lower.inline import inline_tensor_calls
 from kernelpad.lower.tensors.bufferize import bufferize
+from kernelpad.lower.tensors.fusion.emit import fuse_tensors
 from kernelpad.lower.tensors.generalize import generalize
 from kernelpad.lower.tensors.nests import lower_generics
 
 PASSES: list[Pass[Unit]] = [
     Pass(
+        "inline-tensors",
+        on_module(inline_tensor_calls),
+        "Copies the functions that take or give tensors into their callers.",
+    ),
+    Pass(
         "generalize",
         on_module(generalize),
         "Spells out named linalg ops, and arithmetic on whole tensors, as linalg.generic.",
+    ),
+    Pass(
+        "fuse-tensors",
+        fuse_tensors,
+        "Folds views into their readers and fuses on indexing maps: each generic is a dispatch.",
     ),
     Pass(
         "bufferize",

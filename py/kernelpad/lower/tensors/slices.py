@@ -7,19 +7,16 @@ from typing import cast
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.core.types import shape_of
-from kernelpad.frontend.shaped import known
 from kernelpad.frontend.tensor.reshapes import CollapseShapeOp, ExpandShapeOp
 from kernelpad.frontend.tensor.slices import (
     AnyInsertSliceOp,
     ExtractSliceOp,
     InsertSliceOp,
     SliceOp,
-    kept_axes,
 )
 from kernelpad.lower.builder import Builder, Index
 from kernelpad.lower.tensors.arrays import (
     before,
-    check_equal,
     collapse,
     expand,
     folded,
@@ -27,13 +24,10 @@ from kernelpad.lower.tensors.arrays import (
     product,
     subview,
 )
+from kernelpad.lower.tensors.sizes import axes_of_slice, expanded_sizes
 from kernelpad.lower.tensors.storage import Buffer, Heap, Uniform, assign, step_of
 
 Contents = Sequence[Buffer | Uniform]
-
-
-def _axes(op: SliceOp, part: SSAValue) -> list[int]:
-    return cast(list[int], kept_axes(known(op.slice[1]), shape_of(part.type)))
 
 
 def _covers(op: SliceOp, whole: Sequence[Index]) -> bool:
@@ -42,7 +36,7 @@ def _covers(op: SliceOp, whole: Sequence[Index]) -> bool:
 
 
 def _view(builder: Builder, op: SliceOp, whole: Buffer, part: SSAValue) -> Buffer:
-    slice, axes = list(map(folded, op.slice)), _axes(op, part)
+    slice, axes = list(map(folded, op.slice)), axes_of_slice(op, part)
     memref = subview(builder, whole.memref, slice, axes)
     sizes = [slice[1][axis] for axis in axes]
     return Buffer(memref, sizes, whole.storage, (*whole.path, step_of(op, whole.sizes)))
@@ -50,10 +44,22 @@ def _view(builder: Builder, op: SliceOp, whole: Buffer, part: SSAValue) -> Buffe
 
 def _extract_slice(heap: Heap, builder: Builder, op: ExtractSliceOp) -> Contents:
     source = heap[op.source]
+    if isinstance(source, Uniform) and _is_filled_by_slices(op):
+        heap.bind(op.source, source := heap.copy(op, op.source))
     if isinstance(source, Buffer):
         return [_view(builder, op, source, op.result)]
     sizes = folded(op.slice[1])
-    return [replace(source, sizes=[sizes[axis] for axis in _axes(op, op.result)])]
+    return [replace(source, sizes=[sizes[axis] for axis in axes_of_slice(op, op.result)])]
+
+
+def _is_filled_by_slices(op: ExtractSliceOp) -> bool:
+    """True if the source's one other use is to take a slice back, so it needs memory anyway."""
+    others = [use for use in op.source.uses if use.operation is not op]
+    return len(others) == 1 and (
+        isinstance(insert := others[0].operation, InsertSliceOp)
+        and insert.dest is op.source
+        and insert.parent is op.parent
+    )
 
 
 def is_inserted(heap: Heap, op: AnyInsertSliceOp) -> bool:
@@ -110,18 +116,9 @@ def _collapse_shape(heap: Heap, builder: Builder, op: CollapseShapeOp) -> Conten
 
 
 def _expand_shape(heap: Heap, builder: Builder, op: ExpandShapeOp) -> Contents:
-    source, groups, shape = heap[op.source], op.groups, shape_of(op.result.type)
-    given = folded(op.output_shape or ())
-    sizes: list[Index] = [1 if size is None else size for size in shape]
-    for group, whole in zip(groups, source.sizes, strict=True):
-        for axis in (axis for axis in group if shape[axis] is None):
-            rest = [sizes[each] for each in group]
-            sizes[axis] = (
-                given[axis] if given else builder.ceil_div(whole, product(builder, rest) or 1)
-            )
-        if isinstance(source, Uniform):  # For a memref, the view itself checks this.
-            found = product(builder, [sizes[axis] for axis in group])
-            check_equal(builder, whole, found, "an axis must expand to sizes whose product it is")
+    source, groups = heap[op.source], op.groups
+    # For a memref, the view itself checks the sizes.
+    sizes = expanded_sizes(builder, op, source.sizes, is_checked=isinstance(source, Uniform))
     if isinstance(source, Uniform):
         return [replace(source, sizes=sizes)]
     return [replace(source, memref=expand(builder, source.memref, groups, sizes), sizes=sizes)]
