@@ -2,8 +2,8 @@
 
 import re
 
+from kernelpad.check.run import check
 from kernelpad.compiler import lower_text
-from kernelpad.runtime.check import check
 from kernelpad.runtime.cpu import Cpu
 from kernelpad.runtime.steps import complete
 

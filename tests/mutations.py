@@ -15,7 +15,7 @@ from itertools import count
 from pathlib import Path
 
 from kernelpad.compiler import compile_text
-from kernelpad.core.diagnostics import KernelpadError
+from kernelpad.ir.diagnostics import KernelpadError
 
 ROOT = Path(__file__).parent.parent
 CPU_SECONDS = 10  # For one case. The slowest undamaged program takes about one.

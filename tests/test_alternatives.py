@@ -7,16 +7,16 @@ import pytest
 import kernelpad
 from kernelpad.benchmark.cases import Case as Equation
 from kernelpad.benchmark.mlir import program
+from kernelpad.calls.local import LocalRun
 from kernelpad.cli import main
 from kernelpad.compiler import compile_text
 from kernelpad.runtime import tunings
-from kernelpad.runtime.local import LocalRun
 from kernelpad.runtime.native import native_device
-from kernelpad.runtime.tuner import Tuner
-from kernelpad.schedule.alternatives.choice import ChoiceOp
-from kernelpad.schedule.alternatives.profiles import NVIDIA
-from kernelpad.schedule.alternatives.schedules import Default
-from kernelpad.schedule.alternatives.situation import Target
+from kernelpad.schedule.choice import ChoiceOp
+from kernelpad.schedule.profiles import NVIDIA
+from kernelpad.schedule.schedules import Default
+from kernelpad.schedule.situation import Target
+from kernelpad.tune.tuner import Tuner
 from tests.schedule_cases import CASES, equation, fused, pinned
 
 

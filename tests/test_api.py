@@ -11,7 +11,7 @@ from xdsl.dialects import arith, builtin, func, memref, scf
 from xdsl.parser import Parser
 
 import kernelpad
-from kernelpad.inspection import references, stages
+from kernelpad.page.inspection import references, stages
 from kernelpad.runtime.native import native_device
 from kernelpad.runtime.queue import Queue
 from tests.event_loop import run_async
@@ -116,7 +116,7 @@ def test_references_give_each_values_type_and_definition():
 def test_compiling_imports_neither_numpy_nor_a_device():
     script = """
 import json, sys
-from kernelpad.page import Page
+from kernelpad.page.door import Page
 assert json.loads(Page(None).ask("compile", json.dumps({"source": sys.stdin.read()})))["ok"]
 print({"numpy", "wgpu"} & set(sys.modules))"""
     package = Path(kernelpad.__file__).parents[1]

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import kernelpad
-from kernelpad.core.diagnostics import line_of
-from kernelpad.core.unit import Options
-from kernelpad.frontend.read import read
+from kernelpad.ir.diagnostics import line_of
+from kernelpad.ir.unit import Options
 from kernelpad.lower.branches import cycles, lower_branches, structure
 from kernelpad.lower.branches.barriers import Barriers
+from kernelpad.read.program import read
 from tests.graphs import program, random_function
 from tests.mlir_tools import TO_LLVM, mlir_opt, mlir_runner
 

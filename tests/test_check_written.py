@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import kernelpad
-from kernelpad.lower.builder import Builder, walk
-from kernelpad.lower.loops import parallelize
-from kernelpad.runtime import as_written
+from kernelpad.check import as_written
+from kernelpad.ir.builder import Builder, walk
+from kernelpad.loops import parallelize
 from tests.kernels import function, kernel, line_of
 
 

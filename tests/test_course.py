@@ -8,16 +8,16 @@ import numpy as np
 import pytest
 
 import kernelpad
+from kernelpad.calls.local import complete
 from kernelpad.compiler import lower_text
-from kernelpad.core.diagnostics import Fault
-from kernelpad.core.unit import Options
 from kernelpad.course.exercise import Exercise
 from kernelpad.course.inputs import make_arguments
 from kernelpad.course.marking import mark, trace
 from kernelpad.course.results import describe, judge_results
-from kernelpad.page import Page
+from kernelpad.ir.diagnostics import Fault
+from kernelpad.ir.unit import Options
+from kernelpad.page.door import Page
 from kernelpad.runtime.cpu import Cpu
-from kernelpad.runtime.local import complete
 from tests.event_loop import run_async
 from tests.mlir_tools import mlir_opt
 from tools.lessons import LESSONS, read_lessons

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import kernelpad
-from kernelpad.reference import control
+from kernelpad.check.reference import control
 from kernelpad.runtime.native import native_device
 from tests.endless_cases import AROUND_A_LONG_LOOP, ENDLESS, STUCK, marked_line
 

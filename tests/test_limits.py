@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import kernelpad
-from kernelpad.core import limits
+from kernelpad.ir import limits
 from tests.test_refusals import host
 
 

@@ -5,12 +5,12 @@ import pytest
 
 import kernelpad
 from bench import gpt2
-from kernelpad.core.unit import Options
-from kernelpad.frontend.linalg.structured import GenericOp
-from kernelpad.frontend.linalg.table import ELEMENTWISE, FUNCTIONS, SIGNATURES
-from kernelpad.frontend.read import read
-from kernelpad.lower.builder import find
-from kernelpad.lower.tensors.generalize import generalize
+from kernelpad.ir.builder import find
+from kernelpad.ir.dialects.linalg.structured import GenericOp
+from kernelpad.ir.dialects.linalg.table import ELEMENTWISE, FUNCTIONS, SIGNATURES
+from kernelpad.ir.unit import Options
+from kernelpad.read.program import read
+from kernelpad.tensors.generalize import generalize
 from tests.mlir_tools import mlir_opt
 
 

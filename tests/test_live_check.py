@@ -4,8 +4,8 @@ import json
 
 import numpy as np
 
-from kernelpad.page import Page
-from kernelpad.runtime.live_check import difference
+from kernelpad.page.door import Page
+from kernelpad.page.live_check import difference
 from tests.event_loop import run_async
 
 

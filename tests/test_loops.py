@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import kernelpad
-from kernelpad.core.polynomial import Polynomial
-from kernelpad.lower.loops.inequalities import may_hold
+from kernelpad.analysis.inequalities import may_hold
+from kernelpad.analysis.polynomial import Polynomial
 from tests import random_bounds
 from tests.random_loops import compare, make_case, serial_answers
 

@@ -10,15 +10,16 @@ import pytest
 import kernelpad
 from kernelpad.benchmark.noise import Noise
 from kernelpad.benchmark.problems import parse
+from kernelpad.calls.local import LocalRun
 from kernelpad.compiler import compile_text
 from kernelpad.runtime.device import for_metal, vendor_in
-from kernelpad.runtime.local import LocalRun
 from kernelpad.runtime.native import native_device
-from kernelpad.schedule.alternatives import fusion_cost, tiles
-from kernelpad.schedule.alternatives.exchange import Exchange
-from kernelpad.schedule.alternatives.profiles import CAUTIOUS, profile_of
-from kernelpad.schedule.alternatives.schedules import Default, Fused, Tiled, as_text
-from kernelpad.schedule.alternatives.situation import Target
+from kernelpad.schedule.contraction import tiles
+from kernelpad.schedule.profiles import CAUTIOUS, profile_of
+from kernelpad.schedule.schedules import Default, Fused, Tiled, as_text
+from kernelpad.schedule.situation import Target
+from kernelpad.schedule.steps import cost as fusion_cost
+from kernelpad.schedule.steps.exchange import Exchange
 from tests.examples.running import EXAMPLES
 from tests.kernel_cases import CASES
 from tests.limit_cases import LIMIT_CASES

@@ -4,7 +4,7 @@ import re
 import pytest
 
 import kernelpad
-from kernelpad.inspection import stages
+from kernelpad.page.inspection import stages
 from tests.mlir_tools import TO_LLVM, mlir_opt, mlir_runner
 from tests.programs import EXAMPLES, FOLDER, PROGRAMS, check_output, name_of
 

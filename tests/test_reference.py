@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import kernelpad
+from kernelpad.calls.local import LocalRun
+from kernelpad.check.reference import kernel as reference_kernel
 from kernelpad.compiler import lower_text
-from kernelpad.reference import kernel as reference_kernel
 from kernelpad.runtime.cpu import Cpu
-from kernelpad.runtime.local import LocalRun
 from kernelpad.runtime.session import Session
 from tests.event_loop import run_async
 from tests.kernels import function, kernel, line_of

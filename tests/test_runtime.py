@@ -9,7 +9,7 @@ import pytest
 import kernelpad
 from kernelpad.benchmark.cases import Case
 from kernelpad.benchmark.mlir import program
-from kernelpad.page import Page
+from kernelpad.page.door import Page
 from kernelpad.runtime import pacing
 from kernelpad.runtime.device import DeviceError
 from kernelpad.runtime.native import native_device

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import kernelpad
+from kernelpad.calls.local import LocalRun
 from kernelpad.compiler import compile_text
-from kernelpad.core.unit import Options
-from kernelpad.frontend.read import read
-from kernelpad.lower.tensors.bufferize import bufferize
-from kernelpad.lower.tensors.generalize import generalize
-from kernelpad.runtime.local import LocalRun
+from kernelpad.ir.unit import Options
+from kernelpad.read.program import read
+from kernelpad.tensors.bufferize import bufferize
+from kernelpad.tensors.generalize import generalize
 from tests.mlir_tools import mlir_opt
 from tests.tensor_programs import TensorProgram
 

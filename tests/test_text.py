@@ -3,10 +3,10 @@
 import pytest
 
 import kernelpad
-from kernelpad.frontend.dialects import all_op_names
-from kernelpad.frontend.forms import form_of
-from kernelpad.frontend.parser import SourceParser
-from kernelpad.frontend.parts import parts_of
+from kernelpad.ir.dialects.registry import all_op_names
+from kernelpad.read.forms import form_of
+from kernelpad.read.parser import SourceParser
+from kernelpad.read.parts import parts_of
 
 
 def printing(number, name="main", op="arith.addi"):

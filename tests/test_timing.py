@@ -2,8 +2,8 @@
 
 import pytest
 
-from kernelpad.runtime import timing
 from kernelpad.runtime.steps import complete
+from kernelpad.tune import timing
 
 
 def timed(monkeypatch, step, stalls):

@@ -7,9 +7,9 @@ import pytest
 
 import kernelpad
 from kernelpad.compiler import compile_text
-from kernelpad.frontend.parser import SourceParser
-from kernelpad.lower.builder import walk
+from kernelpad.ir.builder import walk
 from kernelpad.lower.vectors import lanes, scalarize
+from kernelpad.read.parser import SourceParser
 from tests.programs import FOLDER, check_output, name_of
 
 HOST_PROGRAMS = sorted(FOLDER.glob("host/vector_*.mlir"))

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from kernelpad.frontend.dialects import DIALECTS, op_named, ops_of
-from kernelpad.frontend.externals import BINARY_LIBM, LIBM
-from kernelpad.frontend.spellings import RENAMED, REPLACED, STANDARD
+from kernelpad.ir.dialects.registry import DIALECTS, op_named, ops_of
+from kernelpad.read.conventions.externals import BINARY_LIBM, LIBM
+from kernelpad.read.conventions.spellings import RENAMED, REPLACED, STANDARD
 
 PAGE = Path(__file__).parents[1] / "docs" / "ops.md"
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageColor
 
+from kernelpad.calls.local import LocalRun
 from kernelpad.compiler import lower_text
-from kernelpad.core.diagnostics import KernelpadError
+from kernelpad.ir.diagnostics import KernelpadError
 from kernelpad.runtime.buffers import Array
-from kernelpad.runtime.local import LocalRun
 from tools.examples import Example
 
 MOST_BARS = 64

@@ -7,7 +7,7 @@ from typing import Any
 
 from kernelpad.benchmark.measure import WrongAnswer, measure
 from kernelpad.benchmark.problems import parse
-from kernelpad.core.diagnostics import KernelpadError
+from kernelpad.ir.diagnostics import KernelpadError
 from kernelpad.runtime.device import Device
 
 

@@ -20,9 +20,9 @@ PROGRAMS = {
 TIMERS = """
 import io, json, time
 from xdsl.printer import Printer
-from kernelpad.frontend.parser import SourceParser
-from kernelpad.frontend.verify import verify
-from kernelpad.page import Page
+from kernelpad.read.parser import SourceParser
+from kernelpad.read.verify import verify
+from kernelpad.page.door import Page
 
 page = Page(None)
 

@@ -44,7 +44,7 @@ def test_every_import_works_in_the_browser(python_page: Page):
 
 
 def test_the_browser_compiles_and_refuses_as_native_python_does(client_page: Page):
-    from kernelpad.page import Page as Compiler
+    from kernelpad.page.door import Page as Compiler
 
     examples = [path.read_text(encoding="utf-8") for path in sorted(STATIC.glob("examples/*.mlir"))]
     broken = [

@@ -13,7 +13,7 @@ from playwright.sync_api import Browser, Page
 
 from e2e.harness.pages import watched_page
 from e2e.link_mutations import OUTCOMES, outcomes
-from kernelpad.core.limits import MAX_LINK_BYTES
+from kernelpad.ir.limits import MAX_LINK_BYTES
 from kernelpad.link import make_link
 
 # Links that were handed out once. Add to them; never change one.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kernelpad.api import DeviceArray, Program, Result, compile, to_device
-    from kernelpad.core.diagnostics import Diagnostic, KernelpadError
+    from kernelpad.ir.diagnostics import Diagnostic, KernelpadError
 
 __all__ = [
     "DeviceArray",

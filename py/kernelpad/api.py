@@ -18,10 +18,10 @@ from xdsl.printer import Printer
 
 from kernelpad.blame import linking_faults
 from kernelpad.compiler import Compiled, compile_text
-from kernelpad.core.diagnostics import Diagnostic, Fault, KernelpadError, error
-from kernelpad.core.limits import DEFAULT_MEMORY
-from kernelpad.core.unit import Explanation, Options
-from kernelpad.frontend.entries import ArrayParameter, Entry
+from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, error
+from kernelpad.ir.limits import DEFAULT_MEMORY
+from kernelpad.ir.unit import Explanation, Options
+from kernelpad.read.entries import ArrayParameter, Entry
 
 if TYPE_CHECKING:
     from kernelpad.runtime.resident import Resident
@@ -137,7 +137,7 @@ class Program:
         returns arrays as `DeviceArray`. `memory` limits the bytes of the program's own arrays.
         Raises `KernelpadError` if the run or the check fails.
         """
-        from kernelpad.runtime.local import LocalRun
+        from kernelpad.calls.local import LocalRun
 
         _require("device", device, "gpu", "cpu")
         _require_positive("memory", memory)
@@ -170,9 +170,9 @@ class Program:
         """The reference needs the contents of device arrays on the host."""
         import numpy as np
 
+        from kernelpad.calls.local import LocalRun
+        from kernelpad.check.run import check
         from kernelpad.runtime.binding import is_by_reference
-        from kernelpad.runtime.check import check
-        from kernelpad.runtime.local import LocalRun
         from kernelpad.runtime.local_device import local_device
         from kernelpad.runtime.resident import Resident
         from kernelpad.runtime.steps import complete

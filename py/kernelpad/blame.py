@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from kernelpad.core.diagnostics import Diagnostic, KernelpadError, is_own_fault, owning_faults
+from kernelpad.ir.diagnostics import Diagnostic, KernelpadError, is_own_fault, owning_faults
 
 LOCAL_SITE = "http://127.0.0.1:8000/"
 

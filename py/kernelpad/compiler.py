@@ -9,29 +9,29 @@ from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Operation
 
-from kernelpad.core.diagnostics import Diagnostic, Fault, diagnose, error, owning_faults
-from kernelpad.core.passes import Listing, Observer, Pass
-from kernelpad.core.unit import Explanation, Options, Unit
-from kernelpad.frontend import gpu_launch
-from kernelpad.frontend.entries import Entry, default_entry
-from kernelpad.frontend.externals import identify
-from kernelpad.frontend.nearest import nearest
-from kernelpad.frontend.parts import describe, parts_of
-from kernelpad.frontend.read import read
-from kernelpad.frontend.symbols import Function, callee_of, resolve
+from kernelpad.ir.builder import find, walk
+from kernelpad.ir.diagnostics import Diagnostic, Fault, diagnose, error, owning_faults
+from kernelpad.ir.dialects import gpu_launch
+from kernelpad.ir.launches import launches_in
+from kernelpad.ir.nearest import nearest
+from kernelpad.ir.passes import Listing, Observer, Pass
+from kernelpad.ir.symbols import Function, callee_of, resolve
+from kernelpad.ir.unit import Explanation, Options, Unit
 from kernelpad.legalize.kernel import Kernel
 from kernelpad.legalize.layout import LayoutPlan
 from kernelpad.legalize.passes import legalize
 from kernelpad.legalize.plain import plain_variant
 from kernelpad.legalize.variant import Variant
 from kernelpad.lower import passes as lower
-from kernelpad.lower.builder import find, walk
 from kernelpad.lower.gpu import launcher_name
-from kernelpad.lower.launches import launches_in
+from kernelpad.read.conventions.externals import identify
+from kernelpad.read.entries import Entry, default_entry
+from kernelpad.read.parts import describe, parts_of
+from kernelpad.read.program import read
 from kernelpad.schedule import passes as schedule
-from kernelpad.schedule.alternatives.pins import find_pins
-from kernelpad.schedule.alternatives.schedules import Schedule
 from kernelpad.schedule.checks import check_kernels, host_loop_warnings
+from kernelpad.schedule.pins import find_pins
+from kernelpad.schedule.schedules import Schedule
 from kernelpad.wgsl.shader import EntryPoint, print_shader
 
 _DEFAULTS = Options()

@@ -5,7 +5,7 @@ import json
 import zlib
 from urllib.parse import urldefrag
 
-from kernelpad.core.limits import MAX_LINK_BYTES
+from kernelpad.ir.limits import MAX_LINK_BYTES
 
 
 def make_link(source: str, base: str, **fields: object) -> str:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kernelpad.frontend.entries import ScalarParameter
+from kernelpad.read.entries import ScalarParameter
 from tests.examples import kernels, simulations
 from tests.examples.running import EXAMPLES, call, defaults, parameters, program
 from tests.mlir_tools import mlir_opt

@@ -5,10 +5,10 @@ from functools import cache, partial
 
 import numpy as np
 
+from kernelpad.check.run import check
 from kernelpad.compiler import Lowered, compile_text
-from kernelpad.core.unit import Options
-from kernelpad.frontend.entries import find_entries
-from kernelpad.runtime.check import check
+from kernelpad.ir.unit import Options
+from kernelpad.read.entries import find_entries
 from kernelpad.runtime.cpu import Cpu
 from kernelpad.runtime.session import Session
 from kernelpad.runtime.steps import complete

@@ -11,7 +11,7 @@ from kernelpad.compiler import compile_text
 from kernelpad.runtime.device import Adapter, Device
 from kernelpad.runtime.queue import Queue
 from kernelpad.runtime.session import Session
-from kernelpad.runtime.timing import LEAST_FACTOR, seconds_per_step
+from kernelpad.tune.timing import LEAST_FACTOR, seconds_per_step
 
 TOLERANCE = 1e-4  # Of the largest value. A long f32 sum needs this much.
 _FUSED_STEPS = 48  # Whole rounds, however many steps are fused.

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from kernelpad.frontend.entries import ArrayParameter
+from kernelpad.read.entries import ArrayParameter
 from kernelpad.runtime.buffers import Array, View
 from kernelpad.runtime.machine import Machine
 

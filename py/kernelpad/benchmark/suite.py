@@ -11,7 +11,7 @@ from typing import Any
 from kernelpad.benchmark.cases import Case
 from kernelpad.benchmark.measure import WrongAnswer, copy_rate, fewest_steps, measure, numpy_rate
 from kernelpad.benchmark.problems import Matmul, Problem, Stencil, Sum, array_bytes
-from kernelpad.core.diagnostics import KernelpadError, format_bytes
+from kernelpad.ir.diagnostics import KernelpadError, format_bytes
 from kernelpad.runtime.device import Device, DeviceError
 
 _NUMPY_BYTES = 160 << 20  # Its temporaries take as much again, in a heap that never shrinks.

@@ -18,16 +18,16 @@ from kernelpad.blame import with_link
 from kernelpad.cli import INTERRUPTED
 from kernelpad.cli.options import UsageError, make_parser
 from kernelpad.compiler import Lowered, compile_text, lower_text
-from kernelpad.core.diagnostics import Diagnostic, Fault, KernelpadError, error, owning_faults
-from kernelpad.core.files import replacing
-from kernelpad.core.limits import MAX_SOURCE
-from kernelpad.core.unit import Options
-from kernelpad.frontend.entries import ArrayParameter, Entry
-from kernelpad.frontend.foreign import identify_binary
-from kernelpad.frontend.lexer import LINE_BREAK
-from kernelpad.frontend.parts import code_of
-from kernelpad.frontend.read import TOO_LONG
+from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, error, owning_faults
+from kernelpad.ir.limits import MAX_SOURCE
+from kernelpad.ir.unit import Options
 from kernelpad.link import make_link
+from kernelpad.read.conventions.languages import identify_binary
+from kernelpad.read.entries import ArrayParameter, Entry
+from kernelpad.read.lexer import LINE_BREAK
+from kernelpad.read.parts import code_of
+from kernelpad.read.program import TOO_LONG
+from kernelpad.runtime.files import replacing
 
 if TYPE_CHECKING:
     from kernelpad.runtime.machine import Machine
@@ -153,7 +153,7 @@ def _run(options: argparse.Namespace, text: str, report: _Report) -> None:
 def _execute(
     options: argparse.Namespace, program: Lowered, entry: Entry, given: list[Any], report: _Report
 ) -> None:
-    from kernelpad.runtime.local import LocalRun
+    from kernelpad.calls.local import LocalRun
 
     write = None if options.json else sys.stdout.write
     launch = options.grid, options.block
@@ -172,8 +172,8 @@ def _execute(
 def _check(
     options: argparse.Namespace, program: Lowered, entry: Entry, given: list[Any], report: _Report
 ) -> None:
+    from kernelpad.check.run import check
     from kernelpad.cli.difference_map import draw
-    from kernelpad.runtime.check import check
     from kernelpad.runtime.local_device import local_device
     from kernelpad.runtime.steps import complete
 
@@ -198,10 +198,10 @@ def _check(
 
 
 def _tune(options: argparse.Namespace, text: str, report: _Report) -> None:
+    from kernelpad.calls.local import LocalRun
     from kernelpad.cli.tuning_chart import chart, progress
     from kernelpad.runtime import tunings
-    from kernelpad.runtime.local import LocalRun
-    from kernelpad.runtime.tuner import Tuner, Tuning
+    from kernelpad.tune.tuner import Tuner, Tuning
 
     def show(tuning: Tuning) -> None:
         is_done = len(tuning.trials) == tuning.total

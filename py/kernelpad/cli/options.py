@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from kernelpad.blame import LOCAL_SITE
-from kernelpad.core.diagnostics import Fault
-from kernelpad.core.limits import DEFAULT_MEMORY
+from kernelpad.ir.diagnostics import Fault
+from kernelpad.ir.limits import DEFAULT_MEMORY
 
 _BYTES = re.compile(r"(\d{1,15}(?:\.\d+)?) *(?:([KMGT])(?:I?B)?|B)?")
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from kernelpad.runtime.tuner import Tuning
+    from kernelpad.tune.tuner import Tuning
 
 _WIDTH = 24
 

@@ -9,13 +9,13 @@ from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import ArrayAttr
 from xdsl.ir import Attribute, Operation
 
+from kernelpad.check.run import Report
 from kernelpad.compiler import Compiled, Lowered, compile_text, lower_text
-from kernelpad.core.diagnostics import line_of
 from kernelpad.course.exercise import CEILINGS
-from kernelpad.frontend.entries import Entry
-from kernelpad.frontend.linalg.structured import GenericOp, word_of
-from kernelpad.frontend.symbols import callee_of
-from kernelpad.runtime.check import Report
+from kernelpad.ir.diagnostics import line_of
+from kernelpad.ir.dialects.linalg.structured import GenericOp, word_of
+from kernelpad.ir.symbols import callee_of
+from kernelpad.read.entries import Entry
 
 _ACCESSES = ("memref.load", "memref.store", "memref.atomic_rmw", "memref.generic_atomic_rmw")
 _FAULTS = {

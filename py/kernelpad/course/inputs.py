@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kernelpad.core.types import FLOAT_BITS
-from kernelpad.frontend.entries import ArrayParameter, Entry, ScalarParameter
+from kernelpad.ir.types import FLOAT_BITS
+from kernelpad.read.entries import ArrayParameter, Entry, ScalarParameter
 from kernelpad.runtime.arguments import check_array, preset_array
 
 

@@ -12,15 +12,15 @@ from typing import Any, Literal
 
 import numpy as np
 
+from kernelpad.check.run import Report, check
 from kernelpad.compiler import Lowered, lower_text
-from kernelpad.core.diagnostics import Diagnostic, Fault, KernelpadError
-from kernelpad.core.unit import Options
 from kernelpad.course.exercise import Exercise
 from kernelpad.course.goals import Answer, Goal, judge, judge_faults, sentence
 from kernelpad.course.inputs import TRIALS, make_arguments
 from kernelpad.course.results import Value, describe, judge_results, pair_up
-from kernelpad.frontend.entries import Entry
-from kernelpad.runtime.check import Report, check
+from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError
+from kernelpad.ir.unit import Options
+from kernelpad.read.entries import Entry
 from kernelpad.runtime.cpu import Cpu
 
 

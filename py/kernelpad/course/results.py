@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from kernelpad.core.types import FLOAT_BITS, element_of, name_of
+from kernelpad.check.compare import Printed
+from kernelpad.check.run import Report
 from kernelpad.course.goals import Goal
 from kernelpad.course.inputs import starts_as_zeros
-from kernelpad.frontend.entries import ArrayParameter, Entry
+from kernelpad.ir.types import FLOAT_BITS, element_of, name_of
+from kernelpad.read.entries import ArrayParameter, Entry
 from kernelpad.runtime.buffers import Array
-from kernelpad.runtime.check import Report
-from kernelpad.runtime.compare import Printed
 
 # An answer may add in another order than the solution does.
 _TOLERANCE = {"f16": 1e-2, "bf16": 5e-2, "f32": 1e-4, "f64": 1e-9}

@@ -7,11 +7,11 @@ from xdsl.dialects import memref
 from xdsl.dialects.builtin import i1, i32, i64
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.scalars import predicate_of
-from kernelpad.core.types import INDEX, scalar_of, shape_of
+from kernelpad.ir.builder import Builder, constant_of, producer
+from kernelpad.ir.scalars import predicate_of
+from kernelpad.ir.simplify import is_arithmetic, simplify
+from kernelpad.ir.types import INDEX, scalar_of, shape_of
 from kernelpad.legalize.kernel import Kernel
-from kernelpad.lower.builder import Builder, constant_of, producer
-from kernelpad.lower.simplify import is_arithmetic, simplify
 
 Values = Sequence[SSAValue] | None
 

@@ -6,8 +6,8 @@ from xdsl.dialects.builtin import IndexType, MemRefType, i1, i32
 from xdsl.ir import SSAValue
 from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, var_operand_def
 
-from kernelpad.frontend.memref_atomics import GenericUpdateOp, UpdateOp
-from kernelpad.lower.builder import Builder, Index
+from kernelpad.ir.builder import Builder, Index
+from kernelpad.ir.dialects.memref_atomics import GenericUpdateOp, UpdateOp
 
 NATIVE = {
     **{"addi": "atomicAdd", "andi": "atomicAnd", "ori": "atomicOr", "xori": "atomicXor"},

@@ -6,13 +6,7 @@ from typing import cast
 from xdsl.dialects.builtin import i1, i32
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from kernelpad.core.types import bytes_of, scalar_of
-from kernelpad.frontend.memref_atomics import GenericUpdateOp, UpdateOp
-from kernelpad.legalize.atomic_words import NATIVE, compare_exchange, repeat, update
-from kernelpad.legalize.handover import WideElement
-from kernelpad.legalize.kernel import Kernel
-from kernelpad.lower.bits import from_pieces, to_pieces
-from kernelpad.lower.builder import (
+from kernelpad.ir.builder import (
     Builder,
     Index,
     body_of,
@@ -22,6 +16,12 @@ from kernelpad.lower.builder import (
     replace,
     terminator_of,
 )
+from kernelpad.ir.dialects.memref_atomics import GenericUpdateOp, UpdateOp
+from kernelpad.ir.types import bytes_of, scalar_of
+from kernelpad.legalize.atomic_words import NATIVE, compare_exchange, repeat, update
+from kernelpad.legalize.handover import WideElement
+from kernelpad.legalize.kernel import Kernel
+from kernelpad.lower.bits import from_pieces, to_pieces
 
 _MINUS_ZERO = -(2**31)
 # Their terms may be combined in any order.

@@ -3,9 +3,9 @@
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation
 
-from kernelpad.frontend import gpu
+from kernelpad.ir.builder import WORKGROUP_ONLY, find
+from kernelpad.ir.dialects import gpu
 from kernelpad.legalize.kernel import Kernel
-from kernelpad.lower.builder import WORKGROUP_ONLY, find
 
 # On a barrier that orders buffer accesses too, which `workgroupBarrier` alone does not.
 ORDERS_STORAGE = "kernelpad.storage"

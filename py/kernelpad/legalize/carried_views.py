@@ -6,10 +6,10 @@ from xdsl.dialects import memref
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.types import INDEX, is_memref, memref_type
-from kernelpad.legalize.flow import flows_of
-from kernelpad.lower.builder import Builder, producer, replace, terminator_of, walk
-from kernelpad.lower.simplify import VIEWS
+from kernelpad.analysis.flow import flows_of
+from kernelpad.ir.builder import Builder, producer, replace, terminator_of, walk
+from kernelpad.ir.simplify import VIEWS
+from kernelpad.ir.types import INDEX, is_memref, memref_type
 
 DESCRIBES = "kernelpad.describes"  # On a question whose answer is the same for any array behind it.
 

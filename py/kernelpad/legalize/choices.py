@@ -9,13 +9,13 @@ from typing import cast
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl.rewriter import Rewriter
 
-from kernelpad.core.diagnostics import error
-from kernelpad.core.types import INDEX, is_memref
+from kernelpad.analysis.flow import Flow, flows_of
+from kernelpad.ir.builder import Builder, replace, walk
+from kernelpad.ir.diagnostics import error
+from kernelpad.ir.simplify import VIEWS, remove_dead_code
+from kernelpad.ir.types import INDEX, is_memref
 from kernelpad.legalize.carried_views import DESCRIBES, root_of, take_views_apart
-from kernelpad.legalize.flow import Flow, flows_of
 from kernelpad.legalize.kernel import Kernel
-from kernelpad.lower.builder import Builder, replace, walk
-from kernelpad.lower.simplify import VIEWS, remove_dead_code
 
 
 def resolve_choices(kernel: Kernel) -> None:

@@ -7,10 +7,10 @@ from functools import cache
 from xdsl.dialects.builtin import MemRefType, i1, i32
 from xdsl.ir import Attribute, SSAValue
 
-from kernelpad.core.types import INDEX
-from kernelpad.frontend import gpu_collectives as gpu
+from kernelpad.ir.builder import Builder, constant_of, find, named, replace
+from kernelpad.ir.dialects import gpu_collectives as gpu
+from kernelpad.ir.types import INDEX
 from kernelpad.legalize.kernel import Kernel
-from kernelpad.lower.builder import Builder, constant_of, find, named, replace
 from kernelpad.lower.gpu import thread_number
 
 _LARGEST_BLOCK = 1024  # Stands in, in the WGSL that is shown, for a size that only a launch knows.

@@ -9,11 +9,11 @@ from typing import Any
 from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.types import LANES, is_vector, scalar_of, shape_of
-from kernelpad.core.unit import Options
-from kernelpad.frontend import gpu
-from kernelpad.frontend.gpu_launch import FuncOp
-from kernelpad.lower.builder import children, constant_of, walk
+from kernelpad.ir.builder import children, constant_of, walk
+from kernelpad.ir.dialects import gpu
+from kernelpad.ir.dialects.gpu_launch import FuncOp
+from kernelpad.ir.types import LANES, is_vector, scalar_of, shape_of
+from kernelpad.ir.unit import Options
 from kernelpad.lower.eligibility import COLLECTIVES
 
 _GUESSED_TRIPS, _MAX_GUESSED_TRIPS = 256, 1 << 24

@@ -6,14 +6,14 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import MemRefType, i32
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.limits import MAX_SMALL_LOOP_OPS, MIN_LOOP_TURNS
-from kernelpad.frontend import gpu
-from kernelpad.frontend.scf import UNSIGNED
+from kernelpad.ir.builder import Builder, constant_of, find, named, terminator_of, walk
+from kernelpad.ir.dialects import gpu
+from kernelpad.ir.dialects.scf import UNSIGNED
+from kernelpad.ir.limits import MAX_SMALL_LOOP_OPS, MIN_LOOP_TURNS
 from kernelpad.legalize.effort import is_loop, own_ops
 from kernelpad.legalize.kernel import FAULTS, FaultKind, Kernel
 from kernelpad.legalize.loops import carry_one_more, ops_in_a_turn
 from kernelpad.legalize.uniformity import vote
-from kernelpad.lower.builder import Builder, constant_of, find, named, terminator_of, walk
 
 _OPS_IN_A_BARRIER = 1024
 _MIN_SMALL_TURNS = 1 << 10

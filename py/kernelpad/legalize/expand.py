@@ -9,12 +9,12 @@ from xdsl.dialects import memref
 from xdsl.dialects.builtin import MemRefType, StringAttr
 from xdsl.ir import BlockArgument, SSAValue
 
-from kernelpad.core.types import element_of, layout_of, memref_type, shape_of
-from kernelpad.frontend.memref import CopyOp
-from kernelpad.frontend.scf import ParallelOp
+from kernelpad.ir.builder import Builder, Index, named, producer, replace, walk
+from kernelpad.ir.dialects.memref import CopyOp
+from kernelpad.ir.dialects.scf import ParallelOp
+from kernelpad.ir.types import element_of, layout_of, memref_type, shape_of
 from kernelpad.legalize.carried_views import root_of
 from kernelpad.legalize.kernel import Kernel
-from kernelpad.lower.builder import Builder, Index, named, producer, replace, walk
 from kernelpad.schedule.nests import serialize
 
 _TANGLED = (

@@ -15,18 +15,18 @@ from xdsl.dialects import memref
 from xdsl.dialects.builtin import i32, i64
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.diagnostics import line_of
-from kernelpad.core.types import INDEX, shape_of
-from kernelpad.frontend.memref import CopyOp
+from kernelpad.analysis.views import AllocationOp
+from kernelpad.ir.builder import Builder, move_before, producer, replace, terminator_of, walk
+from kernelpad.ir.diagnostics import line_of
+from kernelpad.ir.dialects.memref import CopyOp
+from kernelpad.ir.types import INDEX, shape_of
 from kernelpad.legalize.atomic_words import update
 from kernelpad.legalize.carried_views import root_of
 from kernelpad.legalize.kernel import CLAIM, FAULTS, Kernel, Stray
 from kernelpad.legalize.overflow import GROWING
 from kernelpad.legalize.variant import Check
-from kernelpad.legalize.views import AllocationOp
 from kernelpad.lower.bits import to_pieces
-from kernelpad.lower.builder import Builder, move_before, producer, replace, terminator_of, walk
-from kernelpad.schedule.originals import OriginalOp
+from kernelpad.schedule.map.originals import OriginalOp
 
 MAX_AXES = 32  # That a record has room for.
 # The operand that must not be zero. A power divides by its base if the exponent is negative.

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from xdsl.ir import SSAValue
 
-from kernelpad.core.types import INDEX
-from kernelpad.frontend import gpu
+from kernelpad.ir.builder import Builder, body_of, find, named, replace, terminator_of
+from kernelpad.ir.dialects import gpu
+from kernelpad.ir.types import INDEX
 from kernelpad.legalize.kernel import Field, Kernel
 from kernelpad.legalize.variant import Variant
-from kernelpad.lower.builder import Builder, body_of, find, named, replace, terminator_of
 from kernelpad.lower.indices import flatten
 from kernelpad.schedule.nests import unflatten
 

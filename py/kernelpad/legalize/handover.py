@@ -17,12 +17,12 @@ from collections.abc import Callable, Mapping, Sequence
 from xdsl.dialects.builtin import i1, i32
 from xdsl.ir import Attribute, SSAValue
 
-from kernelpad.core.types import INDEX, memref_type
+from kernelpad.ir.builder import Builder, Index, named
+from kernelpad.ir.types import INDEX, memref_type
 from kernelpad.legalize.atomic_words import compare_exchange, repeat, update
 from kernelpad.legalize.geometry import block_number
 from kernelpad.legalize.kernel import HANDOVER, Field, Kernel
 from kernelpad.lower.bits import from_pieces, to_pieces
-from kernelpad.lower.builder import Builder, Index, named
 
 # A running thread holds one node, and has at most one more on its head: enough for any GPU.
 POOL_WORDS = 4 << 20

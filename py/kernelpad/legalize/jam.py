@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from kernelpad.frontend import gpu
+from kernelpad.ir.builder import SHARED, Builder, body_of, find, named, terminator_of, walk
+from kernelpad.ir.dialects import gpu
 from kernelpad.legalize.geometry import rounds_of
 from kernelpad.legalize.kernel import Kernel
 from kernelpad.legalize.uniformity import UNIFORM_LOAD
-from kernelpad.lower.builder import SHARED, Builder, body_of, find, named, terminator_of, walk
 
 Copies = Sequence[dict[SSAValue, SSAValue]]
 

@@ -7,12 +7,12 @@ from typing import Literal
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, i32
 from xdsl.ir import Attribute, SSAValue
 
-from kernelpad.core.diagnostics import line_of
-from kernelpad.core.types import bytes_of
-from kernelpad.core.unit import Options
-from kernelpad.frontend.gpu_launch import FuncOp
+from kernelpad.ir.builder import Builder, named
+from kernelpad.ir.diagnostics import line_of
+from kernelpad.ir.dialects.gpu_launch import FuncOp
+from kernelpad.ir.types import bytes_of
+from kernelpad.ir.unit import Options
 from kernelpad.legalize.variant import Variant
-from kernelpad.lower.builder import Builder, named
 
 # In place of an argument's position: the runtime's own buffers.
 FAULTS, LOG, HANDOVER, SPILL = -1, -2, -3, -4

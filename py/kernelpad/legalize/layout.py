@@ -7,10 +7,10 @@ from statistics import median_low
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
-from kernelpad.core.types import LANES, layout_of, memref_type, shape_of
-from kernelpad.frontend import gpu_launch, vector
-from kernelpad.lower.algebra import Algebra
-from kernelpad.lower.builder import walk
+from kernelpad.analysis.algebra import Algebra
+from kernelpad.ir.builder import walk
+from kernelpad.ir.dialects import gpu_launch, vector
+from kernelpad.ir.types import LANES, layout_of, memref_type, shape_of
 
 # Elements after the last, into which the last vector of the last row may reach.
 SLACK = 2 * LANES

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from xdsl.dialects import memref
 from xdsl.ir import SSAValue
 
-from kernelpad.core.diagnostics import Fault, format_bytes
-from kernelpad.core.types import LANES, bytes_of, memref_type
-from kernelpad.frontend.gpu_launch import FuncOp
+from kernelpad.ir.builder import SHARED, find, walk
+from kernelpad.ir.diagnostics import Fault, format_bytes
+from kernelpad.ir.dialects.gpu_launch import FuncOp
+from kernelpad.ir.types import LANES, bytes_of, memref_type
 from kernelpad.legalize.handover import heads_for_a_block
 from kernelpad.legalize.kernel import HANDOVER, Kernel
 from kernelpad.legalize.spill import bytes_for_a_block
 from kernelpad.legalize.variant import Limits
-from kernelpad.lower.builder import SHARED, find, walk
 from kernelpad.lower.eligibility import COLLECTIVES
 
 _MAX_ROUNDS = 8  # Each is another copy of the kernel's code.

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from xdsl.dialects import scf
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from kernelpad.core.types import INTEGER_BITS, scalar_of
-from kernelpad.frontend.scf import UNSIGNED
+from kernelpad.ir.builder import Builder, children, constant_of, find, replace, terminator_of
+from kernelpad.ir.dialects.scf import UNSIGNED
+from kernelpad.ir.types import INTEGER_BITS, scalar_of
 from kernelpad.legalize.kernel import Kernel
-from kernelpad.lower.builder import Builder, children, constant_of, find, replace, terminator_of
 
 _TYPICAL_TRIPS = 32
 

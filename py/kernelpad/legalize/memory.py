@@ -8,8 +8,22 @@ from xdsl.dialects import memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType, i1, i32, i64
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 
-from kernelpad.core.polynomial import Polynomial
-from kernelpad.core.types import (
+from kernelpad.analysis.algebra import Algebra
+from kernelpad.analysis.polynomial import Polynomial
+from kernelpad.analysis.views import AllocationOp, Memory, View, derive, reserved_of, view_of_local
+from kernelpad.ir.builder import (
+    Builder,
+    Index,
+    constant_of,
+    named,
+    producer,
+    replace,
+    walk,
+)
+from kernelpad.ir.dialects import vector
+from kernelpad.ir.dialects.memref_atomics import GenericUpdateOp, UpdateOp
+from kernelpad.ir.simplify import VIEWS
+from kernelpad.ir.types import (
     INDEX,
     LANES,
     bytes_of,
@@ -19,26 +33,12 @@ from kernelpad.core.types import (
     shape_of,
     vector_of,
 )
-from kernelpad.frontend import vector
-from kernelpad.frontend.memref_atomics import GenericUpdateOp, UpdateOp
 from kernelpad.legalize.atomics import expand_private, expand_update, only_accumulate
 from kernelpad.legalize.kernel import SPILL, Binding, Field, Kernel
 from kernelpad.legalize.spill import spill
 from kernelpad.legalize.variant import Placement
-from kernelpad.legalize.views import AllocationOp, Memory, View, derive, reserved_of, view_of_local
-from kernelpad.lower.algebra import Algebra
 from kernelpad.lower.bits import from_pieces, to_pieces
-from kernelpad.lower.builder import (
-    Builder,
-    Index,
-    constant_of,
-    named,
-    producer,
-    replace,
-    walk,
-)
-from kernelpad.lower.simplify import VIEWS
-from kernelpad.schedule.widen import SPECULATIVE
+from kernelpad.schedule.map.widen import SPECULATIVE
 
 _LOADS = (memref.LoadOp, vector.LoadOp)
 _STORES = (memref.StoreOp, vector.StoreOp)

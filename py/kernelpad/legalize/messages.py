@@ -10,12 +10,12 @@ from typing import cast
 from xdsl.dialects.builtin import MemRefType, StringAttr, f32, i32, i64
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.diagnostics import line_of
-from kernelpad.core.types import INDEX, scalar_of
+from kernelpad.ir.builder import Builder, named, replace, walk
+from kernelpad.ir.diagnostics import line_of
+from kernelpad.ir.types import INDEX, scalar_of
 from kernelpad.legalize.atomic_words import update
 from kernelpad.legalize.kernel import LOG, Kernel, Message
 from kernelpad.lower.bits import to_pieces
-from kernelpad.lower.builder import Builder, named, replace, walk
 
 LOG_WORDS = 4 << 20
 HEADER_WORDS = 8

@@ -12,13 +12,13 @@ from xdsl.dialects.builtin import MemRefType, VectorType, f32, i16, i32, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from kernelpad.core.passes import Pass
-from kernelpad.core.scalars import fit
-from kernelpad.core.types import FLOAT_BITS, INTEGER_BITS, element_of, name_of, scalar_of
-from kernelpad.frontend.scf import UNSIGNED
+from kernelpad.ir.builder import Builder, constant_of, named, producer, replace, walk
+from kernelpad.ir.dialects.scf import UNSIGNED
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.scalars import fit
+from kernelpad.ir.simplify import is_arithmetic
+from kernelpad.ir.types import FLOAT_BITS, INTEGER_BITS, element_of, name_of, scalar_of
 from kernelpad.legalize.kernel import Kernel
-from kernelpad.lower.builder import Builder, constant_of, named, producer, replace, walk
-from kernelpad.lower.simplify import is_arithmetic
 
 _CARRIERS: dict[str, Attribute] = {"i8": i32, "i16": i32, "f16": f32, "bf16": f32}
 

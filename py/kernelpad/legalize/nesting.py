@@ -4,9 +4,9 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation, SSAValue
 
+from kernelpad.ir.builder import Builder, body_of, children, replace, terminator_of, walk
 from kernelpad.legalize.kernel import Kernel
 from kernelpad.legalize.uniformity import choose, guard_ops, needs_guard
-from kernelpad.lower.builder import Builder, body_of, children, replace, terminator_of, walk
 
 _TALLEST = 24  # Leaves room for the loops around a branch, and for what later passes add.
 

@@ -8,11 +8,11 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import i32, i64
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.types import DEVICE_INTEGERS, INDEX
-from kernelpad.frontend.memref_atomics import UpdateOp
+from kernelpad.ir.builder import Builder, constant_of, named, producer, replace, walk
+from kernelpad.ir.dialects.memref_atomics import UpdateOp
+from kernelpad.ir.simplify import VIEWS, remove_dead_code
+from kernelpad.ir.types import DEVICE_INTEGERS, INDEX
 from kernelpad.legalize.kernel import FaultKind, Kernel
-from kernelpad.lower.builder import Builder, constant_of, named, producer, replace, walk
-from kernelpad.lower.simplify import VIEWS, remove_dead_code
 
 GROWING = ("arith.addi", "arith.subi", "arith.muli", "arith.shli")
 UNSIGNED_OPS = ("arith.divui", "arith.remui", "arith.shrui", "arith.ceildivui")

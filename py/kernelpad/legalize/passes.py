@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Block
 
-from kernelpad.core.passes import Observer, Pass
-from kernelpad.core.unit import Options
-from kernelpad.frontend.gpu_launch import FuncOp
+from kernelpad.ir.builder import Builder
+from kernelpad.ir.dialects.gpu_launch import FuncOp
+from kernelpad.ir.passes import Observer, Pass
+from kernelpad.ir.unit import Options
 from kernelpad.legalize import narrow, strict
 from kernelpad.legalize.arithmetic import legalize_arithmetic
 from kernelpad.legalize.atomics import generalize_atomics
@@ -29,7 +30,6 @@ from kernelpad.legalize.subgroups import check_subgroups
 from kernelpad.legalize.uniformity import make_barriers_uniform
 from kernelpad.legalize.variant import Variant
 from kernelpad.legalize.watch import watch_loops
-from kernelpad.lower.builder import Builder
 
 PASSES: list[Pass[Kernel]] = [
     Pass(

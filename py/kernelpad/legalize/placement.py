@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from xdsl.ir import SSAValue
 
-from kernelpad.core.types import (
+from kernelpad.ir.dialects import vector
+from kernelpad.ir.types import (
     LANES,
     in_workgroup_space,
     layout_of,
     memref_type,
 )
-from kernelpad.frontend import vector
 from kernelpad.legalize.layout import Layout
 from kernelpad.legalize.variant import Placement
 

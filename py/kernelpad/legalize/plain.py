@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import SSAValue
 
-from kernelpad.core.types import (
+from kernelpad.ir.builder import constant_of, producer
+from kernelpad.ir.dialects.gpu_launch import FuncOp, LaunchFuncOp
+from kernelpad.ir.simplify import VIEWS
+from kernelpad.ir.types import (
     DEVICE_INTEGERS,
     LANES,
     in_workgroup_space,
@@ -15,11 +18,8 @@ from kernelpad.core.types import (
     memref_type,
     shape_of,
 )
-from kernelpad.frontend.gpu_launch import FuncOp, LaunchFuncOp
 from kernelpad.legalize.placement import has_vectors
 from kernelpad.legalize.variant import Limits, Placement, Variant
-from kernelpad.lower.builder import constant_of, producer
-from kernelpad.lower.simplify import VIEWS
 
 _TYPICAL_SIZE = 1024
 

@@ -9,13 +9,13 @@ from typing import cast
 
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.diagnostics import error, format_bytes
-from kernelpad.core.types import bytes_of
+from kernelpad.analysis.views import Memory
+from kernelpad.ir.builder import Builder, Index, named, walk
+from kernelpad.ir.diagnostics import error, format_bytes
+from kernelpad.ir.types import bytes_of
 from kernelpad.legalize.geometry import block_number, rounds_of
 from kernelpad.legalize.kernel import Kernel
 from kernelpad.legalize.variant import Variant
-from kernelpad.legalize.views import Memory
-from kernelpad.lower.builder import Builder, Index, named, walk
 from kernelpad.lower.gpu import thread_number
 
 _MOST_IN_VARIABLES = 7 << 10  # Of the 8 KiB that WGSL promises a function, and Safari holds it to.

@@ -7,11 +7,11 @@ the driver cannot see through: every result in strict mode, and else those that 
 from xdsl.dialects.builtin import UnitAttr, i32
 from xdsl.ir import Block, Operation, SSAValue
 
-from kernelpad.core.passes import Pass
-from kernelpad.core.types import is_vector, scalar_of, vector_of
+from kernelpad.ir.builder import Builder, constant_of, producer, walk
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.types import is_vector, scalar_of, vector_of
 from kernelpad.legalize.guards.trace import find_hazards
 from kernelpad.legalize.kernel import Field, Kernel
-from kernelpad.lower.builder import Builder, constant_of, producer, walk
 
 CORRECTLY_ROUNDED = "kernelpad.correctly_rounded"  # On an op for which WGSL's own will not do.
 

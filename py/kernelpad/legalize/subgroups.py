@@ -2,9 +2,9 @@
 
 from xdsl.dialects.builtin import IntegerAttr, i64
 
-from kernelpad.frontend.vector import SubgroupReadOp
+from kernelpad.ir.builder import Builder, find
+from kernelpad.ir.dialects.vector import SubgroupReadOp
 from kernelpad.legalize.kernel import FaultKind, Kernel
-from kernelpad.lower.builder import Builder, find
 
 
 def check_subgroups(kernel: Kernel) -> None:

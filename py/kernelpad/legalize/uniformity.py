@@ -10,13 +10,8 @@ from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import MemRefType, UnitAttr, i1, i32
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 
-from kernelpad.core.types import DEVICE_INTEGERS, element_of
-from kernelpad.frontend import gpu
-from kernelpad.legalize.atomic_words import ATOMICS
-from kernelpad.legalize.flow import flows_of
-from kernelpad.legalize.kernel import Kernel
-from kernelpad.legalize.loops import as_while
-from kernelpad.lower.builder import (
+from kernelpad.analysis.flow import flows_of
+from kernelpad.ir.builder import (
     Builder,
     body_of,
     captured_by,
@@ -28,7 +23,12 @@ from kernelpad.lower.builder import (
     terminator_of,
     walk,
 )
-from kernelpad.lower.simplify import is_pure
+from kernelpad.ir.dialects import gpu
+from kernelpad.ir.simplify import is_pure
+from kernelpad.ir.types import DEVICE_INTEGERS, element_of
+from kernelpad.legalize.atomic_words import ATOMICS
+from kernelpad.legalize.kernel import Kernel
+from kernelpad.legalize.loops import as_while
 
 # On a load that waits for the workgroup and gives all of it the same value.
 UNIFORM_LOAD = "kernelpad.uniform"

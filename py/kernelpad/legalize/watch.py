@@ -7,12 +7,7 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import i1, i32
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.types import bytes_of
-from kernelpad.frontend.memref_atomics import AtomicOp
-from kernelpad.frontend.scf import UNSIGNED
-from kernelpad.legalize.kernel import FaultKind, Field, Kernel
-from kernelpad.legalize.loops import carry_one_more, next_count
-from kernelpad.lower.builder import (
+from kernelpad.ir.builder import (
     Builder,
     children,
     constant_of,
@@ -20,6 +15,11 @@ from kernelpad.lower.builder import (
     terminator_of,
     walk,
 )
+from kernelpad.ir.dialects.memref_atomics import AtomicOp
+from kernelpad.ir.dialects.scf import UNSIGNED
+from kernelpad.ir.types import bytes_of
+from kernelpad.legalize.kernel import FaultKind, Field, Kernel
+from kernelpad.legalize.loops import carry_one_more, next_count
 from kernelpad.lower.eligibility import COLLECTIVES
 
 LOOP_BUDGET = 65535

@@ -8,21 +8,21 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.utils.hints import isa
 
-from kernelpad.core.diagnostics import error
-from kernelpad.core.passes import Pass
-from kernelpad.core.types import INDEX, memref_type
-from kernelpad.core.unit import Unit
-from kernelpad.frontend import scf
-from kernelpad.frontend.affine.control import ForOp, IfOp, YieldOp
-from kernelpad.frontend.affine.dma import Address, DmaOp
-from kernelpad.frontend.affine.indices import AccessOp, DelinearizeOp, LinearizeOp, MapOp
-from kernelpad.frontend.affine.parallel import ParallelOp
+from kernelpad.analysis.aliases import Aliases, root_of
+from kernelpad.ir.builder import Builder, Index, named, replace, splice, terminator_of, walk
+from kernelpad.ir.diagnostics import error
+from kernelpad.ir.dialects import scf
+from kernelpad.ir.dialects.affine.control import ForOp, IfOp, YieldOp
+from kernelpad.ir.dialects.affine.dma import Address, DmaOp
+from kernelpad.ir.dialects.affine.indices import AccessOp, DelinearizeOp, LinearizeOp, MapOp
+from kernelpad.ir.dialects.affine.parallel import ParallelOp
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.types import INDEX, memref_type
+from kernelpad.ir.unit import Unit
+from kernelpad.loops import STRUCTURED
+from kernelpad.loops.reductions import identity_of
 from kernelpad.lower.arithmetic import floor_divide, lower_expression
-from kernelpad.lower.builder import Builder, Index, named, replace, splice, terminator_of, walk
 from kernelpad.lower.indices import divide, flatten, unflatten
-from kernelpad.lower.loops import STRUCTURED
-from kernelpad.lower.loops.aliases import Aliases, root_of
-from kernelpad.lower.loops.reductions import identity_of
 
 _PREDICATES = {">=": "sge", "<=": "sle", "==": "eq"}
 _COMBINERS = {"maxs": "maxsi", "maxu": "maxui", "mins": "minsi", "minu": "minui"}

@@ -13,10 +13,10 @@ from xdsl.ir.affine import (
     AffineSymExpr,
 )
 
-from kernelpad.core.scalars import value_of
-from kernelpad.core.types import INTEGER_BITS
-from kernelpad.frontend import index
-from kernelpad.lower.builder import Builder, replace, walk
+from kernelpad.ir.builder import Builder, replace, walk
+from kernelpad.ir.dialects import index
+from kernelpad.ir.scalars import value_of
+from kernelpad.ir.types import INTEGER_BITS
 from kernelpad.lower.expansions import expand_rare_form
 
 _CASTS = {"index.casts": "arith.index_cast", "index.castu": "arith.index_castui"}

@@ -5,11 +5,11 @@ from typing import cast
 from xdsl.dialects.builtin import MemRefType, ModuleOp, UnitAttr, i1
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from kernelpad.core.passes import Pass
-from kernelpad.core.types import INDEX
-from kernelpad.core.unit import Unit, on_module
-from kernelpad.frontend import asynchronous
-from kernelpad.lower.builder import Builder, body_of, move_before, replace, terminator_of, walk
+from kernelpad.ir.builder import Builder, body_of, move_before, replace, terminator_of, walk
+from kernelpad.ir.dialects import asynchronous
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.types import INDEX
+from kernelpad.ir.unit import Unit, on_module
 from kernelpad.lower.poison import lower_poison
 from kernelpad.lower.structure import retype
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute, SSAValue
 
-from kernelpad.core.types import FLOAT_BITS, HOST_SCALARS, INDEX, name_of
-from kernelpad.lower.builder import Builder
+from kernelpad.ir.builder import Builder
+from kernelpad.ir.types import FLOAT_BITS, HOST_SCALARS, INDEX, name_of
 
 
 def _bits(type: Attribute) -> int:

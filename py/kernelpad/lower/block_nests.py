@@ -12,11 +12,8 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import IntegerAttr, MemRefType
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from kernelpad.core.diagnostics import diagnose, error
-from kernelpad.core.types import INDEX, is_memref, memref_type
-from kernelpad.core.unit import Explanation, Unit
-from kernelpad.frontend.gpu_launch import LaunchOp
-from kernelpad.lower.builder import (
+from kernelpad.analysis.trips import trip_counts
+from kernelpad.ir.builder import (
     AnyOp,
     Builder,
     Index,
@@ -29,10 +26,13 @@ from kernelpad.lower.builder import (
     replace,
     walk,
 )
+from kernelpad.ir.diagnostics import diagnose, error
+from kernelpad.ir.dialects.gpu_launch import LaunchOp
+from kernelpad.ir.simplify import VIEWS, is_pure
+from kernelpad.ir.types import INDEX, is_memref, memref_type
+from kernelpad.ir.unit import Explanation, Unit
 from kernelpad.lower.gpu import thread_number
 from kernelpad.lower.indices import unflatten
-from kernelpad.lower.simplify import VIEWS, is_pure
-from kernelpad.lower.trips import trip_counts
 
 _SHARED_SPACE = 5
 _SOME_THREADS = 64  # For loops whose length differs from block to block.

@@ -9,10 +9,10 @@ from xdsl.dialects import func, memref, scf
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import IsTerminator
 
-from kernelpad.core.types import element_of, is_memref, memref_type
-from kernelpad.frontend.gpu_launch import KernelBody
-from kernelpad.lower.builder import Builder, named
-from kernelpad.lower.simplify import VIEWS
+from kernelpad.ir.builder import Builder, named
+from kernelpad.ir.dialects.gpu_launch import KernelBody
+from kernelpad.ir.simplify import VIEWS
+from kernelpad.ir.types import element_of, is_memref, memref_type
 
 Sites = dict[Operation, bool]  # Statements, and whether each may write to the view.
 

@@ -23,23 +23,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from kernelpad.core.diagnostics import error
-from kernelpad.core.types import (
-    FLOAT_BITS,
-    HOST_SCALARS,
-    INDEX,
-    element_of,
-    memref_type,
-    name_of,
-    shape_of,
-)
-from kernelpad.frontend import gpu_launch
-from kernelpad.frontend.gpu_collectives import DynamicSharedMemoryOp
-from kernelpad.frontend.memref import mixed
-from kernelpad.frontend.memref_view import ViewOp
-from kernelpad.frontend.symbols import kernel_of
-from kernelpad.lower.bits import from_pieces, to_pieces
-from kernelpad.lower.builder import (
+from kernelpad.ir.builder import (
     RESERVED,
     SHARED,
     AnyOp,
@@ -52,6 +36,22 @@ from kernelpad.lower.builder import (
     producer,
     replace,
 )
+from kernelpad.ir.diagnostics import error
+from kernelpad.ir.dialects import gpu_launch
+from kernelpad.ir.dialects.gpu_collectives import DynamicSharedMemoryOp
+from kernelpad.ir.dialects.memref import mixed
+from kernelpad.ir.dialects.memref_view import ViewOp
+from kernelpad.ir.symbols import kernel_of
+from kernelpad.ir.types import (
+    FLOAT_BITS,
+    HOST_SCALARS,
+    INDEX,
+    element_of,
+    memref_type,
+    name_of,
+    shape_of,
+)
+from kernelpad.lower.bits import from_pieces, to_pieces
 from kernelpad.lower.byte_copies import Sites, sites_of, stand_in
 from kernelpad.lower.gpu import kernels_in
 

@@ -1,7 +1,7 @@
 """The passes that need each kernel whole, after its calls are inlined."""
 
-from kernelpad.core.passes import Pass
-from kernelpad.core.unit import on_module
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.unit import on_module
 from kernelpad.lower.byte_views import lower_byte_views
 from kernelpad.lower.subgroups import lower_subgroups
 

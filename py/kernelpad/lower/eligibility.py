@@ -8,10 +8,10 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import UnrankedMemRefType
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.types import DEVICE_INTEGERS, HOST_SCALARS, INDEX, scalar_of
-from kernelpad.frontend.symbols import callee_of
-from kernelpad.lower.builder import constant_of, walk
-from kernelpad.lower.simplify import IDS, VIEWS, is_arithmetic
+from kernelpad.ir.builder import constant_of, walk
+from kernelpad.ir.simplify import IDS, VIEWS, is_arithmetic
+from kernelpad.ir.symbols import callee_of
+from kernelpad.ir.types import DEVICE_INTEGERS, HOST_SCALARS, INDEX, scalar_of
 
 _MEMORY = "load store copy dim rank alloc alloca dealloc get_global extract_strided_metadata"
 _ATOMICS = "atomic_rmw generic_atomic_rmw atomic_yield"

@@ -7,9 +7,9 @@ from xdsl.dialects.arith import CMPF_COMPARISON_OPERATIONS
 from xdsl.dialects.builtin import IntegerAttr, IntegerType, i1, i64
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.scalars import ROUNDING_MODES
-from kernelpad.core.types import FLOAT_BITS, INDEX, scalar_of
-from kernelpad.lower.builder import Builder, named, replace
+from kernelpad.ir.builder import Builder, named, replace
+from kernelpad.ir.scalars import ROUNDING_MODES
+from kernelpad.ir.types import FLOAT_BITS, INDEX, scalar_of
 
 
 def expand_rare_form(op: Operation) -> None:

@@ -2,11 +2,11 @@
 
 from xdsl.dialects.builtin import ModuleOp
 
-from kernelpad.core.passes import Pass
-from kernelpad.core.unit import Unit, on_module
-from kernelpad.frontend.scf import ParallelOp
-from kernelpad.frontend.scf_forall import ForallOp
-from kernelpad.lower.builder import Builder, find, replace, terminator_of
+from kernelpad.ir.builder import Builder, find, replace, terminator_of
+from kernelpad.ir.dialects.scf import ParallelOp
+from kernelpad.ir.dialects.scf_forall import ForallOp
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.unit import Unit, on_module
 
 
 def lower_forall(module: ModuleOp) -> None:

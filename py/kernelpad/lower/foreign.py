@@ -13,19 +13,19 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from kernelpad.core.diagnostics import Fault, diagnose, error
-from kernelpad.core.passes import Pass
-from kernelpad.core.printf import check_format
-from kernelpad.core.scalars import fit, value_of
-from kernelpad.core.types import FLOAT_BITS, HOST_SCALARS, name_of, scalar_of
-from kernelpad.core.unit import Unit
-from kernelpad.frontend import llvm
-from kernelpad.frontend.externals import libm_op
-from kernelpad.frontend.pointers import cell_type, is_pointer
-from kernelpad.frontend.symbols import resolve, symbol_name
-from kernelpad.lower.builder import Builder, constant_of, find, named, producer, replace, walk
+from kernelpad.ir.builder import Builder, constant_of, find, named, producer, replace, walk
+from kernelpad.ir.diagnostics import Fault, diagnose, error
+from kernelpad.ir.dialects import llvm
+from kernelpad.ir.dialects.pointers import cell_type, is_pointer
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.printf import check_format
+from kernelpad.ir.scalars import fit, value_of
+from kernelpad.ir.symbols import resolve, symbol_name
+from kernelpad.ir.types import FLOAT_BITS, HOST_SCALARS, name_of, scalar_of
+from kernelpad.ir.unit import Unit
 from kernelpad.lower.poison import lower_poison
 from kernelpad.lower.structure import defined_by
+from kernelpad.read.conventions.externals import libm_op
 
 _CONVERSION = re.compile(r"%[^a-zA-Z%]*[hlLzjt]*[a-zA-Z%]")
 _PRINTS_STRING = {"printString": "%s", "printCString": "%s", "print_c_string": "%s", "puts": "%s\n"}

@@ -11,13 +11,7 @@ from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import MemRefType, ModuleOp, NoneAttr
 from xdsl.ir import Operation, Region, SSAValue
 
-from kernelpad.core.diagnostics import Diagnostic, diagnose
-from kernelpad.core.types import INDEX, memref_type
-from kernelpad.core.unit import Unit
-from kernelpad.frontend import gpu, gpu_launch
-from kernelpad.frontend.memref import mixed
-from kernelpad.frontend.symbols import kernel_of, qualified_name
-from kernelpad.lower.builder import (
+from kernelpad.ir.builder import (
     Builder,
     Index,
     as_index,
@@ -27,6 +21,12 @@ from kernelpad.lower.builder import (
     replace,
     walk,
 )
+from kernelpad.ir.diagnostics import Diagnostic, diagnose
+from kernelpad.ir.dialects import gpu, gpu_launch
+from kernelpad.ir.dialects.memref import mixed
+from kernelpad.ir.symbols import kernel_of, qualified_name
+from kernelpad.ir.types import INDEX, memref_type
+from kernelpad.ir.unit import Unit
 
 _IGNORED = ("gpu.host_register", "gpu.host_unregister", "gpu.set_default_device")
 _VULKAN_BLOCK = re.compile(r"workgroup_size = \[(\d+), *(\d+), *(\d+)\]")

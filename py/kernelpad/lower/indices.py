@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from kernelpad.lower.builder import Builder, Index
+from kernelpad.ir.builder import Builder, Index
 
 
 def flatten(builder: Builder, at: Sequence[Index], sizes: Sequence[Index]) -> Index:

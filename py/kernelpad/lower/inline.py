@@ -4,11 +4,11 @@ from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.diagnostics import error
-from kernelpad.frontend import gpu_launch
-from kernelpad.frontend.shaped import is_tensor
-from kernelpad.frontend.symbols import Function, callee_of
-from kernelpad.lower.builder import Builder, body_of, find, named, replace, terminator_of, walk
+from kernelpad.ir.builder import Builder, body_of, find, named, replace, terminator_of, walk
+from kernelpad.ir.diagnostics import error
+from kernelpad.ir.dialects import gpu_launch
+from kernelpad.ir.dialects.shaped import is_tensor
+from kernelpad.ir.symbols import Function, callee_of
 
 MAX_INLINED_OPS = 50_000
 MAX_CALL_DEPTH = 32

@@ -21,13 +21,13 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 from xdsl.rewriter import Rewriter
 
-from kernelpad.core.diagnostics import error
-from kernelpad.core.passes import Pass
-from kernelpad.core.types import FLOAT_BITS, element_of, memref_type, name_of, scalar_of
-from kernelpad.core.unit import Unit
-from kernelpad.frontend import gpu_matrices as mma
-from kernelpad.frontend.vector_syntax import IteratorAttr, KindAttr
-from kernelpad.lower.builder import Builder, Index, named, replace, walk
+from kernelpad.ir.builder import Builder, Index, named, replace, walk
+from kernelpad.ir.diagnostics import error
+from kernelpad.ir.dialects import gpu_matrices as mma
+from kernelpad.ir.dialects.vector_syntax import IteratorAttr, KindAttr
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.types import FLOAT_BITS, element_of, memref_type, name_of, scalar_of
+from kernelpad.ir.unit import Unit
 from kernelpad.lower.gpu import kernels_in, thread_number
 from kernelpad.lower.indices import unflatten
 from kernelpad.lower.structure import defined_by

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import ModuleOp, i1
 from xdsl.ir import SSAValue
 
-from kernelpad.core.passes import Pass
-from kernelpad.core.types import INDEX
-from kernelpad.core.unit import on_module
-from kernelpad.frontend.bufferization import DeallocOp
-from kernelpad.lower.builder import Builder, constant_of, find, replace
-from kernelpad.lower.loops.aliases import Root, allocation_of, root_of
+from kernelpad.analysis.aliases import Root, allocation_of, root_of
+from kernelpad.ir.builder import Builder, constant_of, find, replace
+from kernelpad.ir.dialects.bufferization import DeallocOp
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.types import INDEX
+from kernelpad.ir.unit import on_module
 
 
 class _Claim(NamedTuple):

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from importlib import import_module
 
-from kernelpad.core.passes import Pass
-from kernelpad.core.unit import Unit, on_module
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.simplify import simplify
+from kernelpad.ir.unit import Unit, on_module
+from kernelpad.loops import passes as loops
 from kernelpad.lower.arithmetic import lower_arithmetic
 from kernelpad.lower.gpu import add_launchers, lower_gpu
 from kernelpad.lower.inline import inline_device_calls
-from kernelpad.lower.loops import passes as loops
-from kernelpad.lower.simplify import simplify
 from kernelpad.lower.structure import flatten
 
 
@@ -19,35 +19,35 @@ def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
     def if_used(file: str, *dialects: str) -> list[Pass[Unit]]:
         if unit.uses.isdisjoint(dialects):
             return []
-        return import_module(f"kernelpad.lower.{file}").PASSES
+        return import_module(f"kernelpad.{file}").PASSES
 
     watch = import_module("kernelpad.lower.watch") if unit.options.is_watched else None
-    yield from if_used("branches", "cf")
-    yield from if_used("poison", "ub")
+    yield from if_used("lower.branches", "cf")
+    yield from if_used("lower.poison", "ub")
     yield Pass(
         "flatten",
         on_module(flatten),
         "Dissolves inner modules and regions that only group their ops.",
     )
-    yield from if_used("foreign", "llvm", "libm")
+    yield from if_used("lower.foreign", "llvm", "libm")
     yield from [watch.MARK_ORDER] if watch else []
-    yield from if_used("asynchronous", "async")
-    yield from if_used("affine", "affine", "memref.dma_start", "memref.dma_wait")
-    yield from if_used("polygeist", "polygeist")
-    yield from if_used("work_item", "work item")
+    yield from if_used("lower.asynchronous", "async")
+    yield from if_used("lower.affine", "affine", "memref.dma_start", "memref.dma_wait")
+    yield from if_used("lower.polygeist", "polygeist")
+    yield from if_used("lower.work_item", "work item")
     yield Pass(
         "lower-gpu",
         lower_gpu,
         "Makes device memory plain memrefs and drops tokens: the runtime moves data in order.",
     )
     yield from [watch.MARK_MEMORY] if watch else []
-    yield from if_used("matrices", "matrix")
-    yield from if_used("vectors.masks", "vector")
-    yield from if_used("stencil", "stencil")
-    yield from if_used("ownership", "bufferization.dealloc")
+    yield from if_used("lower.matrices", "matrix")
+    yield from if_used("lower.vectors.masks", "vector")
+    yield from if_used("lower.stencil", "stencil")
+    yield from if_used("lower.ownership", "bufferization.dealloc")
     yield from if_used("tensors.passes", "tensor", "linalg", "bufferization")
-    yield from if_used("forall", "scf")
-    yield from if_used("vectors.passes", "vector")
+    yield from if_used("lower.forall", "scf")
+    yield from if_used("lower.vectors.passes", "vector")
     yield Pass(
         "lower-arithmetic",
         on_module(lower_arithmetic),
@@ -58,7 +58,7 @@ def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
         on_module(inline_device_calls),
         "Copies called functions into kernels and parallel loops.",
     )
-    yield from if_used("device", "gpu", "memref.view")
+    yield from if_used("lower.device", "gpu", "memref.view")
     yield Pass(
         "add-launchers",
         on_module(add_launchers),
@@ -71,4 +71,4 @@ def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
     )
     if unit.options.rewrites_loops:
         yield from loops.passes_for(unit)
-    yield from if_used("spaces", "workgroup space")
+    yield from if_used("lower.spaces", "workgroup space")

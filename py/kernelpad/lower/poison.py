@@ -14,13 +14,13 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, SSAValue
 
-from kernelpad.core.passes import Pass
-from kernelpad.core.types import FLOAT_BITS, HOST_SCALARS, layout_of, name_of, shape_of
-from kernelpad.core.unit import Unit, on_module
-from kernelpad.frontend.builtin import SplatAttr
-from kernelpad.frontend.gpu import TokenType
-from kernelpad.frontend.memref import ReinterpretCastOp
-from kernelpad.lower.builder import Builder, replace, walk
+from kernelpad.ir.builder import Builder, replace, walk
+from kernelpad.ir.dialects.builtin import SplatAttr
+from kernelpad.ir.dialects.gpu import TokenType
+from kernelpad.ir.dialects.memref import ReinterpretCastOp
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.types import FLOAT_BITS, HOST_SCALARS, layout_of, name_of, shape_of
+from kernelpad.ir.unit import Unit, on_module
 
 
 def lower_poison(module: ModuleOp) -> None:

@@ -9,13 +9,13 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import DenseArrayBase, ModuleOp, StringAttr, UnitAttr, i64
 from xdsl.ir import BlockArgument, Operation, Region, SSAValue
 
-from kernelpad.core.diagnostics import error
-from kernelpad.core.passes import Pass
-from kernelpad.core.types import INDEX, shape_of
-from kernelpad.core.unit import Unit
-from kernelpad.frontend import gpu_launch, polygeist
+from kernelpad.ir.builder import ALTERNATIVES, Builder, body_of, find, move_before, replace, walk
+from kernelpad.ir.diagnostics import error
+from kernelpad.ir.dialects import gpu_launch, polygeist
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.types import INDEX, shape_of
+from kernelpad.ir.unit import Unit
 from kernelpad.lower.block_nests import BlockNest, enclosing
-from kernelpad.lower.builder import ALTERNATIVES, Builder, body_of, find, move_before, replace, walk
 
 # Where each op that takes an element of an array has the array. The indices follow it.
 _ACCESSES = {

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, StridedLayoutAttr
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.types import INDEX, layout_of, memref_type, shape_of
-from kernelpad.frontend.memref import ReinterpretCastOp, SubviewOp
-from kernelpad.lower.builder import Builder, Index, replace
+from kernelpad.ir.builder import Builder, Index, replace
+from kernelpad.ir.dialects.memref import ReinterpretCastOp, SubviewOp
+from kernelpad.ir.types import INDEX, layout_of, memref_type, shape_of
 
 
 def lower_reshape(op: Operation) -> None:

@@ -9,11 +9,11 @@ from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from kernelpad.core.passes import Pass
-from kernelpad.core.types import in_workgroup_space, memref_type
-from kernelpad.core.unit import on_module
-from kernelpad.frontend import gpu_launch
-from kernelpad.lower.builder import Builder, captured_by, find, named, walk
+from kernelpad.ir.builder import Builder, captured_by, find, named, walk
+from kernelpad.ir.dialects import gpu_launch
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.types import in_workgroup_space, memref_type
+from kernelpad.ir.unit import on_module
 from kernelpad.lower.structure import defined_by
 
 

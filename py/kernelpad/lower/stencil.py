@@ -12,12 +12,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, var_operand_def
 from xdsl.rewriter import Rewriter
 
-from kernelpad.core.diagnostics import error
-from kernelpad.core.passes import Pass
-from kernelpad.core.types import element_of
-from kernelpad.core.unit import on_module
-from kernelpad.frontend.gpu_launch import LaunchOp
-from kernelpad.lower.builder import (
+from kernelpad.ir.builder import (
     Builder,
     Index,
     body_of,
@@ -28,6 +23,11 @@ from kernelpad.lower.builder import (
     terminator_of,
     walk,
 )
+from kernelpad.ir.diagnostics import error
+from kernelpad.ir.dialects.gpu_launch import LaunchOp
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.types import element_of
+from kernelpad.ir.unit import on_module
 from kernelpad.lower.stencil_analysis import (
     Box,
     axes_of,

@@ -7,9 +7,9 @@ from typing import cast
 from xdsl.dialects import stencil
 from xdsl.ir import Block, Operation, SSAValue
 
-from kernelpad.core.diagnostics import error
-from kernelpad.core.types import is_memref
-from kernelpad.lower.builder import find, producer, walk
+from kernelpad.ir.builder import find, producer, walk
+from kernelpad.ir.diagnostics import error
+from kernelpad.ir.types import is_memref
 
 _ALIASES = (
     "stencil.cast",

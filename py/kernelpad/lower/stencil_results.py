@@ -4,8 +4,8 @@ from xdsl.dialects import stencil
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation, OpResult, SSAValue
 
-from kernelpad.core.diagnostics import error
-from kernelpad.lower.builder import Builder, find, replace, terminator_of
+from kernelpad.ir.builder import Builder, find, replace, terminator_of
+from kernelpad.ir.diagnostics import error
 
 
 def written_flags(apply: stencil.ApplyOp) -> list[SSAValue | None]:

@@ -7,9 +7,9 @@ from xdsl.dialects.builtin import FunctionType, ModuleOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from kernelpad.core.diagnostics import error
-from kernelpad.frontend.symbols import symbol_name
-from kernelpad.lower.builder import find, move_before, replace, splice, walk
+from kernelpad.ir.builder import find, move_before, replace, splice, walk
+from kernelpad.ir.diagnostics import error
+from kernelpad.ir.symbols import symbol_name
 from kernelpad.lower.resizing import lower_realloc, lower_reshape
 
 _MEMREF_OPS: dict[str, Callable[[Operation], None]] = {

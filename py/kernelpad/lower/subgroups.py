@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i1, i32
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.diagnostics import error
-from kernelpad.frontend import gpu_collectives as gpu
-from kernelpad.lower.builder import Builder, constant_of, named, replace, walk
+from kernelpad.ir.builder import Builder, constant_of, named, replace, walk
+from kernelpad.ir.diagnostics import error
+from kernelpad.ir.dialects import gpu_collectives as gpu
 from kernelpad.lower.gpu import kernels_in, thread_number
 
 _USUAL_SIZE = 32

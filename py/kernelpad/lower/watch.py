@@ -4,12 +4,12 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr, UnitAttr, i1
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import IRDLOperation, irdl_op_definition, prop_def, var_operand_def, var_result_def
 
-from kernelpad.core.passes import Pass
-from kernelpad.core.unit import Unit, on_module
-from kernelpad.frontend import asynchronous, gpu
+from kernelpad.ir.builder import Builder, walk
+from kernelpad.ir.dialects import asynchronous, gpu
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.simplify import WRITTEN
+from kernelpad.ir.unit import Unit, on_module
 from kernelpad.lower.asynchronous import GROUP
-from kernelpad.lower.builder import Builder, walk
-from kernelpad.lower.simplify import WRITTEN
 
 
 @irdl_op_definition

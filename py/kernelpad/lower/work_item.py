@@ -6,12 +6,12 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, i64
 from xdsl.ir import Operation, Region, SSAValue
 
-from kernelpad.core.passes import Pass
-from kernelpad.core.types import INDEX
-from kernelpad.core.unit import Unit
-from kernelpad.frontend.entries import WORK_ITEM, id_argument
-from kernelpad.lower.builder import Builder, body_of, constant_of, find, named, replace
+from kernelpad.ir.builder import Builder, body_of, constant_of, find, named, replace
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.types import INDEX
+from kernelpad.ir.unit import Unit
 from kernelpad.lower.gpu import launcher_name
+from kernelpad.read.entries import WORK_ITEM, id_argument
 
 
 def launch_work_items(unit: Unit) -> None:

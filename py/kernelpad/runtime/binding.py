@@ -6,9 +6,9 @@ from typing import Any, Protocol, cast, runtime_checkable
 
 import numpy as np
 
-from kernelpad.core.diagnostics import Diagnostic, Fault
-from kernelpad.frontend.entries import ArrayParameter, Entry, Parameter
-from kernelpad.frontend.memref import agree
+from kernelpad.ir.diagnostics import Diagnostic, Fault
+from kernelpad.ir.dialects.memref import agree
+from kernelpad.read.entries import ArrayParameter, Entry, Parameter
 from kernelpad.runtime.arguments import check_array, check_scalar, describe_default, preset_array
 from kernelpad.runtime.buffers import Array, View
 from kernelpad.runtime.machine import Machine

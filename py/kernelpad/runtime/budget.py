@@ -10,12 +10,12 @@ from xdsl.dialects import func, memref
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.compiler import Lowered
-from kernelpad.core.diagnostics import Fault, error, format_bytes
-from kernelpad.core.types import FLOAT_BITS, INTEGER_BITS, scalar_of, shape_of
-from kernelpad.frontend.entries import ArrayParameter, Entry
-from kernelpad.frontend.symbols import Function, callee_of, resolve
-from kernelpad.lower.builder import walk
+from kernelpad.ir.builder import walk
+from kernelpad.ir.diagnostics import Fault, error, format_bytes
+from kernelpad.ir.symbols import Function, callee_of, resolve
+from kernelpad.ir.types import FLOAT_BITS, INTEGER_BITS, scalar_of, shape_of
 from kernelpad.lower.stencil import SnapshotOp
+from kernelpad.read.entries import ArrayParameter, Entry
 from kernelpad.runtime.buffers import Buffer
 
 _BITS = {**INTEGER_BITS, **FLOAT_BITS}

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kernelpad.core.diagnostics import Fault
-from kernelpad.core.types import FLOAT_BITS, dense_strides
+from kernelpad.ir.diagnostics import Fault
+from kernelpad.ir.types import FLOAT_BITS, dense_strides
 from kernelpad.legalize.layout import Layout
 
 Array = np.ndarray[Any, Any]

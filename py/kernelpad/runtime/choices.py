@@ -13,17 +13,17 @@ from xdsl.dialects import scf
 from xdsl.ir import Operation
 
 from kernelpad.compiler import Compiled
-from kernelpad.core.diagnostics import Fault, diagnose, line_of
-from kernelpad.lower.builder import children
+from kernelpad.ir.builder import children
+from kernelpad.ir.diagnostics import Fault, diagnose, line_of
 from kernelpad.runtime.steps import Body, Env, Step, drive
 from kernelpad.runtime.target import target_of
-from kernelpad.schedule.alternatives.choice import ChoiceOp, loop_of
-from kernelpad.schedule.alternatives.schedules import Schedule, as_text, from_text
+from kernelpad.schedule.choice import ChoiceOp, loop_of
+from kernelpad.schedule.schedules import Schedule, as_text, from_text
 
 if TYPE_CHECKING:
     from kernelpad.runtime.machine import Machine
-    from kernelpad.runtime.tuner import Tuner
     from kernelpad.runtime.work import Plainly, Use, Work
+    from kernelpad.tune.tuner import Tuner
 
 
 _MAX_SITUATIONS = 8  # For one op. A loop whose sizes keep changing is not worth a kernel for each.

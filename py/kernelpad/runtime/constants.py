@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.diagnostics import Fault, error
-from kernelpad.core.types import is_memref
-from kernelpad.frontend.gpu_launch import LaunchFuncOp
-from kernelpad.frontend.symbols import kernel_of
-from kernelpad.lower.builder import producer
-from kernelpad.lower.loops.effects import ALL_VIEWS, ALLOCATIONS, accesses_in
-from kernelpad.reference.findings import writes_constant
+from kernelpad.check.reference.findings import writes_constant
+from kernelpad.ir.builder import producer
+from kernelpad.ir.diagnostics import Fault, error
+from kernelpad.ir.dialects.gpu_launch import LaunchFuncOp
+from kernelpad.ir.symbols import kernel_of
+from kernelpad.ir.types import is_memref
+from kernelpad.loops.effects import ALL_VIEWS, ALLOCATIONS, accesses_in
 from kernelpad.runtime.buffers import Buffer
 from kernelpad.runtime.steps import Env, Slots, Step, Task
 

@@ -23,7 +23,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from kernelpad.core.limits import MAX_LOOP_OPS, MAX_SMALL_LOOP_OPS, MAX_SOFTWARE_LOOP_OPS
+from kernelpad.ir.limits import MAX_LOOP_OPS, MAX_SMALL_LOOP_OPS, MAX_SOFTWARE_LOOP_OPS
 from kernelpad.legalize.variant import Limits
 
 Command = tuple[Any, ...]

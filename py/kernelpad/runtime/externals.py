@@ -9,11 +9,11 @@ import numpy as np
 from xdsl.dialects import func, printf
 from xdsl.ir import Operation
 
-from kernelpad.core.diagnostics import Fault, diagnose, error
-from kernelpad.core.limits import MAX_OUTPUT
-from kernelpad.core.types import FLOAT_BITS, is_memref, scalar_of
-from kernelpad.frontend.externals import External, helper_name, identify
-from kernelpad.frontend.vector import PUNCTUATION, PrintOp
+from kernelpad.ir.diagnostics import Fault, diagnose, error
+from kernelpad.ir.dialects.vector import PUNCTUATION, PrintOp
+from kernelpad.ir.limits import MAX_OUTPUT
+from kernelpad.ir.types import FLOAT_BITS, is_memref, scalar_of
+from kernelpad.read.conventions.externals import External, helper_name, identify
 from kernelpad.runtime.arguments import rounded
 from kernelpad.runtime.comparisons import all_close, largest_errors, mismatches
 from kernelpad.runtime.formatting import as_c, memref_data, memref_header

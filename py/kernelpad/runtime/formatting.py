@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from kernelpad.core.scalars import Scalar, shortest
-from kernelpad.core.types import FLOAT_BITS
+from kernelpad.ir.scalars import Scalar, shortest
+from kernelpad.ir.types import FLOAT_BITS
 
 
 def as_c(value: Scalar, type: str) -> str:

@@ -6,26 +6,26 @@ from typing import TYPE_CHECKING, Any, cast
 from xdsl.dialects import func, memref, scf
 from xdsl.ir import Operation, Region, SSAValue
 
+from kernelpad.check.reference.arithmetic import binary_op
 from kernelpad.compiler import Compiled, Lowered
-from kernelpad.core.diagnostics import Fault, error
-from kernelpad.core.printf import format_values
-from kernelpad.core.scalars import evaluators
-from kernelpad.core.types import INTEGER_BITS, scalar_of
-from kernelpad.frontend.gpu_launch import Launch
-from kernelpad.frontend.scf import UNSIGNED
-from kernelpad.frontend.symbols import Function, callee_of
-from kernelpad.lower.builder import body_of, constant_of, terminator_of
+from kernelpad.ir.builder import body_of, constant_of, terminator_of
+from kernelpad.ir.diagnostics import Fault, error
+from kernelpad.ir.dialects.gpu_launch import Launch
+from kernelpad.ir.dialects.scf import UNSIGNED
+from kernelpad.ir.printf import format_values
+from kernelpad.ir.scalars import evaluators
+from kernelpad.ir.simplify import is_arithmetic
+from kernelpad.ir.symbols import Function, callee_of
+from kernelpad.ir.types import INTEGER_BITS, scalar_of
 from kernelpad.lower.eligibility import KERNEL_ONLY
-from kernelpad.lower.simplify import is_arithmetic
-from kernelpad.reference.arithmetic import binary_op
 from kernelpad.runtime.budget import is_counted
 from kernelpad.runtime.constants import guarded
 from kernelpad.runtime.externals import external_step, print_step
 from kernelpad.runtime.host_memory import allocation_step, memory_step
 from kernelpad.runtime.replay import PeriodicLoop
 from kernelpad.runtime.steps import Body, Env, Slots, Step, Task
-from kernelpad.schedule.alternatives.choice import ChoiceOp
-from kernelpad.schedule.alternatives.time_loops import why_steps_differ
+from kernelpad.schedule.choice import ChoiceOp
+from kernelpad.schedule.steps.time_loops import why_steps_differ
 
 if TYPE_CHECKING:
     from kernelpad.runtime.machine import Machine

@@ -8,15 +8,15 @@ from itertools import product
 from typing import Any
 
 from kernelpad.compiler import Specialized
-from kernelpad.core.diagnostics import Diagnostic, Fault, KernelpadError, line_of
-from kernelpad.frontend.vector import SubgroupReadOp
+from kernelpad.ir.builder import find
+from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, line_of
+from kernelpad.ir.dialects.vector import SubgroupReadOp
 from kernelpad.legalize.effort import effort_of
 from kernelpad.legalize.handover import handover_words
 from kernelpad.legalize.kernel import HANDOVER, LOG, SPILL, Binding, Kernel, Message
 from kernelpad.legalize.layout import Layout
 from kernelpad.legalize.limits import blocks_at_once, dispatch_shape, next_box
 from kernelpad.legalize.spill import bytes_for_a_block
-from kernelpad.lower.builder import find
 from kernelpad.runtime.buffers import Buffer, View
 from kernelpad.runtime.device import DeviceError
 from kernelpad.runtime.memory import WORD, Memory, check_index

@@ -4,7 +4,7 @@ import ctypes
 import os
 from typing import Literal
 
-from kernelpad.core.diagnostics import error
+from kernelpad.ir.diagnostics import error
 from kernelpad.runtime.cpu import Cpu
 from kernelpad.runtime.device import Device, DeviceError
 

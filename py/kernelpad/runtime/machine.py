@@ -11,13 +11,13 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.ir import Operation
 
 from kernelpad.compiler import Compiled, Lowered
-from kernelpad.core.diagnostics import Diagnostic, Fault, KernelpadError, line_of
-from kernelpad.core.scalars import value_of
-from kernelpad.core.types import FLOAT_BITS, element_of, name_of
-from kernelpad.frontend.builtin import SplatAttr
-from kernelpad.frontend.gpu_launch import Launch, LaunchFuncOp
-from kernelpad.frontend.memref import GlobalOp
-from kernelpad.frontend.symbols import Function
+from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, line_of
+from kernelpad.ir.dialects.builtin import SplatAttr
+from kernelpad.ir.dialects.gpu_launch import Launch, LaunchFuncOp
+from kernelpad.ir.dialects.memref import GlobalOp
+from kernelpad.ir.scalars import value_of
+from kernelpad.ir.symbols import Function
+from kernelpad.ir.types import FLOAT_BITS, element_of, name_of
 from kernelpad.runtime.budget import Budget
 from kernelpad.runtime.buffers import HOST_DTYPES, Buffer, View
 from kernelpad.runtime.choices import Chooser

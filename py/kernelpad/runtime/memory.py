@@ -8,9 +8,9 @@ from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 
-from kernelpad.core.diagnostics import Fault, format_bytes
-from kernelpad.core.scalars import Scalar
-from kernelpad.core.types import DEVICE_INTEGERS, MAX_ELEMENTS, Extents, dense_strides
+from kernelpad.ir.diagnostics import Fault, format_bytes
+from kernelpad.ir.scalars import Scalar
+from kernelpad.ir.types import DEVICE_INTEGERS, MAX_ELEMENTS, Extents, dense_strides
 from kernelpad.legalize.layout import Layout, LayoutPlan
 from kernelpad.runtime.buffers import HOST_DTYPES, Array, Buffer, View
 from kernelpad.runtime.queue import Queue

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from kernelpad.core.diagnostics import Fault, format_bytes
+from kernelpad.ir.diagnostics import Fault, format_bytes
 from kernelpad.runtime.buffers import Buffer
 
 

@@ -11,7 +11,7 @@ from xdsl.dialects import scf
 from kernelpad.compiler import Compiled
 from kernelpad.runtime.queue import Dispatch
 from kernelpad.runtime.steps import Body, Env, Task
-from kernelpad.schedule.alternatives.time_loops import FUSIBLE
+from kernelpad.schedule.steps.time_loops import FUSIBLE
 
 if TYPE_CHECKING:
     from kernelpad.runtime.machine import Machine

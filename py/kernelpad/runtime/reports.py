@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from kernelpad.core.diagnostics import Diagnostic, Fault, KernelpadError, format_bytes
-from kernelpad.core.printf import format_values
-from kernelpad.core.scalars import DIVISION_BY_ZERO, Scalar, from_bits
-from kernelpad.core.types import WIDE_SCALARS
+from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, format_bytes
+from kernelpad.ir.printf import format_values
+from kernelpad.ir.scalars import DIVISION_BY_ZERO, Scalar, from_bits
+from kernelpad.ir.types import WIDE_SCALARS
 from kernelpad.legalize.faults import MAX_AXES
 from kernelpad.legalize.kernel import CLAIM, FAULTS, LOG, FaultKind, Kernel, Message, Stray
 from kernelpad.legalize.layout import Layout

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
-from kernelpad.core.diagnostics import Fault
-from kernelpad.core.types import dense_strides
-from kernelpad.frontend.entries import ArrayParameter
-from kernelpad.frontend.memref import agree
+from kernelpad.ir.diagnostics import Fault
+from kernelpad.ir.dialects.memref import agree
+from kernelpad.ir.types import dense_strides
 from kernelpad.legalize.layout import LayoutPlan
+from kernelpad.read.entries import ArrayParameter
 from kernelpad.runtime.arguments import as_held, check_array, dtype_of
 from kernelpad.runtime.binding import hold, is_by_reference
 from kernelpad.runtime.buffers import Array, Buffer, View

@@ -10,7 +10,8 @@ import numpy as np
 from xdsl.ir import Attribute
 
 from kernelpad.compiler import Lowered
-from kernelpad.core.diagnostics import (
+from kernelpad.ir.builder import walk
+from kernelpad.ir.diagnostics import (
     Diagnostic,
     Fault,
     KernelpadError,
@@ -18,10 +19,9 @@ from kernelpad.core.diagnostics import (
     error,
     owning_faults,
 )
-from kernelpad.core.limits import MAX_OUTPUT
-from kernelpad.core.types import element_of, name_of
-from kernelpad.frontend.entries import Entry
-from kernelpad.lower.builder import walk
+from kernelpad.ir.limits import MAX_OUTPUT
+from kernelpad.ir.types import element_of, name_of
+from kernelpad.read.entries import Entry
 from kernelpad.runtime.binding import bind, overlapping
 from kernelpad.runtime.buffers import HOST_DTYPES, Array, View
 from kernelpad.runtime.cpu import Cpu
@@ -80,7 +80,7 @@ class Session:
         self.program = program.again(overlaps, for_gpu=not is_cpu)
         self.entry = self.program.entries[program.entries.index(entry)]
         if is_cpu and make_machine is None:
-            from kernelpad.runtime.cpu_machine import CpuMachine  # A GPU run need not load it.
+            from kernelpad.check.cpu_machine import CpuMachine  # A GPU run need not load it.
 
             make_machine = CpuMachine
         self.machine = (make_machine or Machine)(self.program, device, print)

@@ -9,29 +9,29 @@ from typing import Any
 from xdsl.dialects import scf
 from xdsl.ir import BlockArgument
 
+from kernelpad.analysis.integers import is_number
+from kernelpad.analysis.proof import Proof, Verdict
+from kernelpad.analysis.ranges import Extent, Sizes
 from kernelpad.compiler import Compiled, Specialized
-from kernelpad.core.diagnostics import line_of
-from kernelpad.core.scalars import fit
-from kernelpad.core.types import INDEX, in_workgroup_space, is_memref, memref_type, scalar_of
-from kernelpad.frontend.gpu_launch import FuncOp, LaunchFuncOp
-from kernelpad.frontend.symbols import kernel_of
-from kernelpad.legalize.integers import is_number
+from kernelpad.ir.builder import find, walk
+from kernelpad.ir.diagnostics import line_of
+from kernelpad.ir.dialects.gpu_launch import FuncOp, LaunchFuncOp
+from kernelpad.ir.scalars import fit
+from kernelpad.ir.symbols import kernel_of
+from kernelpad.ir.types import INDEX, in_workgroup_space, is_memref, memref_type, scalar_of
 from kernelpad.legalize.kernel import Field, Kernel
 from kernelpad.legalize.layout import Layout
 from kernelpad.legalize.limits import blocks_at_once, invocations_for, workgroup_excess
 from kernelpad.legalize.placement import place
-from kernelpad.legalize.proof import Proof, Verdict
-from kernelpad.legalize.ranges import Extent, Sizes
 from kernelpad.legalize.spill import has_long_arrays
 from kernelpad.legalize.variant import Placement, Variant
 from kernelpad.legalize.watch import may_loop_long
-from kernelpad.lower.builder import find, walk
 from kernelpad.lower.eligibility import COLLECTIVES
 from kernelpad.runtime.buffers import Buffer, View
 from kernelpad.runtime.device import Adapter
 from kernelpad.runtime.memory import check_index
-from kernelpad.schedule.choose import SCHEDULE, Schedule
-from kernelpad.schedule.originals import original_of
+from kernelpad.schedule.map.choose import SCHEDULE, Schedule
+from kernelpad.schedule.map.originals import original_of
 
 _FORMATS = {"i32": "<i", "index": "<i", "f32": "<f", "i64": "<q", "f64": "<d"}
 

@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.diagnostics import Fault, error
-from kernelpad.core.limits import MAX_OPEN_BLOCKS
+from kernelpad.ir.diagnostics import Fault, error
+from kernelpad.ir.limits import MAX_OPEN_BLOCKS
 
 Env = list[Any]
 Task = Generator[Any, None, None]

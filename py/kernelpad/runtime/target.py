@@ -7,8 +7,8 @@ import numpy as np
 from kernelpad.runtime.device import Device
 from kernelpad.runtime.memory import WORD
 from kernelpad.runtime.queue import Queue
-from kernelpad.schedule.alternatives.profiles import profile_of
-from kernelpad.schedule.alternatives.situation import Target
+from kernelpad.schedule.profiles import profile_of
+from kernelpad.schedule.situation import Target
 
 _THREADS = 128
 _PROBE = f"""

@@ -11,7 +11,7 @@ from typing import Any
 
 from platformdirs import user_data_path
 
-from kernelpad.core.files import replacing
+from kernelpad.runtime.files import replacing
 
 _VERSION = 1
 _LOCK_SECONDS = 30

@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING, Any
 from xdsl.dialects import func
 from xdsl.ir import Attribute, Operation
 
+from kernelpad.analysis.proof import is_safe
 from kernelpad.compiler import Compiled, compile_alternative
-from kernelpad.core.diagnostics import Fault
-from kernelpad.core.types import INDEX, element_of
-from kernelpad.legalize.proof import is_safe
-from kernelpad.lower.builder import find
+from kernelpad.ir.builder import find
+from kernelpad.ir.diagnostics import Fault
+from kernelpad.ir.types import INDEX, element_of
 from kernelpad.runtime.buffers import Buffer, View
 from kernelpad.runtime.site import extent_of
-from kernelpad.schedule.alternatives.choice import ChoiceOp
-from kernelpad.schedule.alternatives.direct import Mapped
-from kernelpad.schedule.alternatives.schedules import Default, Fused, Region, Schedule
-from kernelpad.schedule.alternatives.situation import Array, Fixed, Problem, Situation, Target
-from kernelpad.schedule.alternatives.tiles import Tiles
-from kernelpad.schedule.alternatives.time_steps import TimeSteps
-from kernelpad.schedule.alternatives.trees import Trees
-from kernelpad.schedule.originals import vouch_for
+from kernelpad.schedule.choice import ChoiceOp
+from kernelpad.schedule.contraction.tiles import Tiles
+from kernelpad.schedule.map.direct import Mapped
+from kernelpad.schedule.map.originals import vouch_for
+from kernelpad.schedule.reduction.trees import Trees
+from kernelpad.schedule.schedules import Default, Fused, Region, Schedule
+from kernelpad.schedule.situation import Array, Fixed, Problem, Situation, Target
+from kernelpad.schedule.steps.time_steps import TimeSteps
 
 if TYPE_CHECKING:
     from kernelpad.runtime.machine import Machine

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from kernelpad.core.diagnostics import Fault
-from kernelpad.frontend.entries import ArrayParameter, Entry
+from kernelpad.ir.diagnostics import Fault
+from kernelpad.read.entries import ArrayParameter, Entry
 from kernelpad.runtime.arguments import as_held, dtype_of, first_of, overflows
 from kernelpad.runtime.binding import is_by_reference
 from kernelpad.runtime.buffers import Array

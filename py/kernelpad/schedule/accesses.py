@@ -6,10 +6,10 @@ from enum import Enum, auto
 from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.polynomial import Polynomial
-from kernelpad.core.types import layout_of, memref_type
-from kernelpad.lower.algebra import Algebra
-from kernelpad.lower.builder import walk
+from kernelpad.analysis.algebra import Algebra
+from kernelpad.analysis.polynomial import Polynomial
+from kernelpad.ir.builder import walk
+from kernelpad.ir.types import layout_of, memref_type
 
 Access = memref.LoadOp | memref.StoreOp
 

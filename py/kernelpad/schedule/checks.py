@@ -3,13 +3,13 @@
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from kernelpad.core.diagnostics import Diagnostic, diagnose, error
-from kernelpad.core.types import scalar_of
-from kernelpad.core.unit import Unit
-from kernelpad.lower.builder import walk
+from kernelpad.ir.builder import walk
+from kernelpad.ir.diagnostics import Diagnostic, diagnose, error
+from kernelpad.ir.simplify import is_arithmetic
+from kernelpad.ir.types import scalar_of
+from kernelpad.ir.unit import Unit
 from kernelpad.lower.eligibility import find_obstacle
 from kernelpad.lower.gpu import kernels_in
-from kernelpad.lower.simplify import is_arithmetic
 from kernelpad.schedule.nests import host_loops
 
 _EMULATED = {"i64": "Use i32 where it will do.", "f64": "To compute it as f32, run with --f64 f32."}

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from xdsl.dialects import scf
 from xdsl.ir import BlockArgument, Operation
 
-from kernelpad.core.source_loops import ONE_ITERATION, Kind, Note, SourceLoop, place_of
-from kernelpad.core.unit import Explanation, Unit
-from kernelpad.lower.builder import children, find, walk
+from kernelpad.ir.builder import children, find, walk
+from kernelpad.ir.source_loops import ONE_ITERATION, Kind, Note, SourceLoop, place_of
+from kernelpad.ir.unit import Explanation, Unit
+from kernelpad.loops import FALLBACK, PARTIALS, TREE
+from kernelpad.loops.candidates import Candidates
+from kernelpad.loops.shapes import Loop, counters_of, function_of, static_count
 from kernelpad.lower.eligibility import find_obstacle
-from kernelpad.lower.loops import FALLBACK, PARTIALS, TREE
-from kernelpad.lower.loops.candidates import Candidates
-from kernelpad.lower.loops.shapes import Loop, counters_of, function_of, static_count
-from kernelpad.schedule.choose import SCHEDULE, Schedule
+from kernelpad.schedule.map.choose import SCHEDULE, Schedule
 
 _KINDS: Sequence[Kind] = ("parallel", "reduction", "serial")
 

@@ -6,8 +6,7 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation
 
-from kernelpad.core.source_loops import SourceLoops
-from kernelpad.lower.builder import (
+from kernelpad.ir.builder import (
     Builder,
     Index,
     body_of,
@@ -17,11 +16,12 @@ from kernelpad.lower.builder import (
     is_outside,
     move_before,
 )
-from kernelpad.lower.loops import FALLBACK
-from kernelpad.lower.loops.integers import Integers, Unknown
-from kernelpad.lower.loops.shapes import ranges_of
-from kernelpad.lower.loops.sizes import HOST_BUDGET, THREAD_BUDGET, is_open, iterations
-from kernelpad.lower.simplify import simplify
+from kernelpad.ir.simplify import simplify
+from kernelpad.ir.source_loops import SourceLoops
+from kernelpad.loops import FALLBACK
+from kernelpad.loops.integers import Integers, Unknown
+from kernelpad.loops.shapes import ranges_of
+from kernelpad.loops.sizes import HOST_BUDGET, THREAD_BUDGET, is_open, iterations
 from kernelpad.schedule.nests import serialize
 from kernelpad.schedule.strips import cut_into_strips
 

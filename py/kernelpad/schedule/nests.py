@@ -7,11 +7,7 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from kernelpad.core.source_loops import location_of
-from kernelpad.core.types import INDEX
-from kernelpad.frontend import gpu_launch
-from kernelpad.frontend.scf import ParallelOp
-from kernelpad.lower.builder import (
+from kernelpad.ir.builder import (
     Builder,
     Index,
     as_index,
@@ -23,8 +19,12 @@ from kernelpad.lower.builder import (
     replace,
     terminator_of,
 )
+from kernelpad.ir.dialects import gpu_launch
+from kernelpad.ir.dialects.scf import ParallelOp
+from kernelpad.ir.simplify import VIEWS, is_pure
+from kernelpad.ir.source_loops import location_of
+from kernelpad.ir.types import INDEX
 from kernelpad.lower.eligibility import find_obstacle, is_device_value
-from kernelpad.lower.simplify import VIEWS, is_pure
 
 _MAY_FAULT = ("div", "rem", "ipowi")
 

@@ -6,10 +6,7 @@ from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr, SymbolRefAttr, UnitAttr
 from xdsl.ir import Block, Operation, SSAValue
 
-from kernelpad.core.types import in_workgroup_space, is_memref, memref_type
-from kernelpad.frontend import gpu_launch
-from kernelpad.frontend.symbols import fresh_symbol, kernel_of, qualified_name, resolve
-from kernelpad.lower.builder import (
+from kernelpad.ir.builder import (
     Builder,
     captured_by,
     find,
@@ -18,8 +15,11 @@ from kernelpad.lower.builder import (
     producer,
     replace,
 )
-from kernelpad.lower.launches import launches_in, set_arguments
-from kernelpad.schedule.choose import SCHEDULE
+from kernelpad.ir.dialects import gpu_launch
+from kernelpad.ir.launches import launches_in, set_arguments
+from kernelpad.ir.symbols import fresh_symbol, kernel_of, qualified_name, resolve
+from kernelpad.ir.types import in_workgroup_space, is_memref, memref_type
+from kernelpad.schedule.map.choose import SCHEDULE
 from kernelpad.schedule.scratch import move_vectors_to_buffers
 
 

@@ -2,21 +2,21 @@
 
 from xdsl.dialects import scf
 
-from kernelpad.core.passes import Pass
-from kernelpad.core.unit import Unit, on_module
-from kernelpad.lower.builder import find
+from kernelpad.ir.builder import find
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.unit import Unit, on_module
+from kernelpad.loops import PROVED, STRUCTURED
 from kernelpad.lower.eligibility import find_obstacle
-from kernelpad.lower.loops import PROVED, STRUCTURED
 from kernelpad.schedule import uniform
-from kernelpad.schedule.alternatives.choice import offer_choices
-from kernelpad.schedule.alternatives.time_loops import mark_time_loops
-from kernelpad.schedule.choose import choose_schedules
+from kernelpad.schedule.choice import offer_choices
 from kernelpad.schedule.explain import explain, note_placements
-from kernelpad.schedule.mapping import map_to_threads
+from kernelpad.schedule.map.choose import choose_schedules
+from kernelpad.schedule.map.mapping import map_to_threads
+from kernelpad.schedule.map.unroll import unroll_inner_loops
 from kernelpad.schedule.nests import host_loops, merge_nests
 from kernelpad.schedule.outline import outline_kernels
+from kernelpad.schedule.steps.time_loops import mark_time_loops
 from kernelpad.schedule.temporaries import hoist_allocations
-from kernelpad.schedule.unroll import unroll_inner_loops
 
 
 def _merge_nests(unit: Unit) -> None:
@@ -26,7 +26,7 @@ def _merge_nests(unit: Unit) -> None:
 
 def _split_reductions(unit: Unit) -> None:
     if any(loop.results for loop in find(unit.module, scf.ParallelOp)):
-        from kernelpad.schedule.reductions import split_reductions
+        from kernelpad.schedule.reduction.rounds import split_reductions
 
         split_reductions(unit)
 

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 
 from xdsl.dialects.builtin import MemRefType
 
-from kernelpad.core.types import memref_type
-from kernelpad.frontend.gpu_launch import FuncOp, LaunchFuncOp
-from kernelpad.lower.builder import Builder, constant_of, named, replace, walk
+from kernelpad.ir.builder import Builder, constant_of, named, replace, walk
+from kernelpad.ir.dialects.gpu_launch import FuncOp, LaunchFuncOp
+from kernelpad.ir.launches import LANE_ARRAY, set_arguments
+from kernelpad.ir.types import memref_type
 from kernelpad.lower.indices import flatten
-from kernelpad.lower.launches import LANE_ARRAY, set_arguments
 
 _MAX_LOCAL = 64
 _MAX_SCRATCH = 1 << 22

@@ -6,10 +6,8 @@ from typing import cast
 from xdsl.dialects import scf
 from xdsl.ir import Operation, Region, SSAValue
 
-from kernelpad.core.source_loops import SourceLoops, location_of
-from kernelpad.core.types import INDEX
-from kernelpad.frontend.scf import ParallelOp
-from kernelpad.lower.builder import (
+from kernelpad.analysis.trips import trip_counts
+from kernelpad.ir.builder import (
     Builder,
     body_of,
     captured_by,
@@ -17,11 +15,13 @@ from kernelpad.lower.builder import (
     named,
     replace,
 )
-from kernelpad.lower.loops.edits import copy_ops, erase, hoisted, needed_for
-from kernelpad.lower.loops.effects import is_timeless, writes_memory
-from kernelpad.lower.loops.sizes import THREAD_BUDGET, iterations, strip_length
-from kernelpad.lower.simplify import simplify
-from kernelpad.lower.trips import trip_counts
+from kernelpad.ir.dialects.scf import ParallelOp
+from kernelpad.ir.simplify import simplify
+from kernelpad.ir.source_loops import SourceLoops, location_of
+from kernelpad.ir.types import INDEX
+from kernelpad.loops.edits import copy_ops, erase, hoisted, needed_for
+from kernelpad.loops.effects import is_timeless, writes_memory
+from kernelpad.loops.sizes import THREAD_BUDGET, iterations, strip_length
 from kernelpad.schedule.nests import allocate, position_of
 
 

@@ -4,9 +4,9 @@ from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.types import shape_of
-from kernelpad.lower.builder import Builder, constant_of, find, move_before, walk
-from kernelpad.schedule.alternatives.choice import ChoiceOp
+from kernelpad.ir.builder import Builder, constant_of, find, move_before, walk
+from kernelpad.ir.types import shape_of
+from kernelpad.schedule.choice import ChoiceOp
 
 _KEEPS_IT_HERE = (memref.LoadOp, memref.StoreOp, memref.DeallocOp, ChoiceOp)
 

@@ -6,14 +6,14 @@ from typing import cast
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.passes import Pass
-from kernelpad.core.types import DEVICE_INTEGERS, FLOAT_BITS, HOST_SCALARS, INDEX, name_of, shape_of
-from kernelpad.core.unit import Unit, on_module
-from kernelpad.frontend import gpu
-from kernelpad.frontend.gpu_launch import FuncOp, LaunchFuncOp
-from kernelpad.lower.builder import Builder, constant_of, is_outside, named, walk
-from kernelpad.lower.launches import launches_in, set_arguments
-from kernelpad.lower.simplify import is_arithmetic, remove_dead_code, simplify
+from kernelpad.ir.builder import Builder, constant_of, is_outside, named, walk
+from kernelpad.ir.dialects import gpu
+from kernelpad.ir.dialects.gpu_launch import FuncOp, LaunchFuncOp
+from kernelpad.ir.launches import launches_in, set_arguments
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.simplify import is_arithmetic, remove_dead_code, simplify
+from kernelpad.ir.types import DEVICE_INTEGERS, FLOAT_BITS, HOST_SCALARS, INDEX, name_of, shape_of
+from kernelpad.ir.unit import Unit, on_module
 
 _MAX_HOISTED = 64  # Each costs the host a little at every launch.
 _DIVISIONS = {

@@ -14,18 +14,18 @@ from typing import cast
 from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, Region, SSAValue
 
-from kernelpad.core.diagnostics import error, line_of
-from kernelpad.core.types import DEVICE_INTEGERS, is_vector, memref_type, scalar_of
-from kernelpad.frontend import gpu
-from kernelpad.frontend.memref_atomics import UpdateOp
-from kernelpad.frontend.scf import UNSIGNED
-from kernelpad.frontend.vector import SubgroupReadOp
+from kernelpad.ir.builder import body_of, constant_of, producer, terminator_of
+from kernelpad.ir.diagnostics import error, line_of
+from kernelpad.ir.dialects import gpu
+from kernelpad.ir.dialects.memref_atomics import UpdateOp
+from kernelpad.ir.dialects.scf import UNSIGNED
+from kernelpad.ir.dialects.vector import SubgroupReadOp
+from kernelpad.ir.simplify import meaningful_name
+from kernelpad.ir.types import DEVICE_INTEGERS, is_vector, memref_type, scalar_of
 from kernelpad.legalize.atomic_words import NATIVE, CompareExchangeOp, is_atomic
 from kernelpad.legalize.barriers import ORDERS_STORAGE
 from kernelpad.legalize.loops import may_step_too_far
 from kernelpad.legalize.uniformity import UNIFORM_LOAD
-from kernelpad.lower.builder import body_of, constant_of, producer, terminator_of
-from kernelpad.lower.simplify import meaningful_name
 from kernelpad.wgsl.expressions import COMPONENTS, is_read_unsigned, spell
 from kernelpad.wgsl.namer import Namer
 from kernelpad.wgsl.syntax import (

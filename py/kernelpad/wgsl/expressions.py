@@ -10,11 +10,11 @@ from dataclasses import replace
 
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.scalars import predicate_of
-from kernelpad.core.types import LANES, is_vector, scalar_of
-from kernelpad.frontend.vector import ShuffleOp
+from kernelpad.ir.builder import constant_of, producer
+from kernelpad.ir.dialects.vector import ShuffleOp
+from kernelpad.ir.scalars import predicate_of
+from kernelpad.ir.types import LANES, is_vector, scalar_of
 from kernelpad.legalize.strict import CORRECTLY_ROUNDED
-from kernelpad.lower.builder import constant_of, producer
 from kernelpad.wgsl.helpers import library
 from kernelpad.wgsl.syntax import (
     TWO_WORDS,

@@ -5,17 +5,17 @@ from math import isfinite
 
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.core.diagnostics import line_of
-from kernelpad.core.scalars import predicate_of, shortest
-from kernelpad.core.types import dense_strides, scalar_of, shape_of
-from kernelpad.frontend.gpu import AXES
-from kernelpad.frontend.gpu_launch import LaunchFuncOp
-from kernelpad.frontend.symbols import kernel_of
+from kernelpad.ir.builder import constant_of
+from kernelpad.ir.diagnostics import line_of
+from kernelpad.ir.dialects.gpu import AXES
+from kernelpad.ir.dialects.gpu_launch import LaunchFuncOp
+from kernelpad.ir.scalars import predicate_of, shortest
+from kernelpad.ir.simplify import is_arithmetic
+from kernelpad.ir.symbols import kernel_of
+from kernelpad.ir.types import dense_strides, scalar_of, shape_of
 from kernelpad.legalize.handover import POOL_WORDS, heads_for_a_block
 from kernelpad.legalize.kernel import HANDOVER, Binding, Field, Kernel
 from kernelpad.legalize.variant import Placement
-from kernelpad.lower.builder import constant_of
-from kernelpad.lower.simplify import is_arithmetic
 from kernelpad.wgsl.namer import cleaned
 
 _INFIX = {"addi": "+", "subi": "-", "muli": "*", "addf": "+", "subf": "-", "mulf": "*", "divf": "/"}

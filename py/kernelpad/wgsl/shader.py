@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from xdsl.dialects import memref
 
-from kernelpad.core.diagnostics import line_of
-from kernelpad.core.passes import Listing
-from kernelpad.core.types import is_vector
-from kernelpad.frontend import gpu
-from kernelpad.frontend.gpu_launch import LaunchFuncOp
+from kernelpad.ir.builder import SHARED, find, walk
+from kernelpad.ir.diagnostics import line_of
+from kernelpad.ir.dialects import gpu
+from kernelpad.ir.dialects.gpu_launch import LaunchFuncOp
+from kernelpad.ir.passes import Listing
+from kernelpad.ir.types import is_vector
 from kernelpad.legalize.kernel import Kernel
-from kernelpad.lower.builder import SHARED, find, walk
 from kernelpad.wgsl.body import BodyPrinter, Line, array_type
 from kernelpad.wgsl.helpers import calls_in, definitions
 from kernelpad.wgsl.legend import legend

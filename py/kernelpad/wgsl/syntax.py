@@ -7,8 +7,8 @@ from enum import IntEnum
 
 from xdsl.ir import Attribute
 
-from kernelpad.core.scalars import Scalar, fit, shortest, to_bits
-from kernelpad.core.types import element_of, name_of
+from kernelpad.ir.scalars import Scalar, fit, shortest, to_bits
+from kernelpad.ir.types import element_of, name_of
 
 TWO_WORDS = ("i64", "f64")
 LEAST_I32 = -(2**31)

@@ -8,8 +8,8 @@ from pyodide.ffi import to_js
 
 # Importing makes a great many objects that live for ever; looking for garbage among them is waste.
 gc.disable()
-from kernelpad.core.diagnostics import KernelpadError, owning_faults  # noqa: E402
-from kernelpad.page import Page  # noqa: E402
+from kernelpad.ir.diagnostics import KernelpadError, owning_faults  # noqa: E402
+from kernelpad.page.door import Page  # noqa: E402
 from kernelpad.runtime.browser import Connector  # noqa: E402
 
 gc.freeze()

@@ -8,13 +8,13 @@ from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from kernelpad.core.types import LANES, is_vector, memref_type, scalar_of
-from kernelpad.frontend.vector import ShuffleOp
+from kernelpad.ir.builder import SHARED, constant_of, producer, walk
+from kernelpad.ir.dialects.vector import ShuffleOp
+from kernelpad.ir.simplify import is_arithmetic
+from kernelpad.ir.types import LANES, is_vector, memref_type, scalar_of
 from kernelpad.legalize.guards import forms
 from kernelpad.legalize.guards.forms import Form, Names, Rank
 from kernelpad.legalize.guards.hazards import Hazards
-from kernelpad.lower.builder import SHARED, constant_of, producer, walk
-from kernelpad.lower.simplify import is_arithmetic
 
 _SHORT_LOOP = 200  # Ops. Four turns of such a loop are followed, and two of a longer one.
 _CHOICES = {

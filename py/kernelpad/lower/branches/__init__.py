@@ -1,7 +1,7 @@
 """Rebuilds branches as structured code."""
 
-from kernelpad.core.passes import Pass
-from kernelpad.core.unit import Unit
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.unit import Unit
 from kernelpad.lower.branches.barriers import Barriers
 from kernelpad.lower.branches.structure import rebuild
 

@@ -3,7 +3,7 @@
 from xdsl.dialects import func
 from xdsl.ir import Block, Operation
 
-from kernelpad.frontend.symbols import callee_of
+from kernelpad.ir.symbols import callee_of
 
 _WAITS = {"polygeist.barrier"} | {
     f"gpu.{name}" for name in ("barrier", "all_reduce", "shuffle", "subgroup_reduce")

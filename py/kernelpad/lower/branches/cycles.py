@@ -7,7 +7,7 @@ from typing import Union
 
 from xdsl.ir import Block
 
-from kernelpad.frontend.blocks import end_of
+from kernelpad.read.blocks import end_of
 
 MAX_LOOP_DEPTH = 8  # Cycles nested deeper than this share one loop.
 

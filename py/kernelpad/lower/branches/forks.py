@@ -8,10 +8,10 @@ from typing import NamedTuple, TypeVar, cast
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Block, Operation, SSAValue
 
-from kernelpad.core.scalars import predicate_of
-from kernelpad.core.types import HOST_SCALARS, INDEX, name_of
+from kernelpad.ir.builder import Builder, Index, producer
+from kernelpad.ir.scalars import predicate_of
+from kernelpad.ir.types import HOST_SCALARS, INDEX, name_of
 from kernelpad.lower.branches.cycles import Level
-from kernelpad.lower.builder import Builder, Index, producer
 
 Key = TypeVar("Key", bound=Hashable)
 _PAIRS = [("eq", "ne"), ("slt", "sge"), ("sle", "sgt"), ("ult", "uge"), ("ule", "ugt")]

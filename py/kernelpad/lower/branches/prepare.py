@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from kernelpad.frontend.blocks import edges_of, end_of, home_of, uses_in
+from kernelpad.ir.builder import move_before, named, producer
+from kernelpad.ir.simplify import VIEWS
 from kernelpad.lower.branches.cycles import Cycles
-from kernelpad.lower.builder import move_before, named, producer
-from kernelpad.lower.simplify import VIEWS
+from kernelpad.read.blocks import edges_of, end_of, home_of, uses_in
 
 _ROUNDS = 3  # Each settles the arguments of one more level of loops.
 _TIMELESS = ("arith.constant", "ub.poison", "memref.get_global", "gpu.dynamic_shared_memory")

@@ -13,8 +13,13 @@ from typing import cast
 from xdsl.dialects.builtin import DenseArrayBase, FunctionType, StringAttr, i1, i64
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from kernelpad.core.types import INDEX, is_memref, name_of
-from kernelpad.frontend.blocks import (
+from kernelpad.ir.builder import Builder, named, walk
+from kernelpad.ir.types import INDEX, is_memref, name_of
+from kernelpad.lower.branches.barriers import Barriers
+from kernelpad.lower.branches.cycles import Cycles, Level, Node
+from kernelpad.lower.branches.forks import Fork, Numbering, Target, Way, cases_of
+from kernelpad.lower.branches.prepare import bypass_arguments, hoist_constants, remake_views
+from kernelpad.read.blocks import (
     BRANCHING,
     Edge,
     edges_of,
@@ -23,11 +28,6 @@ from kernelpad.frontend.blocks import (
     live_values,
     reachable,
 )
-from kernelpad.lower.branches.barriers import Barriers
-from kernelpad.lower.branches.cycles import Cycles, Level, Node
-from kernelpad.lower.branches.forks import Fork, Numbering, Target, Way, cases_of
-from kernelpad.lower.branches.prepare import bypass_arguments, hoist_constants, remake_views
-from kernelpad.lower.builder import Builder, named, walk
 
 MAX_NESTING = 8  # Past this, a chain of branches goes on as a row of guarded blocks.
 

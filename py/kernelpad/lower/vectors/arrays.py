@@ -20,11 +20,11 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 from xdsl.rewriter import Rewriter
 
-from kernelpad.core.diagnostics import error
-from kernelpad.core.types import dense_strides, element_of, layout_of
-from kernelpad.frontend.vector_syntax import FORMS, Parts
-from kernelpad.frontend.vector_typing import Shape, lanes_of
-from kernelpad.lower.builder import Builder, named, replace, walk
+from kernelpad.ir.builder import Builder, named, replace, walk
+from kernelpad.ir.diagnostics import error
+from kernelpad.ir.dialects.vector_syntax import FORMS, Parts
+from kernelpad.ir.dialects.vector_typing import Shape, lanes_of
+from kernelpad.ir.types import dense_strides, element_of, layout_of
 from kernelpad.lower.structure import defined_by
 
 _TAKEN = (

@@ -12,12 +12,12 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import FunctionType, ModuleOp, VectorType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
-from kernelpad.core.types import element_of, is_vector
-from kernelpad.frontend.gpu_launch import LaunchFuncOp
-from kernelpad.frontend.symbols import Function, callee_of, kernel_of
-from kernelpad.frontend.vector_typing import lanes_of
-from kernelpad.lower.builder import Builder, named, walk
-from kernelpad.lower.launches import set_arguments, set_segment
+from kernelpad.ir.builder import Builder, named, walk
+from kernelpad.ir.dialects.gpu_launch import LaunchFuncOp
+from kernelpad.ir.dialects.vector_typing import lanes_of
+from kernelpad.ir.launches import set_arguments, set_segment
+from kernelpad.ir.symbols import Function, callee_of, kernel_of
+from kernelpad.ir.types import element_of, is_vector
 from kernelpad.lower.vectors.lanes import (
     Vector,
     all_lanes,

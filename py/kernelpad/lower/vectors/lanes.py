@@ -23,12 +23,12 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from kernelpad.core.types import element_of
-from kernelpad.frontend.symbols import fresh_symbol
-from kernelpad.frontend.vector_typing import Shape, lanes_of
-from kernelpad.lower.builder import Builder, Index, constant_of, named
+from kernelpad.ir.builder import Builder, Index, constant_of, named
+from kernelpad.ir.dialects.vector_typing import Shape, lanes_of
+from kernelpad.ir.launches import LANE_ARRAY
+from kernelpad.ir.symbols import fresh_symbol
+from kernelpad.ir.types import element_of
 from kernelpad.lower.indices import flatten
-from kernelpad.lower.launches import LANE_ARRAY
 
 MAX_LANES = 64  # A longer vector lives in a local array, and its ops are loops.
 

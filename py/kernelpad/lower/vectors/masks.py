@@ -3,13 +3,13 @@
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from kernelpad.core.passes import Pass
-from kernelpad.core.types import element_of
-from kernelpad.core.unit import Unit, on_module
-from kernelpad.frontend.vector_ops import MaskOp
-from kernelpad.frontend.vector_syntax import Parts
-from kernelpad.frontend.vector_typing import combiner
-from kernelpad.lower.builder import Builder, find, move_before, replace, terminator_of
+from kernelpad.ir.builder import Builder, find, move_before, replace, terminator_of
+from kernelpad.ir.dialects.vector_ops import MaskOp
+from kernelpad.ir.dialects.vector_syntax import Parts
+from kernelpad.ir.dialects.vector_typing import combiner
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.types import element_of
+from kernelpad.ir.unit import Unit, on_module
 from kernelpad.lower.vectors.reductions import neutral
 
 

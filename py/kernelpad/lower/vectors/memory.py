@@ -6,10 +6,10 @@ from functools import partial
 from xdsl.dialects.builtin import MemRefType, NoneAttr
 from xdsl.ir import SSAValue
 
-from kernelpad.core.types import memref_type
-from kernelpad.frontend.vector_syntax import Parts
-from kernelpad.frontend.vector_typing import lanes_of, transfer_axes
-from kernelpad.lower.builder import Builder, Index, as_index, producer
+from kernelpad.ir.builder import Builder, Index, as_index, producer
+from kernelpad.ir.dialects.vector_syntax import Parts
+from kernelpad.ir.dialects.vector_typing import lanes_of, transfer_axes
+from kernelpad.ir.types import memref_type
 from kernelpad.lower.indices import flatten, unflatten
 from kernelpad.lower.vectors.lanes import (
     At,

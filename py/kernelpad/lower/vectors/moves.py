@@ -6,10 +6,10 @@ from typing import Any, cast
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerType, VectorType
 from xdsl.ir import Attribute, SSAValue
 
-from kernelpad.core.types import HOST_SCALARS, INDEX, element_of, name_of
-from kernelpad.frontend.vector_syntax import Parts
-from kernelpad.frontend.vector_typing import lanes_of
-from kernelpad.lower.builder import Builder, Index, as_index
+from kernelpad.ir.builder import Builder, Index, as_index
+from kernelpad.ir.dialects.vector_syntax import Parts
+from kernelpad.ir.dialects.vector_typing import lanes_of
+from kernelpad.ir.types import HOST_SCALARS, INDEX, element_of, name_of
 from kernelpad.lower.indices import divide, flatten, unflatten
 from kernelpad.lower.vectors.lanes import At, all_of, as_bit, choose, compare, lane, of_numbers
 

@@ -1,7 +1,7 @@
 """From vectors to scalars."""
 
-from kernelpad.core.passes import Pass
-from kernelpad.core.unit import Unit
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.unit import Unit
 from kernelpad.lower.vectors.scalarize import scalarize
 
 PASSES: list[Pass[Unit]] = [

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 
 from xdsl.ir import Attribute, SSAValue
 
-from kernelpad.core.scalars import Scalar
-from kernelpad.core.types import FLOAT_BITS, HOST_SCALARS, element_of, name_of
-from kernelpad.frontend.vector_syntax import Parts
-from kernelpad.frontend.vector_typing import axes_of, combiner, iteration_space
-from kernelpad.lower.builder import Builder, Index
+from kernelpad.ir.builder import Builder, Index
+from kernelpad.ir.dialects.vector_syntax import Parts
+from kernelpad.ir.dialects.vector_typing import axes_of, combiner, iteration_space
+from kernelpad.ir.scalars import Scalar
+from kernelpad.ir.types import FLOAT_BITS, HOST_SCALARS, element_of, name_of
 from kernelpad.lower.indices import divide, flatten
 from kernelpad.lower.vectors.lanes import At, choose, fold, lane
 from kernelpad.lower.vectors.moves import Rule

@@ -9,20 +9,20 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, VectorType
 from xdsl.ir import Attribute, BlockArgument, Operation, Region, SSAValue
 
-from kernelpad.core.diagnostics import Fault, error
-from kernelpad.core.printf import check_format
-from kernelpad.core.scalars import value_of
-from kernelpad.core.types import element_of, is_vector, scalar_of
-from kernelpad.core.unit import Unit
-from kernelpad.frontend.builtin import SplatAttr
-from kernelpad.frontend.gpu_collectives import Collective, PrintfOp
-from kernelpad.frontend.gpu_launch import LaunchFuncOp
-from kernelpad.frontend.symbols import Function
-from kernelpad.frontend.vector import PunctuationAttr
-from kernelpad.frontend.vector_syntax import FORMS, Parts
-from kernelpad.frontend.vector_typing import lanes_of
-from kernelpad.lower.builder import Builder, body_of, named, producer, terminator_of, walk
-from kernelpad.lower.simplify import is_arithmetic
+from kernelpad.ir.builder import Builder, body_of, named, producer, terminator_of, walk
+from kernelpad.ir.diagnostics import Fault, error
+from kernelpad.ir.dialects.builtin import SplatAttr
+from kernelpad.ir.dialects.gpu_collectives import Collective, PrintfOp
+from kernelpad.ir.dialects.gpu_launch import LaunchFuncOp
+from kernelpad.ir.dialects.vector import PunctuationAttr
+from kernelpad.ir.dialects.vector_syntax import FORMS, Parts
+from kernelpad.ir.dialects.vector_typing import lanes_of
+from kernelpad.ir.printf import check_format
+from kernelpad.ir.scalars import value_of
+from kernelpad.ir.simplify import is_arithmetic
+from kernelpad.ir.symbols import Function
+from kernelpad.ir.types import element_of, is_vector, scalar_of
+from kernelpad.ir.unit import Unit
 from kernelpad.lower.structure import defined_by
 from kernelpad.lower.vectors import memory, moves, reductions
 from kernelpad.lower.vectors.arrays import open_arrays

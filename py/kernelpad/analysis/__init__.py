@@ -1,0 +1,1 @@
+"""What can be known of integers, views, aliases and trip counts."""

@@ -1,0 +1,192 @@
+"""What each integer op makes of the ranges of its operands, as the device computes it.
+
+A value is a polynomial in signed unknowns. One that may have wrapped is a new unknown, of which
+nothing is known.
+"""
+
+from collections.abc import Sequence
+
+from xdsl.ir import Operation, SSAValue
+
+from kernelpad.analysis.facts import Facts, Interval, Unknowns
+from kernelpad.analysis.polynomial import Polynomial
+from kernelpad.ir.builder import Index, constant_of, producer
+from kernelpad.ir.scalars import predicate_of
+from kernelpad.ir.types import INDEX, INTEGER_BITS, name_of
+
+_RING = {"addi": Polynomial.__add__, "subi": Polynomial.__sub__, "muli": Polynomial.__mul__}
+_CASTS = ("index_cast", "index_castui", "extsi", "extui", "trunci")
+_DIVISIONS = ("divsi", "divui", "floordivsi", "ceildivsi", "ceildivui", "remsi", "remui")
+_OPPOSITE = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "le": "gt", "gt": "le"}
+_MAX_TERMS, _MAX_DEGREE, _MAX_TESTS = 16, 3, 32
+
+Case = tuple[Polynomial, Facts]  # A value, and what holds where it is the one that is taken.
+
+
+def is_number(value: SSAValue) -> bool:
+    """An i1 is not: it is read as a condition."""
+    return INTEGER_BITS.get(name_of(value.type), 0) > 1
+
+
+def limits_of(value: SSAValue) -> Interval:
+    half = 1 << (32 if value.type == INDEX else INTEGER_BITS[name_of(value.type)]) - 1
+    return -half, half - 1
+
+
+def hull(intervals: Sequence[Interval]) -> Interval:
+    return min(low for low, _ in intervals), max(high for _, high in intervals)
+
+
+def _modulus(op: Operation) -> SSAValue | None:
+    """The `b` of `a - floor(a / b) * b`, which is how an affine `mod` is lowered."""
+    product = producer(op.operands[-1], "arith.muli") if op.name == "arith.subi" else None
+    quotient = product and producer(product.operands[0], "arith.floordivsi")
+    if product and quotient and tuple(quotient.operands) == (op.operands[0], product.operands[1]):
+        return product.operands[1]
+    return None
+
+
+class Integers:
+    def __init__(self) -> None:
+        self.unknowns = Unknowns()
+        self.values: dict[SSAValue, Polynomial] = {}
+        self.wrapped: set[Operation] = set()  # Those whose true result may not fit.
+
+    def read(self, value: Index) -> Polynomial:
+        if isinstance(value, int):
+            return Polynomial.of(value)
+        if value not in self.values:
+            number = constant_of(value)
+            self.values[value] = self.any(value) if number is None else Polynomial.of(number)
+        return self.values[value]
+
+    def any(self, value: SSAValue) -> Polynomial:
+        return self.unknowns.add(*limits_of(value))
+
+    def between(self, low: int, high: int) -> Polynomial:
+        return Polynomial.of(low) if low == high else self.unknowns.add(low, high)
+
+    def evaluate(self, op: Operation, facts: Facts) -> None:
+        result = op.results[0]
+        (least, most), found = limits_of(result), self._exactly(op, facts)
+        self.wrapped.discard(op)
+        if found is None:
+            found = self.any(result)
+        elif (ends := facts.bounds(found))[0] < least or ends[1] > most:
+            self.wrapped.add(op)
+            found = self.any(result)
+        elif len(found.terms) > _MAX_TERMS or any(len(m) > _MAX_DEGREE for m in found.terms):
+            found = self.between(*ends)
+        self.values[result] = found
+
+    def given(self, facts: Facts, condition: SSAValue, holds: bool) -> Facts:
+        waiting = [(condition, holds)]
+        for condition, holds in waiting:
+            op = producer(condition, "arith.cmpi", "arith.andi", "arith.ori", "arith.xori")
+            if (truth := constant_of(condition)) is not None and bool(truth) != holds:
+                return facts.assuming([Polynomial.of(-1)])
+            if op is None or len(waiting) > _MAX_TESTS:
+                continue
+            if op.name == ("arith.andi" if holds else "arith.ori"):
+                waiting += [(each, holds) for each in op.operands]
+            elif op.name == "arith.xori" and constant_of(op.operands[1]) is not None:
+                waiting.append((op.operands[0], holds != bool(constant_of(op.operands[1]))))
+            elif op.name == "arith.cmpi" and is_number(op.operands[0]):
+                facts = self._compared(facts, op, holds)
+        return facts
+
+    def one_of(self, cases: Sequence[Case]) -> Polynomial:
+        """It keeps any order between the cases, so a clamp is known to be within its limits."""
+        cases = [case for case in cases if not case[1].is_impossible] or cases[:1]
+        if all(value == cases[0][0] for value, _ in cases):
+            return cases[0][0]
+        chosen = self.unknowns.add(*hull([facts.bounds(value) for value, facts in cases]))
+        for limit, _ in cases:
+            low, high = hull([facts.bounds(value - limit) for value, facts in cases])
+            self.unknowns.define_last(*[chosen - limit] * (low >= 0))
+            self.unknowns.define_last(*[limit - chosen] * (high <= 0))
+        return chosen
+
+    def _compared(self, facts: Facts, op: Operation, holds: bool) -> Facts:
+        predicate, (a, b) = predicate_of(op), map(self.read, op.operands)
+        order = predicate[-2:] if holds else _OPPOSITE[predicate[-2:]]
+        if order in ("eq", "ne"):
+            return (
+                facts.assuming([a - b, b - a]) if order == "eq" else facts.assuming_nonzero(a - b)
+            )
+        less, more = (a, b) if order[0] == "l" else (b, a)
+        gap = more - less - (order[1] == "t")
+        if predicate[0] == "s":
+            return facts.assuming([gap])
+        return facts.assuming([less, gap]) if facts.bounds(more)[0] >= 0 else facts
+
+    def _exactly(self, op: Operation, facts: Facts) -> Polynomial | None:
+        """The result before it wraps."""
+        name, bits = op.name.partition(".")[2], limits_of(op.results[0])[1].bit_length() + 1
+        if name == "select":
+            sides = [self.given(facts, op.operands[0], holds) for holds in (True, False)]
+            return self.one_of([*zip(map(self.read, op.operands[1:]), sides, strict=True)])
+        if name in _CASTS and not is_number(op.operands[0]):
+            return self.between(0, 1) if name.endswith("ui") else self.between(-1, 0)
+        if not op.operands or not all(map(is_number, op.operands)):
+            return None
+        a, b = self.read(op.operands[0]), self.read(op.operands[-1])
+        if (modulus := _modulus(op)) and facts.bounds(self.read(modulus))[0] > 0:
+            return self._divided("remui", a, self.read(modulus), facts)
+        if name in _RING:
+            return _RING[name](a, b)
+        (a_low, a_high), (b_low, b_high) = facts.bounds(a), facts.bounds(b)
+        if name in _CASTS:
+            source, target = (INTEGER_BITS[name_of(v.type)] for v in (*op.operands, *op.results))
+            is_changed = name.endswith("ui") and a_low < 0 and source < target
+            return self.between(0, (1 << source) - 1) if is_changed else a
+        if name.endswith("ui") and a_low < 0 and name in (*_DIVISIONS, "shrui"):
+            if op.results[0].type == INDEX and name != "remui":
+                return None
+            a = self.between(0, (1 << bits) - 1)
+        match name:
+            case "shli" if b_low < 0 or b_high >= bits:
+                return self.between(0, 1 << bits)
+            case "shli":
+                return a * self.between(1 << b_low, 1 << b_high)
+            case "shrsi" | "shrui" if b_low >= 0 and b_high < bits:
+                return self._divided("floordivsi", a, self.between(1 << b_low, 1 << b_high), facts)
+            case "andi" if a_low >= 0 and b_low == b_high and (b_low + 1).bit_count() == 1 <= b_low:
+                return self._divided("remui", a, Polynomial.of(b_low + 1), facts)
+            case "minsi" | "maxsi" | "minui" | "maxui" if name[3] == "s" or min(a_low, b_low) >= 0:
+                gap = b - a if name.startswith("min") else a - b
+                return self.one_of([(a, facts.assuming([gap])), (b, facts.assuming([gap * -1]))])
+            case "andi" | "minui" if max(a_low, b_low) >= 0:
+                limits = [value for value, low in ((a, a_low), (b, b_low)) if low >= 0]
+                least = self.unknowns.add(0, min(facts.bounds(limit)[1] for limit in limits))
+                self.unknowns.define_last(*(limit - least for limit in limits))
+                return least
+            case "ori" | "xori" if min(a_low, b_low) >= 0:
+                return self.between(0, (1 << max(a_high, b_high).bit_length()) - 1)
+            case "absi":
+                return self.one_of([(each, facts.assuming([each])) for each in (a, a * -1)])
+            case "ctlz" | "cttz" | "ctpop":
+                return self.between(0, INTEGER_BITS[name_of(op.results[0].type)])
+        return self._divided(name, a, b, facts) if name in _DIVISIONS and b_low > 0 else None
+
+    def _divided(self, name: str, a: Polynomial, b: Polynomial, facts: Facts) -> Polynomial:
+        """By a positive number."""
+        if name.startswith("ceil"):
+            a += b - 1
+        (low, high), (least, most) = facts.bounds(a), facts.bounds(b)
+        if low < 0 and name == "remsi":
+            return self.between(max(low, 1 - most), max(0, min(high, most - 1)))
+        ends = [end // divisor for end in (low, high) for divisor in (least, most)]
+        if low < 0 and name == "divsi":
+            return self.between(min(ends), max(ends) + (high < 0))
+        whole = a.divided_by(least) if least == most else None
+        quotient = whole or self.between(min(ends), max(ends))
+        rest = a - quotient * b
+        if whole or quotient.is_constant:
+            return rest if name.startswith("rem") else quotient
+        if not name.startswith("rem"):
+            self.unknowns.define_last(rest, b - rest - 1, *[a - quotient] * (low >= 0))
+            return quotient
+        remainder = self.unknowns.add(0, most - 1 if low < 0 else min(high, most - 1))
+        self.unknowns.define_last(rest - remainder, remainder - rest, b - remainder - 1)
+        return remainder

@@ -1,0 +1,171 @@
+"""Tells, from a kernel and a launch's sizes and scalars, what the kernel must check as it runs."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Generic
+
+from xdsl.dialects import func, scf
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+
+from kernelpad.analysis.facts import Facts
+from kernelpad.analysis.integers import is_number
+from kernelpad.analysis.polynomial import Polynomial
+from kernelpad.analysis.ranges import Extent, Ranges, Sizes, Slice
+from kernelpad.ir.builder import AnyOp, constant_of, find, producer, walk
+from kernelpad.ir.dialects.memref_atomics import UpdateOp
+from kernelpad.ir.types import INDEX, MAX_ELEMENTS, is_memref, layout_of, memref_type
+from kernelpad.legalize.faults import DIVISORS, arrays_of, indices_of
+from kernelpad.legalize.overflow import GROWING, UNSIGNED_OPS, sensitive_ops
+from kernelpad.legalize.variant import Check
+
+_MAX_REMEMBERED = 256
+_MAX_POSITION = MAX_ELEMENTS // 4  # Which leaves room for padding, and for two words an element.
+
+
+@dataclass(frozen=True)
+class Verdict:
+    checks: tuple[Check, ...]  # For the accesses and divisions that may fault.
+    check_indices: bool  # Whether 32 bits may change the answer, or a step may not be positive.
+    wrap_indices: bool  # Whether any index arithmetic may overflow, harmlessly or not.
+
+
+class Proof(Generic[AnyOp]):
+    """Without `finds_faults` it looks only at the range of indices."""
+
+    def __init__(self, function: AnyOp, *, finds_faults: bool = True) -> None:
+        self.function, ops = function, walk(function)
+        self._risky = {
+            op: number
+            for number, op in enumerate(ops if finds_faults else ())
+            if arrays_of(op) or (op.name in DIVISORS and not constant_of(_divisor(op)))
+        }
+        self._sensitive = sensitive_ops(function)
+        self._growing = [op for op in ops if op.name in GROWING and op.results[0].type == INDEX]
+        self._stepped = [op for op in find(function, scf.ForOp) if constant_of(op.step) is None]
+        wanted: dict[Operation, list[SSAValue]] = {
+            op: [*op.results[:1]] for op in (*self._sensitive, *self._growing) if not op.regions
+        }
+        wanted |= {op: [] for op in (*self._sensitive, *self._stepped) if op.regions}
+        for op in self._risky:
+            arrays = [op.operands[at] for at in arrays_of(op)]
+            wanted[op] = [*arrays, *(indices_of(op) or ())] if arrays else [*op.operands]
+        self._part = Slice(function, wanted)
+        self._verdicts: dict[Hashable, Verdict] = {}
+
+    def verdict(self, sizes: Sizes) -> Verdict:
+        pairs = zip(self._part.parameters, sizes.arguments, strict=True)
+        telling = [value for parameter, value in pairs if parameter in self._part.values]
+        if (key := (sizes.grid, sizes.block, *telling)) not in self._verdicts:
+            if len(self._verdicts) == _MAX_REMEMBERED:
+                self._verdicts.clear()
+            self._verdicts[key] = self._judge(_Judge(Ranges(self._part, sizes)))
+        return self._verdicts[key]
+
+    def _judge(self, judge: "_Judge") -> Verdict:
+        checks = tuple(c for op, number in self._risky.items() for c in judge.checks(op, number))
+        is_unsure = any(map(judge.may_overflow, self._sensitive))
+        is_unsure = is_unsure or any(map(judge.may_stall, self._stepped))
+        may_wrap = any(map(judge.may_overflow, self._growing)) or judge.is_far
+        return Verdict(checks, is_unsure, is_unsure or may_wrap or bool(checks))
+
+
+def is_safe(module: ModuleOp) -> bool:
+    """True if its function can have no fault, given static views that lie in their allocations."""
+    function = find(module, func.FuncOp)[0]
+    arguments = [_extent_of(each) if is_memref(each) else None for each in function.body.block.args]
+    return not Proof(function).verdict(Sizes((), (), arguments)).checks
+
+
+def _extent_of(array: SSAValue) -> Extent:
+    offset, strides = layout_of(type := memref_type(array))
+    extent = Extent(offset or 0, type.get_shape(), tuple(stride or 0 for stride in strides), 0)
+    return extent._replace(length=extent.span[1] + 1)
+
+
+def _divisor(op: Operation) -> SSAValue:
+    return op.operands[DIVISORS[op.name]]
+
+
+class _Judge:
+    """An op that no thread can reach has no facts, and no fault."""
+
+    def __init__(self, ranges: Ranges) -> None:
+        self._ranges, self._integers = ranges, ranges.integers
+        self._reaches: dict[SSAValue, int] = {}
+        self.is_far = False  # Whether the terms of an address may overflow, once multiplied out.
+
+    def may_overflow(self, op: Operation) -> bool:
+        if (facts := self._ranges.facts.get(op.parent)) is None:
+            return False
+        if op.name in UNSIGNED_OPS and self._ranges.bounds(op.operands[0], facts)[0] < 0:
+            return True
+        return op in self._integers.wrapped or isinstance(op, UpdateOp)
+
+    def may_stall(self, loop: scf.ForOp) -> bool:
+        facts = self._ranges.facts.get(loop.parent)
+        return facts is not None and not self._shows(facts, loop.step, least=1)
+
+    def checks(self, op: Operation, number: int) -> Iterator[Check]:
+        if (facts := self._ranges.facts.get(op.parent)) is None:
+            return
+        if op.name in DIVISORS:
+            divisor = _divisor(op)
+            is_safe = is_number(divisor) and facts.shows_nonzero(self._integers.read(divisor))
+            if not is_safe and not (op.name == "math.ipowi" and self._shows(facts, op.operands[1])):
+                yield Check(number, DIVISORS[op.name])
+            return
+        if (indices := indices_of(op)) is None:
+            sizes = self._ranges.array(op.operands[0]).view.sizes
+            point = [self._integers.between(0, max(0, facts.bounds(n)[1] - 1)) for n in sizes]
+            facts = facts.assuming(n - at - 1 for n, at in zip(sizes, point, strict=True))
+        else:
+            point = [*map(self._integers.read, indices)]
+        for operand in arrays_of(op):
+            array = self._ranges.array(op.operands[operand])
+            pairs = [*zip(point, array.view.sizes, strict=True)]
+            axes = tuple(at for at, pair in enumerate(pairs) if not facts.shows_within(*pair))
+            may_stray = False
+            if not array.is_inside:
+                inside = facts.assuming(each for at, n in pairs for each in (at, n - at - 1))
+                position = array.view.position(point)
+                may_stray = not inside.shows_within(position, Polynomial.of(array.length))
+            if axes or may_stray:
+                is_wide = indices is not None and any(self._may_wrap(indices[at]) for at in axes)
+                yield Check(number, operand, axes, is_wide, may_stray)
+            elif indices and not self.is_far:
+                self.is_far = (
+                    self._address_reach(facts, op.operands[operand], indices) > _MAX_POSITION
+                )
+
+    def _shows(self, facts: Facts, value: SSAValue, least: int = 0) -> bool:
+        return is_number(value) and facts.shows(self._integers.read(value) - least)
+
+    def _may_wrap(self, index: SSAValue) -> bool:
+        reached = {index}
+        waiting = [index]
+        while waiting:
+            op = waiting.pop().owner
+            if op in self._integers.wrapped:
+                return True
+            if isinstance(op, Operation) and op.name in GROWING:
+                waiting += set(op.operands) - reached
+                reached.update(op.operands)
+        return False
+
+    def _address_reach(self, facts: Facts, array: SSAValue, indices: Sequence[SSAValue]) -> int:
+        view = self._ranges.array(array).view
+        offset, *strides = (max(map(abs, facts.bounds(n))) for n in (view.offset, *view.strides))
+        return offset + sum(self._reach(i) * s for i, s in zip(indices, strides, strict=True))
+
+    def _reach(self, value: SSAValue, depth: int = 24) -> int:
+        """A limit on any sum of the terms that the value is made of."""
+        if value not in self._reaches:
+            if depth and (op := producer(value, "arith.addi", "arith.subi", "arith.muli")):
+                a, b = (self._reach(operand, depth - 1) for operand in op.operands)
+                reach = a * b if op.name == "arith.muli" else a + b
+            else:
+                ends = Facts(self._integers.unknowns).bounds(self._integers.read(value))
+                reach = max(map(abs, ends))
+            self._reaches[value] = min(reach, MAX_ELEMENTS)
+        return self._reaches[value]

@@ -1,0 +1,1 @@
+"""Joins a compiled program to a device, for the front doors."""

@@ -1,0 +1,1 @@
+"""The CPU reference, its fault finders, and comparison with the GPU."""

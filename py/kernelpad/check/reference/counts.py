@@ -1,0 +1,77 @@
+"""How much a run's threads read and wrote."""
+
+from typing import Any
+
+import numpy as np
+
+from kernelpad.check.reference.findings import Kind
+from kernelpad.check.reference.frames import Chunk, Frame, Launch
+from kernelpad.ir.diagnostics import line_of
+
+MAX_LISTED = 200
+MAX_TRACED_THREADS = 4096
+
+_TOTALS = ("reads", "writes", "sharedReads", "sharedWrites", "atomics")
+_MAXIMA = ("mostReads", "mostWrites", "mostSharedReads", "barriers")
+# What an access counts as.
+TALLIES: dict[tuple[str, str], tuple[str, ...]] = {
+    ("global", "read"): ("reads",),
+    ("global", "write"): ("writes",),
+    ("global", "atomic"): ("reads", "writes", "atomics"),
+    ("workgroup", "read"): ("sharedReads",),
+    ("workgroup", "write"): ("sharedWrites",),
+    ("workgroup", "atomic"): ("sharedReads", "sharedWrites", "atomics"),
+}
+
+
+def describe_launch(launch: Launch, index: int) -> dict[str, Any]:
+    return {
+        "index": index,
+        "kind": launch.kind,
+        "name": launch.name,
+        "line": line_of(launch.op),
+        "grid": list(launch.grid),
+        "block": list(launch.block),
+    }
+
+
+class Counts:
+    def __init__(self) -> None:
+        self.totals: dict[str, int] = dict.fromkeys(("launches", "threads", *_TOTALS, *_MAXIMA), 0)
+        self.launches: list[dict[str, Any]] = []  # The first few, each with its own counts.
+        self.current: dict[str, Any] = {}
+        self._chunk: Chunk | None = None
+        self._by_thread: dict[str, Any] = {}  # A number while every thread has the same.
+
+    def start_launch(self, launch: Launch) -> int:
+        index = self.totals["launches"]
+        self.totals["launches"] += 1
+        self.totals["threads"] += launch.threads
+        self.current = describe_launch(launch, index) | dict.fromkeys((*_TOTALS, *_MAXIMA), 0)
+        self.current["traceable"] = 0 < launch.threads <= MAX_TRACED_THREADS
+        if index < MAX_LISTED:
+            self.launches.append(self.current)
+        return index
+
+    def start_chunk(self, chunk: Chunk) -> None:
+        self.finish_chunk()
+        self._chunk, self._by_thread = chunk, dict.fromkeys(_TOTALS[:3], 0)
+
+    def add(self, frame: Frame, kind: Kind, space: str) -> None:
+        chunk = frame.chunk
+        for name in TALLIES.get((space, kind), ()):
+            self.totals[name] += frame.count
+            self.current[name] += frame.count
+            if name in self._by_thread and frame.threads is chunk.threads:
+                self._by_thread[name] += 1
+            elif name in self._by_thread:
+                lanes = (frame.threads - chunk.first).astype(np.intp)
+                self._by_thread[name] += np.bincount(lanes, minlength=len(chunk.threads))
+
+    def finish_chunk(self) -> None:
+        if self._chunk is not None:
+            found = (*self._by_thread.values(), self._chunk.passed)
+            for name, numbers in zip(_MAXIMA, found, strict=True):
+                for counts in (self.totals, self.current):
+                    counts[name] = max(counts[name], int(np.max(numbers)))
+        self._chunk = None

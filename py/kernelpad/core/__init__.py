@@ -1,1 +1,0 @@
-"""What every stage shares: diagnostics, types and the meaning of scalar ops. Private."""

@@ -1,0 +1,1 @@
+"""The IR: dialects whose ops answer for themselves, and the means to build and rewrite it."""

@@ -1,0 +1,294 @@
+"""What every structured op is: operands, an indexing map for each, and a body on their elements."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from xdsl.dialects.builtin import (
+    AffineMapAttr,
+    ArrayAttr,
+    IndexType,
+    IntegerAttr,
+    MemRefType,
+    StringAttr,
+    TensorType,
+    UnrankedMemRefType,
+    UnrankedTensorType,
+    UnregisteredAttr,
+    i64,
+)
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir.affine import AffineDimExpr, AffineMap
+from xdsl.irdl import (
+    AttrSizedOperandSegments,
+    IRDLOperation,
+    irdl_op_definition,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+    var_region_def,
+    var_result_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import IsTerminator
+from xdsl.utils.exceptions import VerifyException
+
+from kernelpad.ir.dialects.shaped import extents_of, is_tensor, item_of, require
+from kernelpad.ir.dialects.syntax import parse_result_types, parse_typed_operands, show
+
+COUNTERS = "kernelpad.counters"  # Names for a generic's dimensions.
+
+
+def word_of(attribute: Attribute | None) -> str | None:
+    """`add`, from `"add"` or from an enum such as `#linalg.binary_fn<add>`."""
+    if isinstance(attribute, UnregisteredAttr):
+        return attribute.value.data.strip()
+    return attribute.data if isinstance(attribute, StringAttr) else None
+
+
+def projection(rank: int, dimensions: Sequence[int]) -> AffineMap:
+    return AffineMap(rank, 0, tuple(map(AffineDimExpr, dimensions)))
+
+
+def plain_dimensions(map: AffineMap) -> list[int | None]:
+    """For each axis, the dimension that indexes it alone, if one does."""
+    return [each.position if isinstance(each, AffineDimExpr) else None for each in map.results]
+
+
+def parse_group(parser: Parser, keyword: str) -> list[SSAValue]:
+    """`ins(%a, %b : type, type)`, or nothing."""
+    if not parser.parse_optional_keyword(keyword):
+        return []
+    parser.parse_punctuation("(")
+    if parser.parse_optional_punctuation(")"):
+        return []
+    values = parse_typed_operands(parser)
+    parser.parse_punctuation(")")
+    return values
+
+
+def show_group(printer: Printer, keyword: str, values: Sequence[SSAValue]) -> None:
+    if values:
+        types = ", ".join(str(value.type) for value in values)
+        show(printer, f" {keyword}(", values, f" : {types})")
+
+
+class StructuredOp(IRDLOperation):
+    """Its operands are its inputs, then its outputs. A named op's body may be left implicit."""
+
+    finals = var_result_def(TensorType)
+    bodies = var_region_def()
+
+    def input_count(self) -> int:
+        raise NotImplementedError
+
+    def indexing_maps(self) -> list[AffineMap]:
+        raise NotImplementedError
+
+    def counter_names(self) -> Sequence[str]:
+        """As far as the dimensions have names."""
+        return ()
+
+    @property
+    def ins(self) -> Sequence[SSAValue]:
+        return self.operands[: self.input_count()]
+
+    @property
+    def outs(self) -> Sequence[SSAValue]:
+        return self.operands[self.input_count() :]
+
+    def given_maps(self) -> list[AffineMap] | None:
+        maps = self.attributes.get("indexing_maps")
+        if maps is None:
+            return None
+        entries: Any = maps.data if isinstance(maps, ArrayAttr) else [None]
+        is_list = all(isinstance(entry, AffineMapAttr) for entry in entries)
+        require(is_list, "its indexing_maps must be a list of affine maps")
+        return [entry.data for entry in entries]
+
+    def show_operands(self, printer: Printer) -> None:
+        show_group(printer, "ins", self.ins)
+        show_group(printer, "outs", self.outs)
+
+    def show_results(self, printer: Printer) -> None:
+        if self.results:
+            types = ", ".join(map(str, self.result_types))
+            show(printer, f" -> {types}" if len(self.results) == 1 else f" -> ({types})")
+
+    def verify_structure(self) -> None:
+        for type in self.operand_types:
+            is_unranked = isinstance(type, UnrankedTensorType | UnrankedMemRefType)
+            require(not is_unranked, f"{type} has no rank. Cast it first")
+        require(
+            all(isinstance(out.type, TensorType | MemRefType) for out in self.outs),
+            "its outputs must be tensors or memrefs",
+        )
+        require(
+            self.result_types == tuple(out.type for out in self.outs if is_tensor(out)),
+            "it must have a result for each tensor in outs, of the same type",
+        )
+        require(len(self.regions) <= 1, "it has more than one region")
+        self._verify_shapes(self.indexing_maps())
+        if self.regions:
+            self._verify_body()
+
+    def _verify_body(self) -> None:
+        block = self.regions[0].block
+        items = tuple(map(item_of, self.operand_types))
+        wanted = items[: self.input_count()]
+        if not (self.name == "linalg.map" and block.arg_types == wanted):  # As before MLIR 22.
+            listed = ", ".join(map(str, items))
+            require(block.arg_types == items, f"its body must take ({listed})")
+        outputs = items[self.input_count() :]
+        require(
+            isinstance(block.last_op, YieldOp) and block.last_op.operand_types == outputs,
+            f"its body must end in a linalg.yield of ({', '.join(map(str, outputs))})",
+        )
+
+    def _verify_shapes(self, maps: Sequence[AffineMap]) -> None:
+        count = len(self.operands)
+        require(maps and len(maps) == count, f"it has {count} operands and {len(maps)} maps")
+        rank, types = maps[0].num_dims, self.operand_types
+        extents: dict[int, tuple[int, str] | None] = {}
+        for map, type in zip(maps, types, strict=True):
+            require(
+                (map.num_dims, map.num_symbols) == (rank, 0),
+                f"each of its maps must take {rank} dimensions and no symbols",
+            )
+            shape = extents_of(type)
+            require(
+                len(shape) == len(map.results),
+                f"{type} stands where an operand of rank {len(map.results)} is needed",
+            )
+            for axis, dimension in enumerate(plain_dimensions(map)):
+                if dimension is None:
+                    continue
+                first, size = extents.get(dimension), shape[axis]
+                here = None if size is None else (size, f"axis {axis} of {type}")
+                if first and here and first[0] != size:
+                    raise VerifyException(
+                        f"{first[1]} and {here[1]} must have the same size, not {first[0]} "
+                        f"and {size}"
+                    )
+                extents[dimension] = first or here
+        for dimension in range(rank):
+            require(dimension in extents, f"no operand gives the size of dimension {dimension}")
+        sizes = [extent[0] for d in range(rank) if (extent := extents[d])]
+        if len(sizes) == rank and all(sizes):
+            _verify_reach(maps, types, sizes)
+
+
+def _verify_reach(maps: Sequence[AffineMap], types: Sequence[Attribute], sizes: list[int]) -> None:
+    """Checks indices such as a convolution's, at the first point and at the last."""
+    for map, type in zip(maps, types, strict=True):
+        for axis, (index, size) in enumerate(zip(map.results, extents_of(type), strict=True)):
+            for point in ([0] * len(sizes), [size - 1 for size in sizes]):
+                at = index.eval(point, [])
+                if at < 0 or (size is not None and at >= size):
+                    raise VerifyException(
+                        f"it would reach index {at} along axis {axis} of {type}. "
+                        "Check the shapes, and any strides and dilations"
+                    )
+
+
+class SegmentedOp(StructuredOp):
+    inputs = var_operand_def()
+    outputs = var_operand_def()
+    irdl_options = (AttrSizedOperandSegments(as_property=True),)
+
+    def input_count(self) -> int:
+        return len(self.inputs)
+
+
+@irdl_op_definition
+class GenericOp(SegmentedOp):
+    name = "linalg.generic"
+
+    def indexing_maps(self) -> list[AffineMap]:
+        return self.given_maps() or []
+
+    def counter_names(self) -> Sequence[str]:
+        names = self.attributes.get(COUNTERS)
+        return names.data.split() if isinstance(names, StringAttr) else ()
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        traits = parser.parse_attribute()  # Often an alias.
+        if not isinstance(attributes := getattr(traits, "data", None), Mapping):
+            parser.raise_error("expected {indexing_maps = [...], iterator_types = [...]}")
+        operands = [parse_group(parser, "ins"), parse_group(parser, "outs")]
+        if parser.parse_optional_keyword("attrs"):
+            parser.parse_punctuation("=")
+            parser.parse_optional_attr_dict()
+        body = parser.parse_region()
+        return cls.build(
+            operands=operands,
+            attributes=attributes,
+            regions=[[body]],
+            result_types=[parse_result_types(parser)],
+        )
+
+    def print(self, printer: Printer) -> None:
+        printer.print_op_attributes(self.attributes)
+        self.show_operands(printer)
+        show(printer, " ")
+        printer.print_region(self.regions[0])
+        self.show_results(printer)
+
+    def verify_(self) -> None:
+        require(self.regions, "it needs a body")
+        self.verify_structure()
+        iterators = self.attributes.get("iterator_types")
+        words = list(map(word_of, iterators.data)) if isinstance(iterators, ArrayAttr) else [None]
+        rank = self.indexing_maps()[0].num_dims
+        require(
+            len(words) == rank and set(words) <= {"parallel", "reduction", "window"},
+            f'its iterator_types must say "parallel" or "reduction" for each of {rank} dimensions',
+        )
+
+
+@irdl_op_definition
+class YieldOp(IRDLOperation):
+    name = "linalg.yield"
+    values = var_operand_def()
+    traits = traits_def(IsTerminator())
+    assembly_format = "attr-dict ($values^ `:` type($values))?"
+
+    def verify_(self) -> None:
+        parent = self.parent_op()
+        is_pad = parent and parent.name == "tensor.pad"  # It was once `linalg.pad_tensor`.
+        require(is_pad or isinstance(parent, StructuredOp), "it ends only a linalg op's body")
+
+
+@irdl_op_definition
+class IndexOp(IRDLOperation):
+    name = "linalg.index"
+    dim = prop_def(IntegerAttr.constr(i64))
+    result = result_def(IndexType)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        dimension = IntegerAttr(parser.parse_integer(), i64)
+        parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        return cls.create(properties={"dim": dimension}, result_types=[parser.parse_type()])
+
+    def print(self, printer: Printer) -> None:
+        show(printer, f" {self.dim.value.data} : index")
+
+    def structured_op(self) -> StructuredOp | None:
+        parent = self.parent_op()
+        while parent is not None and not isinstance(parent, StructuredOp):
+            parent = parent.parent_op()
+        return parent
+
+    def verify_(self) -> None:
+        if (parent := self.structured_op()) is None:
+            raise VerifyException("it stands only in the body of a linalg op")
+        for map in parent.indexing_maps()[:1]:
+            number, rank = self.dim.value.data, map.num_dims
+            require(0 <= number < rank, f"its op has {rank} dimensions, so none is number {number}")
+
+
+OPS: list[type[Operation]] = [GenericOp, YieldOp, IndexOp]

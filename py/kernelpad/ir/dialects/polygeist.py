@@ -1,0 +1,153 @@
+"""Polygeist's GPU ops, and the few others that stand beside them in its output."""
+
+from typing import Self
+
+from xdsl.dialects.builtin import IndexType, MemRefType
+from xdsl.ir import Operation
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    opt_result_def,
+    region_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+    var_region_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import IsTerminator
+from xdsl.utils.exceptions import VerifyException
+
+from kernelpad.ir.dialects.syntax import define_ops, parse_operands, show
+from kernelpad.ir.types import HOST_SCALARS, INDEX, element_of, name_of, shape_of
+
+
+@irdl_op_definition
+class YieldOp(IRDLOperation):
+    name = "polygeist.polygeist_yield"
+    traits = traits_def(IsTerminator())
+    assembly_format = "attr-dict"
+
+
+class Scope(IRDLOperation):
+    """Says what its region is, and means no more than to run it."""
+
+    indices = var_operand_def(IndexType)
+    status = opt_result_def(IndexType)
+    body = region_def("single_block")
+
+    def verify_(self) -> None:
+        _check_regions(self)
+        counts = {"polygeist.gpu_wrapper": (0, 3, 6), "polygeist.gpu_error": (0,)}
+        if len(self.indices) not in (allowed := counts.get(self.name, (3,))):
+            raise VerifyException(f"it takes {' or '.join(map(str, allowed))} indices")
+
+
+class Alternatives(IRDLOperation):
+    """Its regions all do the same."""
+
+    bodies = var_region_def("single_block")
+
+    def verify_(self) -> None:
+        _check_regions(self)
+
+
+def _check_regions(op: Operation) -> None:
+    blocks = [region.block for region in op.regions]
+    if not blocks or any(block.args or not isinstance(block.last_op, YieldOp) for block in blocks):
+        raise VerifyException(f"it needs a region of no arguments that ends in {YieldOp.name}")
+
+
+class Marker(IRDLOperation):
+    """Names the counters of the loops that are a block's threads."""
+
+    indices = var_operand_def(IndexType)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        operands = parse_operands(parser, INDEX)
+        return cls.create(operands=operands, attributes=parser.parse_optional_attr_dict())
+
+
+@irdl_op_definition
+class SubIndexOp(IRDLOperation):
+    """C's `&array[index]`: the rest of an array, or one row of it."""
+
+    name = "polygeist.subindex"
+    source = operand_def(MemRefType)
+    index = operand_def(IndexType)
+    result = result_def(MemRefType)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        name = parser.parse_unresolved_operand()
+        with parser.in_square_brackets():
+            index = parser.parse_operand(INDEX)
+        parser.parse_optional_comma_separated_list(
+            parser.Delimiter.PAREN, lambda: parser.parse_operand(INDEX)
+        )
+        attributes = parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        operands = [parser.resolve_operand(name, parser.parse_type()), index]
+        parser.parse_punctuation("->")
+        return cls.create(
+            operands=operands, result_types=[parser.parse_type()], attributes=attributes
+        )
+
+    def print(self, printer: Printer) -> None:
+        show(printer, " ", self.source, "[", self.index, "] () : ", self.source.type)
+        show(printer, " -> ", self.result.type)
+
+    def verify_(self) -> None:
+        source, result = self.source.type, self.result.type
+        rank = len(shape_of(source))
+        if not rank or rank - len(shape_of(result)) not in (0, 1):
+            raise VerifyException("it keeps its source's axes, or drops the first")
+        if element_of(source) != element_of(result):
+            raise VerifyException("it cannot change the element type")
+
+
+@irdl_op_definition
+class CacheLoadOp(IRDLOperation):
+    name = "polygeist.cacheload"
+    memref = operand_def(MemRefType)
+    indices = var_operand_def(IndexType)
+    result = result_def()
+
+    def verify_(self) -> None:
+        type = self.memref.type
+        if (len(self.indices), self.result.type) != (len(shape_of(type)), element_of(type)):
+            raise VerifyException(
+                f"it needs an index for each axis, and gives an element of {type}"
+            )
+
+
+@irdl_op_definition
+class UndefOp(IRDLOperation):
+    name = "polygeist.undef"
+    result = result_def()
+    assembly_format = "attr-dict `:` type($result)"
+
+    def verify_(self) -> None:
+        if name_of(self.result.type) not in HOST_SCALARS:
+            raise VerifyException("only a number may be undefined. Allocate an array instead")
+
+
+@irdl_op_definition
+class TrivialUseOp(IRDLOperation):
+    name = "polygeist.trivialuse"
+    source = operand_def()
+
+
+OPS: list[type[Operation]] = [
+    *define_ops(Scope, "polygeist", "gpu_wrapper", "gpu_block", "gpu_thread", "gpu_error"),
+    *define_ops(Alternatives, "polygeist", "alternatives", "gpu_alternatives"),
+    *define_ops(Marker, "polygeist", "barrier", "noop"),
+    CacheLoadOp,
+    SubIndexOp,
+    TrivialUseOp,
+    UndefOp,
+    YieldOp,
+]

@@ -1,0 +1,74 @@
+"""Every op that Kernelpad reads. Whatever is not here is refused by name.
+
+A dialect is imported when a program first uses it, for the page's start-up pays for each.
+"""
+
+from functools import cache, partial
+from importlib import import_module
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.ir import Dialect, Operation
+
+# The files of each dialect. Each has a list `OPS`, and may have `ATTRIBUTES`.
+DIALECTS: dict[str, tuple[str, ...]] = {
+    "affine": ("affine",),
+    "arith": ("arith",),
+    "async": ("asynchronous",),
+    "bufferization": ("bufferization",),
+    "builtin": ("builtin", "conversion"),
+    "cf": ("cf",),
+    "func": ("func",),
+    "gpu": ("gpu_matrices", "gpu", "gpu_launch", "gpu_collectives"),
+    "index": ("index",),
+    "linalg": ("linalg",),
+    "llvm": ("llvm",),
+    "math": ("math",),
+    "memref": ("memref_dma", "memref_shapes", "memref", "memref_atomics", "memref_view"),
+    "polygeist": ("polygeist",),
+    "printf": ("printf",),
+    "scf": ("scf", "scf_forall"),
+    "stencil": ("stencil",),
+    "tensor": ("tensor",),
+    "ub": ("ub",),
+    "vector": ("vector_ops", "vector"),
+}
+
+
+def _gather(dialect: str, name: str) -> list[Any]:
+    files = (import_module(f"kernelpad.ir.dialects.{file}") for file in DIALECTS.get(dialect, ()))
+    return [item for file in files for item in getattr(file, name, ())]
+
+
+def ops_of(dialect: str) -> dict[str, type[Operation]]:
+    return {op.name: op for op in _gather(dialect, "OPS")}
+
+
+@cache
+def _ops_in(file: str) -> dict[str, type[Operation]]:
+    """A later entry replaces an earlier one of the same name: that is how a subclass takes over."""
+    return {op.name: op for op in import_module(f"kernelpad.ir.dialects.{file}").OPS}
+
+
+def op_named(name: str) -> type[Operation] | None:
+    """Looks in a dialect's files from last to first, and imports no more of them than it must."""
+    for file in reversed(DIALECTS.get(name.partition(".")[0], ())):
+        if kind := _ops_in(file).get(name):
+            return kind
+    return None
+
+
+def all_op_names() -> list[str]:
+    return sorted(name for dialect in DIALECTS for name in ops_of(dialect))
+
+
+def _attributes_of(dialect: str) -> Dialect:
+    return Dialect(dialect, [], list(dict.fromkeys(_gather(dialect, "ATTRIBUTES"))))
+
+
+def new_context() -> Context:
+    """Attributes of other dialects, such as spirv's and nvvm's, are kept as opaque text."""
+    context = Context(allow_unregistered=True)
+    for dialect in DIALECTS:
+        context.register_dialect(dialect, partial(_attributes_of, dialect))
+    return context

@@ -1,0 +1,52 @@
+"""One program on its way through the compiler, with what was asked of it and what was found."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from xdsl.dialects.builtin import ModuleOp
+
+from kernelpad.ir.diagnostics import Diagnostic
+from kernelpad.ir.source_loops import SourceLoops
+
+
+@dataclass(frozen=True)
+class Options:
+    float: Literal["relaxed", "strict"] = "relaxed"
+    f64: Literal["exact", "f32"] = "exact"
+    # Arrays that share memory as a run starts: an entry's name and two of its arguments' positions,
+    # lower first. Any other two arguments of an entry are taken to be distinct.
+    overlaps: frozenset[tuple[str, int, int]] = frozenset()
+    part: int | None = None  # Of a text that holds several programs. None is the default.
+    # For `--check` alone: whether to apply lower/loops/, and the marks of lower/watch.py.
+    rewrites_loops: bool = True
+    is_watched: bool = False
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """How one loop of the source runs. `text` starts with the kind."""
+
+    line: int
+    column: int
+    kind: Literal["parallel", "reduction", "serial"]
+    text: str
+
+
+@dataclass
+class Unit:
+    module: ModuleOp
+    options: Options
+    uses: set[str]  # The dialects of its ops, and "tensor" or "vector" for those types.
+    diagnostics: list[Diagnostic] = field(default_factory=list)  # Warnings and notes.
+    explanations: list[Explanation] = field(default_factory=list)
+    part: int | None = None  # That was read, or None for the whole text.
+    loops: SourceLoops = field(init=False)  # As the source has them, with the passes' notes.
+
+    def __post_init__(self) -> None:
+        self.loops = SourceLoops(self.module)
+
+
+def on_module(rewrite: Callable[[ModuleOp], None]) -> Callable[[Unit], None]:
+    """For a pass that needs only the IR."""
+    return lambda unit: rewrite(unit.module)

@@ -1,0 +1,51 @@
+"""Picks the host loops that are worth analysing, by their look alone."""
+
+from xdsl.dialects import scf
+from xdsl.ir import Operation
+
+from kernelpad.ir.builder import children, walk
+from kernelpad.ir.source_loops import place_of
+from kernelpad.ir.types import is_memref
+from kernelpad.ir.unit import Unit
+from kernelpad.loops import FALLBACK, STRUCTURED
+from kernelpad.loops.effects import may_assert_anywhere, ordered_effect
+from kernelpad.loops.shapes import Loop, carried_by, static_count
+
+HUGE = 1 << 16  # So many points go to the GPU, wherever the author has put them.
+
+
+class Candidates:
+    def __init__(self, unit: Unit) -> None:
+        self._unit = unit
+        self._is_placed = any(op.name in ("gpu.launch", "gpu.func") for op in walk(unit.module))
+
+    def roots(self, root: Operation | None = None) -> list[Loop]:
+        """The outermost loops that may run on the GPU, in whole or in part."""
+        found: list[Loop] = []
+        for op in children(root or self._unit.module):
+            if FALLBACK in op.attributes:
+                continue
+            if isinstance(op, Loop) and self.objection(op) is None:
+                found.append(op)
+            elif op.regions and not op.name.startswith("gpu."):
+                found += self.roots(op)
+        return found
+
+    def objection(self, loop: Loop) -> str | None:
+        if effect := ordered_effect(loop, but_calls=True, but_asserts=may_assert_anywhere(loop)):
+            return effect
+        if isinstance(loop, scf.ForOp) and any(
+            is_memref(now) and now is not following for now, _, following in carried_by(loop)
+        ):
+            return "each iteration passes arrays on to the next"
+        if isinstance(loop, scf.ParallelOp) or STRUCTURED in loop.attributes:
+            return None
+        is_left_alone = self._is_placed or place_of(loop) not in self._unit.loops
+        if is_left_alone and _points(loop) < HUGE:
+            return "it stays on the host, since this module launches its own kernels"
+        return None
+
+
+def _points(op: Operation) -> int:
+    inner = max((_points(each) for each in children(op) if each.regions), default=1)
+    return inner * (static_count(op) or 1)

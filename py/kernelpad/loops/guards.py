@@ -1,0 +1,269 @@
+"""Tests on the host what a rewrite takes for granted, and runs the loops as written if it is false.
+
+    scf.if (no sum or product is too large) { loops, to be rewritten } else { a serial copy }
+
+Sizes are bounded by their magnitudes, in f64, so that the test itself cannot wrap.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from typing import NamedTuple, cast
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import IntegerAttr, UnitAttr, f64, i1, i64
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
+
+from kernelpad.ir.builder import (
+    Builder,
+    captured_by,
+    constant_of,
+    move_before,
+    producer,
+    terminator_of,
+    walk,
+)
+from kernelpad.ir.dialects.scf import UNSIGNED
+from kernelpad.ir.types import INDEX, INTEGER_BITS, name_of
+from kernelpad.loops import EXACT, FALLBACK, GUARD
+from kernelpad.loops.edits import copy_ops, may_fault, slice_for
+from kernelpad.loops.effects import is_timeless
+from kernelpad.loops.facts import is_never_negative
+from kernelpad.loops.integers import Integers, bits_of
+from kernelpad.loops.shapes import Loop, ancestors, range_of
+
+SIGNED_CASTS = ("arith.index_cast", "arith.extsi", "arith.trunci")
+UNSIGNED_CASTS = ("arith.index_castui", "arith.extui")
+_SHRINKING = [f"arith.{n}" for n in ("divsi", "floordivsi", "ceildivsi", "remsi", "shrsi")]
+_CHOOSING = ("arith.minsi", "arith.maxsi", "arith.select")
+_USUAL = 1 << 7  # A test that sizes like this would fail is not worth making.
+_LARGEST = {32: (1 << 31) - 1, 64: 1 << 62}  # The second leaves room for f64's rounding.
+_OLE = IntegerAttr(5, i64)
+_MAX_DEPTH = 32
+
+
+class _Magnitude(NamedTuple):
+    usual: int
+    value: SSAValue
+
+
+class Guard:
+    """For one outermost loop. Each question that gets a yes may add to the test.
+
+    The test is written as it grows. Unless it is enforced, it is left behind as dead code.
+    """
+
+    def __init__(self, root: Operation) -> None:
+        self.integers = Integers()
+        self.exact: list[Operation] = []  # Ops that the test so far keeps from wrapping.
+        self._root = root
+        self._tests: list[SSAValue] = []
+        self._limited: dict[int, list[SSAValue]] = {}
+        self._magnitudes: dict[SSAValue, _Magnitude] = {}
+        self._early: dict[SSAValue, SSAValue] = {}
+
+    def fits(self, bits: int, number: int, *values: SSAValue) -> bool:
+        """True if the magnitudes of these add up to a signed number of so many bits."""
+        if self._scope is None or bits not in _LARGEST:
+            return False
+        parts = [*map(self._magnitude, values), *[self._constant(number)] * bool(number)]
+        return self._limit(bits, reduce(lambda a, b: self._combined("addf", a, b), parts))
+
+    def rules_out_wrapping(self, op: Operation) -> bool:
+        """For a sum, a product, a shift or a cast."""
+        source, bits = op.operands[0], bits_of(op.results[0])
+        if self._scope is None or bits not in _LARGEST:
+            return False
+        if op.name in UNSIGNED_CASTS and not self.at_least(op, source, 0):
+            return False
+        if op.name in SIGNED_CASTS + UNSIGNED_CASTS:
+            is_exact = bits >= bits_of(source) or self.fits(bits, 0, source)
+        else:
+            is_exact = (found := self._grown(op, 0)) is not None and self._limit(bits, found)
+        self.exact += [op] * is_exact
+        return is_exact
+
+    def at_least(self, user: Operation, value: SSAValue, number: int, depth: int = 0) -> bool:
+        """True if the value is not less than the number, where this op runs."""
+        margin = self.integers.read(value) - number
+        if is_never_negative(self.integers, cast(Block, user.parent), margin):
+            return True
+        is_number = abs(number) < 1 << bits_of(value) - 1
+        if not is_number or self.integers.interval(margin)[1] < 0 or depth == _MAX_DEPTH:
+            return False
+        if early := self._before(value):
+            self._tests.append(self._builder.compare("sge", early, number))
+            return True
+        if bounds := _signed_range(value):
+            return self.at_least(user, bounds[0], number, depth + 1)
+        op = producer(value, "arith.addi", "arith.muli", *SIGNED_CASTS)
+        if op is None or (self.integers.is_opaque(value) and op not in self.exact):
+            return False
+        if op.name == "arith.addi" and (offset := constant_of(op.operands[1])) is not None:
+            return self.at_least(user, op.operands[0], number - offset, depth + 1)
+        return all(self.at_least(user, each, max(number, 0), depth + 1) for each in op.operands)
+
+    def exceeds(self, user: Operation, high: SSAValue, low: SSAValue, gap: int) -> bool:
+        """True if `high >= low + gap` where this op runs, given that one side takes the gap."""
+        if (number := constant_of(low)) is not None:
+            return self.at_least(user, high, number + gap)
+        margin = self.integers.read(high) - self.integers.read(low) - gap
+        if is_never_negative(self.integers, cast(Block, user.parent), margin):
+            return True
+        a, b = self._before(high), self._before(low)
+        if not (a and b and self.fits(bits_of(low), gap, low)):
+            return False
+        least = self._builder.compute("arith.addi", b, gap)
+        self._tests.append(self._builder.compare("sge", a, least))
+        return True
+
+    def enforce(self) -> Block | None:
+        """Gives the block that now runs only if the test holds, unless there is nothing to test."""
+        if not (self._tests or self._limited):
+            return None
+        builder, scope = self._builder, cast(Operation, self._scope)
+        for bits, values in self._limited.items():
+            most = reduce(lambda a, b: builder.compute("arith.maximumf", a, b), values)
+            limit = builder.constant(float(_LARGEST[bits]), f64)
+            self._tests.append(builder.compute("arith.cmpf", most, limit, type=i1, predicate=_OLE))
+        guard = scope if GUARD in scope.attributes else _join_previous(scope) or _split(scope)
+        both = Builder.before(guard)
+        for test in self._tests:
+            guard.operands[0] = both.compute("arith.andi", guard.operands[0], test)
+        return guard.regions[0].block
+
+    def is_invariant(self, value: SSAValue) -> bool:
+        return slice_for([value], self._root) is not None
+
+    @cached_property
+    def _scope(self) -> Operation | None:
+        """What the test stands before: the outermost loop that it can, to leave time loops bare."""
+        root, around = self._root, list(ancestors(self._root))
+        if not _is_plain(root) or any(isinstance(op, scf.ParallelOp) for op in around):
+            return None
+        used = [v for v in (*root.operands, *captured_by(root)) if name_of(v.type) in INTEGER_BITS]
+        for op in reversed(around):
+            is_open = GUARD in op.attributes or (isinstance(op, Loop) and _is_plain(op))
+            if is_open and slice_for(used, op) is not None:
+                return op
+        return root
+
+    @property
+    def _builder(self) -> Builder:
+        return Builder.before(cast(Operation, self._scope))
+
+    def _before(self, value: SSAValue) -> SSAValue | None:
+        """The same value where the test stands, if it is known there."""
+        if self._scope is None or (ops := slice_for([value], self._scope)) is None:
+            return None
+        fresh = [op for op in ops if op.results[0] not in self._early]
+        copy_ops(self._builder, fresh, self._early)
+        for op in (cast(Operation, self._early[op.results[0]].owner) for op in fresh):
+            op.attributes.pop(EXACT, None)
+        return self._early.get(value, value)
+
+    def _limit(self, bits: int, magnitude: _Magnitude) -> bool:
+        if magnitude.usual > _LARGEST[bits]:
+            return False
+        self._limited.setdefault(bits, []).append(magnitude.value)
+        return True
+
+    def _magnitude(self, value: SSAValue, depth: int = 0) -> _Magnitude:
+        """No less than the value's own, in any iteration. Wrapping only makes a value smaller."""
+        if value not in self._magnitudes:
+            most = max(map(abs, self.integers.interval(self.integers.read(value))))
+            found = (
+                self._measured(value, depth + 1) if most > _USUAL and depth < _MAX_DEPTH else None
+            )
+            is_telling = found is not None and found.usual < most
+            self._magnitudes[value] = found if found and is_telling else self._constant(most)
+        return self._magnitudes[value]
+
+    def _measured(self, value: SSAValue, depth: int) -> _Magnitude | None:
+        if constant_of(value) is not None:
+            return None
+        if early := self._before(value):
+            builder = self._builder
+            if early.type == INDEX:
+                early = builder.compute("arith.index_cast", early, type=i64)
+            number = builder.compute("arith.sitofp", early, type=f64)
+            return _Magnitude(_USUAL, builder.compute("math.absf", number))
+        if bounds := _signed_range(value):
+            return self._largest(bounds[:2], depth)
+        if not isinstance(op := value.owner, Operation):
+            return None
+        is_signed = op.name in UNSIGNED_CASTS and (op in self.exact or EXACT in op.attributes)
+        if is_signed or op.name in SIGNED_CASTS or op.name in _SHRINKING:
+            return self._magnitude(op.operands[0], depth) if bits_of(op.operands[0]) > 1 else None
+        if op.name in _CHOOSING:
+            return self._largest(op.operands[-2:], depth)
+        return self._grown(op, depth)
+
+    def _grown(self, op: Operation, depth: int) -> _Magnitude | None:
+        if op.name in ("arith.addi", "arith.subi", "arith.muli"):
+            a, b = (self._magnitude(operand, depth) for operand in op.operands)
+            return self._combined("mulf" if op.name == "arith.muli" else "addf", a, b)
+        if op.name == "arith.shli" and (shift := constant_of(op.operands[1])) in range(64):
+            a = self._magnitude(op.operands[0], depth)
+            return self._combined("mulf", a, self._constant(1 << shift))
+        return None
+
+    def _largest(self, values: Sequence[SSAValue], depth: int) -> _Magnitude:
+        return self._combined("maximumf", *(self._magnitude(value, depth) for value in values))
+
+    def _constant(self, number: int) -> _Magnitude:
+        return _Magnitude(
+            abs(number), self._builder.constant(float(min(abs(number), 1 << 64)), f64)
+        )
+
+    def _combined(self, name: str, a: _Magnitude, b: _Magnitude) -> _Magnitude:
+        usual = {"addf": int.__add__, "mulf": int.__mul__, "maximumf": max}[name](a.usual, b.usual)
+        return _Magnitude(usual, self._builder.compute(f"arith.{name}", a.value, b.value))
+
+
+def _signed_range(value: SSAValue) -> Sequence[SSAValue] | None:
+    if not isinstance(value, BlockArgument):
+        return None
+    is_unsigned = UNSIGNED in cast(Operation, value.block.parent_op()).attributes
+    return None if is_unsigned else range_of(value)
+
+
+def _is_plain(loop: Operation) -> bool:
+    """True if a copy of it would make no kernel."""
+    return not any(
+        op.name == "scf.parallel" or op.name.startswith("gpu.launch") for op in walk(loop)
+    )
+
+
+def _serial_copy(loop: Operation) -> Operation:
+    copy = loop.clone()
+    copy.attributes[FALLBACK] = UnitAttr()
+    return copy
+
+
+def _split(loop: Operation) -> Operation:
+    """Puts a loop under a guard that has no test yet."""
+    builder = Builder.before(loop)
+    then, otherwise = builder.inside(), builder.inside()
+    otherwise.op("scf.yield", otherwise.keep(_serial_copy(loop)).results)
+    guard = builder.op(
+        "scf.if", [builder.constant(1, i1)], loop.result_types, [then.block, otherwise.block]
+    )
+    guard.attributes[GUARD] = UnitAttr()
+    for old, new in zip(loop.results, guard.results, strict=True):
+        old.replace_all_uses_with(new)
+    move_before(then.op("scf.yield", loop.results), [loop])
+    return guard
+
+
+def _join_previous(loop: Operation) -> Operation | None:
+    """Puts a loop under its neighbour's guard, where the two may still fuse."""
+    between, op = list[Operation](), loop.prev_op
+    while op is not None and is_timeless(op) and not may_fault(op):
+        between.insert(0, op)
+        op = op.prev_op
+    if op is None or GUARD not in op.attributes or op.results or loop.results:
+        return None
+    move_before(op, between)
+    Builder.before(terminator_of(op.regions[1])).keep(_serial_copy(loop))
+    move_before(terminator_of(op.regions[0]), [loop])
+    return op

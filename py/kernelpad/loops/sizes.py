@@ -1,0 +1,81 @@
+"""Estimates how much work loops are, from the sizes that are known when compiling."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from xdsl.dialects import scf
+from xdsl.ir import BlockArgument, Operation
+
+from kernelpad.ir.builder import body_of, children, constant_of
+from kernelpad.ir.dialects.scf import UNSIGNED
+from kernelpad.ir.types import MAX_ELEMENTS, is_memref
+from kernelpad.loops import TREE
+from kernelpad.loops.edits import slice_for
+from kernelpad.loops.effects import is_timeless
+from kernelpad.loops.integers import Integers, bits_of
+from kernelpad.loops.shapes import Counted, counters_of, range_of, static_count
+
+# Iterations in one thread, in all. Mesa's software driver cuts them off at 65535.
+THREAD_BUDGET = 60_000
+HOST_BUDGET = 1 << 22  # Iterations that the host gets through in seconds.
+UNKNOWN_COUNT = 1 << 10
+
+
+def most_along(counter: BlockArgument) -> int | None:
+    if (bounds := range_of(counter)) is None:
+        return None
+    integers, (lower, upper, step) = Integers(), bounds
+    span = integers.highest(integers.read(upper) - integers.read(lower), lambda unknown: True)
+    return None if span is None else max(0, -(-span.constant // max(1, constant_of(step) or 1)))
+
+
+def most(*loops: Operation, unknown: int = 1) -> int:
+    """The most iterations that a nest has, with `unknown` for each axis of open length."""
+    total = 1
+    for loop in loops:
+        if (count := static_count(loop)) is None:
+            counts = map(most_along, counters_of(loop))
+            count = math.prod(unknown if each is None else each for each in counts)
+        total *= count
+    return total
+
+
+def is_open(*loops: Operation) -> bool:
+    return any(most_along(counter) is None for loop in loops for counter in counters_of(loop))
+
+
+def iterations(ops: Iterable[Operation]) -> int:
+    """Of all the loops among and in these ops, as far as that is known."""
+    total = 0
+    for op in ops:
+        if op.regions and TREE not in op.attributes:
+            inner = iterations(children(op))
+            total += most(op) * (1 + inner) if isinstance(op, Counted) else inner
+    return total
+
+
+def deserves_tree(outputs: int, terms: int, work: int) -> bool:
+    """For so many reductions of so many terms, each of which would take one thread that work."""
+    if outputs <= 1:
+        return terms > 16
+    return (terms >= UNKNOWN_COUNT and terms >= 16 * outputs) or (
+        terms > 1 and work > THREAD_BUDGET
+    )
+
+
+def strip_length(outer: Sequence[Counted], loop: Operation) -> int | None:
+    """For a loop in the body of a parallel nest: how much of it one launch can run.
+
+    None if it cannot stop and go on in a later launch.
+    """
+    if not isinstance(loop, scf.ForOp) or outer[0].results or UNSIGNED in loop.attributes:
+        return None
+    if bits_of(loop.lb) < 32:
+        return None
+    own = (op for op in body_of(outer[-1].body) if not is_timeless(op))
+    if any(is_memref(result) for op in own for result in op.results):
+        return None
+    length = THREAD_BUDGET // (1 + iterations(children(loop)))
+    is_regular = (constant_of(loop.step) or 0) > 0 and 0 < length < most(loop)
+    is_regular = is_regular and most(loop) * constant_of(loop.step) <= MAX_ELEMENTS
+    return length if is_regular and slice_for(loop.operands[:3], outer[0]) is not None else None

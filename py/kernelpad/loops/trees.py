@@ -1,0 +1,76 @@
+"""Finds the reductions that are too long, for how few they are, to take one thread each."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import UnitAttr
+from xdsl.ir import Operation
+
+from kernelpad.ir.builder import body_of, children
+from kernelpad.ir.unit import Unit
+from kernelpad.loops import TREE
+from kernelpad.loops.dependence import Dependences
+from kernelpad.loops.edits import functions_of, hoisted, slice_for, tidy
+from kernelpad.loops.effects import ALLOCATIONS, accesses_in, ordered_effect, writes_memory
+from kernelpad.loops.nests import Nest, flatten, nest_at
+from kernelpad.loops.proof import Prover
+from kernelpad.loops.shapes import Counted, ranges_of
+from kernelpad.loops.sizes import UNKNOWN_COUNT, deserves_tree, is_open, iterations, most
+from kernelpad.lower.eligibility import find_obstacle
+
+
+def launched_loops(root: Operation) -> list[scf.ParallelOp]:
+    """The parallel loops that will be kernels."""
+    found: list[scf.ParallelOp] = []
+    for op in children(root):
+        if isinstance(op, scf.ParallelOp) and find_obstacle(op) is None:
+            found.append(op)
+        elif op.regions and not op.name.startswith("gpu."):
+            found += launched_loops(op)
+    return found
+
+
+def tree_at(prover: Prover, outer: Sequence[Counted], loop: Operation) -> Nest | None:
+    """For an op in the body of a parallel nest. The terms will get a kernel of their own."""
+    if not isinstance(loop, Counted) or not loop.results or writes_memory(loop):
+        return None
+    verdict = prover.verdict(loop)
+    if verdict.obstacle or any(reduction.forgetful for reduction in verdict.reductions):
+        return None
+    nest = nest_at(prover, loop)
+    outputs = most(*outer, unknown=UNKNOWN_COUNT)
+    terms = most(*nest.loops, unknown=UNKNOWN_COUNT)
+    if not deserves_tree(outputs, terms, iterations([loop])) or ordered_effect(outer[-1]):
+        return None
+    if outputs > 1 and is_open(*nest.loops) and is_open(*outer):
+        return None
+    bounds = [bound for each in nest.loops for axis in ranges_of(each) for bound in axis]
+    if slice_for(bounds, outer[0]) is None:
+        del nest.loops[1:]
+        if slice_for(loop.operands[: -len(loop.results)], outer[0]) is None:
+            return None
+    body = body_of(outer[-1].body)
+    before = body[: body.index(loop)]
+    if any(op.name in ALLOCATIONS or (op.results and writes_memory(op)) for op in before):
+        return None
+    accesses = [access for op in (*before, loop) for access in accesses_in(op)]
+    writes = [access for access in accesses if access.writes]
+    reads = [access for access in accesses if not access.writes]
+    if writes and Dependences(prover.aliases, outer[-1]).conflict(writes, reads):
+        return None
+    return nest
+
+
+def plan_trees(unit: Unit) -> None:
+    prover, changed = Prover(unit), []
+    for outer in launched_loops(unit.module):
+        for op in () if outer.results else body_of(outer.body):
+            if nest := tree_at(prover, [outer], op):
+                tree = flatten(nest, unit.loops)
+                tree.attributes[TREE] = UnitAttr()
+                bounds = hoisted(tree.operands[: -len(tree.results)], outer)
+                assert bounds is not None
+                tree.operands = [*bounds, *tree.initVals]
+                changed.append(outer)
+    for function in functions_of(changed):
+        tidy(function)

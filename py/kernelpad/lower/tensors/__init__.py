@@ -1,1 +1,0 @@
-"""From tensors and linalg to loops over memrefs."""

@@ -1,0 +1,193 @@
+"""The front door for the page's worker. `web/src/protocol.ts` describes each message. Private."""
+
+import asyncio
+import json
+import math
+import zlib
+from bisect import bisect_right
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from functools import lru_cache
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+from kernelpad import inspection
+from kernelpad.compiler import Compiled, compile_text
+from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError
+from kernelpad.ir.dialects.registry import all_op_names
+from kernelpad.ir.scalars import shortest
+from kernelpad.ir.types import FLOAT_BITS
+from kernelpad.ir.unit import Options
+from kernelpad.read.entries import Entry, Parameter, ScalarParameter, default_entry
+from kernelpad.read.parts import Part, parts_of
+from kernelpad.runtime.device import Device, DeviceError
+
+if TYPE_CHECKING:
+    from kernelpad.check.run import Report
+    from kernelpad.page.live import LiveSession
+    from kernelpad.page.live_check import CheckedArrays
+
+Json = dict[str, Any]
+_OF_SESSION = ("call", "place", "plane", "read", "paint", "save")
+
+
+class Page:
+    def __init__(self, connect: Callable[[], Awaitable[Device]]) -> None:
+        self._connect = connect
+        self._compile = lru_cache(1)(compile_text)  # A run follows a compile of the same text.
+        self._live: LiveSession | CheckedArrays | None = None
+
+    def ask(self, method: str, request: str) -> str:
+        """Needs neither NumPy nor a device."""
+        answers: dict[str, Callable[..., Any]] = {
+            "compile": self._describe,
+            "stages": lambda source, **asked: inspection.stages(source, _options(asked)),
+            "references": inspection.references,
+            "operations": all_op_names,
+        }
+        return json.dumps(answers[method](**json.loads(request)))
+
+    async def do(self, method: str, request: str, blobs: Sequence[bytes] = ()) -> str | bytes:
+        arguments = json.loads(request)
+        if method == "mark":
+            from kernelpad.course.marking import answer_page
+
+            return json.dumps(await answer_page(**arguments))
+        if start := {"open": self._open, "check": self._check, "trace": self._trace}.get(method):
+            return json.dumps(await start(arguments, blobs))
+        if method not in _OF_SESSION or not hasattr(self._live, method):
+            raise Fault("No program is open. Run one first.")
+        answer = await getattr(self._live, method)(**arguments)
+        return answer if isinstance(answer, bytes) else json.dumps(answer)
+
+    def _describe(self, source: str, **asked: Any) -> Json:
+        parts = [{"number": part.number, "title": part.title} for part in parts_of(source)]
+        try:
+            compiled = self._compile(source, _options(asked))
+        except KernelpadError as failure:
+            refusal = {"wgsl": {"text": "", "origins": []}, "entries": [], "defaultEntry": None}
+            refusal |= {"explanations": [], "parts": parts, "part": None, "homes": []}
+            return {**_verdict(False, [failure.diagnostic]), **refusal}
+        default = default_entry(compiled.entries)
+        homes = _homes(source, parts_of(source))
+        return {
+            **_verdict(True, compiled.diagnostics),
+            "wgsl": vars(compiled.wgsl),
+            "explanations": [vars(explanation) for explanation in compiled.explanations],
+            "entries": [_describe_entry(entry, homes) for entry in compiled.entries],
+            "defaultEntry": default and default.name,
+            "parts": parts,
+            "part": compiled.part,
+            "homes": list(homes.values()),
+        }
+
+    async def _open(self, setup: Json, blobs: Sequence[bytes]) -> Json:
+        from kernelpad.page.live import LiveSession
+
+        await self._close()
+        try:
+            compiled, entry = self._program(setup)
+            self._live = LiveSession(compiled, entry, setup, blobs, await self._device(setup))
+        except KernelpadError as failure:
+            return {**_verdict(False, [failure.diagnostic]), "arrays": []}
+        return {**_verdict(True, []), "arrays": self._live.describe_arrays()}
+
+    async def _check(self, setup: Json, blobs: Sequence[bytes]) -> Json:
+        from kernelpad.page.live_check import CheckedArrays, describe
+
+        await self._close()  # The device serves one session at a time.
+        started = perf_counter()
+        checked = describe(report := await self._report(setup, blobs))
+        ms = (perf_counter() - started) * 1000
+        self._live = CheckedArrays(report)
+        arrays = self._live.describe_arrays()
+        return {**checked, "ms": ms, "arrays": arrays, "submits": 0, "timeline": []}
+
+    async def _trace(self, setup: Json, blobs: Sequence[bytes]) -> Json:
+        report = await self._report({**setup, "device": "cpu"}, blobs, setup.get("launch", "auto"))
+        if not report.launches and not report.ok:
+            raise Fault(str(next(d for d in report.diagnostics if d.severity == "error").message))
+        return {"launches": report.launches, "trace": report.trace}
+
+    async def _report(self, setup: Json, blobs: Sequence[bytes], trace: Any = None) -> "Report":
+        from kernelpad.check.run import check
+        from kernelpad.page.live import geometry_of, inputs_of
+
+        try:
+            compiled, entry = self._program(setup)
+            given = inputs_of(entry, setup, blobs)
+        except KernelpadError as failure:
+            raise Fault(failure.diagnostic.message) from None
+        device = await self._device(setup)
+        return await check(compiled, entry, given, device, *geometry_of(entry, setup), trace=trace)
+
+    async def _close(self) -> None:
+        if (previous := self._live) is not None:
+            self._live = None
+            await previous.close()
+
+    def _program(self, setup: Json) -> tuple[Compiled, Entry]:
+        compiled = self._compile(setup["source"], _options(setup))
+        return compiled, compiled.entry(setup.get("entry"))
+
+    async def _device(self, setup: Json) -> Device:
+        """The CPU if that is asked for, or if there is no GPU: the worker tells the page why."""
+        if setup.get("device") != "cpu":
+            with suppress(DeviceError):
+                device = await self._connect()
+                device.tunings = setup.get("tunings", {}).get(device.adapter.name, {})
+                return device
+        from kernelpad.runtime.cpu import Cpu
+
+        return Cpu(lambda: asyncio.sleep(0.001))  # A timer, so that messages get their turn.
+
+
+def _options(asked: Json) -> Options:
+    return Options(asked.get("float", "relaxed"), asked.get("f64", "exact"), part=asked.get("part"))
+
+
+def _verdict(ok: bool, diagnostics: Sequence[Diagnostic]) -> Json:
+    return {"ok": ok, "diagnostics": [asdict(diagnostic) for diagnostic in diagnostics]}
+
+
+def _homes(source: str, parts: Sequence[Part]) -> dict[int, int]:
+    """For the first line of each program in the text, a digest. Dumps are all of one program."""
+    texts = {part.line: source[slice(*part.extent)] for part in parts if not part.is_dump}
+    if dumps := [part for part in parts if part.is_dump]:
+        texts[dumps[0].line] = ""
+    homes: dict[int, int] = {}
+    copies: dict[int, int] = {}
+    for line, text in sorted(texts.items()) or [(1, source)]:
+        digest = zlib.crc32(text.strip().encode(errors="replace"))
+        copies[digest] = copies.get(digest, -1) + 1
+        homes[line] = digest + (copies[digest] << 32)
+    return homes
+
+
+def _describe_entry(entry: Entry, homes: dict[int, int]) -> Json:
+    launch = {"grid": entry.grid or (1, 1, 1), "block": entry.block or (1, 1, 1)}
+    return {
+        "name": entry.name,
+        "line": entry.line,
+        "home": max(bisect_right(list(homes), entry.line) - 1, 0),
+        "parameters": [_describe_parameter(parameter) for parameter in entry.parameters],
+        "launch": launch if entry.is_kernel else None,
+    }
+
+
+def _describe_parameter(parameter: Parameter) -> Json:
+    common = {"name": parameter.name, "type": parameter.type}
+    if isinstance(parameter, ScalarParameter):
+        type = parameter.type
+        domain = "float" if type in FLOAT_BITS else "boolean" if type == "i1" else "integer"
+        numbers = (parameter.default, *parameter.range)
+        default, *ends = (shortest(n, type) if math.isfinite(n) else 0 for n in numbers)
+        return {**common, "kind": "scalar", "domain": domain, "default": default, "range": ends}
+    return {
+        **common,
+        "kind": "array",
+        "shape": [None] if parameter.shape is None else parameter.shape,
+        "defaultShape": parameter.default_shape,
+        "default": parameter.default,
+    }

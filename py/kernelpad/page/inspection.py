@@ -1,0 +1,81 @@
+"""What the page shows of a program without running it. Private."""
+
+from contextlib import suppress
+from io import StringIO
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.printer import Printer
+
+from kernelpad.compiler import compile_text
+from kernelpad.ir.diagnostics import KernelpadError, line_of
+from kernelpad.ir.passes import Listing
+from kernelpad.ir.unit import Options
+from kernelpad.read.parser import SourceParser
+from kernelpad.read.parts import code_of
+
+
+class _TracingPrinter(Printer):
+    """Notes which source line each printed line comes from."""
+
+    def __init__(self) -> None:
+        self.text = StringIO()
+        super().__init__(stream=self.text)
+        self.origins: list[list[int]] = []
+
+    def print_op(self, op: Operation) -> None:
+        first = self._current_line
+        super().print_op(op)
+        self.origins += [[] for _ in range(len(self.origins), self._current_line + 1)]
+        if not isinstance(op, ModuleOp) and (line := line_of(op)):
+            for origins in self.origins[first:]:  # Inner ops have claimed theirs already.
+                origins[:] = origins or [line]
+
+
+def listing_of(module: ModuleOp) -> Listing:
+    printer = _TracingPrinter()
+    printer.print_op(module)
+    return Listing(printer.text.getvalue(), printer.origins)
+
+
+def stages(source: str, options: Options | None = None) -> list[dict[str, Any]]:
+    """The IR after each pass, as far as the program gets."""
+    found: list[dict[str, Any]] = []
+
+    def add(phase: str, name: str, summary: str, listing: Listing) -> None:
+        is_changed = not found or found[-1]["listing"]["text"] != listing.text
+        stage = {"phase": phase, "name": name, "summary": summary, "changed": is_changed}
+        found.append({**stage, "listing": vars(listing)})
+
+    def observe(phase: str, name: str, summary: str, module: ModuleOp) -> None:
+        add(phase, name, summary, listing_of(module))
+
+    with suppress(KernelpadError):
+        compiled = compile_text(source, options or Options(), observe)
+        summary = "Prints each kernel as an entry point, with the helper functions that it calls."
+        add("wgsl", "print-wgsl", summary, compiled.wgsl)
+    return found
+
+
+def references(source: str, part: int | None = None) -> list[dict[str, Any]]:
+    """Every `%name` with its type and its definition, as far as the text parses."""
+    try:
+        parser = SourceParser(code_of(source, part))
+    except KernelpadError:  # There is no such part.
+        return []
+    with suppress(KernelpadError):
+        parser.read()
+
+    def place(position: int) -> dict[str, int]:
+        return dict(zip(("line", "column"), parser.place(position), strict=True))
+
+    return [
+        {
+            **place(mention.span.start),
+            "length": mention.span.len,
+            "type": ", ".join(str(value.type) for value in mention.values),
+            "definition": place(mention.definition.start),
+        }
+        for mention in sorted(parser.mentions, key=lambda mention: mention.span.start)
+    ]

@@ -1,0 +1,258 @@
+"""A session as the page uses it: stepped, drawn, painted into and read a window at a time."""
+
+import io
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kernelpad.compiler import Compiled
+from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, error
+from kernelpad.ir.scalars import fit
+from kernelpad.ir.types import FLOAT_BITS
+from kernelpad.read.entries import ArrayParameter, Entry, Parameter, ScalarParameter
+from kernelpad.runtime.arguments import load_npy, parse_scalar, preset_array
+from kernelpad.runtime.buffers import HOST_DTYPES, Array, View
+from kernelpad.runtime.cpu import Cpu
+from kernelpad.runtime.device import Device
+from kernelpad.runtime.formatting import exactly
+from kernelpad.runtime.memory import WORD
+from kernelpad.runtime.session import Output, Session
+from kernelpad.runtime.timeline import Timeline
+from kernelpad.runtime.utilities import disc_program
+
+if TYPE_CHECKING:
+    from kernelpad.tune.tuner import Tuner
+
+Json = dict[str, Any]
+GONE = "That array is gone. Run the program again."
+_MAX_RADIUS = 16384
+
+
+class LiveSession:
+    def __init__(
+        self, compiled: Compiled, entry: Entry, setup: Json, blobs: Sequence[bytes], device: Device
+    ) -> None:
+        given, geometry = inputs_of(entry, setup, blobs), geometry_of(entry, setup)
+        self._is_on_cpu = isinstance(device, Cpu)
+        self._output = Output()
+        self._session = Session(compiled, entry, given, device, self._output.write, *geometry)
+        self._machine = self._session.machine
+        self._machine.notes.clear()  # The form shows the defaults.
+        self._failure: Diagnostic | None = None
+
+    async def close(self) -> None:
+        with suppress(KernelpadError):  # A lost device has nothing left to free.
+            await self._session.close()
+
+    def describe_arrays(self) -> list[Json]:
+        names = {f"arg{at}": p.name for at, p in enumerate(self._session.entry.parameters)}
+        return [
+            {"id": id, "name": names.get(id, id), "shape": v.sizes, "element": v.buffer.element}
+            for id, v in self._session.arrays.items()
+        ]
+
+    async def call(self, scalars: Mapping[str, str], timeline: bool, tune: bool = False) -> Json:
+        session, queue = self._session, self._machine.queue
+        started, dispatches, submits = perf_counter(), queue.dispatches, queue.submits
+        queue.timeline = recording = Timeline() if timeline else None
+        self._machine.timings.clear()
+        self._machine.chooser.tuner = _tuner(queue.device) if tune else None
+        self._output.take()
+        failure = self._failure
+        try:
+            if failure is None:
+                self._set(scalars)
+                await self._call()
+        except KernelpadError as raised:
+            failure = raised.diagnostic
+        finally:
+            queue.timeline = None
+        return {
+            "ok": failure is None,
+            "diagnostics": [asdict(d) for d in (*session.take_notes(), failure) if d],
+            "stdout": self._output.take(),
+            "results": session.described_results(),
+            "arrays": self.describe_arrays(),
+            "onCpu": self._is_on_cpu,
+            "dispatches": queue.dispatches - dispatches,
+            "submits": queue.submits - submits,
+            "ms": (perf_counter() - started) * 1000,
+            "timeline": recording.events(self._machine.timings) if recording else [],
+        }
+
+    async def _call(self) -> None:
+        """After a failure the session's state is unknown, so it takes no more calls."""
+        try:
+            await self._session.call()
+            await self._session.finish()
+        except KernelpadError as raised:
+            self._failure = raised.diagnostic
+            raise
+
+    def _set(self, scalars: Mapping[str, str]) -> None:
+        for position, parameter in enumerate(self._session.entry.parameters):
+            if isinstance(parameter, ScalarParameter) and str(position) in scalars:
+                with self._session.reporting():
+                    self._session.arguments[position] = parse_scalar(
+                        parameter, scalars[str(position)]
+                    )
+
+    async def place(self, array: str) -> Json | None:
+        view = self._view(array)
+        if not self._is_drawn_on_gpu(view):
+            return None
+        with self._session.reporting():
+            buffer = await self._machine.memory.to_device(view.buffer)
+            await self._machine.queue.flush()
+        layout = view.buffer.layout
+        return {
+            "buffer": buffer,
+            "element": "f32" if view.buffer.element in FLOAT_BITS else "i32",
+            "offset": layout.position(view.offset),
+            "shape": view.sizes,
+            "strides": [layout.distance(stride) for stride in view.strides],
+        }
+
+    def _is_drawn_on_gpu(self, view: View) -> bool:
+        """The plots' shaders read one word an element."""
+        buffer = view.buffer
+        if buffer.element == "index" and not buffer.on_device:  # It may not fit a word.
+            return False
+        return buffer.width == WORD and self._machine.memory.can_hold(buffer)
+
+    async def plane(self, array: str, axes: Sequence[int], index: Sequence[int]) -> bytes:
+        whole = self._view(array)
+        starts = [0 if axis in axes else at for axis, at in enumerate(index)]
+        sizes = [size if axis in axes else 1 for axis, size in enumerate(whole.sizes)]
+        return plane_bytes(await self._session.read(_part(whole, starts, sizes).along(axes)))
+
+    async def read(self, array: str, box: Mapping[str, Sequence[int]]) -> list[str]:
+        view = _part(self._view(array), box["start"], box["size"])
+        is_far = view.buffer.only_on_device and view.length
+        values = await (self._read_span(view) if is_far else self._session.read(view))
+        return texts_of(values, view.buffer.element)
+
+    async def _read_span(self, view: View) -> Array:
+        """Only the words from the window's first element to its last."""
+        layout = view.buffer.layout
+        steps = [
+            np.arange(n) * layout.distance(s) for n, s in zip(view.sizes, view.strides, strict=True)
+        ]
+        positions = np.asarray(sum(np.ix_(*steps), layout.position(view.offset)))
+        first, last = int(positions.min()), int(positions.max())
+        with self._session.reporting():
+            words = await self._machine.memory.read_words(view.buffer, first, last - first + 1)
+        return np.asarray(words[positions - first], HOST_DTYPES[view.buffer.element])
+
+    async def paint(
+        self, array: str, at: Sequence[float], axes: Sequence[int], radius: float, value: float
+    ) -> list[str]:
+        whole, radius = self._view(array), min(abs(radius), _MAX_RADIUS)
+        centre = [round(index) for index in at]
+        reaches = [math.floor(radius) * (axis in axes) for axis in range(len(whole.sizes))]
+        starts = [max(0, c - r) for c, r in zip(centre, reaches, strict=True)]
+        ends = [min(n, c + r + 1) for n, c, r in zip(whole.sizes, centre, reaches, strict=True)]
+        sizes = [max(0, end - start) for start, end in zip(starts, ends, strict=True)]
+        if 0 in sizes:
+            return []
+        plane, pad = whole.slice(starts, sizes).along(axes), 2 - len(axes)
+        plane = plane._replace(sizes=(1,) * pad + plane.sizes, strides=(0,) * pad + plane.strides)
+        y, x = [0] * pad + [centre[axis] - starts[axis] for axis in axes]
+        buffer, memory = whole.buffer, self._machine.memory
+        number = fit(buffer.element)(value if buffer.element in FLOAT_BITS else round(value))
+        with self._session.reporting():
+            if self._is_drawn_on_gpu(whole):
+                with np.errstate(over="ignore"):  # An f64 may be narrowed.
+                    word = np.array(number).astype(buffer.device_dtype).view(np.int32).item()
+                await self._machine.call_utility(disc_program(), plane, y, x, int(radius**2), word)
+                await self._machine.queue.flush()
+            else:
+                rows, columns = np.indices(plane.sizes)
+                painted = (await memory.read(plane)).copy()
+                painted[(rows - y) ** 2 + (columns - x) ** 2 <= radius**2] = number
+                await memory.write(plane, painted)
+        return [id for id, view in self._session.arrays.items() if view.buffer is buffer]
+
+    async def save(self, array: str) -> bytes:
+        return npy_bytes(await self._session.read(self._view(array)))
+
+    def _view(self, array: str) -> View:
+        if (view := self._session.arrays.get(array)) is None:
+            raise Fault(GONE)
+        return view
+
+
+def plane_bytes(values: Array) -> bytes:
+    """Neighbouring integers past 2**53 are one f64, so those are counted from an origin."""
+    origin = 0
+    if values.dtype == np.int64 and values.size:
+        low, high = int(values.min()), int(values.max())
+        if high - low < 2**52 and max(-low, high) > 2**53:
+            origin = low >> 11 << 11  # An f64 holds this exactly.
+            values = values - origin
+    head = [values.shape[-1], origin]
+    return np.concatenate([head, values.reshape(-1)], dtype=np.float64).tobytes()
+
+
+def texts_of(values: Array, element: str) -> list[str]:
+    return [exactly(value, element) for value in values.reshape(-1).tolist()]
+
+
+def npy_bytes(values: Array) -> bytes:
+    np.save(file := io.BytesIO(), values)
+    return file.getvalue()
+
+
+def _part(whole: View, starts: Sequence[int], sizes: Sequence[int]) -> View:
+    ends = list(map(int.__add__, starts, sizes))
+    if (
+        len(ends) != len(whole.sizes)
+        or min((0, *starts, *sizes)) < 0
+        or any(map(int.__gt__, ends, whole.sizes))
+    ):
+        raise Fault("That part lies outside the array.")
+    return whole.slice(starts, sizes)
+
+
+def geometry_of(entry: Entry, setup: Json) -> tuple[Any, Any]:
+    return (setup.get("grid"), setup.get("block")) if entry.is_kernel else (None, None)
+
+
+def inputs_of(entry: Entry, setup: Json, blobs: Sequence[bytes]) -> list[Any]:
+    try:
+        pairs = enumerate(zip(entry.parameters, setup.get("inputs", ()), strict=False))
+        return [_make(parameter, wish, at, blobs) for at, (parameter, wish) in pairs]
+    except Fault as fault:
+        raise error(entry.function, str(fault)) from None
+    except MemoryError:
+        raise error(entry.function, "there is not enough memory. Use smaller arrays.") from None
+
+
+def _make(parameter: Parameter, wish: Json | None, position: int, blobs: Sequence[bytes]) -> Any:
+    if wish is None:
+        return None
+    if isinstance(parameter, ScalarParameter) and "value" in wish:
+        return parse_scalar(parameter, str(wish["value"]))
+    if isinstance(parameter, ArrayParameter) and "npy" in wish:
+        return load_npy(bytes(blobs[wish["npy"]]), f"the file for %{parameter.name}")
+    if "lost" in wish:
+        raise Fault(
+            f"this browser no longer has {wish['lost']}, the file for %{parameter.name}. "
+            "Upload it again, or choose a preset."
+        )
+    if isinstance(parameter, ArrayParameter) and "preset" in wish:
+        return preset_array(
+            parameter, wish["preset"], wish.get("seed", position), wish.get("shape")
+        )
+    raise Fault(f"the input for %{parameter.name} does not fit its type, {parameter.type}.")
+
+
+def _tuner(device: Any) -> "Tuner":
+    from kernelpad.tune.tuner import Tuner
+
+    return Tuner(lambda tuning: device.tell("tuning", asdict(tuning)))

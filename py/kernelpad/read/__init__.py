@@ -1,0 +1,1 @@
+"""Text to verified IR, every op with its line and column."""

@@ -1,0 +1,1 @@
+"""Older spellings of MLIR, and the conventions of other projects."""

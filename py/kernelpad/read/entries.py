@@ -1,0 +1,265 @@
+"""The functions that a run can start in, and the defaults that their arguments declare.
+
+%rate: f32 {kernelpad.default = 0.2, kernelpad.range = [0.0, 0.25]}
+%u: memref<?x?xf32> {kernelpad.default = "blob", kernelpad.shape = [64, 64]}
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import cast
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    FloatAttr,
+    IntegerAttr,
+    MemRefType,
+    ModuleOp,
+    StringAttr,
+    UnitAttr,
+    UnrankedMemRefType,
+    UnrankedTensorType,
+    VectorType,
+)
+from xdsl.ir import Attribute, SSAValue
+
+from kernelpad.ir.diagnostics import error, line_of
+from kernelpad.ir.dialects import gpu_launch
+from kernelpad.ir.dialects.memref import agree
+from kernelpad.ir.dialects.pointers import cell_type, is_pointer
+from kernelpad.ir.scalars import Scalar, value_of
+from kernelpad.ir.symbols import Function, callee_of, kernel_of
+from kernelpad.ir.types import (
+    FLOAT_BITS,
+    HOST_SCALARS,
+    Extents,
+    layout_of,
+    name_of,
+    scalar_of,
+    shape_of,
+)
+
+PRESETS = ("zeros", "noise", "ramp", "blob")
+WORK_ITEM = "kernelpad.work_item"  # On an entry that is written for one item of a range.
+_UNRANKED = UnrankedMemRefType | UnrankedTensorType
+_CASTS = ("memref.cast", "tensor.cast", "stencil.cast", "stencil.external_load")
+_SMALL_SIZE, _SMALL_COUNT, _PLAIN_FLOAT = 16, 8, 0.5
+_MAX_GROWN = 1 << 26
+
+
+@dataclass(frozen=True)
+class ScalarParameter:
+    name: str
+    type: str
+    default: Scalar
+    range: tuple[Scalar, Scalar]
+    declared: bool
+    is_unsigned: bool = False
+
+
+@dataclass(frozen=True)
+class ArrayParameter:
+    name: str
+    type: str
+    element: str
+    shape: Extents | None  # None when unranked.
+    layout: tuple[int | None, Extents] | None
+    default_shape: tuple[int, ...]
+    default: str
+    declared: bool
+    is_unsigned: bool = False
+
+
+Parameter = ScalarParameter | ArrayParameter
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    line: int
+    function: Function
+    parameters: list[Parameter]
+    is_root: bool  # Nothing else calls or launches it.
+    # For a lone kernel or a work item, the grid and block that it declares, where it does.
+    is_kernel: bool
+    grid: tuple[int, ...] | None = None
+    block: tuple[int, ...] | None = None
+
+
+def find_entries(
+    module: ModuleOp,
+    names: Mapping[SSAValue, str],
+    is_unsigned: Callable[[SSAValue], bool] = lambda _: False,
+) -> list[Entry]:
+    functions = [op for op in module.walk() if isinstance(op, Function) and op.body.blocks]
+    if not functions:
+        raise error(None, "there is no function here, so nothing to run. Add a func.func @main.")
+    used: set[Function] = set()
+    for function in functions:
+        for op in function.walk():
+            if isinstance(op, gpu_launch.LaunchFuncOp):
+                used.add(kernel_of(op))
+            elif isinstance(op, func.CallOp) and callee_of(op) is not function:
+                used.add(callee_of(op))
+    entries = []
+    for function in functions:
+        if isinstance(function, gpu_launch.FuncOp):
+            if not function.is_kernel or function in used:
+                continue
+            launch = (True, function.known_size("grid"), function.known_size("block"))
+        elif isinstance(function.parent_op(), gpu_launch.ModuleOp):
+            continue
+        elif function in used and any(isinstance(a.type, VectorType) for a in function.args):
+            continue  # Its callers pass each lane on its own.
+        elif function not in used and id_argument(function):
+            function.attributes[WORK_ITEM] = UnitAttr()
+            launch = (True, None, None)
+        else:
+            launch = (False, None, None)
+        if (parameters := _parameters(function, names, is_unsigned)) is not None:
+            name, is_root = function.sym_name.data, function not in used
+            entries.append(Entry(name, line_of(function), function, parameters, is_root, *launch))
+    return entries
+
+
+def id_argument(function: func.FuncOp) -> SSAValue | None:
+    """Where a SYCL converter passes a work item its id: a `memref<3xi64, 1>` that it only reads."""
+    if function.function_type.outputs or function.sym_name.data == "main":
+        return None
+    for argument in function.args:
+        type, users = argument.type, {use.operation.name for use in argument.uses}
+        if (
+            isinstance(type, MemRefType)
+            and (shape_of(type), scalar_of(argument)) == ((3,), "i64")
+            and isinstance(type.memory_space, IntegerAttr)
+            and type.memory_space.value.data == 1
+            and users <= {"affine.load", "memref.load"}
+        ):
+            return argument
+    return None
+
+
+def default_entry(entries: list[Entry]) -> Entry | None:
+    """`main`, else the only function that nothing calls."""
+    for candidates in ([e for e in entries if e.name == "main"], [e for e in entries if e.is_root]):
+        if len(candidates) == 1:
+            return candidates[0]
+    return None
+
+
+def _parameters(
+    function: Function, names: Mapping[SSAValue, str], is_unsigned: Callable[[SSAValue], bool]
+) -> list[Parameter] | None:
+    """None if an argument, such as a token, is of a kind that only a program can make."""
+    arguments = function.body.blocks[0].args[: len(function.function_type.inputs)]
+    declarations = [entry.data for entry in function.arg_attrs or ()]
+    parameters: dict[SSAValue, Parameter] = {}
+    unsized: list[SSAValue] = []
+    is_work_item = isinstance(function, func.FuncOp) and WORK_ITEM in function.attributes
+    for position, argument in enumerate(arguments):
+        if is_work_item and argument is id_argument(cast(func.FuncOp, function)):
+            continue
+        if is_pointer(argument.type):
+            parameters[argument] = _cell(names[argument], argument)
+            continue
+        if scalar_of(argument) not in HOST_SCALARS:
+            return None
+        declared = declarations[position] if position < len(declarations) else {}
+        describe = _array if hasattr(argument.type, "element_type") else _scalar
+        try:
+            parameters[argument] = describe(names[argument], argument, declared)
+        except ValueError as failure:
+            raise error(function, f"for %{names[argument]}, {failure}.") from None
+        is_open = isinstance(argument.type, MemRefType) and None in shape_of(argument.type)
+        if is_open and "kernelpad.shape" not in declared:
+            unsized.append(argument)
+    for array in unsized:
+        parameters[array] = _grown(array, parameters)
+    return [replace(p, is_unsigned=is_unsigned(value)) for value, p in parameters.items()]
+
+
+def _grown(array: SSAValue, parameters: Mapping[SSAValue, Parameter]) -> ArrayParameter:
+    """C's pointers have no size, so only the loops that use one say how long it must be."""
+    from kernelpad.read.reach import Reach
+
+    scalars = {
+        value: p.default for value, p in parameters.items() if isinstance(p, ScalarParameter)
+    }
+    reach = Reach({value: n for value, n in scalars.items() if isinstance(n, int)})
+    parameter = cast(ArrayParameter, parameters[array])
+    sizes = list(parameter.default_shape)
+    for axis, size in enumerate(_expected_shape(array)):
+        if size is None:
+            sizes[axis] = max(sizes[axis], reach.size_for(array, axis))
+    if math.prod(sizes) > _MAX_GROWN:
+        return parameter  # Such a bound is more likely a ceiling, with a guard inside.
+    return replace(parameter, default_shape=tuple(sizes))
+
+
+def _number(attribute: Attribute, is_float: bool) -> Scalar:
+    if isinstance(attribute, IntegerAttr) or (is_float and isinstance(attribute, FloatAttr)):
+        return value_of(attribute)
+    raise ValueError(f"{attribute} must be {'a number' if is_float else 'an integer'}")
+
+
+def _numbers(attribute: Attribute, is_float: bool) -> list[Scalar]:
+    if not isinstance(attribute, ArrayAttr):
+        raise ValueError(f"{attribute} must be a list such as [1, 8]")
+    return [_number(item, is_float) for item in attribute.data]
+
+
+def _scalar(name: str, argument: SSAValue, declared: Mapping[str, Attribute]) -> ScalarParameter:
+    type = scalar_of(argument)
+    is_float = type in FLOAT_BITS
+    default = _PLAIN_FLOAT if is_float else 1 if type == "i1" else _SMALL_COUNT
+    if "kernelpad.default" in declared:
+        default = _number(declared["kernelpad.default"], is_float)
+    ends = [min(0, 2 * default), max(1 if is_float else 64, 2 * default)]
+    if "kernelpad.range" in declared:
+        ends = _numbers(declared["kernelpad.range"], is_float)
+        if len(ends) != 2 or not ends[0] <= ends[1]:
+            raise ValueError("kernelpad.range must be [lowest, highest]")
+    return ScalarParameter(name, type, default, (ends[0], ends[1]), "kernelpad.default" in declared)
+
+
+def _cell(name: str, pointer: SSAValue) -> ArrayParameter:
+    element = name_of(cell_type(pointer).element_type)
+    return ArrayParameter(name, str(pointer.type), element, (), None, (), "zeros", True)
+
+
+def _array(name: str, argument: SSAValue, declared: Mapping[str, Attribute]) -> ArrayParameter:
+    type = argument.type
+    shape = None if isinstance(type, _UNRANKED) else _scalar_shape(type)
+    sizes = tuple(_SMALL_SIZE if size is None else size for size in _expected_shape(argument))
+    if "kernelpad.shape" in declared:
+        sizes = tuple(map(int, _numbers(declared["kernelpad.shape"], False)))
+        if any(size < 0 for size in sizes) or (shape is not None and not agree(sizes, shape)):
+            raise ValueError(f"kernelpad.shape does not fit {type}")
+    preset = declared.get("kernelpad.default", StringAttr("noise"))
+    if not isinstance(preset, StringAttr) or preset.data not in PRESETS:
+        raise ValueError("kernelpad.default must be one of " + ", ".join(f'"{p}"' for p in PRESETS))
+    is_plain = isinstance(type, MemRefType) and shape == shape_of(type)
+    layout = layout_of(cast(MemRefType, type)) if is_plain else None
+    is_declared = "kernelpad.default" in declared
+    return ArrayParameter(
+        name, str(type), scalar_of(argument), shape, layout, sizes, preset.data, is_declared
+    )
+
+
+def _scalar_shape(type: Attribute) -> Extents:
+    """An array of vectors is one of scalars, with the lanes as its last axes."""
+    element = getattr(type, "element_type", None)
+    return shape_of(type) + (shape_of(element) if isinstance(element, VectorType) else ())
+
+
+def _expected_shape(array: SSAValue) -> Extents:
+    """The array's shape, or the more exact one that the program casts it to."""
+    shape = (None,) if isinstance(array.type, _UNRANKED) else _scalar_shape(array.type)
+    if None in shape:
+        for use in array.uses:
+            if use.operation.name in _CASTS:
+                result = use.operation.results[0]
+                if not isinstance(result.type, _UNRANKED):
+                    return _expected_shape(result)
+    return shape

@@ -1,0 +1,231 @@
+"""Reads MLIR text, stamping each op with its place and refusing what Kernelpad cannot run."""
+
+import re
+import sys
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr
+from xdsl.ir import Operation
+from xdsl.traits import IsolatedFromAbove
+from xdsl.utils.exceptions import ParseError
+from xdsl.utils.lexer import Input, Span, Token
+from xdsl.utils.mlir_lexer import MLIRTokenKind
+
+from kernelpad.ir.diagnostics import Diagnostic, KernelpadError, line_of, sentence
+from kernelpad.ir.dialects.registry import DIALECTS, all_op_names, new_context, op_named
+from kernelpad.ir.dialects.resources import parse_resource, skip_metadata
+from kernelpad.ir.limits import MAX_NESTING, MAX_OPS
+from kernelpad.ir.nearest import closest, misspelt
+from kernelpad.read.conventions.legacy import OLD_TERMINATORS, print_unsigned, upgrade
+from kernelpad.read.conventions.skipped import skip_statement
+from kernelpad.read.conventions.spellings import REPLACED, STANDARD, older_op
+from kernelpad.read.explain import NOT_AN_OP, explain_syntax, explain_type
+from kernelpad.read.lexer import LINE_BREAK, Lexer, mend_words
+from kernelpad.read.types import TypeParser
+from kernelpad.read.verify import check_types
+
+_FILE = StringAttr("source")
+_VENDOR_DIALECTS = {"nvvm", "nvgpu", "rocdl", "amdgpu", "xegpu", "xevm", "spirv", "spv", "llvm"}
+_LOWERED_BY = {
+    "stablehlo": "stablehlo-opt --stablehlo-legalize-to-linalg",
+    "torch": "torch-mlir's linalg-on-tensors output type",
+    "tosa": "mlir-opt --tosa-to-linalg-pipeline --tosa-to-arith --tosa-to-tensor",
+}
+_ONCE_QUOTED = {"arith.cmpi", "arith.cmpf", "memref.atomic_rmw"}
+_QUOTED_KEYWORD = re.compile(r'"\w+"')
+_COMMENT_OP_OR_STRING = re.compile(
+    r'//[^\n\r]*+|(?<![^\s=])("?[a-z]++\.[a-z][\w.]*+"?+)(?!\s*+[=,}])|"(?:[^"\\\n]++|\\.)*+"'
+)
+_TOO_MANY_OPS = f"the program is over the limit of {MAX_OPS:,} ops. Use loops, or split it up"
+_FRAMES_IN_A_LEVEL = 16
+
+
+@contextmanager
+def _room_to_nest() -> Iterator[None]:
+    """xDSL takes more frames for the deepest text than Python allows by default."""
+    extra = _FRAMES_IN_A_LEVEL * MAX_NESTING
+    sys.setrecursionlimit(sys.getrecursionlimit() + extra)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(sys.getrecursionlimit() - extra)
+
+
+class SourceParser(TypeParser):
+    def __init__(self, text: str) -> None:
+        super().__init__(new_context(), "")
+        self.unsigned_places = set()
+        self._parser_state.lexer = Lexer(Input(mend_words(text), _FILE.data))
+        self._line_starts = [0, *(match.end() for match in LINE_BREAK.finditer(text))]
+        self._aliases = {}
+        self._op_start = self._ops_read = 0
+        self.notes: dict[str, Diagnostic] = {}
+        self.start_scopes()
+
+    def note(self, family: str, message: str, position: int | None = None) -> None:
+        """Tells the user, once for each family, at the op being read unless told where."""
+        line, column = self.place(self._op_start if position is None else position)
+        self.notes.setdefault(family, Diagnostic("note", line, column, message))
+
+    def place(self, position: int) -> tuple[int, int]:
+        line = bisect_right(self._line_starts, position)
+        return line, position - self._line_starts[line - 1] + 1
+
+    def read(self) -> ModuleOp:
+        text = self.lexer.input.content
+        try:
+            self._resume_from(0)
+            if self._current_token.kind == MLIRTokenKind.EOF:
+                self.raise_error("the program is empty. Paste or write a func.func", 0)
+            self._check_length()
+            with _room_to_nest():
+                module = self.parse_module()
+            self.refuse_early_uses()
+            return module
+        except KernelpadError:
+            raise
+        except ParseError as failure:
+            message = NOT_AN_OP if failure.msg.startswith(" in block definition") else failure.msg
+            place = explain_syntax(text, self._op_start, self.pos, failure.span.start, message)
+            raise self._error(*place) from None
+        except RecursionError:
+            raise self._error(
+                self.pos, "this is nested too deeply for the stack's limit. Flatten it"
+            ) from None
+        except Exception as failure:  # xDSL reports much bad input through its constructors.
+            reason = str(failure) or "a type or an attribute here is of the wrong kind"
+            if "integer string conversion" in reason:
+                reason = "a number here has thousands of digits"
+            message = explain_type(text, self._op_start, reason)
+            raise self._error(
+                self._op_start, message or f"this op is malformed: {reason}"
+            ) from None
+
+    def _check_length(self) -> None:
+        """Counts the words that look like ops, so as not to parse for minutes before refusing."""
+        text = self.lexer.input.content
+        if text.count(".") > MAX_OPS:
+            names = (found for found in _COMMENT_OP_OR_STRING.finditer(text) if found[1])
+            for name in islice(names, MAX_OPS, None):
+                self.raise_error(_TOO_MANY_OPS, name.start())
+
+    def _error(self, position: int, message: str) -> KernelpadError:
+        last = len(self.lexer.input.content.rstrip())
+        line, column = self.place(min(position, last))
+        return KernelpadError(Diagnostic("error", line, column, sentence(message)))
+
+    def parse_optional_operation(self) -> Operation | None:
+        start = self.pos
+        while message := skip_statement(self):
+            self.note(message, message, start)
+            start = self.pos
+        return super().parse_optional_operation()
+
+    def parse_operation(self) -> Operation:
+        outer, start = self._op_start, self.pos
+        self._op_start = start
+        self._ops_read += 1
+        self._expanded = 0
+        if self._ops_read > MAX_OPS:
+            self.raise_error(_TOO_MANY_OPS)
+        op = super().parse_operation()
+        line, column = self.place(start)
+        op.location = FileLineColLoc(_FILE, IntAttr(line), IntAttr(column))
+        upgrade(op)
+        if op.name == "vector.print" and op.operands and self.last_unsigned >= start:
+            self.insert_before(print_unsigned(op))
+        for region in op.regions:
+            for block in region.blocks:
+                if block.last_op and not line_of(block.last_op):  # An implicit terminator.
+                    block.last_op.location = op.location
+        if op.regions and op.has_trait(IsolatedFromAbove) and op.name != "stencil.apply":
+            self.refuse_early_uses()
+        check_types(op)
+        self._op_start = outer
+        return op
+
+    def parse_module(self, allow_implicit_module: bool = True) -> ModuleOp:
+        ops: list[Operation] = []
+        while True:
+            while op := self.parse_optional_operation():
+                ops.append(op)
+            match self._current_token.kind:
+                case MLIRTokenKind.HASH_IDENT | MLIRTokenKind.EXCLAMATION_IDENT:
+                    self._op_start = self.pos
+                    self._parse_alias_def()
+                case MLIRTokenKind.FILE_METADATA_BEGIN:
+                    skip_metadata(self)
+                case MLIRTokenKind.EOF:
+                    return (
+                        ops[0] if len(ops) == 1 and isinstance(ops[0], ModuleOp) else ModuleOp(ops)
+                    )
+                case _:
+                    self.raise_error(NOT_AN_OP)
+
+    def _parse_builtin_dense_resource_attr(self) -> Any:
+        return parse_resource(self)
+
+    def _get_op_by_name(self, name: str) -> type[Operation]:
+        kind = self._find_op(name)
+        token = self._current_token
+        if kind.name in _ONCE_QUOTED and _QUOTED_KEYWORD.fullmatch(token.text):
+            word = Span(token.span.start + 1, token.span.end - 1, self.lexer.input)
+            self._parser_state.current_token = Token(MLIRTokenKind.BARE_IDENT, word)
+        return kind
+
+    def _find_op(self, name: str) -> type[Operation]:
+        if self._current_token.kind == MLIRTokenKind.EQUAL and "." not in name:
+            self.raise_error(f"a value's name starts with %. Write %{name}", self._op_start)
+        names = [name]
+        # Inside affine.for, a bare `load` is the old standard op and not affine's.
+        if "." not in name and (name not in STANDARD or name in ("call", "return")):
+            scopes = reversed(["builtin", *self._parser_state.dialect_stack])
+            names = [f"{scope}.{name}" for scope in scopes]
+        for full_name in names:
+            if kind := op_named(full_name):
+                if old := getattr(kind, "NEW_SPELLING", None):
+                    self.note(name, f"{name} is an older spelling. It is read as {old}.")
+                return kind
+        if name in OLD_TERMINATORS:
+            return OLD_TERMINATORS[name]
+        if older := older_op(name):
+            self.note(older.family, older.note)
+            return older.op
+        start = self.lexer.input.content.rfind(name, self._op_start, self.pos)
+        self.raise_error(_unknown_op(name), max(start, self._op_start))
+
+
+def _unknown_op(name: str) -> str:
+    dialect, dot, _ = name.partition(".")
+    if new := REPLACED.get(name.removeprefix("std.")):
+        return f"{name} is not supported. Write {new}"
+    if not dot:
+        guess = next((known for known in all_op_names() if known.endswith(f".{name}")), None)
+        guess = guess or closest(name, ["return", "module", "func.func"], 0.75)
+        remedy = f"Did you mean {guess}?" if guess else "Is this text MLIR?"
+        if name == "op":  # How MLIR's own tests make a value that does not matter.
+            remedy = "It is a test's placeholder: make its results with memref.alloc or a constant"
+        return f"'{name}' is not an op. {remedy}"
+    if name.startswith(("vector.vscale", "vector.scalable.", "arm_sve.", "arm_sme.")):
+        return f"{name} is not supported: WebGPU has no scalable vectors. Use a fixed length"
+    if dialect in _VENDOR_DIALECTS:
+        remedy = f"Paste the IR from before it was lowered to {dialect}"
+        return f"{name} is not supported: it belongs to another back end. {remedy}"
+    if dialect in _LOWERED_BY:
+        return f"{name} is not supported. Lower it to linalg first, with {_LOWERED_BY[dialect]}"
+    if len(typed := [name + end for end in ("f", "i", "si", "ui") if op_named(name + end)]) > 1:
+        return f"{name} is not a supported op. Did you mean {' or '.join(typed)}?"
+    if guess := closest(name, all_op_names(), 0.9 if dialect in DIALECTS else 0.85) or misspelt(
+        name, all_op_names()
+    ):
+        return f"{name} is not a supported op. Did you mean {guess}?"
+    if dialect in DIALECTS:
+        return f"{name} is not supported. Write it with other ops, or lower it with mlir-opt first"
+    return (
+        f"{name} is not supported. Lower it with mlir-opt to the dialects that Kernelpad reads: "
+        + ", ".join(DIALECTS)
+    )

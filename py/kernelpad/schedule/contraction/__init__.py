@@ -1,0 +1,1 @@
+"""Runs sums of products in tiles."""

@@ -1,0 +1,116 @@
+"""Recognises a parallel loop as a contraction: a sum of products of a row's and a column's terms.
+
+Matmul is one, batched or transposed, and so is a convolution. The factors may be any expressions,
+and whatever the loop does with the sum stays as it is.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+from xdsl.dialects import memref, scf
+from xdsl.ir import Operation, OpResult, SSAValue
+
+from kernelpad.ir.builder import body_of, captured_by, is_outside, producer, terminator_of, walk
+from kernelpad.ir.dialects.scf import UNSIGNED
+from kernelpad.ir.simplify import is_pure
+from kernelpad.ir.types import INDEX, scalar_of
+from kernelpad.schedule.situation import Axes, axes_of
+
+RING = {"f32": ("arith.addf", "arith.mulf"), "i32": ("arith.addi", "arith.muli")}
+
+
+@dataclass(frozen=True)
+class Factor:
+    value: SSAValue
+    ops: Sequence[Operation]  # Those of the loop that compute it, in order.
+    axes: Axes  # The parallel ones that only it depends on.
+
+
+@dataclass(frozen=True)
+class Contraction:
+    loop: scf.ParallelOp
+    sum: scf.ForOp
+    rows: Factor
+    columns: Factor
+    batch: Axes
+    terms: Axes
+
+    @property
+    def read(self) -> set[SSAValue]:
+        ops = (each for op in (*self.rows.ops, *self.columns.ops) for each in walk(op))
+        return {op.memref for op in ops if isinstance(op, memref.LoadOp)}
+
+
+def contraction_of(loop: scf.ParallelOp) -> Contraction | None:
+    sums = [op for op in body_of(loop.body) if isinstance(op, scf.ForOp)]
+    parallel, stores = (
+        axes_of(loop),
+        [op for op in body_of(loop.body) if isinstance(op, memref.StoreOp)],
+    )
+    terms: Axes = {}
+    if len(sums) != 1 or not parallel or not stores or not (pair := _factors(sums[0], terms)):
+        return None
+    if not all(_only_reads(op) or op is sums[0] or op in stores for op in body_of(loop.body)):
+        return None
+    slices = [_slice(value, loop) for value in pair]
+    if any(not inputs <= {*parallel, *terms} for _, inputs in slices):
+        return None
+    (_, left), (_, right) = slices
+    factors = [
+        Factor(value, ops, {c: r for c, r in parallel.items() if c in inputs - (left & right)})
+        for value, (ops, inputs) in zip(pair, slices, strict=True)
+    ]
+    fastest = _slice(stores[-1].indices[-1], loop)[1] if stores[-1].indices else set()
+    rows, columns = sorted(factors, key=lambda factor: not fastest.isdisjoint(factor.axes))
+    batch = {c: r for c, r in parallel.items() if (c in left) == (c in right)}
+    is_whole = rows.axes and columns.axes and all([*parallel.values(), *terms.values()])
+    return Contraction(loop, sums[0], rows, columns, batch, terms) if is_whole else None
+
+
+def _only_reads(op: Operation) -> bool:
+    return all(
+        is_pure(each) or each.name in ("memref.load", "scf.if", "scf.yield") for each in walk(op)
+    )
+
+
+def _factors(loop: scf.ForOp, terms: Axes) -> Sequence[SSAValue] | None:
+    """Goes down a nest that hands one sum inwards, and notes its counters."""
+    counts = axes_of(loop)
+    if len(loop.results) != 1 or not counts or UNSIGNED in loop.attributes or loop.lb.type != INDEX:
+        return None
+    counter, total = loop.body.block.args
+    terms[counter], user = counts[counter], total.get_user_of_unique_use()
+    others = [op for op in body_of(loop.body) if op is not user]
+    if (
+        user is None
+        or scalar_of(total) not in RING
+        or user.parent_op() is not loop
+        or user.results != tuple(terminator_of(loop.body).operands)
+        or not user.results[0].has_one_use()
+        or not all(map(_only_reads, others))
+    ):
+        return None
+    add, multiply = RING[scalar_of(total)]
+    if isinstance(user, scf.ForOp):
+        return _factors(user, terms)
+    if user.name == "math.fma" and user.operands[2] is total:
+        return user.operands[:2]
+    product = (
+        producer(user.operands[user.operands[0] is total], multiply) if user.name == add else None
+    )
+    return product and product.operands[:]
+
+
+def _slice(value: SSAValue, loop: Operation) -> tuple[list[Operation], set[SSAValue]]:
+    """The ops inside the loop that a value comes from, and the counters or sums that they take."""
+    ops, inputs, waiting = set[Operation](), set[SSAValue](), [value]
+    while waiting:
+        if is_outside(value := waiting.pop(), loop):
+            continue
+        if not isinstance(value, OpResult) or isinstance(value.op, scf.ForOp):
+            inputs.add(value)
+        elif (op := cast(Operation, value.op)) not in ops:
+            ops.add(op)
+            waiting += [*op.operands, *captured_by(op)]
+    return [op for op in walk(loop) if op in ops], inputs

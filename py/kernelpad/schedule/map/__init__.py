@@ -1,0 +1,1 @@
+"""Lays the points of a parallel loop over threads."""

@@ -1,0 +1,163 @@
+"""Picks a schedule for a parallel loop from its sizes and its accesses."""
+
+import math
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from typing import cast
+
+from xdsl.dialects import memref, scf
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, i64
+from xdsl.ir import Attribute, SSAValue
+
+from kernelpad.ir.builder import constant_of, is_outside
+from kernelpad.ir.dialects.scf import UNSIGNED
+from kernelpad.ir.simplify import is_pure
+from kernelpad.ir.types import LANES, is_memref, scalar_of
+from kernelpad.ir.unit import Options, Unit
+from kernelpad.lower.eligibility import find_obstacle
+from kernelpad.schedule.accesses import Accesses, Motion
+from kernelpad.schedule.nests import host_loops
+
+SCHEDULE = "kernelpad.schedule"
+
+_LANE_TYPES = ("f32", "i32", "index")
+_MIN_VECTOR_ROW = 16
+_MIN_THREADS = 1 << 12  # Fewer would leave a GPU idle, so no thread takes more rows for it.
+_MAX_UNROLLED_OPS = 1200
+_UNKNOWN_COUNT = 1 << 10
+_SHARED_BY_ALL = 8  # The reach of a load in an inner loop that every row makes alike.
+Triple = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How a nest is laid over threads. Each triple is in the order x, y, z."""
+
+    axes: tuple[int, ...]  # The loop's axes, fastest first. From the third on they share z.
+    workgroup: Triple
+    tile: Triple  # The points that one thread computes. Along x that is 1, or a vector.
+
+    def to_attribute(self) -> Attribute:
+        entries = asdict(self).items()
+        return DictionaryAttr({k: ArrayAttr(IntegerAttr(n, i64) for n in v) for k, v in entries})
+
+    @staticmethod
+    def from_attribute(attribute: Attribute) -> "Schedule":
+        entries = cast(dict[str, ArrayAttr[IntegerAttr]], cast(DictionaryAttr, attribute).data)
+        return Schedule(
+            **{k: cast(Triple, tuple(n.value.data for n in v)) for k, v in entries.items()}
+        )
+
+
+def lane_types(options: Options) -> tuple[str, ...]:
+    return (*_LANE_TYPES, "f64") if options.f64 == "f32" else _LANE_TYPES
+
+
+def choose_schedules(unit: Unit) -> None:
+    lanes = lane_types(unit.options)
+    for loop in host_loops(unit.module):
+        loop.attributes.pop(SCHEDULE, None)
+        if find_obstacle(loop) is None:
+            loop.attributes[SCHEDULE] = choose(loop, lanes).to_attribute()
+
+
+def choose(loop: scf.ParallelOp, lanes: Collection[str]) -> Schedule:
+    """`lanes` are the scalar types that a vector may hold."""
+    accesses = Accesses(loop)
+    counters = loop.body.block.args
+    counts = [_static_count(loop, axis) for axis in range(len(counters))]
+
+    def contiguity(axis: int) -> tuple[bool, int, int]:
+        moves = [a for a in accesses.all if accesses.motion(a, counters[axis]) is Motion.CONTIGUOUS]
+        return counts[axis] > 1, sum(1 + isinstance(a, memref.StoreOp) for a in moves), axis
+
+    axes = sorted(range(len(counters)), key=contiguity, reverse=True)
+    sizes = [counts[axis] for axis in axes[:2]] + [1] * (2 - len(axes))
+    sizes.append(math.prod(counts[axis] for axis in axes[2:]))
+    tile: Triple = (1, 1, 1)
+    if sizes[0] >= _MIN_VECTOR_ROW and _can_vectorize(accesses, axes[0], lanes):
+        reaches = [_reach(accesses, counters[axis]) for axis in axes[1:3]]
+        tile = _tile(sizes, reaches if len(axes) <= 3 else reaches[:1], len(accesses.ops))
+    threads = [-(-size // points) for size, points in zip(sizes, tile, strict=True)]
+    return Schedule(tuple(axes), _workgroup(threads, tile), tile)
+
+
+def _static_count(loop: scf.ParallelOp, axis: int) -> int:
+    bounds = (loop.lowerBound[axis], loop.upperBound[axis], loop.step[axis])
+    lower, upper, step = map(constant_of, bounds)
+    if lower is None or upper is None or not step:
+        return _UNKNOWN_COUNT
+    return max(1, -((lower - upper) // step))
+
+
+def _can_vectorize(accesses: Accesses, axis: int, lanes: Collection[str]) -> bool:
+    """True for straight-line bodies, and loops that all points run alike, with aligned rows."""
+    loop = accesses.loop
+    counter = loop.body.block.args[axis]
+    if constant_of(loop.lowerBound[axis]) is None or constant_of(loop.step[axis]) != 1:
+        return False
+    varying = set[SSAValue]().union(*map(accesses.dependents, loop.body.block.args))
+    for op in accesses.ops:
+        if isinstance(op, scf.ForOp):
+            is_uniform = varying.isdisjoint(op.operands[:3]) and UNSIGNED not in op.attributes
+            if not is_uniform or any(is_memref(r) or scalar_of(r) not in lanes for r in op.results):
+                return False
+        elif isinstance(op, memref.LoadOp | memref.StoreOp):
+            if not is_outside(op.memref, loop) or scalar_of(op.memref) not in lanes:
+                return False
+        elif any(scalar_of(result) not in (*lanes, "i1") for result in op.results) or (
+            op.name not in ("scf.yield", "scf.reduce")
+            and (not is_pure(op) or any(map(is_memref, op.results)))
+        ):
+            return False
+    rows = [access for access in accesses.all if accesses.is_row_access(access, counter)]
+    stores = [access for access in accesses.all if isinstance(access, memref.StoreOp)]
+    gathers = [a for a in accesses.all if accesses.motion(a, counter) is not Motion.STILL]
+    offsets = (accesses.offset(row.indices[-1], counter) for row in rows)
+    return (
+        bool(stores)
+        and set(stores) <= set(rows)
+        and 2 * len(rows) > len(gathers)
+        and all((offset - offset.constant).divided_by(LANES) for offset in offsets)
+    )
+
+
+def _reach(accesses: Accesses, counter: SSAValue) -> int:
+    """How many more rows along this counter a point reads than its own, so shares with others."""
+    offsets: dict[SSAValue, list[int]] = {}
+    for load in (access for access in accesses.all if isinstance(access, memref.LoadOp)):
+        if load.parent_op() is not accesses.loop and accesses.motion(load, counter) is Motion.STILL:
+            return _SHARED_BY_ALL
+        for index in load.indices:
+            if (offset := accesses.offset(index, counter)).is_constant:
+                offsets.setdefault(load.memref, []).append(offset.constant)
+    return max((max(found) - min(found) for found in offsets.values()), default=0)
+
+
+def _tile(sizes: list[int], reaches: list[int], ops: int) -> Triple:
+    """Rows that share loads pay for the registers that they take, up to four in all."""
+    match reaches:
+        case [y]:
+            rows = [4 if y > 4 else 2 if y else 1, 1]
+        case [y, z]:
+            rows = [2 if y else 1, 2 if z else 1]
+        case _:
+            rows = [1, 1]
+    rows = [
+        min(count, 1 << size.bit_length() - 1) for count, size in zip(rows, sizes[1:], strict=True)
+    ]
+    while (points := math.prod(rows)) > 1 and (
+        math.prod(sizes) < _MIN_THREADS * LANES * points or ops * points > _MAX_UNROLLED_OPS
+    ):
+        rows[rows.index(max(rows))] //= 2
+    return LANES, rows[0], rows[1]
+
+
+def _workgroup(threads: list[int], tile: Triple) -> Triple:
+    """A brick, so that threads share cache lines. What a short axis leaves, the others take."""
+    budget = 256 if tile[0] == 1 else 128
+    most = [1 << (count - 1).bit_length() for count in threads]
+    shape = list(map(min, most, (16, 4, 2) if tile[2] > 1 else (32, budget // 32, 1)))
+    for axis, limit in ((1, budget), (2, 64), (0, budget)):
+        shape[axis] = min(most[axis], limit, shape[axis] * budget // math.prod(shape))
+    return shape[0], shape[1], shape[2]

@@ -1,0 +1,1 @@
+"""Folds many terms with many threads."""

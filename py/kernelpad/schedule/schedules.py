@@ -1,0 +1,96 @@
+"""Schedules as data, and as the text that pins one: `tiled threads=16x8 outputs=8x8 depth=16`."""
+
+import re
+from dataclasses import dataclass, fields
+from typing import get_args
+
+from kernelpad.ir.diagnostics import Fault
+
+
+@dataclass(frozen=True)
+class Default:
+    """The kernel that the compiler shows; for a time loop, one step a dispatch."""
+
+
+@dataclass(frozen=True)
+class Direct:
+    threads: tuple[int, int, int]
+    points: tuple[int, int, int]  # That one thread computes.
+
+
+@dataclass(frozen=True)
+class Tiled:
+    """A contraction through workgroup memory. Pairs are columns, then rows."""
+
+    threads: tuple[int, int]
+    outputs: tuple[int, int]  # That one thread sums, in registers.
+    depth: int  # The terms of each sum that a tile holds.
+
+
+@dataclass(frozen=True)
+class Fused:
+    """Several steps of a time loop in one kernel, which marches along the slowest axis."""
+
+    steps: int
+    threads: tuple[int, int]  # Vectors along a row; then rows of threads, or in 2D separate tiles.
+    rows: int  # That one thread computes in each plane.
+    chunk: int  # The planes, or in 2D the rows, that one workgroup marches through.
+    prefetch: int  # How many of them ahead it loads.
+    unroll: int
+    subgroups: bool  # Whether neighbours in a row talk by shuffles, and not workgroup memory.
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A reduction by whole workgroups."""
+
+    threads: int
+    groups: int  # For each output.
+    unroll: int
+
+
+@dataclass(frozen=True)
+class Region:
+    """One of a `polygeist.alternatives`, counted from 0."""
+
+    number: int
+
+
+Schedule = Default | Direct | Tiled | Fused | Tree | Region
+_KINDS = {kind.__name__.lower(): kind for kind in get_args(Schedule)}
+_NUMBER = r"\d{1,5}"
+_PATTERNS = {
+    int: _NUMBER,
+    bool: "yes|no",
+    tuple[int, int]: f"{_NUMBER}x{_NUMBER}",
+    tuple[int, int, int]: f"{_NUMBER}x{_NUMBER}x{_NUMBER}",
+}
+
+
+def as_text(schedule: Schedule) -> str:
+    def spell(value: object) -> str:
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        return "x".join(map(str, value)) if isinstance(value, tuple) else str(value)
+
+    settings = (f"{name}={spell(value)}" for name, value in vars(schedule).items())
+    return " ".join([type(schedule).__name__.lower(), *settings])
+
+
+def from_text(text: str) -> Schedule:
+    name, *settings = text.split() or [""]
+    if (kind := _KINDS.get(name)) is None:
+        raise Fault(f"'{name}' is not a kind of schedule. Use one of {', '.join(_KINDS)}.")
+    given = {key: value for key, _, value in (setting.partition("=") for setting in settings)}
+    wanted = {field.name: _PATTERNS[field.type] for field in fields(kind)}
+    if given.keys() != wanted.keys() or not all(re.fullmatch(wanted[k], given[k]) for k in given):
+        shapes = (pattern.replace(_NUMBER, "N") for pattern in wanted.values())
+        form = " ".join([name, *map("=".join, zip(wanted, shapes, strict=True))])
+        raise Fault(f"this schedule is malformed. Write it as: {form}")
+
+    def read(value: str) -> object:
+        if value in ("yes", "no"):
+            return value == "yes"
+        return tuple(map(int, value.split("x"))) if "x" in value else int(value)
+
+    return kind(**{key: read(value) for key, value in given.items()})  # pyright: ignore

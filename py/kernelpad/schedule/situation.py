@@ -1,0 +1,166 @@
+"""What a run knows when it reaches a choice: the arrays, the sizes and the device."""
+
+import hashlib
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from xdsl.dialects import func, scf
+from xdsl.dialects.builtin import MemRefType, ModuleOp, NoneAttr, StridedLayoutAttr
+from xdsl.ir import Attribute, Block, Region, SSAValue
+
+from kernelpad.ir.builder import Builder, Index, constant_of, named, walk
+from kernelpad.ir.simplify import simplify
+from kernelpad.ir.types import dense_strides
+from kernelpad.ir.unit import Options
+from kernelpad.schedule.choice import ChoiceOp
+from kernelpad.schedule.nests import unflatten
+from kernelpad.schedule.profiles import Profile
+from kernelpad.schedule.schedules import Schedule
+
+Axes = dict[SSAValue, range]  # Counters that are walked as one, the last fastest.
+_TELLING = re.compile(r"arith\.\w+f|math\.\w+|memref\.(load|store)|gpu\.launch_func")
+
+
+@dataclass(frozen=True)
+class Target:
+    """The device, as far as a schedule depends on it."""
+
+    threads: int  # The most in a workgroup.
+    workgroup_bytes: int
+    subgroup_size: int  # 0 unless it has subgroups of one size, made of consecutive threads.
+    profile: Profile
+
+
+@dataclass(frozen=True)
+class Array:
+    element: Attribute
+    allocation: int  # Equal for arrays that may overlap.
+    offset: int
+    sizes: tuple[int, ...]
+    strides: tuple[int, ...]
+
+    @property
+    def type(self) -> MemRefType:
+        is_plain = not self.offset and self.strides == dense_strides(self.sizes)
+        layout = NoneAttr() if is_plain else StridedLayoutAttr(self.strides, self.offset)
+        return MemRefType(self.element, self.sizes, layout)
+
+
+@dataclass(frozen=True)
+class Fixed:
+    """An index that is built into the kernel."""
+
+    value: int
+
+
+@dataclass(frozen=True)
+class Situation:
+    """Choices that run in turn. Each input of each is an argument's number, or fixed."""
+
+    uses: tuple[tuple[ChoiceOp, tuple[int | Fixed, ...]], ...]
+    arguments: tuple[Array | Attribute, ...]
+    options: Options
+
+    def instantiate(self) -> tuple[ModuleOp, Block]:
+        """A module of one function, which runs their loops with every size static."""
+        types = [each.type if isinstance(each, Array) else each for each in self.arguments]
+        builder = Builder(Block(arg_types=types), self.uses[0][0])
+        for choice, inputs in self.uses:
+            if (recipe := choice.recipe) is None:
+                continue
+            mapping: dict[SSAValue, SSAValue] = {}
+            for argument, input in zip(recipe.args, inputs, strict=True):
+                if isinstance(input, Fixed):
+                    mapping[argument] = builder.constant(input.value)
+                else:
+                    mapping[argument] = named(builder.block.args[input], argument.name_hint)
+            for op in recipe.ops:
+                builder.keep(op.clone(mapping))
+        module = ModuleOp([function_of(builder, "alternative")])
+        simplify(module)
+        return module, builder.block
+
+    def fingerprint(self) -> str:
+        """The same for the same work, whatever the program calls its values or puts around it.
+
+        Tunings are stored under it, so it takes in only what later releases can keep the same: the
+        arrays, the bounds, and how many of each float op, load and store the loops hold.
+        """
+        arrays = [(str(a.element), a.sizes) for a in self.arguments if isinstance(a, Array)]
+        ops = walk(self.instantiate()[0])
+        bounds = [count_of(axes_of(op)) for op in ops if isinstance(op, scf.ParallelOp | scf.ForOp)]
+        ops += (op for choice, _ in self.uses if not choice.recipe for op in walk(choice))
+        names = Counter(op.name for op in ops if _TELLING.fullmatch(op.name))
+        regions = [len(choice.regions) for choice, _ in self.uses]
+        parts = [
+            sorted(arrays),
+            bounds,
+            sorted(names.items()),
+            regions,
+            self.options.float,
+            self.options.f64,
+        ]
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+
+class Problem(Protocol):
+    """One kind of schedule, for one situation that it suits."""
+
+    def candidates(self, target: Target) -> Sequence[Schedule]:
+        """Those that fit the device, the most promising first."""
+        ...
+
+    def fits(self, schedule: Schedule, target: Target) -> bool: ...
+
+    def worthwhile(self, target: Target) -> Iterable[Schedule]:
+        """Those candidates that the cost model expects to beat the default on a real GPU."""
+        ...
+
+    def build(self, schedule: Schedule) -> ModuleOp:
+        """Its first function takes the situation's arguments, and makes `gpu.launch` ops."""
+        ...
+
+
+def function_of(body: Builder, name: str) -> func.FuncOp:
+    body.op("func.return")
+    function = func.FuncOp(name, (body.block.arg_types, []), Region(body.block))
+    function.location = body.origin.location
+    return function
+
+
+def loops_in(block: Block) -> list[scf.ParallelOp]:
+    return [op for op in block.ops if isinstance(op, scf.ParallelOp)]
+
+
+def axes_of(loop: scf.ParallelOp | scf.ForOp) -> Axes:
+    """Empty unless the bounds are constants and the steps 1."""
+    bounds = [constant_of(value) for value in loop.operands]
+    rank = 1 if isinstance(loop, scf.ForOp) else len(loop.step)
+    lower, upper, steps = (bounds[n * rank :][:rank] for n in range(3))
+    if None in lower + upper or set(steps) != {1}:
+        return {}
+    return dict(zip(loop.body.block.args, map(range, lower, upper), strict=False))
+
+
+def count_of(axes: Axes) -> int:
+    return math.prod(map(len, axes.values()))
+
+
+def counters_at(
+    builder: Builder, axes: Axes, position: Index, width: int = 1
+) -> dict[SSAValue, SSAValue]:
+    """Of the point `position * width` along the axes."""
+    counts = [len(each) for each in axes.values()]
+    if not counts:
+        return {}
+    parts: list[Index] = [
+        *unflatten(builder, builder.value(position), [*counts[:-1], counts[-1] // width])
+    ]
+    parts[-1] = builder.mul(parts[-1], width)
+    pairs = zip(axes.items(), parts, strict=True)
+    return {c: builder.value(builder.add(part, run.start)) for (c, run), part in pairs}

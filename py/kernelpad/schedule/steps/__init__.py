@@ -1,0 +1,1 @@
+"""Runs several steps of a time loop in one kernel."""

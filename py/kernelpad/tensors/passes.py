@@ -1,0 +1,37 @@
+"""From tensors and linalg to loops over memrefs."""
+
+from kernelpad.ir.passes import Pass
+from kernelpad.ir.unit import Unit, on_module
+from kernelpad.lower.inline import inline_tensor_calls
+from kernelpad.tensors.bufferize import bufferize
+from kernelpad.tensors.fusion.emit import fuse_tensors
+from kernelpad.tensors.generalize import generalize
+from kernelpad.tensors.nests import lower_generics
+
+PASSES: list[Pass[Unit]] = [
+    Pass(
+        "inline-tensors",
+        on_module(inline_tensor_calls),
+        "Copies the functions that take or give tensors into their callers.",
+    ),
+    Pass(
+        "generalize",
+        on_module(generalize),
+        "Spells out named linalg ops, and arithmetic on whole tensors, as linalg.generic.",
+    ),
+    Pass(
+        "fuse-tensors",
+        fuse_tensors,
+        "Folds views into their readers and fuses on indexing maps: each generic is a dispatch.",
+    ),
+    Pass(
+        "bufferize",
+        on_module(bufferize),
+        "Gives each tensor memory, in place where its old value is dead, and frees it after use.",
+    ),
+    Pass(
+        "linalg-to-loops",
+        lower_generics,
+        "Turns each linalg.generic into a loop nest, with its reductions innermost.",
+    ),
+]

@@ -1,0 +1,1 @@
+"""Times a program's candidate schedules on a device."""
