@@ -1,6 +1,6 @@
 import pytest
 
-from tests.schedule_cases import CASES
+from tests.cases.schedules import CASES
 
 ONE_OF_EACH_KIND = ["heat-o2-even", "heat-shuffled", "wave-3d", "matmul", "convolution", "trees"]
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.arithmetic_cases import Program
-from tests.arithmetic_suites import KERNEL_SUITES
+from tests.cases.arithmetic.cases import Program
+from tests.cases.arithmetic.suites import KERNEL_SUITES
 
 
 def run(tint, program):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.atomic_cases import ATOMIC_CASES
+from tests.cases.atomics import ATOMIC_CASES
 
 
 @pytest.mark.parametrize("name", ATOMIC_CASES)

@@ -1,6 +1,6 @@
 """Check in the browser's Python, against SwiftShader, which flushes subnormals."""
 
-from tests.kernels import kernel, line_of
+from tests.support.kernels import kernel, line_of
 
 CHECK = "(source) => client.check({ source, inputs: [] }, [])"
 

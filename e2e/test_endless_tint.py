@@ -7,7 +7,7 @@ from kernelpad import KernelpadError
 from kernelpad.compiler import compile_text
 from kernelpad.runtime.session import Session
 from kernelpad.runtime.steps import complete
-from tests.endless_cases import AROUND_A_LONG_LOOP, ENDLESS, marked_line
+from tests.cases.endless import AROUND_A_LONG_LOOP, ENDLESS, marked_line
 
 
 def test_an_endless_loop_ends_on_a_small_gpu(browser):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.float_order import FUSED_STEPS, PLACES, SUITES, Formulas, fused_steps
+from tests.generators.float_order import FUSED_STEPS, PLACES, SUITES, Formulas, fused_steps
 
 
 @pytest.mark.parametrize("place", PLACES)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from tests.endless_cases import ENDLESS, STUCK, marked_line
-from tests.kernel_cases import CASES, Case
-from tests.limit_cases import LIMIT_CASES
+from tests.cases.endless import ENDLESS, STUCK, marked_line
+from tests.cases.kernels import CASES, Case
+from tests.cases.limits import LIMIT_CASES
 
 
 @pytest.mark.parametrize("name", CASES | LIMIT_CASES)

@@ -5,7 +5,7 @@ import pytest
 
 from kernelpad.benchmark.cases import Case
 from kernelpad.benchmark.mlir import program
-from tests.nests import make_nest
+from tests.generators.nests import make_nest
 
 
 def succeeded(ran):

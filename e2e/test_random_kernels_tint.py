@@ -1,5 +1,5 @@
 from e2e.harness.device import page_device
-from tests.random_kernels.compare import check_seeds
+from tests.generators.random_kernels.compare import check_seeds
 
 
 def test_random_kernels_give_mlir_runners_answer(browser):

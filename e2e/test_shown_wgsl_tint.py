@@ -1,5 +1,5 @@
 from e2e.harness.device import page_device
-from tests.by_hand import CASES
+from tests.cases.by_hand import CASES
 
 
 def test_the_shown_wgsl_is_right_on_plain_buffers(browser):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.stray_cases import STRAYS
+from tests.cases.strays import STRAYS
 
 
 @pytest.mark.parametrize("name", STRAYS)

@@ -5,8 +5,8 @@ import pytest
 
 import kernelpad
 from kernelpad.page.inspection import stages
-from tests.mlir_tools import TO_LLVM, mlir_opt, mlir_runner
 from tests.programs import EXAMPLES, FOLDER, PROGRAMS, check_output, name_of
+from tests.support.mlir_tools import TO_LLVM, mlir_opt, mlir_runner
 
 XDSL_ONLY = r"stencil\.|printf\."
 NOT_MLIR_22 = "// Not MLIR 22"  # Starts the comment that says why mlir-opt cannot read a program.

@@ -35,10 +35,10 @@ NATIVE_ONLY = [
     "benchmark",  # Its page brings it: see tools/benchmark.py.
     "blame.py",
     "cli",
-    "core/files.py",
+    "runtime/files.py",
     "link.py",
     "server.py",
-    "runtime/local.py",
+    "calls/local.py",
     "runtime/local_device.py",
     "runtime/native.py",
     "runtime/resident.py",

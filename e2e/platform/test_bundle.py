@@ -6,7 +6,7 @@ from playwright.sync_api import Page
 
 import kernelpad
 from e2e.harness.tint import Tint
-from tests.test_limits import JUST_BELOW
+from tests.read.test_limits import JUST_BELOW
 from tools.imports import imported_names
 from tools.paths import PYTHON_SOURCE, STATIC
 from tools.python_bundle import NATIVE_ONLY, kernelpad_files

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from e2e.link_mutations import mutant_links
 from e2e.ui.playground import Playground, program
 from kernelpad.link import make_link
-from tests.test_text import SPLIT, printing
+from tests.read.test_text import SPLIT, printing
 
 MARKUP = "<img src=x onerror=alert(1)><b>"
 

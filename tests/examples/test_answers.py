@@ -4,8 +4,8 @@ import pytest
 from kernelpad.read.entries import ScalarParameter
 from tests.examples import kernels, simulations
 from tests.examples.running import EXAMPLES, call, defaults, parameters, program
-from tests.mlir_tools import mlir_opt
 from tests.programs import check_output
+from tests.support.mlir_tools import mlir_opt
 
 TOLERANCE = 1e-4  # Of an array's largest value.
 # The share of pixels that may differ: those on an edge, where rounding decides.

@@ -1,4 +1,4 @@
-// What the page and the compiler say to each other. `py/kernelpad/page.py` is the other side.
+// What the page and the compiler say to each other. `py/kernelpad/page/door.py` is the other side.
 // Lines and columns count from 1; columns count Unicode code points.
 
 import type { Traced } from "./threads/trace";
@@ -250,7 +250,7 @@ export interface Box {
 }
 
 /**
- * The methods of `kernelpad.page.Page`. Those below `operations` need NumPy and the device, and
+ * The methods of `kernelpad.page.door.Page`. Those below `operations` need NumPy and the device, and
  * run one at a time.
  */
 export interface Compiler {

@@ -12,13 +12,13 @@ from functools import lru_cache
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-from kernelpad import inspection
 from kernelpad.compiler import Compiled, compile_text
 from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError
 from kernelpad.ir.dialects.registry import all_op_names
 from kernelpad.ir.scalars import shortest
 from kernelpad.ir.types import FLOAT_BITS
 from kernelpad.ir.unit import Options
+from kernelpad.page import inspection
 from kernelpad.read.entries import Entry, Parameter, ScalarParameter, default_entry
 from kernelpad.read.parts import Part, parts_of
 from kernelpad.runtime.device import Device, DeviceError

@@ -1,4 +1,4 @@
-// One launch as the CPU reference saw it, thread by thread. `py/kernelpad/reference/` records it.
+// One launch as the CPU reference saw it, thread by thread. `py/kernelpad/check/reference/` records it.
 
 import type { Triple } from "../protocol";
 

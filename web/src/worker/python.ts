@@ -1,4 +1,4 @@
-// Calls `kernelpad.page.Page` in Pyodide.
+// Calls `kernelpad.page.door.Page` in Pyodide.
 
 import type { PyodideAPI } from "pyodide";
 import type { Compiler } from "../protocol";
