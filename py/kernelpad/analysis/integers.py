@@ -28,11 +28,6 @@ def is_number(value: SSAValue) -> bool:
     return INTEGER_BITS.get(name_of(value.type), 0) > 1
 
 
-def limits_of(value: SSAValue) -> Interval:
-    half = 1 << (32 if value.type == INDEX else INTEGER_BITS[name_of(value.type)]) - 1
-    return -half, half - 1
-
-
 def hull(intervals: Sequence[Interval]) -> Interval:
     return min(low for low, _ in intervals), max(high for _, high in intervals)
 
@@ -47,10 +42,14 @@ def _modulus(op: Operation) -> SSAValue | None:
 
 
 class Integers:
-    def __init__(self) -> None:
-        self.unknowns = Unknowns()
+    def __init__(self, unknowns: Unknowns, index_bits: int) -> None:
+        self.unknowns, self._index_bits = unknowns, index_bits
         self.values: dict[SSAValue, Polynomial] = {}
         self.wrapped: set[Operation] = set()  # Those whose true result may not fit.
+
+    def limits(self, value: SSAValue) -> Interval:
+        bits = self._index_bits if value.type == INDEX else INTEGER_BITS[name_of(value.type)]
+        return -(1 << bits - 1), (1 << bits - 1) - 1
 
     def read(self, value: Index) -> Polynomial:
         if isinstance(value, int):
@@ -61,14 +60,14 @@ class Integers:
         return self.values[value]
 
     def any(self, value: SSAValue) -> Polynomial:
-        return self.unknowns.add(*limits_of(value))
+        return self.unknowns.add(*self.limits(value))
 
     def between(self, low: int, high: int) -> Polynomial:
         return Polynomial.of(low) if low == high else self.unknowns.add(low, high)
 
     def evaluate(self, op: Operation, facts: Facts) -> None:
         result = op.results[0]
-        (least, most), found = limits_of(result), self._exactly(op, facts)
+        (least, most), found = self.limits(result), self._exactly(op, facts)
         self.wrapped.discard(op)
         if found is None:
             found = self.any(result)
@@ -122,7 +121,7 @@ class Integers:
 
     def _exactly(self, op: Operation, facts: Facts) -> Polynomial | None:
         """The result before it wraps."""
-        name, bits = op.name.partition(".")[2], limits_of(op.results[0])[1].bit_length() + 1
+        name, bits = op.name.partition(".")[2], self.limits(op.results[0])[1].bit_length() + 1
         if name == "select":
             sides = [self.given(facts, op.operands[0], holds) for holds in (True, False)]
             return self.one_of([*zip(map(self.read, op.operands[1:]), sides, strict=True)])

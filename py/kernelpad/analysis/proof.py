@@ -10,8 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.facts import Facts
 from kernelpad.analysis.integers import is_number
-from kernelpad.analysis.polynomial import Polynomial
-from kernelpad.analysis.ranges import Extent, Ranges, Sizes, Slice
+from kernelpad.analysis.ranges import Array, Given, Ranges, Slice
 from kernelpad.ir.builder import AnyOp, constant_of, find, producer, walk
 from kernelpad.ir.dialects.memref_atomics import UpdateOp
 from kernelpad.ir.types import INDEX, MAX_ELEMENTS, is_memref, layout_of, memref_type
@@ -53,13 +52,26 @@ class Proof(Generic[AnyOp]):
         self._part = Slice(function, wanted)
         self._verdicts: dict[Hashable, Verdict] = {}
 
-    def verdict(self, sizes: Sizes) -> Verdict:
-        pairs = zip(self._part.parameters, sizes.arguments, strict=True)
-        telling = [value for parameter, value in pairs if parameter in self._part.values]
-        if (key := (sizes.grid, sizes.block, *telling)) not in self._verdicts:
+    @property
+    def telling(self) -> list[int]:
+        """The positions of the arguments that the verdict may depend on."""
+        return [each.index for each in self._part.parameters if each in self._part.values]
+
+    def verdict(self, given: Given) -> Verdict:
+        numbers = [*given.grid, *given.block]
+        shapes: list[Hashable] = []
+        for value in (given.arguments[position] for position in self.telling):
+            if isinstance(value, Array):
+                numbers += [value.view.offset, *value.view.sizes, *value.view.strides, value.length]
+            elif value is not None:
+                numbers.append(value)
+            shapes.append(value.is_inside if isinstance(value, Array) else value and "known")
+        if not all(number.is_constant for number in numbers):
+            return self._judge(_Judge(Ranges(self._part, given)))
+        if (key := (*shapes, *(number.constant for number in numbers))) not in self._verdicts:
             if len(self._verdicts) == _MAX_REMEMBERED:
                 self._verdicts.clear()
-            self._verdicts[key] = self._judge(_Judge(Ranges(self._part, sizes)))
+            self._verdicts[key] = self._judge(_Judge(Ranges(self._part, given)))
         return self._verdicts[key]
 
     def _judge(self, judge: "_Judge") -> Verdict:
@@ -74,13 +86,12 @@ def is_safe(module: ModuleOp) -> bool:
     """True if its function can have no fault, given static views that lie in their allocations."""
     function = find(module, func.FuncOp)[0]
     arguments = [_extent_of(each) if is_memref(each) else None for each in function.body.block.args]
-    return not Proof(function).verdict(Sizes((), (), arguments)).checks
+    return not Proof(function).verdict(Given(arguments)).checks
 
 
-def _extent_of(array: SSAValue) -> Extent:
+def _extent_of(array: SSAValue) -> Array:
     offset, strides = layout_of(type := memref_type(array))
-    extent = Extent(offset or 0, type.get_shape(), tuple(stride or 0 for stride in strides), 0)
-    return extent._replace(length=extent.span[1] + 1)
+    return Array.of(array, offset or 0, type.get_shape(), [s or 0 for s in strides], MAX_ELEMENTS)
 
 
 def _divisor(op: Operation) -> SSAValue:
@@ -129,7 +140,7 @@ class _Judge:
             if not array.is_inside:
                 inside = facts.assuming(each for at, n in pairs for each in (at, n - at - 1))
                 position = array.view.position(point)
-                may_stray = not inside.shows_within(position, Polynomial.of(array.length))
+                may_stray = not inside.shows_within(position, array.length)
             if axes or may_stray:
                 is_wide = indices is not None and any(self._may_wrap(indices[at]) for at in axes)
                 yield Check(number, operand, axes, is_wide, may_stray)

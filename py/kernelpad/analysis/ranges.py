@@ -1,16 +1,16 @@
 """Follows a kernel's integers and views through its branches and loops, for one launch."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, cast
+from dataclasses import dataclass, field, replace
+from typing import cast
 
 from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 
-from kernelpad.analysis.facts import Facts, Interval
+from kernelpad.analysis.facts import Facts, Interval, Unknowns
 from kernelpad.analysis.flow import flows_of
-from kernelpad.analysis.integers import Case, Integers, hull, is_number, limits_of
+from kernelpad.analysis.integers import Case, Integers, hull, is_number
 from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.analysis.views import Memory, View, derive, reserved_of
 from kernelpad.ir.builder import terminator_of, walk
@@ -20,41 +20,52 @@ from kernelpad.ir.simplify import VIEWS, is_arithmetic
 from kernelpad.ir.types import MAX_ELEMENTS, dense_strides, is_memref, shape_of
 
 _MAX_GUESSING = 3  # Loops in a nest whose carried values are looked into.
+Amount = int | Polynomial
+Amounts = Sequence[Amount]
+
 _PLACING = ("memref.subview", "memref.reinterpret_cast")
-
-
-class Extent(NamedTuple):
-    """An array that a kernel is given, in the program's own terms: no row is padded."""
-
-    offset: int
-    sizes: tuple[int, ...]
-    strides: tuple[int, ...]
-    length: int  # The elements of its allocation.
-
-    @property
-    def span(self) -> Interval:
-        reaches = [(size - 1) * step for size, step in zip(self.sizes, self.strides, strict=True)]
-        first, last = (self.offset + sum(pick(0, each) for each in reaches) for pick in (min, max))
-        return first, last
-
-    @property
-    def is_inside(self) -> bool:
-        first, last = self.span
-        return 0 in self.sizes or (first >= 0 and last < self.length)
-
-
-@dataclass(frozen=True)
-class Sizes:
-    grid: tuple[int, ...]
-    block: tuple[int, ...]
-    arguments: Sequence[int | Extent | None]  # None where nothing is known, or it is a float.
 
 
 @dataclass(frozen=True)
 class Array:
+    """In the program's own terms: no row is padded."""
+
     view: View
-    length: int  # The elements of its allocation; 0 if that is not known.
+    length: Polynomial  # Its allocation has at least so many elements.
     is_inside: bool  # Whether each of its elements is sure to be one of those.
+
+    @staticmethod
+    def of(
+        value: SSAValue, offset: Amount, sizes: Amounts, strides: Amounts, length: Amount
+    ) -> "Array":
+        """One that is known to lie within its allocation."""
+        sizes, strides = ([*map(Polynomial.of, each)] for each in (sizes, strides))
+        view = View(Memory(value), Polynomial.of(offset), sizes, strides, value)
+        return Array(view, Polynomial.of(length), True)
+
+    def judged(self, facts: Facts) -> "Array":
+        """With `is_inside` as far as the facts show it."""
+        first = last = self.view.offset
+        for size, stride in zip(self.view.sizes, self.view.strides, strict=True):
+            if facts.shows(stride):
+                last += (size - 1) * stride
+            elif facts.shows(stride * -1):
+                first += (size - 1) * stride
+            else:
+                return replace(self, is_inside=False)
+        is_empty = any(not size.terms for size in self.view.sizes)
+        is_inside = is_empty or (facts.shows(first) and facts.shows(self.length - last - 1))
+        return replace(self, is_inside=is_inside)
+
+
+@dataclass(frozen=True)
+class Given:
+    """What is known where a function starts, in terms of the unknowns of `facts`."""
+
+    arguments: Sequence[Polynomial | Array | None]  # None where nothing is, or it is a float.
+    facts: Facts = field(default_factory=lambda: Facts(Unknowns()))
+    grid: Sequence[Polynomial] = ()
+    block: Sequence[Polynomial] = ()
 
 
 class Slice:
@@ -111,19 +122,28 @@ def _is_followed(op: Operation) -> bool:
 
 
 class Ranges:
-    def __init__(self, part: Slice, sizes: Sizes) -> None:
-        self.integers = Integers()
+    INDEX_BITS = 32
+
+    def __init__(self, part: Slice, given: Given) -> None:
+        self.integers = Integers(given.facts.unknowns, self.INDEX_BITS)
         self.arrays: dict[SSAValue, Array] = {}
         self.facts: dict[Block | None, Facts] = {}  # For each block that a thread may reach.
-        self._part, self._sizes = part, sizes
+        self._part, self._given, facts = part, given, given.facts
         self._ids: dict[tuple[str, int], Polynomial] = {}
         self._guessing = 0
-        for parameter, value in zip(part.parameters, sizes.arguments, strict=True):
-            if isinstance(value, Extent):
-                self._place(parameter, value)
-            elif value is not None:
-                self.integers.values[parameter] = Polynomial.of(value)
-        self._run(part.body, Facts(self.integers.unknowns))
+        for parameter, value in zip(part.parameters, given.arguments, strict=True):
+            if isinstance(value, Array):
+                view = replace(value.view, memory=Memory(parameter), root=parameter)
+                self.arrays[parameter] = replace(value, view=view)
+            elif value is not None:  # The runtime refuses an index that does not fit.
+                least, most = self.integers.limits(parameter)
+                low, high = facts.bounds(value)
+                if low < least or high > most:
+                    value = self.integers.between(
+                        *sorted(min(max(n, least), most) for n in (low, high))
+                    )
+                self.integers.values[parameter] = value
+        self._run(part.body, facts)
 
     def _run(self, region: Region, facts: Facts) -> Facts:
         if not facts.is_impossible:
@@ -161,12 +181,12 @@ class Ranges:
                 array = self.array(op.source)
                 numbers = (array.view.offset, *array.view.sizes, *array.view.strides)
                 integers.values.update(zip(op.results[1:], numbers, strict=True))
-                self._place(op.base_buffer, Extent(0, (), (), array.length))
+                base = Array.of(op.base_buffer, 0, (), (), array.length)
+                self.arrays[op.base_buffer] = base.judged(facts)
             case memref.AllocOp() | memref.AllocaOp():
                 shape = op.memref.type.get_shape()
-                self._place(
-                    op.memref, Extent(0, shape, dense_strides(shape), reserved_of(op.memref))
-                )
+                array = Array.of(op.memref, 0, shape, dense_strides(shape), reserved_of(op.memref))
+                self.arrays[op.memref] = array.judged(facts)
             case _ if op.name in VIEWS:
                 source = self.array(op.operands[0])
                 view = derive(op, source.view, integers.read)
@@ -186,10 +206,12 @@ class Ranges:
         """Of a chosen or carried one, what is true of all that it may be."""
         if value in self.arrays:
             return self.arrays[value]
-        origins = [self.arrays.get(origin) for origin in self._part.origins(value)]
+        return self._one_of(value, [self.arrays.get(each) for each in self._part.origins(value)])
+
+    def _one_of(self, value: SSAValue, origins: Sequence[Array | None]) -> Array:
         # A view that the kernel places may be an earlier turn's, of which nothing is known now.
         known = [each for each in origins if each and each.is_inside]
-        is_inside, shape = len(known) == len(origins), shape_of(value.type)
+        is_inside, shape = bool(known) and len(known) == len(origins), shape_of(value.type)
         views = [each.view for each in known] if is_inside else []
 
         def common(numbers: Sequence[Polynomial], least: int = -MAX_ELEMENTS) -> Polynomial:
@@ -202,26 +224,29 @@ class Ranges:
         ]
         strides = [common([view.strides[axis] for view in views]) for axis in range(len(shape))]
         view = View(Memory(value), common([view.offset for view in views]), sizes, strides, value)
-        return Array(view, min(each.length for each in known) if is_inside else 0, is_inside)
-
-    def _place(self, value: SSAValue, extent: Extent) -> None:
-        sizes, strides = ([*map(Polynomial.of, each)] for each in (extent.sizes, extent.strides))
-        view = View(Memory(value), Polynomial.of(extent.offset), sizes, strides, value)
-        self.arrays[value] = Array(view, extent.length, extent.is_inside)
+        lengths = [each.length.constant * each.length.is_constant for each in known]
+        return Array(view, Polynomial.of(min(lengths) if is_inside else 0), is_inside)
 
     def _id(self, name: str, axis: int) -> Polynomial:
+        blocks, threads = self._given.grid[axis], self._given.block[axis]
+        if name in ("gpu.block_dim", "gpu.grid_dim"):
+            size = threads if name == "gpu.block_dim" else blocks
+            if size.is_constant:
+                return size
         if (name, axis) not in self._ids:
-            blocks, threads = self._sizes.grid[axis], self._sizes.block[axis]
-            self._ids[name, axis] = self.integers.between(
-                *{
-                    "gpu.thread_id": (0, threads - 1),
-                    "gpu.block_id": (0, blocks - 1),
-                    "gpu.global_id": (0, blocks * threads - 1),
-                    "gpu.block_dim": (threads, threads),
-                    "gpu.grid_dim": (blocks, blocks),
-                }[name]
-            )
+            count = {"gpu.thread_id": threads, "gpu.block_id": blocks}.get(name, blocks * threads)
+            # The runtime refuses more threads along an axis than an index can count.
+            if name.endswith("_dim"):
+                count = threads if name == "gpu.block_dim" else blocks
+                found = self.integers.unknowns.add(1, self._most(count))
+                self.integers.unknowns.define_last(found - count, count - found)
+            elif not (found := self.integers.between(0, self._most(count) - 1)).is_constant:
+                self.integers.unknowns.define_last(*[count - found - 1] * (not count.is_constant))
+            self._ids[name, axis] = found
         return self._ids[name, axis]
+
+    def _most(self, count: Polynomial) -> int:
+        return max(1, min(self._given.facts.bounds(count)[1], MAX_ELEMENTS))
 
     def _numbers(self, values: Sequence[SSAValue]) -> list[int]:
         """The positions of those that are followed."""
@@ -246,7 +271,7 @@ class Ranges:
         lower, upper, step = map(integers.read, bounds)
         (first, _), (least, end), (shortest, longest) = map(facts.bounds, (lower, upper, step))
         integers.wrapped.discard(loop)
-        if end - 1 + longest > limits_of(counter)[1]:
+        if end - 1 + longest > self.integers.limits(counter)[1]:
             integers.wrapped.add(loop)
         if UNSIGNED in loop.attributes and min(first, least, shortest) < 0:
             integers.values[counter] = integers.any(counter)
@@ -298,14 +323,16 @@ class Ranges:
         self._guessing += bool(followed)
         for attempt in range(guesses + 1):
             if attempt == guesses:
-                ranges = {at: limits_of(carried[at]) for at in followed}
+                ranges = {at: self.integers.limits(carried[at]) for at in followed}
             for at, ends in ranges.items():
                 self.integers.values[carried[at]] = self.integers.between(*ends)
             end, following = turn(), terminator_of(last).operands
             if end.is_impossible or attempt == guesses:
                 break
             wider = {
-                at: _widened(old, self.bounds(following[at], end), limits_of(carried[at]), attempt)
+                at: _widened(
+                    old, self.bounds(following[at], end), self.integers.limits(carried[at]), attempt
+                )
                 for at, old in ranges.items()
             }
             if wider == ranges:

@@ -9,9 +9,11 @@ from typing import Any
 from xdsl.dialects import scf
 from xdsl.ir import BlockArgument
 
+from kernelpad.analysis.facts import Facts, Unknowns
 from kernelpad.analysis.integers import is_number
+from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.analysis.proof import Proof, Verdict
-from kernelpad.analysis.ranges import Extent, Sizes
+from kernelpad.analysis.ranges import Array, Given
 from kernelpad.compiler import Compiled, Specialized
 from kernelpad.ir.builder import find, walk
 from kernelpad.ir.diagnostics import line_of
@@ -160,25 +162,32 @@ class Site:
         original, block = self.facts.original, launch.block
         arguments = [*map(_known, self.function.parameters, launch.arguments)]
         if original is None:
-            return self.function, self.facts.proof.verdict(Sizes(launch.grid, block, arguments))
+            return self.function, self.facts.proof.verdict(_given(launch.grid, block, arguments))
         tile = Schedule.from_attribute(self.function.attributes[SCHEDULE]).tile
         grid = launch.grid if launch.is_pointwise else (*map(int.__mul__, launch.grid, tile),)
-        if (verdict := original.verdict(Sizes(grid, block, arguments))).checks:
+        if (verdict := original.verdict(_given(grid, block, arguments))).checks:
             launch.grid, launch.is_pointwise = grid, True
             return original.function, verdict
-        own = self.facts.proof.verdict(Sizes(launch.grid, block, arguments))
+        own = self.facts.proof.verdict(_given(launch.grid, block, arguments))
         return self.function, replace(own, wrap_indices=own.wrap_indices or verdict.wrap_indices)
 
 
-def extent_of(view: View) -> Extent:
-    return Extent(view.offset, view.sizes, view.strides, view.buffer.count)
+def _given(grid: Any, block: Any, arguments: Any) -> Given:
+    return Given(arguments, Facts(Unknowns()), *([*map(Polynomial.of, n)] for n in (grid, block)))
 
 
-def _known(parameter: BlockArgument, value: Any) -> int | Extent | None:
+def extent_of(view: View, value: Any = None) -> Array:
+    array = Array.of(value, view.offset, view.sizes, view.strides, view.buffer.count)
+    return array.judged(Facts(Unknowns()))
+
+
+def _known(parameter: BlockArgument, value: Any) -> Polynomial | Array | None:
     if isinstance(value, View):
-        return extent_of(value)
+        return extent_of(value, parameter)
     if parameter.first_use is None or not is_number(parameter):
         return None
     if parameter.type == INDEX:
-        return check_index(value, f"%{parameter.name_hint or f'arg{parameter.index}'}")
-    return fit(scalar_of(parameter))(value)
+        return Polynomial.of(
+            check_index(value, f"%{parameter.name_hint or f'arg{parameter.index}'}")
+        )
+    return Polynomial.of(fit(scalar_of(parameter))(value))
