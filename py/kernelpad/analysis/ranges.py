@@ -16,7 +16,8 @@ from kernelpad.analysis.views import Memory, View, derive, reserved_of
 from kernelpad.ir.builder import terminator_of, walk
 from kernelpad.ir.dialects import gpu
 from kernelpad.ir.dialects.scf import UNSIGNED
-from kernelpad.ir.simplify import VIEWS, is_arithmetic
+from kernelpad.ir.simplify import VIEWS
+from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import MAX_ELEMENTS, dense_strides, is_memref, shape_of
 
 _MAX_GUESSING = 3  # Loops in a nest whose carried values are looked into.

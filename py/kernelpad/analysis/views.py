@@ -7,13 +7,22 @@ from typing import cast
 
 from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
-from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, var_result_def
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    result_def,
+    traits_def,
+    var_result_def,
+)
+from xdsl.traits import NoMemoryEffect
 
 from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.ir.builder import RESERVED, SHARED, Index
 from kernelpad.ir.diagnostics import error
 from kernelpad.ir.dialects.memref import TransposeOp, groups_of, kept_axes, mixed, slice_of
 from kernelpad.ir.scalars import value_of
+from kernelpad.ir.traits import Placed
 from kernelpad.ir.types import (
     INDEX,
     dense_strides,
@@ -33,6 +42,7 @@ class AllocationOp(IRDLOperation):
     length = result_def(INDEX)
     offset = result_def(INDEX)
     strides = var_result_def(INDEX)
+    traits = traits_def(NoMemoryEffect(), Placed())
 
 
 @dataclass(eq=False)

@@ -17,8 +17,8 @@ from kernelpad.ir.builder import captured_by
 from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.dialects.gpu_launch import Launch
 from kernelpad.ir.launches import LANE_ARRAY
-from kernelpad.ir.simplify import is_arithmetic
 from kernelpad.ir.symbols import Function, callee_of
+from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import is_memref
 from kernelpad.legalize.layout import LayoutPlan
 from kernelpad.runtime.buffers import Array, View

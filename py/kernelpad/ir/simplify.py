@@ -23,6 +23,7 @@ from kernelpad.ir.builder import (
 )
 from kernelpad.ir.diagnostics import Fault
 from kernelpad.ir.scalars import evaluators, predicate_of
+from kernelpad.ir.traits import is_arithmetic, is_pure
 from kernelpad.ir.types import INDEX, scalar_of, shape_of
 
 # Gives values to stand for the op's results, having added any new ops before it; or None.
@@ -37,8 +38,6 @@ VIEWS = {
         *("reinterpret_cast", "collapse_shape", "expand_shape"),
     )
 }
-_LANE_MOVES = {f"vector.{name}" for name in ("broadcast", "from_elements", "extract", "shuffle")}
-_REPEATABLE = IDS | _LANE_MOVES | {"memref.dim", "memref.rank"}
 _HARMLESS = VIEWS | {
     *(
         "memref.load",
@@ -54,15 +53,6 @@ _HARMLESS = VIEWS | {
 _MECHANICAL_NAME = re.compile(
     r"(c|cst|const|f|i|cf|ci|csti|cstf|zero|one|two|true|false)([-_.\d]|[fi]\d|dot|index|neg)*"
 )
-
-
-def is_arithmetic(op: Operation) -> bool:
-    return op.name.startswith(("arith.", "math."))
-
-
-def is_pure(op: Operation) -> bool:
-    """True if the results depend on the operands alone."""
-    return is_arithmetic(op) or op.name in _REPEATABLE
 
 
 def meaningful_name(constant: SSAValue) -> str | None:
@@ -127,8 +117,10 @@ def _identity(op: Operation) -> Hashable:
         detail = repr(constant_of(result)), meaningful_name(result)
     elif op.name in ("arith.cmpi", "arith.cmpf"):
         detail = predicate_of(op)
-    else:  # Flags such as fastmath must not spread to an op that lacks them.
+    elif is_arithmetic(op):  # Flags such as fastmath must not spread to an op that lacks them.
         detail = tuple(op.properties.values())
+    else:
+        detail = tuple(op.properties.items()), op.result_types
     return op.name, tuple(op.operands), scalar_of(result), detail, *op.attributes
 
 

@@ -9,7 +9,8 @@ from xdsl.ir import Operation, SSAValue
 
 from kernelpad.ir.builder import Builder, constant_of, producer
 from kernelpad.ir.scalars import predicate_of
-from kernelpad.ir.simplify import is_arithmetic, simplify
+from kernelpad.ir.simplify import simplify
+from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import INDEX, scalar_of, shape_of
 from kernelpad.legalize.kernel import Kernel
 

@@ -4,10 +4,18 @@ from collections.abc import Callable, Sequence
 
 from xdsl.dialects.builtin import IndexType, MemRefType, i1, i32
 from xdsl.ir import SSAValue
-from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, var_operand_def
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
 
 from kernelpad.ir.builder import Builder, Index
 from kernelpad.ir.dialects.memref_atomics import GenericUpdateOp, UpdateOp
+from kernelpad.ir.traits import ElementAccess, Updates
 
 NATIVE = {
     **{"addi": "atomicAdd", "andi": "atomicAnd", "ori": "atomicOr", "xori": "atomicXor"},
@@ -26,6 +34,7 @@ class CompareExchangeOp(IRDLOperation):
     indices = var_operand_def(IndexType)
     found = result_def(i32)
     exchanged = result_def(i1)
+    traits = traits_def(Updates("memref"), ElementAccess())
     assembly_format = (
         "$expected `,` $value `,` $memref `[` $indices `]` attr-dict `:` type($memref)"
     )

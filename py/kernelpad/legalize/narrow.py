@@ -16,7 +16,7 @@ from kernelpad.ir.builder import Builder, constant_of, named, producer, replace,
 from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.scalars import fit
-from kernelpad.ir.simplify import is_arithmetic
+from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import FLOAT_BITS, INTEGER_BITS, element_of, name_of, scalar_of
 from kernelpad.legalize.kernel import Kernel
 

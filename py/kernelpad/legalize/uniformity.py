@@ -24,7 +24,7 @@ from kernelpad.ir.builder import (
     walk,
 )
 from kernelpad.ir.dialects import gpu
-from kernelpad.ir.simplify import is_pure
+from kernelpad.ir.traits import is_pure
 from kernelpad.ir.types import DEVICE_INTEGERS, element_of
 from kernelpad.legalize.atomic_words import ATOMICS
 from kernelpad.legalize.kernel import Kernel

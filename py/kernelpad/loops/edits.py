@@ -15,7 +15,8 @@ from kernelpad.ir.builder import (
     terminator_of,
     walk,
 )
-from kernelpad.ir.simplify import is_pure, simplify
+from kernelpad.ir.simplify import simplify
+from kernelpad.ir.traits import is_pure
 from kernelpad.ir.types import FLOAT_BITS, name_of
 from kernelpad.loops.effects import is_timeless
 from kernelpad.loops.shapes import carried_by, function_of

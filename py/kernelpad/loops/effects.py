@@ -7,8 +7,9 @@ from xdsl.dialects import func, memref
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.ir.builder import walk
-from kernelpad.ir.simplify import VIEWS, is_pure
+from kernelpad.ir.simplify import VIEWS
 from kernelpad.ir.symbols import callee_of
+from kernelpad.ir.traits import is_pure
 
 Touch = memref.LoadOp | memref.StoreOp
 ALLOCATIONS = ("memref.alloc", "memref.alloca")

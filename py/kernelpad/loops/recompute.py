@@ -9,7 +9,7 @@ from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from kernelpad.analysis.aliases import Aliases, allocation_of, root_of
 from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.ir.builder import Builder, body_of, constant_of, replace, walk
-from kernelpad.ir.simplify import is_arithmetic
+from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import INDEX
 from kernelpad.loops.dependence import Dependences
 from kernelpad.loops.edits import copy_ops, needed_for

@@ -25,9 +25,9 @@ from kernelpad.ir.builder import (
     walk,
 )
 from kernelpad.ir.scalars import predicate_of
-from kernelpad.ir.simplify import is_arithmetic
 from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.symbols import callee_of
+from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import DEVICE_INTEGERS, INDEX, INTEGER_BITS, scalar_of
 from kernelpad.ir.unit import Unit
 from kernelpad.loops.candidates import Candidates

@@ -10,7 +10,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from kernelpad.analysis.aliases import Aliases
 from kernelpad.ir.builder import Builder, constant_of, find, producer, walk
-from kernelpad.ir.simplify import is_arithmetic
+from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import INDEX
 from kernelpad.loops import EXACT
 from kernelpad.loops.dependence import Dependences

@@ -28,7 +28,8 @@ from kernelpad.ir.builder import (
 )
 from kernelpad.ir.diagnostics import diagnose, error
 from kernelpad.ir.dialects.gpu_launch import LaunchOp
-from kernelpad.ir.simplify import VIEWS, is_pure
+from kernelpad.ir.simplify import VIEWS
+from kernelpad.ir.traits import is_pure
 from kernelpad.ir.types import INDEX, is_memref, memref_type
 from kernelpad.ir.unit import Explanation, Unit
 from kernelpad.lower.gpu import thread_number

@@ -9,8 +9,9 @@ from xdsl.dialects.builtin import UnrankedMemRefType
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.ir.builder import constant_of, walk
-from kernelpad.ir.simplify import IDS, VIEWS, is_arithmetic
+from kernelpad.ir.simplify import IDS, VIEWS
 from kernelpad.ir.symbols import callee_of
+from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import DEVICE_INTEGERS, HOST_SCALARS, INDEX, scalar_of
 
 _MEMORY = "load store copy dim rank alloc alloca dealloc get_global extract_strided_metadata"

@@ -9,7 +9,14 @@ from typing import cast
 from xdsl.dialects import func, scf, stencil
 from xdsl.dialects.builtin import MemRefType, ModuleOp, UnrealizedConversionCastOp, i1
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, var_operand_def
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
 from xdsl.rewriter import Rewriter
 
 from kernelpad.ir.builder import (
@@ -26,6 +33,7 @@ from kernelpad.ir.builder import (
 from kernelpad.ir.diagnostics import error
 from kernelpad.ir.dialects.gpu_launch import LaunchOp
 from kernelpad.ir.passes import Pass
+from kernelpad.ir.traits import Reads, Writes
 from kernelpad.ir.types import element_of
 from kernelpad.ir.unit import on_module
 from kernelpad.lower.stencil_analysis import (
@@ -57,6 +65,7 @@ class SnapshotOp(IRDLOperation):
     spare = operand_def()
     writes = var_operand_def()
     result = result_def()
+    traits = traits_def(Reads("source"), Writes("spare"))
     assembly_format = (
         "$source `into` $spare `if_aliases` ` ` `(` $writes `:` type($writes) `)` attr-dict"
         " `:` type($source) `,` type($spare) `->` type($result)"

@@ -2,12 +2,20 @@
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr, UnitAttr, i1
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.irdl import IRDLOperation, irdl_op_definition, prop_def, var_operand_def, var_result_def
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    prop_def,
+    traits_def,
+    var_operand_def,
+    var_result_def,
+)
 
 from kernelpad.ir.builder import Builder, walk
 from kernelpad.ir.dialects import asynchronous, gpu
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.simplify import WRITTEN
+from kernelpad.ir.traits import WAITS
 from kernelpad.ir.unit import Unit, on_module
 from kernelpad.lower.asynchronous import GROUP
 
@@ -25,6 +33,7 @@ class OrderOp(IRDLOperation):
     event = prop_def(StringAttr)
     tokens = var_operand_def()
     token = var_result_def()
+    traits = traits_def(WAITS)
 
 
 def mark_order(module: ModuleOp) -> None:

@@ -14,8 +14,8 @@ from kernelpad.ir.dialects.gpu_launch import Launch
 from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.printf import format_values
 from kernelpad.ir.scalars import evaluators
-from kernelpad.ir.simplify import is_arithmetic
 from kernelpad.ir.symbols import Function, callee_of
+from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import INTEGER_BITS, scalar_of
 from kernelpad.lower.eligibility import KERNEL_ONLY
 from kernelpad.runtime.budget import is_counted

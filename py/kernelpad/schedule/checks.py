@@ -5,7 +5,7 @@ from xdsl.ir import Operation
 
 from kernelpad.ir.builder import walk
 from kernelpad.ir.diagnostics import Diagnostic, diagnose, error
-from kernelpad.ir.simplify import is_arithmetic
+from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import scalar_of
 from kernelpad.ir.unit import Unit
 from kernelpad.lower.eligibility import find_obstacle

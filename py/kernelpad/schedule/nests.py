@@ -21,8 +21,9 @@ from kernelpad.ir.builder import (
 )
 from kernelpad.ir.dialects import gpu_launch
 from kernelpad.ir.dialects.scf import ParallelOp
-from kernelpad.ir.simplify import VIEWS, is_pure
+from kernelpad.ir.simplify import VIEWS
 from kernelpad.ir.source_loops import location_of
+from kernelpad.ir.traits import is_pure
 from kernelpad.ir.types import INDEX
 from kernelpad.lower.eligibility import find_obstacle, is_device_value
 

@@ -11,7 +11,8 @@ from kernelpad.ir.dialects import gpu
 from kernelpad.ir.dialects.gpu_launch import FuncOp, LaunchFuncOp
 from kernelpad.ir.launches import launches_in, set_arguments
 from kernelpad.ir.passes import Pass
-from kernelpad.ir.simplify import is_arithmetic, remove_dead_code, simplify
+from kernelpad.ir.simplify import remove_dead_code, simplify
+from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import DEVICE_INTEGERS, FLOAT_BITS, HOST_SCALARS, INDEX, name_of, shape_of
 from kernelpad.ir.unit import Unit, on_module
 

@@ -25,7 +25,7 @@ from kernelpad.ir.dialects.shaped import (
 from kernelpad.ir.dialects.tensor.elements import BitcastOp, GenerateOp, SplatOp
 from kernelpad.ir.dialects.tensor.reshapes import ReshapeOp
 from kernelpad.ir.dialects.tensor.slices import ConcatOp, InsertSliceOp
-from kernelpad.ir.simplify import is_arithmetic
+from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import INDEX, shape_of
 from kernelpad.tensors.arrays import (
     add_assignment,

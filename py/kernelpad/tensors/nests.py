@@ -21,8 +21,9 @@ from kernelpad.ir.builder import (
     walk,
 )
 from kernelpad.ir.dialects.linalg.structured import GenericOp, IndexOp
-from kernelpad.ir.simplify import VIEWS, is_pure, remove_dead_code
+from kernelpad.ir.simplify import VIEWS, remove_dead_code
 from kernelpad.ir.symbols import callee_of
+from kernelpad.ir.traits import is_pure
 from kernelpad.ir.types import is_memref
 from kernelpad.ir.unit import Unit
 from kernelpad.loops import STRUCTURED

@@ -10,8 +10,8 @@ from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.dialects.gpu import AXES
 from kernelpad.ir.dialects.gpu_launch import LaunchFuncOp
 from kernelpad.ir.scalars import predicate_of, shortest
-from kernelpad.ir.simplify import is_arithmetic
 from kernelpad.ir.symbols import kernel_of
+from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import dense_strides, scalar_of, shape_of
 from kernelpad.legalize.handover import POOL_WORDS, heads_for_a_block
 from kernelpad.legalize.kernel import HANDOVER, Binding, Field, Kernel

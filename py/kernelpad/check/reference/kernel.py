@@ -30,8 +30,9 @@ from kernelpad.check.reference.values import Ref, Storage, spread
 from kernelpad.ir.builder import SHARED, captured_by, terminator_of, walk
 from kernelpad.ir.diagnostics import Fault
 from kernelpad.ir.dialects import gpu_launch
-from kernelpad.ir.simplify import VIEWS, is_arithmetic
+from kernelpad.ir.simplify import VIEWS
 from kernelpad.ir.symbols import resolve, symbol_name
+from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import in_workgroup_space, is_memref, scalar_of, shape_of
 
 MAX_THREADS = 1 << 32

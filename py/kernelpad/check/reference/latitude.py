@@ -13,7 +13,7 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.traits import IsTerminator
 
 from kernelpad.ir.builder import constant_of, producer, walk
-from kernelpad.ir.simplify import is_arithmetic
+from kernelpad.ir.traits import is_arithmetic
 
 SUMS = ("arith.addf", "arith.subf")
 _MOVES = ("arith.negf", "arith.select")

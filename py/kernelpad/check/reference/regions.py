@@ -16,7 +16,7 @@ from kernelpad.check.reference.values import Array, Lanes, Ref, Unwritten, merge
 from kernelpad.ir.builder import constant_of, terminator_of
 from kernelpad.ir.diagnostics import Fault, error
 from kernelpad.ir.scalars import Function
-from kernelpad.ir.simplify import is_arithmetic
+from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import scalar_of
 
 Getter = Callable[[Frame], list[Any]]

@@ -1,13 +1,22 @@
 """The arith ops, with those ops, flags and shaped types of MLIR 22 that xDSL lacks."""
 
+import math
 from typing import Any, Self
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, i32, i64
 from xdsl.ir import Attribute, Operation
-from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, opt_prop_def, result_def
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    opt_prop_def,
+    result_def,
+    traits_def,
+)
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.traits import NoMemoryEffect, Pure
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.builtin import SplatAttr, booleans_like, elementwise
@@ -19,11 +28,13 @@ from kernelpad.ir.dialects.syntax import (
     show,
 )
 from kernelpad.ir.scalars import PREDICATES, ROUNDING_MODES
+from kernelpad.ir.traits import Combiner, Divides, declare
 
 
 @irdl_op_definition
 class RemfOp(arith.FloatingPointLikeBinaryOperation):
     name = "arith.remf"
+    traits = traits_def(Pure())
 
 
 @irdl_op_definition
@@ -31,6 +42,7 @@ class IndexCastUIOp(IRDLOperation):
     name = "arith.index_castui"
     input = operand_def(IntegerType | IndexType)
     result = result_def(IntegerType | IndexType)
+    traits = traits_def(Pure())
     assembly_format = "$input attr-dict `:` type($input) `to` type($result)"
 
     def verify_(self) -> None:
@@ -45,6 +57,7 @@ class TruncFOp(IRDLOperation):
     result = result_def(arith.floatingPointLike)
     roundingmode = opt_prop_def(IntegerAttr)
     fastmath = opt_prop_def(arith.FastMathFlagsAttr)
+    traits = traits_def(Pure())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -173,3 +186,27 @@ OPS: list[type[Operation]] = [
 ]
 
 ATTRIBUTES = list(arith.Arith.attributes)
+
+_NAMED = {op.name.removeprefix("arith."): op for op in OPS}
+_COMBINERS = {
+    "addf": Combiner("sum", -0.0, rounds=True),
+    "addi": Combiner("sum", 0),
+    "mulf": Combiner("product", 1.0, rounds=True),
+    "muli": Combiner("product", 1),
+    "maximumf": Combiner("maximum", -math.inf),
+    "maxnumf": Combiner("maximum", math.nan),
+    "maxsi": Combiner("maximum", lambda bits: -(1 << bits - 1)),
+    "maxui": Combiner("maximum", 0),
+    "minimumf": Combiner("minimum", math.inf),
+    "minnumf": Combiner("minimum", math.nan),
+    "minsi": Combiner("minimum", lambda bits: (1 << bits - 1) - 1),
+    "minui": Combiner("minimum", -1),
+    "andi": Combiner("bitwise and", -1),
+    "ori": Combiner("bitwise or", 0),
+    "xori": Combiner("exclusive or", 0),
+}
+for _name, _combiner in _COMBINERS.items():
+    declare([_NAMED[_name]], _combiner)
+_DIVISIONS = "divsi", "divui", "ceildivsi", "ceildivui", "floordivsi", "remsi", "remui"
+declare(map(_NAMED.__getitem__, _DIVISIONS), NoMemoryEffect(), Divides())
+declare([_NAMED["extsi"]], Pure())

@@ -6,8 +6,10 @@ from xdsl.dialects.builtin import FloatAttr, IntegerAttr, ModuleOp, TensorType, 
 from xdsl.ir import Attribute, Block, BuiltinAttribute, Operation, ParametrizedAttribute
 from xdsl.irdl import irdl_attr_definition
 from xdsl.printer import Printer
+from xdsl.traits import NoMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
+from kernelpad.ir.traits import declare
 from kernelpad.ir.types import element_of
 
 
@@ -56,3 +58,4 @@ def elementwise(kind: type[Operation], **members: Any) -> type[Operation]:
 
 
 OPS: list[type[Operation]] = [ModuleOp]
+declare(OPS, NoMemoryEffect())

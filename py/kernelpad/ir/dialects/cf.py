@@ -7,8 +7,10 @@ from xdsl.dialects.builtin import i1
 from xdsl.dialects.cf import AssertOp, BranchOp, SwitchOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.parser import Parser
+from xdsl.traits import NoMemoryEffect
 
 from kernelpad.ir.dialects.syntax import parse_typed_operands
+from kernelpad.ir.traits import ASSERTS, declare
 
 
 class ConditionalBranchOp(cf.ConditionalBranchOp):
@@ -35,3 +37,5 @@ def _parse_target(parser: Parser) -> tuple[Block, list[SSAValue]]:
 
 
 OPS: list[type[Operation]] = [AssertOp, BranchOp, ConditionalBranchOp, SwitchOp]
+declare([AssertOp], ASSERTS)
+declare([BranchOp, cf.ConditionalBranchOp], NoMemoryEffect())

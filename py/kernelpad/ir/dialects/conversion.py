@@ -6,6 +6,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.memref import agree
+from kernelpad.ir.traits import SharesMemory, declare
 from kernelpad.ir.types import element_of, shape_of
 
 
@@ -31,3 +32,4 @@ class ConversionCastOp(UnrealizedConversionCastOp):
 
 
 OPS: list[type[Operation]] = [ConversionCastOp]
+declare(OPS, SharesMemory())

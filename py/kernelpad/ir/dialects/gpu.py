@@ -23,14 +23,17 @@ from xdsl.irdl import (
     opt_result_def,
     prop_def,
     result_def,
+    traits_def,
     var_operand_def,
 )
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
+from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.memref import check_compatible
 from kernelpad.ir.dialects.syntax import define_ops, parse_names, parse_operands, show
+from kernelpad.ir.traits import WAITS, Allocates, Frees, Ordered, Reads, Updates, Writes
 from kernelpad.ir.types import INDEX, element_of, shape_of
 
 AXES = ("x", "y", "z")
@@ -74,6 +77,7 @@ class IdOp(IRDLOperation):
 
     dimension = prop_def(DimensionAttr)
     result = result_def(IndexType)
+    traits = traits_def(Pure())
 
     @property
     def axis(self) -> int:
@@ -95,6 +99,7 @@ class IdOp(IRDLOperation):
 @irdl_op_definition
 class BarrierOp(IRDLOperation):
     name = "gpu.barrier"
+    traits = traits_def(WAITS)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -135,6 +140,7 @@ class AsyncOp(IRDLOperation):
 class WaitOp(AsyncOp):
     name = "gpu.wait"
     dependencies = var_operand_def(TokenType)
+    traits = traits_def(WAITS)
 
 
 @irdl_op_definition
@@ -142,6 +148,7 @@ class DeallocOp(AsyncOp):
     name = "gpu.dealloc"
     dependencies = var_operand_def(TokenType)
     memref = operand_def(MemRefType)
+    traits = traits_def(Frees("memref"))
 
 
 @irdl_op_definition
@@ -150,6 +157,7 @@ class MemcpyOp(AsyncOp):
     dependencies = var_operand_def(TokenType)
     target = operand_def(MemRefType)
     source = operand_def(MemRefType)
+    traits = traits_def(Reads("source"), Writes("target"))
 
     def verify_(self) -> None:
         check_compatible(self.source.type, self.target.type)
@@ -161,6 +169,7 @@ class MemsetOp(AsyncOp):
     dependencies = var_operand_def(TokenType)
     target = operand_def(MemRefType)
     value = operand_def()
+    traits = traits_def(Writes("target"))
 
     def verify_(self) -> None:
         if element_of(self.target.type) != self.value.type:
@@ -177,6 +186,7 @@ class AllocOp(IRDLOperation):
     memref = result_def(MemRefType)
     token = opt_result_def(TokenType)
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
+    traits = traits_def(Allocates("memref"))
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -204,6 +214,7 @@ class AllocOp(IRDLOperation):
 
 class _Registration(IRDLOperation):
     memref = operand_def()
+    traits = traits_def(Updates("memref"))
     assembly_format = "$memref attr-dict `:` type($memref)"
 
 
@@ -211,12 +222,14 @@ class _Registration(IRDLOperation):
 class SetDefaultDeviceOp(IRDLOperation):
     name = "gpu.set_default_device"
     device = operand_def(i32)
+    traits = traits_def(Ordered("chooses a device"))
     assembly_format = "attr-dict $device"
 
 
+ID_OPS = define_ops(IdOp, "gpu", "thread_id", "block_id", "global_id", "block_dim", "grid_dim")
 ATTRIBUTES = [TokenType, DimensionAttr]
 OPS: list[type[Operation]] = [
-    *define_ops(IdOp, "gpu", "thread_id", "block_id", "global_id", "block_dim", "grid_dim"),
+    *ID_OPS,
     *define_ops(_Registration, "gpu", "host_register", "host_unregister"),
     AllocOp,
     BarrierOp,

@@ -39,6 +39,7 @@ from xdsl.traits import (
     HasParent,
     IsolatedFromAbove,
     IsTerminator,
+    NoMemoryEffect,
     NoTerminator,
     SymbolOpInterface,
     SymbolTable,
@@ -47,6 +48,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.gpu import TokenType, parse_async, show_async
 from kernelpad.ir.dialects.syntax import parse_result_types, parse_typed_operand, show, show_typed
+from kernelpad.ir.traits import LAUNCHES
 from kernelpad.ir.types import INDEX
 
 KERNEL = "gpu.kernel"
@@ -61,7 +63,9 @@ class ModuleOp(IRDLOperation):
     name = "gpu.module"
     sym_name = prop_def(StringAttr)
     body = region_def("single_block")
-    traits = traits_def(IsolatedFromAbove(), NoTerminator(), SymbolOpInterface(), SymbolTable())
+    traits = traits_def(
+        IsolatedFromAbove(), NoTerminator(), SymbolOpInterface(), SymbolTable(), NoMemoryEffect()
+    )
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -126,7 +130,9 @@ class FuncOp(KernelBody):
     sym_name = prop_def(StringAttr)
     function_type = prop_def(FunctionType)
     arg_attrs = opt_prop_def(ArrayAttr[DictionaryAttr])
-    traits = traits_def(IsolatedFromAbove(), SymbolOpInterface(), HasParent(ModuleOp))
+    traits = traits_def(
+        IsolatedFromAbove(), SymbolOpInterface(), HasParent(ModuleOp), NoMemoryEffect()
+    )
 
     @property
     def parameters(self) -> Sequence[BlockArgument]:
@@ -200,6 +206,7 @@ class Launch(IRDLOperation):
     cluster_z = opt_operand_def(_SIZE)
     shared_bytes = opt_operand_def(i32)
     token = opt_result_def(TokenType)
+    traits = traits_def(LAUNCHES)
 
     @property
     def grid(self) -> list[SSAValue]:
@@ -354,14 +361,14 @@ class LaunchFuncOp(Launch, _KernelArguments):
 class ReturnOp(IRDLOperation):
     name = "gpu.return"
     values = var_operand_def()
-    traits = traits_def(IsTerminator(), HasParent(FuncOp))
+    traits = traits_def(IsTerminator(), HasParent(FuncOp), NoMemoryEffect())
     assembly_format = "attr-dict ($values^ `:` type($values))?"
 
 
 @irdl_op_definition
 class TerminatorOp(IRDLOperation):
     name = "gpu.terminator"
-    traits = traits_def(IsTerminator(), HasParent(LaunchOp))
+    traits = traits_def(IsTerminator(), HasParent(LaunchOp), NoMemoryEffect())
     assembly_format = "attr-dict"
 
 

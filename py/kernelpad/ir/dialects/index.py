@@ -12,11 +12,14 @@ from xdsl.irdl import (
     operand_def,
     prop_def,
     result_def,
+    traits_def,
 )
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
+from xdsl.traits import NoMemoryEffect, Pure
 
 from kernelpad.ir.dialects.syntax import define_ops, parse_operands, show
+from kernelpad.ir.traits import Divides, declare
 from kernelpad.ir.types import INDEX
 
 BINARY_TWINS = {
@@ -52,6 +55,7 @@ class _Binary(IRDLOperation):
 class _Cast(IRDLOperation):
     input = operand_def(IntegerType | IndexType)
     result = result_def(IntegerType | IndexType)
+    traits = traits_def(Pure())
     assembly_format = "$input attr-dict `:` type($input) `to` type($result)"
 
 
@@ -60,6 +64,7 @@ class ConstantOp(IRDLOperation):
     name = "index.constant"
     value = prop_def(IntegerAttr[IndexType])
     result = result_def(IndexType)
+    traits = traits_def(Pure())
     assembly_format = "attr-dict $value"
 
 
@@ -68,6 +73,7 @@ class BoolConstantOp(IRDLOperation):
     name = "index.bool.constant"
     value = prop_def(BoolAttr)
     result = result_def(i1)
+    traits = traits_def(Pure())
     assembly_format = "attr-dict $value"
 
 
@@ -75,6 +81,7 @@ class BoolConstantOp(IRDLOperation):
 class SizeOfOp(IRDLOperation):
     name = "index.sizeof"
     result = result_def(IndexType)
+    traits = traits_def(Pure())
     assembly_format = "attr-dict"
 
 
@@ -85,6 +92,7 @@ class CmpOp(IRDLOperation):
     lhs = operand_def(IndexType)
     rhs = operand_def(IndexType)
     result = result_def(i1)
+    traits = traits_def(Pure())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -99,12 +107,14 @@ class CmpOp(IRDLOperation):
         show(printer, f" {self.pred.data}(", self.operands, ")")
 
 
+_DIVISIONS = [name for name in BINARY_TWINS if "div" in name or "rem" in name]
 ATTRIBUTES = [PredicateAttr]
 OPS: list[type[Operation]] = [
     ConstantOp,
     BoolConstantOp,
     SizeOfOp,
     CmpOp,
-    *define_ops(_Binary, "index", *BINARY_TWINS),
+    *declare(define_ops(_Binary, "index", *_DIVISIONS), NoMemoryEffect(), Divides()),
+    *declare(define_ops(_Binary, "index", *sorted({*BINARY_TWINS} - {*_DIVISIONS})), Pure()),
     *define_ops(_Cast, "index", "casts", "castu"),
 ]

@@ -13,11 +13,14 @@ from xdsl.irdl import (
     operand_def,
     prop_def,
     result_def,
+    traits_def,
 )
 from xdsl.parser import Parser
+from xdsl.traits import NoMemoryEffect, Pure
 
 from kernelpad.ir.dialects.builtin import booleans_like, elementwise
 from kernelpad.ir.dialects.syntax import define_ops, parse_flags
+from kernelpad.ir.traits import Raises, declare
 
 _TAIL = "(`fastmath` `` $fastmath^)? attr-dict `:` type($operand)"
 
@@ -26,6 +29,7 @@ class _FloatOp(IRDLOperation):
     T: ClassVar = VarConstraint("T", math.floatingPointLike)
     operand = operand_def(T)
     fastmath = prop_def(FastMathFlagsAttr, default_value=FastMathFlagsAttr("none"))
+    traits = traits_def(Pure())
     assembly_format = f"$operand {_TAIL}"
 
 
@@ -76,3 +80,4 @@ OPS: list[type[Operation]] = [
         for op in define_ops(_Classification, "math", "isnan", "isinf", "isfinite", "isnormal")
     ),
 ]
+declare([math.IPowIOp], NoMemoryEffect(), Raises())

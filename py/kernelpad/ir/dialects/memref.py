@@ -34,12 +34,23 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import SymbolOpInterface
+from xdsl.traits import NoMemoryEffect, Pure, SymbolOpInterface
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.builtin import SplatAttr
 from kernelpad.ir.dialects.resources import parse_resource
 from kernelpad.ir.dialects.syntax import parse_conversion, parse_names, parse_operands, show
+from kernelpad.ir.traits import (
+    Allocates,
+    ElementAccess,
+    Frees,
+    Placed,
+    Reads,
+    SharesMemory,
+    View,
+    Writes,
+    declare,
+)
 from kernelpad.ir.types import INDEX, element_of, layout_of, memref_type, shape_of
 
 Dynamic = TypeVar("Dynamic")
@@ -113,6 +124,7 @@ class CastOp(_Conversion, IRDLOperation):
     name = "memref.cast"
     source = operand_def(MemRefType | UnrankedMemRefType)
     result = result_def(MemRefType | UnrankedMemRefType)
+    traits = traits_def(NoMemoryEffect(), View())
 
 
 @irdl_op_definition
@@ -120,6 +132,7 @@ class MemorySpaceCastOp(_Conversion, IRDLOperation):
     name = "memref.memory_space_cast"
     source = operand_def(MemRefType | UnrankedMemRefType)
     result = result_def(MemRefType | UnrankedMemRefType)
+    traits = traits_def(NoMemoryEffect(), View())
 
 
 @irdl_op_definition
@@ -127,6 +140,7 @@ class CopyOp(IRDLOperation):
     name = "memref.copy"
     source = operand_def(MemRefType | UnrankedMemRefType)
     target = operand_def(MemRefType | UnrankedMemRefType)
+    traits = traits_def(Reads("source"), Writes("target"))
     assembly_format = "$source `,` $target attr-dict `:` type($source) `to` type($target)"
 
     def verify_(self) -> None:
@@ -138,6 +152,7 @@ class RankOp(IRDLOperation):
     name = "memref.rank"
     source = operand_def(MemRefType | UnrankedMemRefType)
     result = result_def(IndexType)
+    traits = traits_def(Pure())
     assembly_format = "$source attr-dict `:` type($source)"
 
 
@@ -147,6 +162,7 @@ class TransposeOp(IRDLOperation):
     source = operand_def(MemRefType)
     permutation = prop_def(AffineMapAttr)
     result = result_def(MemRefType)
+    traits = traits_def(NoMemoryEffect(), View())
 
     @property
     def axes(self) -> list[int]:
@@ -187,7 +203,7 @@ class GlobalOp(IRDLOperation):
     type = prop_def(MemRefType)
     initial_value = opt_prop_def(UnitAttr | DenseIntOrFPElementsAttr | SplatAttr)
     constant = opt_prop_def(UnitAttr)
-    traits = traits_def(SymbolOpInterface())
+    traits = traits_def(SymbolOpInterface(), NoMemoryEffect())
 
     @classmethod
     def create(cls, **parts: Any) -> Self:  # pyright: ignore[reportIncompatibleMethodOverride]
@@ -246,6 +262,7 @@ class DistinctObjectsOp(IRDLOperation):
     name = "memref.distinct_objects"
     arrays = var_operand_def(MemRefType)
     same = var_result_def(MemRefType)
+    traits = traits_def(NoMemoryEffect(), SharesMemory(None))
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -373,3 +390,12 @@ OPS: list[type[Operation]] = [
     SubviewOp,
     TransposeOp,
 ]
+declare([memref.LoadOp], Reads("memref"), ElementAccess())
+declare([memref.StoreOp], Writes("memref"), ElementAccess())
+declare([memref.AllocOp, memref.AllocaOp], Allocates("memref"))
+declare([memref.DeallocOp], Frees("memref"))
+declare([memref.SubviewOp, memref.ReinterpretCastOp], View())
+declare([memref.CollapseShapeOp, memref.ExpandShapeOp], View())
+declare([memref.AssumeAlignmentOp, memref.ExtractStridedMetaDataOp], SharesMemory())
+declare([memref.GetGlobalOp], Pure(), Placed())
+declare([memref.AllocaScopeReturnOp], NoMemoryEffect())

@@ -16,10 +16,11 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
-from xdsl.traits import IsTerminator
+from xdsl.traits import IsTerminator, NoMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.syntax import show
+from kernelpad.ir.traits import ElementAccess, Updates
 from kernelpad.ir.types import FLOAT_BITS, INDEX, element_of, memref_type, scalar_of
 
 # In the order of MLIR 22's numbers for them.
@@ -32,6 +33,8 @@ _OLD_KINDS = {"maxf": "maximumf", "minf": "minimumf"}
 
 class AtomicOp(IRDLOperation):
     """Subclasses define `memref`, `indices` and `result`."""
+
+    traits = traits_def(Updates("memref"), ElementAccess())
 
     def verify_(self) -> None:
         op = cast("UpdateOp | GenericUpdateOp", self)
@@ -159,7 +162,7 @@ class GenericUpdateOp(AtomicOp):
 class YieldOp(IRDLOperation):
     name = "memref.atomic_yield"
     value = operand_def()
-    traits = traits_def(IsTerminator())
+    traits = traits_def(IsTerminator(), NoMemoryEffect())
     assembly_format = "$value attr-dict `:` type($value)"
 
 

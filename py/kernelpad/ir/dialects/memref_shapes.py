@@ -21,13 +21,16 @@ from xdsl.irdl import (
     operand_def,
     opt_operand_def,
     result_def,
+    traits_def,
     var_operand_def,
 )
 from xdsl.parser import Parser
+from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.memref import groups_of
 from kernelpad.ir.dialects.registry import op_named
+from kernelpad.ir.traits import Allocates, Frees, Placed, Reads, SharesMemory, TakesAxis, declare
 from kernelpad.ir.types import INDEX, INTEGER_BITS, element_of, memref_type, scalar_of, shape_of
 from kernelpad.read.scopes import ScopeParser
 
@@ -89,6 +92,7 @@ class ReshapeOp(IRDLOperation):
     source = operand_def(MemRefType | UnrankedMemRefType)
     shape = operand_def(MemRefType)
     result = result_def(MemRefType | UnrankedMemRefType)
+    traits = traits_def(Reads("shape"), SharesMemory())
     assembly_format = "$source `(` $shape `)` attr-dict `:` functional-type(operands, results)"
 
     def verify_(self) -> None:
@@ -106,6 +110,7 @@ class ReallocOp(IRDLOperation):
     source = operand_def(MemRefType)
     size = opt_operand_def(IndexType)
     result = result_def(MemRefType)
+    traits = traits_def(Reads("source"), Frees("source"), Allocates("result"))
     assembly_format = "$source (`(` $size^ `)`)? attr-dict `:` type($source) `to` type($result)"
 
     def verify_(self) -> None:
@@ -129,6 +134,7 @@ class PrefetchOp(IRDLOperation):
     name = "memref.prefetch"
     memref = operand_def(MemRefType)
     indices = var_operand_def(IndexType)
+    traits = traits_def(Reads("memref"))
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -149,7 +155,9 @@ class AddressOp(IRDLOperation):
     name = "memref.extract_aligned_pointer_as_index"
     source = operand_def(MemRefType | UnrankedMemRefType)
     result = result_def(IndexType)
+    traits = traits_def(Pure(), Placed())
     assembly_format = "$source `:` type($source) `->` type($result) attr-dict"
 
 
 OPS: list[type[Operation]] = [AddressOp, DimOp, ExpandShapeOp, PrefetchOp, ReallocOp, ReshapeOp]
+declare([memref.DimOp], TakesAxis())

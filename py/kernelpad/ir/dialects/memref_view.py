@@ -2,9 +2,18 @@
 
 from xdsl.dialects.builtin import IndexType, MemRefType, NoneAttr, i8
 from xdsl.ir import Operation
-from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, var_operand_def
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.traits import NoMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
+from kernelpad.ir.traits import SharesMemory
 from kernelpad.ir.types import memref_type, shape_of
 
 
@@ -15,6 +24,7 @@ class ViewOp(IRDLOperation):
     shift = operand_def(IndexType)
     sizes = var_operand_def(IndexType)
     result = result_def(MemRefType)
+    traits = traits_def(NoMemoryEffect(), SharesMemory())
     assembly_format = (
         "$source `[` $shift `]` `` `[` $sizes `]` attr-dict `:` type($source) `to` type($result)"
     )

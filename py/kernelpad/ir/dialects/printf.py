@@ -2,4 +2,6 @@
 
 from xdsl.dialects.printf import Printf
 
-OPS = list(Printf.operations)
+from kernelpad.ir.traits import PRINTS, declare
+
+OPS = declare(Printf.operations, PRINTS)

@@ -9,9 +9,11 @@ from xdsl.dialects.utils import parse_assignment
 from xdsl.ir import Attribute, Operation, Region
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.traits import RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.syntax import parse_operands, parse_result_types, show, terminate
+from kernelpad.ir.traits import declare
 from kernelpad.ir.types import INDEX
 
 UNSIGNED = "unsignedCmp"
@@ -199,3 +201,4 @@ OPS: list[type[Operation]] = [
     ParallelOp,
     ReduceOp,
 ]
+declare([scf.ExecuteRegionOp], RecursiveMemoryEffect())

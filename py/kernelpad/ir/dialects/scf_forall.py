@@ -17,7 +17,7 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import IsTerminator, NoTerminator
+from xdsl.traits import IsTerminator, NoTerminator, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.memref import mixed
@@ -31,7 +31,7 @@ _BOUNDS = ("staticLowerBound", "staticUpperBound", "staticStep")
 class InParallelOp(IRDLOperation):
     name = "scf.forall.in_parallel"
     body = region_def()
-    traits = traits_def(IsTerminator(), NoTerminator())
+    traits = traits_def(IsTerminator(), NoTerminator(), RecursiveMemoryEffect())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -68,6 +68,7 @@ class ForallOp(IRDLOperation):
     finals = var_result_def(TensorType)
     body = region_def("single_block")
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
+    traits = traits_def(RecursiveMemoryEffect())
 
     @property
     def bounds(self) -> list[list[int | SSAValue]]:

@@ -14,12 +14,15 @@ from xdsl.irdl import (
     opt_prop_def,
     prop_def,
     result_def,
+    traits_def,
     var_operand_def,
 )
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
+from xdsl.traits import Pure
 
 from kernelpad.ir.dialects.syntax import show
+from kernelpad.ir.traits import EXCHANGES, PRINTS, ElementAccess, Reads, Writes
 from kernelpad.ir.types import LANES
 
 PUNCTUATION = {"no_punctuation": "", "newline": "\n", "comma": ", ", "open": "( ", "close": " )"}
@@ -46,6 +49,7 @@ class PrintOp(IRDLOperation):
     source = opt_operand_def()
     punctuation = prop_def(PunctuationAttr, default_value=PunctuationAttr("newline"))
     text = opt_prop_def(StringAttr, prop_name="stringLiteral")
+    traits = traits_def(PRINTS)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -78,6 +82,7 @@ class LoadOp(IRDLOperation):
     memref = operand_def()
     indices = var_operand_def(IndexType)
     result = result_def(VectorType)
+    traits = traits_def(Reads("memref"), ElementAccess(is_vector=True))
     assembly_format = "$memref `[` $indices `]` attr-dict `:` type($memref) `,` type($result)"
 
 
@@ -87,6 +92,7 @@ class StoreOp(IRDLOperation):
     value = operand_def(VectorType)
     memref = operand_def()
     indices = var_operand_def(IndexType)
+    traits = traits_def(Writes("memref"), ElementAccess(is_vector=True))
     assembly_format = (
         "$value `,` $memref `[` $indices `]` attr-dict `:` type($memref) `,` type($value)"
     )
@@ -97,6 +103,7 @@ class BroadcastOp(IRDLOperation):
     name = "vector.broadcast"
     source = operand_def()
     result = result_def(VectorType)
+    traits = traits_def(Pure())
     assembly_format = "$source attr-dict `:` type($source) `to` type($result)"
 
 
@@ -105,6 +112,7 @@ class FromElementsOp(IRDLOperation):
     name = "vector.from_elements"
     elements = var_operand_def()
     result = result_def(VectorType)
+    traits = traits_def(Pure())
 
     def print(self, printer: Printer) -> None:
         show(printer, " ", self.elements, " : ", self.result.type)
@@ -116,6 +124,7 @@ class ExtractOp(IRDLOperation):
     source = operand_def(VectorType)
     lane = operand_def(IndexType)
     result = result_def()
+    traits = traits_def(Pure())
     assembly_format = "$source `[` $lane `]` attr-dict `:` type($result) `from` type($source)"
 
 
@@ -128,6 +137,7 @@ class ShuffleOp(IRDLOperation):
     high = operand_def(VectorType)
     start = prop_def(IntegerAttr)
     result = result_def(VectorType)
+    traits = traits_def(Pure())
 
     def print(self, printer: Printer) -> None:
         lanes = [self.start.value.data + lane for lane in range(LANES)]
@@ -143,6 +153,7 @@ class SubgroupReadOp(IRDLOperation):
     distance = prop_def(IntegerAttr)
     span = prop_def(IntegerAttr)  # It is meant to stay within aligned runs of this many threads.
     result = result_def()
+    traits = traits_def(EXCHANGES)
     assembly_format = (
         "$value `at` $distance `within` $span attr-dict `,` type($value) `to` type($result)"
     )

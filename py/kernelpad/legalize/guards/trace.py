@@ -10,7 +10,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from kernelpad.ir.builder import SHARED, constant_of, producer, walk
 from kernelpad.ir.dialects.vector import ShuffleOp
-from kernelpad.ir.simplify import is_arithmetic
+from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import LANES, is_vector, memref_type, scalar_of
 from kernelpad.legalize.guards import forms
 from kernelpad.legalize.guards.forms import Form, Names, Rank

@@ -19,8 +19,8 @@ from kernelpad.ir.dialects.vector_syntax import FORMS, Parts
 from kernelpad.ir.dialects.vector_typing import lanes_of
 from kernelpad.ir.printf import check_format
 from kernelpad.ir.scalars import value_of
-from kernelpad.ir.simplify import is_arithmetic
 from kernelpad.ir.symbols import Function
+from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import element_of, is_vector, scalar_of
 from kernelpad.ir.unit import Unit
 from kernelpad.lower.structure import defined_by

@@ -13,7 +13,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 
 from kernelpad.ir.builder import body_of, captured_by, is_outside, producer, terminator_of, walk
 from kernelpad.ir.dialects.scf import UNSIGNED
-from kernelpad.ir.simplify import is_pure
+from kernelpad.ir.traits import is_pure
 from kernelpad.ir.types import INDEX, scalar_of
 from kernelpad.schedule.situation import Axes, axes_of
 

@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, SSAValue
 
 from kernelpad.ir.builder import constant_of, is_outside
 from kernelpad.ir.dialects.scf import UNSIGNED
-from kernelpad.ir.simplify import is_pure
+from kernelpad.ir.traits import is_pure
 from kernelpad.ir.types import LANES, is_memref, scalar_of
 from kernelpad.ir.unit import Options, Unit
 from kernelpad.lower.eligibility import find_obstacle

@@ -8,7 +8,7 @@ from xdsl.ir import SSAValue
 
 from kernelpad.ir.builder import constant_of, is_outside
 from kernelpad.ir.diagnostics import line_of
-from kernelpad.ir.simplify import is_pure
+from kernelpad.ir.traits import is_pure
 from kernelpad.ir.types import is_memref, scalar_of
 from kernelpad.schedule.accesses import Access, Accesses
 

@@ -8,8 +8,9 @@ from xdsl.ir import Operation
 
 from kernelpad.ir.builder import children, find
 from kernelpad.ir.diagnostics import line_of
-from kernelpad.ir.simplify import VIEWS, is_pure
+from kernelpad.ir.simplify import VIEWS
 from kernelpad.ir.symbols import callee_of
+from kernelpad.ir.traits import is_pure
 from kernelpad.ir.types import is_memref
 from kernelpad.ir.unit import Unit
 from kernelpad.schedule.choice import ChoiceOp

@@ -30,7 +30,8 @@ from kernelpad.ir.dialects.shaped import is_ranked, is_tensor, known
 from kernelpad.ir.dialects.tensor.elements import CastOp, DimOp, EmptyOp, ExtractOp
 from kernelpad.ir.dialects.tensor.reshapes import CollapseShapeOp, ExpandShapeOp
 from kernelpad.ir.dialects.tensor.slices import ExtractSliceOp, InsertSliceOp, PadOp, SliceOp
-from kernelpad.ir.simplify import fold, is_pure
+from kernelpad.ir.simplify import fold
+from kernelpad.ir.traits import is_pure
 from kernelpad.tensors.arrays import check_equal, folded
 from kernelpad.tensors.sizes import Sizes, axes_of_slice, checked_extents
 
