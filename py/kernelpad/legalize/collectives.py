@@ -1,6 +1,5 @@
 """Runs shuffles and reductions through workgroup memory, so that no subgroup size shows."""
 
-import math
 from collections.abc import Sequence
 from functools import cache
 
@@ -10,10 +9,11 @@ from xdsl.ir import Attribute, SSAValue
 from kernelpad.ir.builder import Builder, constant_of, find, named, replace
 from kernelpad.ir.dialects import gpu_collectives as gpu
 from kernelpad.ir.types import INDEX
+from kernelpad.legalize.geometry import room_in
 from kernelpad.legalize.kernel import Kernel
-from kernelpad.lower.gpu import thread_number
+from kernelpad.lower.gpu import thread_count, thread_number
 
-_LARGEST_BLOCK = 1024  # Stands in, in the WGSL that is shown, for a size that only a launch knows.
+_LARGEST_BLOCK = 1024  # What the WGSL that is shown has room for, if only a launch knows the size.
 
 
 def expand_collectives(kernel: Kernel) -> None:
@@ -27,10 +27,11 @@ class _Exchange:
     """Each op is: write your slot, wait, read the others', and wait before slots are reused."""
 
     def __init__(self, kernel: Kernel) -> None:
-        self._function, block = kernel.function, kernel.variant.block
-        self._count = _LARGEST_BLOCK if None in block else math.prod(size or 1 for size in block)
-        self._start = Builder.at_start(self._function.body.block, self._function)
-        self._thread = named(thread_number(self._start, block), "slot")
+        self._function, variant = kernel.function, kernel.variant
+        self._room = _LARGEST_BLOCK if None in variant.block else room_in(variant)
+        start = self._start = Builder.at_start(self._function.body.block, self._function)
+        self._thread = named(thread_number(start, variant.known_block), "slot")
+        self._count = thread_count(start, variant.known_block)
         self._slots = cache(self._declare)
 
     def expand(self, builder: Builder, op: gpu.Collective) -> Sequence[SSAValue]:
@@ -44,7 +45,7 @@ class _Exchange:
         return [self._reduce_cluster(builder, op, slots)]
 
     def _declare(self, type: Attribute, name: str) -> SSAValue:
-        array = named(self._start.local(MemRefType(type, [self._count]), shared=True), name)
+        array = named(self._start.local(MemRefType(type, [self._room]), shared=True), name)
         if name == "present":
             self._start.store(self._start.constant(0, type), array, [self._thread])
         return array
@@ -56,7 +57,10 @@ class _Exchange:
         source = builder.compute(move, lane, op.offset) if move else op.offset
         is_valid = named(builder.compare("ult", source, op.width), op.valid.name_hint)
         other = builder.value(builder.add(builder.sub(thread, lane), source))
-        exists = builder.compute("arith.andi", is_valid, builder.compare("ult", other, self._count))
+        count = self._count
+        if not isinstance(count, int):
+            count = builder.compute("arith.index_cast", count, type=i32)
+        exists = builder.compute("arith.andi", is_valid, builder.compare("ult", other, count))
         slot = named(builder.compute("arith.select", exists, other, thread), "partner")
         builder.wait()
         value = builder.load(slots, [builder.compute("arith.index_cast", slot, type=INDEX)])
@@ -78,7 +82,7 @@ class _Exchange:
             return []
 
         builder.wait()
-        builder.loop(0, (self._count - 1).bit_length(), 1, [], level)
+        builder.loop(0, (self._room - 1).bit_length(), 1, [], level)
         total = builder.load(slots, [0])
         builder.wait()
         return total

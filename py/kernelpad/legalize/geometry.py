@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 
 from xdsl.ir import SSAValue
 
-from kernelpad.ir.builder import Builder, body_of, find, named, replace, terminator_of
+from kernelpad.ir.builder import Builder, Index, body_of, find, named, replace, terminator_of
 from kernelpad.ir.dialects import gpu
 from kernelpad.ir.types import INDEX
 from kernelpad.legalize.kernel import Field, Kernel
@@ -16,18 +17,29 @@ from kernelpad.schedule.nests import unflatten
 
 def fit_geometry(kernel: Kernel) -> None:
     variant = kernel.variant
-    if variant.split_grid or variant.invocations:
+    is_shared_out = variant.is_padded or variant.invocations
+    if variant.split_grid or is_shared_out:
         for op in _ids(kernel, "gpu.global_id"):
             builder = Builder.before(op)
             first = builder.mul(builder.id("block_id", op.axis), builder.id("block_dim", op.axis))
             replace(op, [builder.value(builder.add(first, builder.id("thread_id", op.axis)))])
+    block = _real_block(kernel)
     for op in _ids(kernel, "gpu.block_dim"):
-        if (size := variant.block[op.axis]) is not None:
-            replace(op, [Builder.before(op).constant(size)])
+        if (size := block[op.axis]) is not None:
+            replace(op, [Builder.before(op).value(size)])
     if variant.split_grid:
         _offset_blocks(kernel)
-    if variant.invocations:
-        _share_out_threads(kernel, variant.invocations)
+    if is_shared_out:
+        _share_out_threads(kernel, [size or 1 for size in block])
+
+
+def _real_block(kernel: Kernel) -> Sequence[Index | None]:
+    if not kernel.variant.is_padded:
+        return kernel.variant.block
+    return [
+        kernel.add_argument(INDEX, f"block_size_{letter}", Field("block", axis=axis))
+        for axis, letter in enumerate(gpu.AXES)
+    ]
 
 
 def _ids(kernel: Kernel, name: str) -> list[gpu.IdOp]:
@@ -47,9 +59,9 @@ def _offset_blocks(kernel: Kernel) -> None:
                 replace(op, [builder.compute("arith.addi", base, builder.id("block_id", axis))])
 
 
-def _share_out_threads(kernel: Kernel, invocations: int) -> None:
-    """Each invocation runs several threads in turn. With barriers, `jam.py` takes the turns."""
-    function, block = kernel.function, [size or 1 for size in kernel.variant.block]
+def _share_out_threads(kernel: Kernel, block: Sequence[Index]) -> None:
+    """Each invocation runs its threads in turn. With barriers, `jam.py` takes the turns."""
+    function, invocations = kernel.function, kernel.variant.invocations or room_in(kernel.variant)
     ops, ids = body_of(function.body), _ids(kernel, "gpu.thread_id")
 
     def body(inner: Builder, thread: SSAValue, _: Sequence[SSAValue]) -> list[SSAValue]:
@@ -63,15 +75,13 @@ def _share_out_threads(kernel: Kernel, invocations: int) -> None:
 
     builder = Builder.before(terminator_of(function.body))
     builder.origin = function
-    thread, count = builder.id("thread_id", 0), math.prod(block)
+    thread, count = builder.id("thread_id", 0), reduce(builder.mul, block)
     if not find(function, gpu.BarrierOp):
         builder.loop(thread, count, invocations, [], body)
+    elif isinstance(count, int) and count % invocations == 0:
+        body(builder, thread, [])
     else:
-        body(
-            builder.when(builder.compare("slt", thread, count)) if count % invocations else builder,
-            thread,
-            [],
-        )
+        body(builder.when(builder.compare("slt", thread, count)), thread, [])
 
 
 def block_number(builder: Builder) -> SSAValue:
@@ -82,7 +92,12 @@ def block_number(builder: Builder) -> SSAValue:
     return builder.value(flatten(builder, ids, sizes))
 
 
+def room_in(variant: Variant) -> int:
+    """How many threads a block has room for."""
+    return math.prod(size or 1 for size in variant.block)
+
+
 def rounds_of(variant: Variant) -> int:
     """How many threads each invocation runs."""
-    threads = math.prod(size or 1 for size in variant.block)
+    threads = room_in(variant)
     return -(-threads // (variant.invocations or threads))

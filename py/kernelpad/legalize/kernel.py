@@ -41,7 +41,9 @@ class Binding:
 class Field:
     """A member of the kernel's uniform struct."""
 
-    kind: Literal["scalar", "size", "stride", "offset", "start", "length", "grid", "base", "zero"]
+    kind: Literal[
+        "scalar", "size", "stride", "offset", "start", "length", "grid", "base", "block", "zero"
+    ]
     argument: int = 0
     axis: int = 0
 

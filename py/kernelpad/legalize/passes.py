@@ -72,7 +72,7 @@ PASSES: list[Pass[Kernel]] = [
     Pass(
         "fit-geometry",
         fit_geometry,
-        "Builds in the block size, and rebuilds the ids of a launch that is too large for WebGPU.",
+        "Builds in the block size, and rebuilds the ids of a launch that cannot run as it is.",
     ),
     Pass(
         "flatten-memory",

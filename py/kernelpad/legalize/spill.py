@@ -13,10 +13,10 @@ from kernelpad.analysis.views import Memory
 from kernelpad.ir.builder import Builder, Index, named, walk
 from kernelpad.ir.diagnostics import error, format_bytes
 from kernelpad.ir.types import bytes_of
-from kernelpad.legalize.geometry import block_number, rounds_of
+from kernelpad.legalize.geometry import block_number, room_in, rounds_of
 from kernelpad.legalize.kernel import Kernel
 from kernelpad.legalize.variant import Variant
-from kernelpad.lower.gpu import thread_number
+from kernelpad.lower.gpu import thread_count, thread_number
 
 _MOST_IN_VARIABLES = 7 << 10  # Of the 8 KiB that WGSL promises a function, and Safari holds it to.
 # Mesa's software driver takes seconds to compile a longer array that is indexed at run time, and
@@ -90,13 +90,14 @@ def _largest(memories: Sequence[Memory], excess: int) -> list[Memory]:
 
 
 def _shared_out(variant: Variant) -> int:
-    """The threads of a block that is too large, counting the idle ones of its last round."""
-    return (variant.invocations or 0) * rounds_of(variant)
+    """The threads of a block that is padded or too large, counting the idle ones. Else 0."""
+    if variant.invocations:
+        return variant.invocations * rounds_of(variant)
+    return room_in(variant) if variant.is_padded else 0
 
 
 def _threads(builder: Builder, variant: Variant) -> tuple[Index, Index]:
     """How many a block has, and which this is."""
-    if variant.invocations:
-        return _shared_out(variant), builder.id("thread_id", 0)
-    x, y, z = (size or builder.id("block_dim", axis) for axis, size in enumerate(variant.block))
-    return builder.mul(builder.mul(x, y), z), thread_number(builder, variant.block)
+    if threads := _shared_out(variant):
+        return threads, builder.id("thread_id", 0)
+    return thread_count(builder, variant.block), thread_number(builder, variant.block)

@@ -55,3 +55,11 @@ class Variant:
     loop_ops: int | None = None  # After so many in one while loop, a thread gives up.
     checks: tuple[Check, ...] = ()
     wrap_indices: bool = False  # Whether index arithmetic may overflow on its way to an address.
+    # Whether `block` is only a row of threads with room for the real block, whose sizes come in
+    # the uniform struct. Where threads do not wait for each other, the real block may be larger.
+    is_padded: bool = False
+
+    @property
+    def known_block(self) -> tuple[int | None, ...]:
+        """The sizes that the kernel sees, where they are known when compiling."""
+        return (None,) * 3 if self.is_padded else self.block

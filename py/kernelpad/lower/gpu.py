@@ -6,6 +6,7 @@ plain memrefs and tokens order nothing that is not already ordered.
 
 import re
 from collections.abc import Sequence
+from functools import reduce
 
 from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import MemRefType, ModuleOp, NoneAttr
@@ -62,6 +63,11 @@ def thread_number(builder: Builder, block: Sequence[int | None] = (None,) * 3) -
         if block[axis] != 1:
             number = builder.add(number, builder.id("thread_id", axis))
     return builder.value(number)
+
+
+def thread_count(builder: Builder, block: Sequence[int | None] = (None,) * 3) -> Index:
+    sizes = [size or builder.id("block_dim", axis) for axis, size in enumerate(block)]
+    return reduce(builder.mul, sizes)
 
 
 def launcher_name(kernel: Operation) -> str:

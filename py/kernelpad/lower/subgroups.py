@@ -9,7 +9,7 @@ from xdsl.ir import Operation, SSAValue
 from kernelpad.ir.builder import Builder, constant_of, named, replace, walk
 from kernelpad.ir.diagnostics import error
 from kernelpad.ir.dialects import gpu_collectives as gpu
-from kernelpad.lower.gpu import kernels_in, thread_number
+from kernelpad.lower.gpu import kernels_in, thread_count, thread_number
 
 _USUAL_SIZE = 32
 _DECLARED_SIZE = re.compile(r"(?:\bsubgroup_size|reqd_sub_group_size) = (?:array<i32: )?(\d+)")
@@ -58,8 +58,7 @@ def _id(builder: Builder, name: str, size: int) -> SSAValue:
     if name == "gpu.subgroup_size":
         return builder.constant(size)
     if name == "gpu.num_subgroups":
-        x, y, z = (builder.id("block_dim", axis) for axis in range(3))
-        return builder.compute("arith.ceildivui", builder.mul(builder.mul(x, y), z), size)
+        return builder.compute("arith.ceildivui", thread_count(builder), size)
     divide = "arith.remui" if name == "gpu.lane_id" else "arith.divui"
     return builder.compute(divide, thread_number(builder), size)
 

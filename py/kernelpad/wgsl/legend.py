@@ -99,6 +99,8 @@ class _Legend:
                 return f"the whole grid's size along {AXES[field.axis]}"
             case "base":
                 return f"this part's first workgroup along {AXES[field.axis]}"
+            case "block":
+                return self._ways([[each.block[field.axis]] for each in self._launches])
             case "scalar":
                 return self._ways([[each.arguments[field.argument]] for each in self._launches])
             case "offset":
