@@ -99,7 +99,7 @@ def test_the_solver_never_denies_a_solution_and_seldom_imagines_one():
     for _ in range(400):
         rows = np.array([[random.randint(-6, 6) for _ in range(4)] for _ in range(3)])
         terms = [dict(zip([(0,), (1,), (2,), ()], row.tolist(), strict=True)) for row in rows]
-        equation, *others = (Polynomial(each) + 0 for each in terms)
+        equation, *others = (Polynomial({m: c for m, c in each.items() if c}) for each in terms)
         values = points @ rows.T
         exists = ((values[:, 0] == 0) & (values[:, 1:] >= 0).all(1)).any()
         answer = may_hold([equation], [*others, *box])
@@ -321,3 +321,34 @@ def test_default_arrays_are_as_long_as_the_loops_need():
       return %0, %1, %2 : index, index, index
     }""")
     assert program.run(check=True).results == (162, 20, 16)
+
+
+def matmul_in_affine(weights, output):
+    return f"""affine.for %i = 0 to 16 {{ affine.for %j = 0 to 16 {{ affine.for %k = 0 to 16 {{
+      %a = affine.load %x[%i, %k] : !m
+      %b = affine.load {weights}[%k, %j] : !m
+      %old = affine.load {output}[%i, %j] : !m
+      %product = arith.mulf %a, %b : f32
+      %new = arith.addf %old, %product : f32
+      affine.store %new, {output}[%i, %j] : !m
+    }} }} }}"""
+
+
+def matmul_in_linalg(weights, output):
+    return f"linalg.matmul ins(%x, {weights} : !m, !m) outs({output} : !m)"
+
+
+@pytest.mark.parametrize("matmul", [matmul_in_affine, matmul_in_linalg])
+def test_three_matmuls_of_one_input_are_three_kernels_each_with_its_fill(matmul):
+    fills = "\n".join(f"linalg.fill ins(%zero : f32) outs(%{n} : !m)" for n in "QKV")
+    products = "\n".join(matmul(f"%w{n}", f"%{n}") for n in "QKV")
+    program = kernelpad.compile(f"""!m = memref<16x16xf32>
+    func.func @main(%x: !m, %wQ: !m, %wK: !m, %wV: !m, %Q: !m, %K: !m, %V: !m) {{
+      %zero = arith.constant 0.0 : f32
+      {fills}
+      {products}
+      return
+    }}""")
+    arrays = np.random.default_rng(0).integers(-9, 9, (7, 16, 16)).astype(np.float32)
+    assert program.run(*arrays).dispatches == 3
+    np.testing.assert_array_equal(arrays[4:], arrays[0] @ arrays[1:4])

@@ -30,7 +30,7 @@ def inline_calls(unit: Unit) -> None:
         return sizes[function]
 
     changed: list[Operation] = []
-    for root in Candidates(unit).roots():
+    for root in Candidates(unit).unfinished():
         for loop in (op for op in walk(root) if isinstance(op, Loop)):
             if 0 < added(loop, 0) <= _MAX_OPS and not _only_repeats(loop):
                 changed.append(loop)

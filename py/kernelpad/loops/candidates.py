@@ -1,14 +1,14 @@
 """Picks the host loops that are worth analysing, by their look alone."""
 
-from xdsl.dialects import scf
+from xdsl.dialects import memref, scf
 from xdsl.ir import Operation
 
 from kernelpad.ir.builder import children, walk
+from kernelpad.ir.origins import Origin, origin_of
 from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.types import is_memref
 from kernelpad.ir.unit import Unit
-from kernelpad.loops import FALLBACK, STRUCTURED
-from kernelpad.loops.effects import may_assert_anywhere, ordered_effect
+from kernelpad.loops.effects import is_timeless, may_assert_anywhere, ordered_effect
 from kernelpad.loops.shapes import Loop, carried_by, static_count
 
 HUGE = 1 << 16  # So many points go to the GPU, wherever the author has put them.
@@ -23,13 +23,17 @@ class Candidates:
         """The outermost loops that may run on the GPU, in whole or in part."""
         found: list[Loop] = []
         for op in children(root or self._unit.module):
-            if FALLBACK in op.attributes:
+            if not op.regions or origin_of(op) is Origin.FALLBACK:
                 continue
             if isinstance(op, Loop) and self.objection(op) is None:
                 found.append(op)
-            elif op.regions and not op.name.startswith("gpu."):
+            elif not op.name.startswith("gpu."):
                 found += self.roots(op)
         return found
+
+    def unfinished(self, root: Operation | None = None) -> list[Loop]:
+        """Those of the roots that the loop passes may still improve."""
+        return [loop for loop in self.roots(root) if not is_finished(loop)]
 
     def objection(self, loop: Loop) -> str | None:
         if effect := ordered_effect(loop, but_calls=True, but_asserts=may_assert_anywhere(loop)):
@@ -38,12 +42,23 @@ class Candidates:
             is_memref(now) and now is not following for now, _, following in carried_by(loop)
         ):
             return "each iteration passes arrays on to the next"
-        if isinstance(loop, scf.ParallelOp) or STRUCTURED in loop.attributes:
+        if isinstance(loop, scf.ParallelOp) or origin_of(loop) is Origin.STRUCTURED:
             return None
         is_left_alone = self._is_placed or place_of(loop) not in self._unit.loops
         if is_left_alone and _points(loop) < HUGE:
             return "it stays on the host, since this module launches its own kernels"
         return None
+
+
+def is_finished(loop: Operation) -> bool:
+    """True for a dispatch of the tensor level that only reads, folds and then stores."""
+    if origin_of(loop) is not Origin.PLANNED:
+        return False
+    inner = [each for op in children(loop) if op.regions for each in walk(op)]
+    return all(
+        is_timeless(op) or isinstance(op, scf.ForOp | scf.IfOp | scf.YieldOp | memref.LoadOp)
+        for op in inner
+    ) and not any(isinstance(op, memref.AllocOp | memref.AllocaOp) for op in children(loop))
 
 
 def _points(op: Operation) -> int:

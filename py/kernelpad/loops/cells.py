@@ -45,7 +45,7 @@ from kernelpad.loops.shapes import (
 
 
 def promote_variables(unit: Unit) -> None:
-    roots = Candidates(unit).roots()
+    roots = Candidates(unit).unfinished()
     looping = {op for root in roots for op in walk(root)}
     for function in functions_of(roots):
         variables = [
@@ -128,7 +128,7 @@ class _Cell:
 
 
 def promote_accumulators(unit: Unit) -> None:
-    aliases, roots = Aliases(unit), Candidates(unit).roots()
+    aliases, roots = Aliases(unit), Candidates(unit).unfinished()
     functions, changed = functions_of(roots), False
     for loop in [loop for root in roots for loop in reversed(find(root, scf.ForOp))]:
         is_open = ordered_effect(loop) is None and not only_repeats(loop)

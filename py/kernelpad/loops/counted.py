@@ -50,16 +50,16 @@ _MIRROR = str.maketrans("lg", "gl")
 
 def count_loops(unit: Unit) -> None:
     candidates, aliases = Candidates(unit), Aliases(unit)
-    for function in functions_of(candidates.roots()):
+    for function in functions_of(candidates.unfinished()):
         tidy(function)
         changed = False
-        for root in candidates.roots(function):
+        for root in candidates.unfinished(function):
             changed |= any(isinstance(op, scf.WhileOp) for op in walk(root))
             for loop in reversed(find(_counted(aliases, root, root), scf.ForOp)):
                 changed |= solve_inductions(loop)
         if changed:
             tidy(function)
-        if [root for root in candidates.roots(function) if guard_indices(aliases, root)]:
+        if [root for root in candidates.unfinished(function) if guard_indices(aliases, root)]:
             tidy(function)
 
 

@@ -106,9 +106,11 @@ class Dependences:
         return self._answers[question]
 
     def conflict(
-        self, firsts: Iterable[Access], seconds: Iterable[Access], order: Order | None = None
+        self, firsts: Sequence[Access], seconds: Sequence[Access], order: Order | None = None
     ) -> tuple[Access, Access] | None:
         """A pair that may meet, of which one writes. Reads after writes are found first."""
+        if not any(access.writes for access in (*firsts, *seconds)):
+            return None
         starts = self._grouped(firsts, order and order.earlier)
         ends = self._grouped(seconds, order and order.later)
         for kinds in ((True, False), (False, True), (True, True)):

@@ -33,7 +33,7 @@ _MAX_WRITES = 200  # Each load is compared with them all.
 
 def distribute(unit: Unit) -> None:
     prover, changed = Prover(unit), False
-    roots = Candidates(unit).roots()
+    roots = Candidates(unit).unfinished()
     functions = functions_of(roots)
     for loop in [loop for root in roots for loop in reversed(find(root, scf.ForOp))]:
         is_placed = any(isinstance(op, scf.ParallelOp) for op in ancestors(loop))

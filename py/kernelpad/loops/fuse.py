@@ -17,15 +17,18 @@ from kernelpad.ir.builder import (
     walk,
 )
 from kernelpad.ir.dialects.memref import mixed
+from kernelpad.ir.origins import Origin, origin_of, set_origin
 from kernelpad.ir.simplify import simplify
 from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.unit import Unit
-from kernelpad.loops import PROVED, STRUCTURED
+from kernelpad.loops.candidates import is_finished
+from kernelpad.loops.contractions import has_contraction
 from kernelpad.loops.dependence import Dependences, Order
 from kernelpad.loops.edits import erase, functions_of, tidy
 from kernelpad.loops.effects import accesses_in, is_timeless, ordered_effect
 from kernelpad.loops.forwarding import drop_if_unread, forward
 from kernelpad.loops.integers import Integers
+from kernelpad.loops.nests import inner_loops
 from kernelpad.loops.proof import Prover
 from kernelpad.loops.recompute import Recomputation
 from kernelpad.loops.shapes import static_count
@@ -41,16 +44,18 @@ Footprint = set[tuple[Root | None, bool]]  # Arrays, or None for any, and whethe
 
 def fuse(unit: Unit) -> None:
     loops = [loop for loop in launched_loops(unit.module) if ordered_effect(loop) is None]
-    functions, fuser = functions_of(loops), _Fuser(unit)
+    functions, fuser = functions_of(loops), _Fuser(unit, loops)
     for op in (op for function in functions for op in walk(function)):
         if isinstance(op, memref.DimOp):
             _fold_size(op)
     blocks: dict[object, dict[scf.ParallelOp, None]] = {}
     for loop in loops:
         blocks.setdefault(loop.parent, {})[loop] = None
-        if PROVED in loop.attributes:
+        if origin_of(loop) is Origin.PROVED:
             forward(fuser.aliases, loop)
     for siblings in blocks.values():
+        if fuser.finished.issuperset(siblings):
+            continue
         for is_related in (True, False):
             for loop in siblings:
                 while loop.parent is not None and fuser.absorb_into(loop, siblings, is_related):
@@ -69,8 +74,10 @@ def _fold_size(op: memref.DimOp) -> None:
 
 
 class _Fuser:
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: Unit, loops: Sequence[Operation]) -> None:
         self.aliases = Aliases(unit)
+        # The tensor level has weighed each pair of these already.
+        self.finished = {loop for loop in loops if is_finished(loop)}
         self._unit, self._notes = unit, unit.loops
         self._footprints: dict[Operation, Footprint] = {}
         self._members: dict[Operation, int] = {}
@@ -87,13 +94,18 @@ class _Fuser:
             if op in siblings and not op.results:
                 tried += 1
                 first = cast(scf.ParallelOp, op)
-                written = {entry for entry in self._footprint(first) if entry[1]}
-                if self._clash(written, self._footprint(loop)) == is_related and self._fuse(
-                    first, between[::-1], loop, is_related
+                if (
+                    not self.finished.issuperset((first, loop))
+                    and self._feeds(first, loop) == is_related
+                    and self._fuse(first, between[::-1], loop, is_related)
                 ):
                     return True
             between.append(op)
         return False
+
+    def _feeds(self, first: Operation, second: Operation) -> bool:
+        written = {entry for entry in self._footprint(first) if entry[1]}
+        return self._clash(written, self._footprint(second))
 
     def _fuse(
         self,
@@ -128,6 +140,7 @@ class _Fuser:
             if (op := allocation_of(array)) and op.parent:
                 drop_if_unread(op)
         self._footprints.clear()
+        self.finished.discard(second)
         self._members[second] = members
         return True
 
@@ -191,7 +204,7 @@ class _Fuser:
             or (all(work) and sum(work) > THREAD_BUDGET)
         ):
             return False
-        if self._would_spoil_a_tree(first, second):
+        if _would_spoil_a_contraction(first, second) or self._would_spoil_a_tree(first, second):
             return False
         dependences = Dependences(self.aliases, first, second)
         split = len(accesses_in(first))
@@ -212,9 +225,17 @@ class _Fuser:
         )
 
 
+def _would_spoil_a_contraction(*loops: scf.ParallelOp) -> bool:
+    """A contraction is tiled only if its sum is the one loop in its kernel."""
+    return all(inner_loops(body_of(loop.body)) for loop in loops) and any(
+        map(has_contraction, loops)
+    )
+
+
 def _join(first: scf.ParallelOp, second: scf.ParallelOp) -> None:
     for old, new in zip(first.body.block.args, second.body.block.args, strict=True):
         old.replace_all_uses_with(new)
     move_before(cast(Operation, second.body.block.first_op), body_of(first.body))
-    second.attributes |= {k: v for k, v in first.attributes.items() if k in (PROVED, STRUCTURED)}
+    if {origin_of(first), origin_of(second)} != {Origin.WRITTEN}:
+        set_origin(second, Origin.PROVED)
     erase(first)

@@ -10,7 +10,7 @@ from functools import cached_property, reduce
 from typing import NamedTuple, cast
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import IntegerAttr, UnitAttr, f64, i1, i64
+from xdsl.dialects.builtin import IntegerAttr, f64, i1, i64
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from kernelpad.ir.builder import (
@@ -23,8 +23,9 @@ from kernelpad.ir.builder import (
     walk,
 )
 from kernelpad.ir.dialects.scf import UNSIGNED
+from kernelpad.ir.origins import Origin, origin_of, set_origin
 from kernelpad.ir.types import INDEX, INTEGER_BITS, name_of
-from kernelpad.loops import EXACT, FALLBACK, GUARD
+from kernelpad.loops import EXACT
 from kernelpad.loops.edits import copy_ops, may_fault, slice_for
 from kernelpad.loops.effects import is_timeless
 from kernelpad.loops.facts import is_never_negative
@@ -125,7 +126,7 @@ class Guard:
             most = reduce(lambda a, b: builder.compute("arith.maximumf", a, b), values)
             limit = builder.constant(float(_LARGEST[bits]), f64)
             self._tests.append(builder.compute("arith.cmpf", most, limit, type=i1, predicate=_OLE))
-        guard = scope if GUARD in scope.attributes else _join_previous(scope) or _split(scope)
+        guard = scope if _is_guard(scope) else _join_previous(scope) or _split(scope)
         both = Builder.before(guard)
         for test in self._tests:
             guard.operands[0] = both.compute("arith.andi", guard.operands[0], test)
@@ -142,7 +143,7 @@ class Guard:
             return None
         used = [v for v in (*root.operands, *captured_by(root)) if name_of(v.type) in INTEGER_BITS]
         for op in reversed(around):
-            is_open = GUARD in op.attributes or (isinstance(op, Loop) and _is_plain(op))
+            is_open = _is_guard(op) or (isinstance(op, Loop) and _is_plain(op))
             if is_open and slice_for(used, op) is not None:
                 return op
         return root
@@ -234,9 +235,15 @@ def _is_plain(loop: Operation) -> bool:
     )
 
 
+def _is_guard(op: Operation) -> bool:
+    """True for a test of a run's sizes: its second arm holds the serial copies."""
+    copies = op.false_region.ops if isinstance(op, scf.IfOp) and op.false_region.blocks else ()
+    return any(origin_of(each) is Origin.FALLBACK for each in copies)
+
+
 def _serial_copy(loop: Operation) -> Operation:
     copy = loop.clone()
-    copy.attributes[FALLBACK] = UnitAttr()
+    set_origin(copy, Origin.FALLBACK)
     return copy
 
 
@@ -248,7 +255,6 @@ def _split(loop: Operation) -> Operation:
     guard = builder.op(
         "scf.if", [builder.constant(1, i1)], loop.result_types, [then.block, otherwise.block]
     )
-    guard.attributes[GUARD] = UnitAttr()
     for old, new in zip(loop.results, guard.results, strict=True):
         old.replace_all_uses_with(new)
     move_before(then.op("scf.yield", loop.results), [loop])
@@ -261,7 +267,7 @@ def _join_previous(loop: Operation) -> Operation | None:
     while op is not None and is_timeless(op) and not may_fault(op):
         between.insert(0, op)
         op = op.prev_op
-    if op is None or GUARD not in op.attributes or op.results or loop.results:
+    if op is None or not _is_guard(op) or op.results or loop.results:
         return None
     move_before(op, between)
     Builder.before(terminator_of(op.regions[1])).keep(_serial_copy(loop))

@@ -4,17 +4,17 @@ import math
 from typing import cast
 
 from xdsl.dialects import memref, scf
-from xdsl.dialects.builtin import UnitAttr, i1
+from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.ir.builder import Builder, children, move_before, walk
+from kernelpad.ir.builder import Builder, body_of, children, move_before, walk
 from kernelpad.ir.diagnostics import line_of
+from kernelpad.ir.origins import Origin, set_origin
 from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.types import INDEX, MAX_ELEMENTS, shape_of
 from kernelpad.ir.unit import Unit
-from kernelpad.loops import FALLBACK, PROVED
 from kernelpad.loops.bounds import find_stray
-from kernelpad.loops.candidates import Candidates
+from kernelpad.loops.candidates import Candidates, is_finished
 from kernelpad.loops.edits import functions_of, may_fault, tidy
 from kernelpad.loops.effects import (
     ALLOCATIONS,
@@ -25,7 +25,7 @@ from kernelpad.loops.effects import (
 )
 from kernelpad.loops.nests import Nest, enclose, flatten, inner_loops, nest_at
 from kernelpad.loops.proof import Prover
-from kernelpad.loops.shapes import Counted, Loop, ancestors, only_repeats
+from kernelpad.loops.shapes import Counted, Loop, ancestors, only_repeats, ranges_of, static_trips
 from kernelpad.loops.sizes import (
     HOST_BUDGET,
     THREAD_BUDGET,
@@ -47,11 +47,18 @@ _MAX_ROUND_TRIPS, _MAX_LAUNCHES = 256, 4096
 def parallelize(unit: Unit) -> None:
     unit.loops.find_inlined(unit.module)
     roots = Candidates(unit).roots()
-    functions, placer = functions_of(roots), _Placer(unit)
+    functions = functions_of(root for root in roots if not _stays(root))
+    placer = _Placer(unit)
     for root in roots:
         placer.visit(root)
     for function in functions:
         tidy(function)
+
+
+def _stays(loop: Loop) -> bool:
+    """True for a dispatch that has no axis of one point to drop."""
+    counts = [static_trips(bounds) for bounds in ranges_of(loop)]
+    return is_finished(loop) and (1 not in counts or counts == [1])
 
 
 class _Placer:
@@ -71,7 +78,9 @@ class _Placer:
         if isinstance(loop, scf.ParallelOp):
             if find_obstacle(loop):
                 return False
-            if not (loop.results and self._keep_on_device(loop)):
+            if _stays(loop):
+                self._note_inside(body_of(loop.body))
+            elif not (loop.results and self._keep_on_device(loop)):
                 self._flatten(nest_at(self._prover, loop))
             return True
         why = verdict.obstacle
@@ -154,7 +163,7 @@ class _Placer:
         is_proved = any(isinstance(loop, scf.ForOp) for loop in nest.loops)
         flat = flatten(nest, self._notes)
         if is_proved:
-            flat.attributes[PROVED] = UnitAttr()
+            set_origin(flat, Origin.PROVED)
         return flat
 
     def _note_inside(self, ops: list[Operation]) -> None:
@@ -170,7 +179,7 @@ class _Placer:
         if find_stray([op for op in ops if op is not loop]):
             return False
         self._note_inside([loop])
-        enclose(ops, loop).attributes[PROVED] = UnitAttr()
+        set_origin(enclose(ops, loop), Origin.PROVED)
         return True
 
 
@@ -228,7 +237,7 @@ def _fall_back_on_nan(nest: Nest) -> None:
             is_nan = builder.compute("math.isnan", result, type=i1)
             found_nan = builder.compute("arith.ori", found_nan, is_nan)
     again, done = builder.inside(), builder.inside()
-    serial.attributes[FALLBACK] = UnitAttr()
+    set_origin(serial, Origin.FALLBACK)
     again.op("scf.yield", again.keep(serial).results)
     done.op("scf.yield", loop.results)
     choice = builder.op("scf.if", [found_nan], loop.result_types, [again.block, done.block])

@@ -6,6 +6,7 @@ from importlib import import_module
 from xdsl.dialects import scf
 
 from kernelpad.ir.builder import walk
+from kernelpad.ir.origins import Origin, origin_of
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.unit import Unit
 from kernelpad.loops.candidates import Candidates
@@ -19,11 +20,12 @@ def _load(function: str, name: str, summary: str) -> Pass[Unit]:
 
 
 def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
-    roots = Candidates(unit).roots()
+    roots = Candidates(unit).unfinished()
     names = {op.name for root in roots for op in walk(root)}
     is_nested = any(op.name == "scf.parallel" for root in roots for op in walk(root)[1:])
     has_serial_loops = not names.isdisjoint(("scf.for", "scf.while"))
     has_reductions = "scf.reduce.return" in names
+    has_dispatches = any(origin_of(op) is Origin.PLANNED for op in outside_kernels(unit.module))
     if has_serial_loops:
         if "func.call" in names:
             yield _load(
@@ -58,26 +60,27 @@ def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
             "promote-accumulators",
             "Carries an element that a loop keeps updating as a value, and stores it once.",
         )
-    if has_serial_loops or not unit.uses.isdisjoint(("affine", "linalg")):
+    if has_serial_loops or has_dispatches or not unit.uses.isdisjoint(("affine", "linalg")):
         yield _load(
             "widths.widen_indices",
             "widen-indices",
             "Computes in i64 any index arithmetic that may outgrow the GPU's 32 bits.",
         )
     has_neighbours = _has_neighbours(unit)
-    if has_serial_loops or has_reductions or is_nested or has_neighbours:
+    has_work = has_serial_loops or has_reductions or has_dispatches
+    if has_work or is_nested or has_neighbours:
         yield _load(
             "parallelize.parallelize",
             "parallelize",
             "Makes a loop parallel where it proves that no iteration touches what another writes.",
         )
-    if has_serial_loops or has_reductions or has_neighbours:
+    if has_work or has_neighbours:
         yield _load(
             "fuse.fuse",
             "fuse",
             "Joins parallel loops that can share a kernel, and drops the arrays between them.",
         )
-    if has_serial_loops or has_reductions:
+    if has_work:
         yield _load(
             "trees.plan_trees",
             "plan-trees",

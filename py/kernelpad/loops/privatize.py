@@ -9,9 +9,9 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from kernelpad.ir.builder import Builder, constant_of, replace, terminator_of, walk
 from kernelpad.ir.dialects.scf import UNSIGNED
+from kernelpad.ir.origins import Origin, origin_of
 from kernelpad.ir.types import shape_of
 from kernelpad.ir.unit import Unit
-from kernelpad.loops import FALLBACK
 from kernelpad.loops.candidates import Candidates
 from kernelpad.loops.edits import erase, functions_of, slice_for
 from kernelpad.loops.effects import ALLOCATIONS, Touch
@@ -24,7 +24,7 @@ _MAX_ELEMENTS = 256  # Drivers are slow to compile a longer local array.
 
 
 def privatize(unit: Unit) -> None:
-    roots = Candidates(unit).roots()
+    roots = Candidates(unit).unfinished()
     loops = {op for root in roots for op in walk(root) if isinstance(op, scf.ForOp)}
     for op in (op for function in functions_of(roots) for op in outside_kernels(function)):
         if op.name not in ALLOCATIONS or op.operands:
@@ -48,7 +48,7 @@ def privatize(unit: Unit) -> None:
 
 
 def _is_in_fallback(op: Operation) -> bool:
-    return any(FALLBACK in each.attributes for each in ancestors(op))
+    return any(origin_of(each) is Origin.FALLBACK for each in ancestors(op))
 
 
 def _sink(unit: Unit, allocation: Operation, loops: Sequence[scf.ForOp]) -> None:

@@ -29,14 +29,20 @@ def ranges_of(loop: Operation) -> list[tuple[SSAValue, SSAValue, SSAValue]]:
     return [bounds for counter in counters_of(loop) if (bounds := range_of(counter))]
 
 
+def static_trips(bounds: Sequence[SSAValue]) -> int | None:
+    lower, upper, step = map(constant_of, bounds)
+    if lower is None or upper is None or step is None or step <= 0:
+        return None
+    return max(0, -((lower - upper) // step))
+
+
 def static_count(loop: Operation) -> int | None:
     """How many iterations a counted loop has, if its bounds are constants."""
     count = 1
     for bounds in ranges_of(loop):
-        lower, upper, step = map(constant_of, bounds)
-        if lower is None or upper is None or step is None or step <= 0:
+        if (trips := static_trips(bounds)) is None:
             return None
-        count *= max(0, -((lower - upper) // step))
+        count *= trips
     return count if isinstance(loop, Counted) else None
 
 

@@ -1,5 +1,6 @@
 """Finds the reductions that are too long, for how few they are, to take one thread each."""
 
+import math
 from collections.abc import Sequence
 
 from xdsl.dialects import scf
@@ -12,7 +13,7 @@ from kernelpad.loops import TREE
 from kernelpad.loops.dependence import Dependences
 from kernelpad.loops.edits import functions_of, hoisted, slice_for, tidy
 from kernelpad.loops.effects import ALLOCATIONS, accesses_in, ordered_effect, writes_memory
-from kernelpad.loops.nests import Nest, flatten, nest_at
+from kernelpad.loops.nests import Nest, flatten, inner_loops, nest_at
 from kernelpad.loops.proof import Prover
 from kernelpad.loops.shapes import Counted, ranges_of
 from kernelpad.loops.sizes import UNKNOWN_COUNT, deserves_tree, is_open, iterations, most
@@ -34,11 +35,13 @@ def tree_at(prover: Prover, outer: Sequence[Counted], loop: Operation) -> Nest |
     """For an op in the body of a parallel nest. The terms will get a kernel of their own."""
     if not isinstance(loop, Counted) or not loop.results or writes_memory(loop):
         return None
+    outputs = most(*outer, unknown=UNKNOWN_COUNT)
+    if not deserves_tree(outputs, _most_terms(loop), iterations([loop])):
+        return None  # The proofs below cost far more than this.
     verdict = prover.verdict(loop)
     if verdict.obstacle or any(reduction.forgetful for reduction in verdict.reductions):
         return None
     nest = nest_at(prover, loop)
-    outputs = most(*outer, unknown=UNKNOWN_COUNT)
     terms = most(*nest.loops, unknown=UNKNOWN_COUNT)
     if not deserves_tree(outputs, terms, iterations([loop])) or ordered_effect(outer[-1]):
         return None
@@ -59,6 +62,10 @@ def tree_at(prover: Prover, outer: Sequence[Counted], loop: Operation) -> Nest |
     if writes and Dependences(prover.aliases, outer[-1]).conflict(writes, reads):
         return None
     return nest
+
+
+def _most_terms(loop: Counted) -> int:
+    return math.prod(max(1, most(each, unknown=UNKNOWN_COUNT)) for each in inner_loops([loop]))
 
 
 def plan_trees(unit: Unit) -> None:

@@ -5,14 +5,21 @@ it takes the largest of the zeros' keys, each of which is a rank and then a sign
 """
 
 from collections.abc import Sequence
-from typing import cast
 
-from xdsl.dialects.builtin import IntegerAttr, UnitAttr, i1, i32, i64
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import IntegerAttr, i1, i32, i64
+from xdsl.ir import SSAValue
 
-from kernelpad.ir.builder import Builder, Index, as_index, named, replace, terminator_of
+from kernelpad.ir.builder import (
+    Builder,
+    Index,
+    as_index,
+    constant_of,
+    named,
+    replace,
+    terminator_of,
+)
 from kernelpad.ir.dialects.scf import ParallelOp
-from kernelpad.loops import TIES
 from kernelpad.loops.edits import erase
 from kernelpad.loops.reductions import Reduction
 from kernelpad.loops.shapes import counters_of, ranges_of
@@ -36,7 +43,6 @@ def with_signed_zeros(loop: ParallelOp, reductions: Sequence[Reduction]) -> Para
         initial.append(_key(host, initial[at], host.constant(flip, i32)))
         combiner = inner.inside(i32, i32)
         larger = combiner.compute("arith.maxui", *combiner.block.args)
-        cast(Operation, larger.owner).attributes[TIES] = UnitAttr()
         combiner.op("scf.reduce.return", [larger])
         combiners.append(combiner.block)
     inner.op("scf.reduce", terms, (), combiners)
@@ -51,6 +57,13 @@ def with_signed_zeros(loop: ParallelOp, reductions: Sequence[Reduction]) -> Para
         results[at] = host.compute("arith.select", _is_zero(host, results[at]), zero, results[at])
     replace(loop, results)
     return wider
+
+
+def only_signs_a_zero(result: SSAValue) -> bool:
+    """True for the result of such a second reduction, which the source does not have."""
+    sign = result.get_user_of_unique_use()
+    zero = sign.results[0].get_user_of_unique_use() if isinstance(sign, arith.TruncIOp) else None
+    return isinstance(zero, arith.SelectOp) and constant_of(zero.lhs) == constant_of(zero.rhs) == 0
 
 
 def _position(builder: Builder, loop: ParallelOp) -> SSAValue:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import reduce
 
-from xdsl.dialects.builtin import IntegerAttr, NoneAttr, UnitAttr, i1
+from xdsl.dialects.builtin import IntegerAttr, NoneAttr, i1
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.utils.hints import isa
@@ -16,10 +16,10 @@ from kernelpad.ir.dialects.affine.control import ForOp, IfOp, YieldOp
 from kernelpad.ir.dialects.affine.dma import Address, DmaOp
 from kernelpad.ir.dialects.affine.indices import AccessOp, DelinearizeOp, LinearizeOp, MapOp
 from kernelpad.ir.dialects.affine.parallel import ParallelOp
+from kernelpad.ir.origins import Origin, set_origin
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.types import INDEX, memref_type
 from kernelpad.ir.unit import Unit
-from kernelpad.loops import STRUCTURED
 from kernelpad.loops.reductions import identity_of
 from kernelpad.lower.arithmetic import floor_divide, lower_expression
 from kernelpad.lower.indices import divide, flatten, unflatten
@@ -70,7 +70,7 @@ def _lower(builder: Builder, op: Operation) -> None:
                 _tightest(builder, "arith.minsi", *upper),
                 builder.constant(op.step.value.data),
             ]
-            _move(builder, op, scf.ForOp, [*bounds, *initial]).attributes[STRUCTURED] = UnitAttr()
+            set_origin(_move(builder, op, scf.ForOp, [*bounds, *initial]), Origin.STRUCTURED)
         case IfOp():
             _move(builder, op, scf.IfOp, [_holds(builder, op)])
         case ParallelOp():
@@ -169,7 +169,7 @@ def _lower_dma(builder: Builder, op: DmaOp, may_overlap: bool) -> None:
     )
     inner.store(load.results[0], target.array, place(inner, target, number, spaces[1]))
     inner.op("scf.yield")
-    builder.op("scf.for", [0, count, 1], (), [inner.block]).attributes[STRUCTURED] = UnitAttr()
+    set_origin(builder.op("scf.for", [0, count, 1], (), [inner.block]), Origin.STRUCTURED)
     replace(op)
 
 

@@ -6,9 +6,10 @@ from xdsl.dialects import scf
 from xdsl.ir import BlockArgument, Operation
 
 from kernelpad.ir.builder import children, find, walk
+from kernelpad.ir.origins import Origin, origin_of
 from kernelpad.ir.source_loops import ONE_ITERATION, Kind, Note, SourceLoop, place_of
 from kernelpad.ir.unit import Explanation, Unit
-from kernelpad.loops import FALLBACK, PARTIALS, TREE
+from kernelpad.loops import TREE
 from kernelpad.loops.candidates import Candidates
 from kernelpad.loops.shapes import Loop, counters_of, function_of, static_count
 from kernelpad.lower.eligibility import find_obstacle
@@ -29,7 +30,7 @@ def note_placements(unit: Unit) -> None:
 
     def visit(root: Operation, runner: str | None) -> None:
         for op in children(root):
-            if not op.regions or FALLBACK in op.attributes:
+            if not op.regions or origin_of(op) is Origin.FALLBACK:
                 continue
             inner = runner or ("kernel" if op.name in ("gpu.launch", "gpu.module") else None)
             if not isinstance(op, Loop) or TREE in op.attributes:
@@ -55,7 +56,7 @@ def explain(unit: Unit) -> None:
     single: list[BlockArgument] = []
     mapped: dict[object, tuple[BlockArgument, set[str]]] = {}  # A loop may be in several kernels.
     for loop in find(unit.module, scf.ParallelOp):
-        if SCHEDULE not in loop.attributes or PARTIALS in loop.attributes:
+        if SCHEDULE not in loop.attributes or origin_of(loop) is Origin.SCHEDULED:
             continue
         if static_count(loop) == 1:
             single += loop.body.block.args

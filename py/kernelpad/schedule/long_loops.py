@@ -3,7 +3,6 @@
 from typing import cast
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation
 
 from kernelpad.ir.builder import (
@@ -16,9 +15,9 @@ from kernelpad.ir.builder import (
     is_outside,
     move_before,
 )
+from kernelpad.ir.origins import Origin, set_origin
 from kernelpad.ir.simplify import simplify
 from kernelpad.ir.source_loops import SourceLoops
-from kernelpad.loops import FALLBACK
 from kernelpad.loops.integers import Integers, Unknown
 from kernelpad.loops.shapes import ranges_of
 from kernelpad.loops.sizes import HOST_BUDGET, THREAD_BUDGET, is_open, iterations
@@ -64,6 +63,7 @@ def _guard(loop: scf.ParallelOp) -> None:
     host, device = builder.either(builder.compute("arith.andi", is_long, is_small))
     serialize(host.keep(loop.clone()))
     for op in host.block.ops:
-        op.attributes |= {FALLBACK: UnitAttr()} if op.regions else {}
+        if op.regions:
+            set_origin(op, Origin.FALLBACK)
     move_before(cast(Operation, device.block.last_op), [loop])
     simplify(cast(Operation, host.block.parent_op()))

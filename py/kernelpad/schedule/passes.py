@@ -3,9 +3,9 @@
 from xdsl.dialects import scf
 
 from kernelpad.ir.builder import find
+from kernelpad.ir.origins import Origin, origin_of
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.unit import Unit, on_module
-from kernelpad.loops import PROVED, STRUCTURED
 from kernelpad.lower.eligibility import find_obstacle
 from kernelpad.schedule import uniform
 from kernelpad.schedule.choice import offer_choices
@@ -33,7 +33,7 @@ def _split_reductions(unit: Unit) -> None:
 
 def _limit_long_loops(unit: Unit) -> None:
     for loop in host_loops(unit.module):
-        is_ours = PROVED in loop.attributes or STRUCTURED in loop.attributes
+        is_ours = origin_of(loop) in (Origin.PROVED, Origin.PLANNED)
         if is_ours and find(loop, scf.ForOp) and find_obstacle(loop) is None:
             from kernelpad.schedule.long_loops import limit
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import cast
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 
@@ -21,19 +20,14 @@ from kernelpad.ir.builder import (
     walk,
 )
 from kernelpad.ir.dialects.linalg.structured import GenericOp, IndexOp
+from kernelpad.ir.origins import Origin, set_origin
 from kernelpad.ir.simplify import VIEWS, remove_dead_code
 from kernelpad.ir.symbols import callee_of
 from kernelpad.ir.traits import is_pure
 from kernelpad.ir.types import is_memref
 from kernelpad.ir.unit import Unit
-from kernelpad.loops import STRUCTURED
 from kernelpad.lower.arithmetic import lower_expression
-from kernelpad.tensors.arrays import (
-    INDEPENDENT,
-    independent_dimensions,
-    load,
-    sizes_of,
-)
+from kernelpad.tensors.arrays import INDEPENDENT, independent_dimensions, load, sizes_of
 from kernelpad.tensors.sizes import checked_extents
 
 _LETTERS = "ijklmnpqrstuvw"
@@ -73,7 +67,7 @@ def _lower(unit: Unit, op: GenericOp) -> None:
     counters: dict[int, SSAValue] = {}
     if is_quiet and INDEPENDENT in op.attributes and (parallel or not serial):
         upper = [extents[dimension] for dimension in parallel] or [1]
-        builder = _marked(builder.parallel([0] * len(upper), upper))
+        builder = _marked(builder.parallel([0] * len(upper), upper), Origin.PLANNED)
         counters |= zip(parallel, builder.block.args, strict=False)
     else:
         serial = [*parallel, *serial]
@@ -132,12 +126,12 @@ def _is_quiet(root: Operation, calls: int) -> bool:
     return True
 
 
-def _marked(body: Builder) -> Builder:
-    cast(Operation, body.block.parent_op()).attributes[STRUCTURED] = UnitAttr()
+def _marked(body: Builder, origin: Origin) -> Builder:
+    set_origin(cast(Operation, body.block.parent_op()), origin)
     return body
 
 
 def _serial_loop(builder: Builder, count: Index) -> Builder:
     bodies: list[Builder] = []
     builder.loop(0, count, 1, [], lambda inner, *_: bodies.append(inner) or [])
-    return _marked(Builder.at_start(bodies[0].block, builder.origin))
+    return _marked(Builder.at_start(bodies[0].block, builder.origin), Origin.STRUCTURED)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import cast
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.trips import trip_counts
@@ -18,12 +17,14 @@ from kernelpad.ir.builder import (
     terminator_of,
 )
 from kernelpad.ir.diagnostics import error
+from kernelpad.ir.origins import Origin, set_origin
 from kernelpad.ir.simplify import simplify
 from kernelpad.ir.types import DEVICE_INTEGERS
 from kernelpad.ir.unit import Unit
-from kernelpad.loops import PARTIALS, TIES, TREE
+from kernelpad.loops import TREE
 from kernelpad.loops.edits import copy_ops, needed_for
 from kernelpad.loops.reductions import NOUNS
+from kernelpad.loops.zeros import only_signs_a_zero
 from kernelpad.lower.eligibility import find_obstacle
 from kernelpad.schedule.nests import (
     allocate,
@@ -58,8 +59,8 @@ def _describe(loop: scf.ParallelOp) -> str:
     firsts = (cast(Operation, each.block.first_op) for each in terminator_of(loop.body).regions)
     nouns = (
         NOUNS.get(op.name.removeprefix("arith."), "result")
-        for op in firsts
-        if TIES not in op.attributes
+        for op, result in zip(firsts, loop.results, strict=True)
+        if not only_signs_a_zero(result)
     )
     return f"finds its {' and '.join(dict.fromkeys(nouns))}"
 
@@ -121,7 +122,7 @@ class _Tree:
         host, sizes = self._host, [*self._outputs.values(), threads]
         partials = [allocate(host, type, sizes, "partials") for type in self._loop.result_types]
         body = host.parallel([0] * len(sizes), sizes)
-        cast(Operation, body.block.parent_op()).attributes[PARTIALS] = UnitAttr()
+        set_origin(cast(Operation, body.block.parent_op()), Origin.SCHEDULED)
         *point, thread = body.block.args
         thread.name_hint = "first"
         around = self._surroundings(body, point) if source is None else {}

@@ -1,0 +1,30 @@
+"""Where a loop comes from, which decides what the passes may do with it."""
+
+from enum import StrEnum, auto
+
+from xdsl.dialects.utils import EnumAttribute
+from xdsl.ir import Operation, SpacedOpaqueSyntaxAttribute
+from xdsl.irdl import irdl_attr_definition
+
+
+class Origin(StrEnum):
+    WRITTEN = auto()  # As the author wrote it, who thereby chose where it runs.
+    STRUCTURED = auto()  # An `scf.for` that was an affine loop or a linalg op.
+    PROVED = auto()  # An `scf.parallel` that the loop passes made.
+    PLANNED = auto()  # An `scf.parallel` that is a dispatch of the tensor level, fused already.
+    FALLBACK = auto()  # A serial copy, which runs only where the parallel form would go wrong.
+    SCHEDULED = auto()  # Added by a schedule, such as a round of a tree. The source has none.
+
+
+@irdl_attr_definition
+class OriginAttr(EnumAttribute[Origin], SpacedOpaqueSyntaxAttribute):
+    name = "kernelpad.origin"
+
+
+def origin_of(loop: Operation) -> Origin:
+    found = loop.attributes.get(OriginAttr.name)
+    return found.data if isinstance(found, OriginAttr) else Origin.WRITTEN
+
+
+def set_origin(loop: Operation, origin: Origin) -> None:
+    loop.attributes[OriginAttr.name] = OriginAttr(origin)
