@@ -228,7 +228,7 @@ class Builder:
         return self.compute("arith.cmpi", a, b, type=i1, predicate=number)
 
     def id(self, name: str, axis: int) -> SSAValue:
-        return self.compute(f"gpu.{name}", dimension=gpu.DimensionAttr(gpu.AXES[axis]))
+        return self.compute(f"gpu.{name}", dimension=gpu.dimension_of(gpu.AXES[axis]))
 
     def extract(self, vector: SSAValue, lane: Index) -> SSAValue:
         return self.compute(

@@ -28,3 +28,6 @@ def origin_of(loop: Operation) -> Origin:
 
 def set_origin(loop: Operation, origin: Origin) -> None:
     loop.attributes[OriginAttr.name] = OriginAttr(origin)
+
+
+ATTRIBUTES = [OriginAttr]

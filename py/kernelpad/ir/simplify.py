@@ -7,6 +7,7 @@ slow to run on every keystroke.
 import re
 from collections.abc import Callable, Hashable, Sequence
 
+from xdsl.dialects import scf
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import IsolatedFromAbove
@@ -22,8 +23,9 @@ from kernelpad.ir.builder import (
     walk,
 )
 from kernelpad.ir.diagnostics import Fault
+from kernelpad.ir.dialects.gpu import WaitOp
 from kernelpad.ir.scalars import evaluators, predicate_of
-from kernelpad.ir.traits import is_arithmetic, is_pure
+from kernelpad.ir.traits import is_arithmetic, is_pure, is_structure, only_reads
 from kernelpad.ir.types import INDEX, scalar_of, shape_of
 
 # Gives values to stand for the op's results, having added any new ops before it; or None.
@@ -37,18 +39,6 @@ VIEWS = {
         *("cast", "memory_space_cast", "subview", "transpose"),
         *("reinterpret_cast", "collapse_shape", "expand_shape"),
     )
-}
-_HARMLESS = VIEWS | {
-    *(
-        "memref.load",
-        "vector.load",
-        "memref.alloc",
-        "memref.alloca",
-        "memref.get_global",
-        "gpu.wait",
-    ),
-    "memref.extract_strided_metadata",
-    "memref.extract_aligned_pointer_as_index",
 }
 _MECHANICAL_NAME = re.compile(
     r"(c|cst|const|f|i|cf|ci|csti|cstf|zero|one|two|true|false)([-_.\d]|[fi]\d|dot|index|neg)*"
@@ -76,12 +66,14 @@ def remove_dead_code(root: Operation) -> None:
 
 
 def _is_removable(op: Operation) -> bool:
-    if op.name in ("scf.if", "scf.for"):
+    if op.regions:  # Any other loop may never end, or is a kernel that its author expects to see.
         inner = (each for region in op.regions if region.blocks for each in body_of(region))
-        return all(map(_is_removable, inner))
+        return isinstance(op, scf.IfOp | scf.ForOp) and all(map(_is_removable, inner))
     if op.name == "memref.load" and WRITTEN in op.attributes:
         return False
-    return is_pure(op) or op.name in _HARMLESS
+    if isinstance(op, WaitOp):  # Once lowered it only makes a token, for work runs in order.
+        return True
+    return only_reads(op) and not is_structure(op)
 
 
 def _simplify_block(block: Block, seen: dict[Hashable, Operation], rules: Sequence[Rule]) -> None:

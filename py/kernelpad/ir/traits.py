@@ -9,7 +9,8 @@ from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
-from xdsl.dialects.builtin import IntegerAttr, MemRefType, TensorType, UnrankedTensorType
+from xdsl.dialects.arith import FastMathFlagsAttr, SignlessIntegerBinaryOperationWithOverflow
+from xdsl.dialects.builtin import IntegerAttr, MemRefType, TensorType
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.irdl import traits_def
 from xdsl.traits import (
@@ -31,6 +32,7 @@ from kernelpad.ir.types import INTEGER_BITS, name_of
 
 READ, WRITE = MemoryEffectKind.READ, MemoryEffectKind.WRITE
 ALLOC, FREE = MemoryEffectKind.ALLOC, MemoryEffectKind.FREE
+_MEMORY = "memref", "unranked_memref", "stencil.field"
 
 
 def declare(kinds: Iterable[type[Operation]], *traits: OpTrait) -> list[type[Operation]]:
@@ -61,7 +63,7 @@ class OnArrays(MemoryEffect):
     def arrays(self, op: Operation) -> list[SSAValue]:
         found = getattr(op, self.field)
         values = [found] if isinstance(found, SSAValue) else found or ()
-        return [v for v in values if not isinstance(v.type, TensorType | UnrankedTensorType)]
+        return [value for value in values if value.type.name in _MEMORY]
 
     def get_effects(self, op: Operation) -> AbstractSet[EffectInstance]:  # pyright: ignore[reportIncompatibleMethodOverride]
         return {EffectInstance(kind, array) for array in self.arrays(op) for kind in self.KINDS}
@@ -122,6 +124,18 @@ CALLS = Ordered("calls a function", on_memory=True)
 LAUNCHES = Ordered("launches a kernel", on_memory=True)
 WAITS = Ordered("waits for other work", on_memory=True)
 EXCHANGES = Ordered("exchanges values with other threads")
+
+
+class OnDevice(OpTrait):
+    """A kernel may hold it. Arithmetic and views always may."""
+
+
+class InKernel(OpTrait):
+    """It has a meaning only inside a kernel that the program launches."""
+
+
+class MeetsThreads(InKernel):
+    """Several threads must reach it together."""
 
 
 class Placed(OpTrait):
@@ -191,9 +205,8 @@ class _Facts:
     """The traits of a class of ops, sorted out."""
 
     def __init__(self, kind: type[Operation]) -> None:
-        if kind.__module__.startswith("xdsl."):  # Ours of that name may say more.
-            ours = op_named(kind.name)
-            kind = ours if ours and issubclass(ours, kind) else kind
+        if kind.__module__.startswith("xdsl."):
+            op_named(kind.name)  # Its dialect's file declares what xDSL leaves out.
         effects = kind.get_traits_of_type(MemoryEffect)
         self.on_arrays = sorted(  # xDSL keeps traits in a set.
             kind.get_traits_of_type(OnArrays), key=lambda each: (each.KINDS[-1].value, each.field)
@@ -205,6 +218,10 @@ class _Facts:
         self.speculation = kind.get_trait(ConditionallySpeculatable)
         self.is_view = isinstance(self.shares, View)
         self.is_arithmetic = kind.name.startswith(("arith.", "math."))
+        self.runs_on_device = self.is_arithmetic or self.is_view or kind.has_trait(OnDevice)
+        self.needs_kernel = kind.has_trait(InKernel)
+        self.meets_threads = kind.has_trait(MeetsThreads)
+        self.may_overflow = issubclass(kind, SignlessIntegerBinaryOperationWithOverflow)
         self.is_recursive = kind.has_trait(RecursiveMemoryEffect)
         self.is_structure = kind.has_trait(IsTerminator) or kind.has_trait(SymbolOpInterface)
         self.is_known = bool(effects) and all(
@@ -271,6 +288,30 @@ def divisor_of(op: Operation) -> SSAValue | None:
     """The operand of an integer division or remainder that must not be zero."""
     trait = _FACTS[type(op)].speculation
     return op.operands[trait.divisor] if isinstance(trait, Divides) else None
+
+
+def may_overflow(op: Operation) -> bool:
+    """True for the integer ops that wrap around."""
+    return _FACTS[type(op)].may_overflow
+
+
+def allows(op: Operation, flag: str) -> bool:
+    """True if it has this fastmath flag, such as "reassoc"."""
+    flags = op.properties.get("fastmath")
+    return isinstance(flags, FastMathFlagsAttr) and any(each.value == flag for each in flags.data)
+
+
+def runs_on_device(op: Operation) -> bool:
+    """True if a kernel or a parallel loop may hold it. See also `needs_kernel`."""
+    return _FACTS[type(op)].runs_on_device
+
+
+def needs_kernel(op: Operation) -> bool:
+    return _FACTS[type(op)].needs_kernel
+
+
+def meets_threads(op: Operation) -> bool:
+    return _FACTS[type(op)].meets_threads
 
 
 def is_view(op: Operation) -> bool:

@@ -23,6 +23,7 @@ from xdsl.parser import AttrParser, Parser
 from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
+from kernelpad.ir.dialects.affine_maps import MapParser
 from kernelpad.ir.dialects.builtin import SplatAttr
 from kernelpad.ir.limits import (
     MAX_ALIAS_ELEMENTS,
@@ -33,7 +34,6 @@ from kernelpad.ir.limits import (
 from kernelpad.ir.nearest import nearest
 from kernelpad.ir.scalars import fit
 from kernelpad.ir.types import FLOAT_BITS
-from kernelpad.read.affine_maps import MapParser
 
 _CHARACTERS_PER_ELEMENT = 64  # So that a long string in an alias counts as more than one.
 _NOT_A_LIST = re.compile(r"[^\[\],\s\w.+()-]")

@@ -20,6 +20,7 @@ from xdsl.traits import NoMemoryEffect, Pure
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.builtin import SplatAttr, booleans_like, elementwise
+from kernelpad.ir.dialects.extend import extends
 from kernelpad.ir.dialects.syntax import (
     parse_conversion,
     parse_fastmath,
@@ -50,7 +51,7 @@ class IndexCastUIOp(IRDLOperation):
             raise VerifyException("exactly one of its two types must be index")
 
 
-@irdl_op_definition
+@extends(arith.TruncFOp)
 class TruncFOp(IRDLOperation):
     name = "arith.truncf"
     input = operand_def(arith.floatingPointLike)
@@ -187,7 +188,7 @@ OPS: list[type[Operation]] = [
 
 ATTRIBUTES = list(arith.Arith.attributes)
 
-_NAMED = {op.name.removeprefix("arith."): op for op in OPS}
+_NAMED = {op.name.removeprefix("arith."): op for op in arith.Arith.operations}
 _COMBINERS = {
     "addf": Combiner("sum", -0.0, rounds=True),
     "addi": Combiner("sum", 0),
@@ -209,4 +210,4 @@ for _name, _combiner in _COMBINERS.items():
     declare([_NAMED[_name]], _combiner)
 _DIVISIONS = "divsi", "divui", "ceildivsi", "ceildivui", "floordivsi", "remsi", "remui"
 declare(map(_NAMED.__getitem__, _DIVISIONS), NoMemoryEffect(), Divides())
-declare([_NAMED["extsi"]], Pure())
+declare([arith.ExtSIOp], Pure())

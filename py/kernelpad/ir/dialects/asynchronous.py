@@ -22,10 +22,11 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
-from xdsl.traits import HasParent, IsTerminator
+from xdsl.traits import HasParent, IsTerminator, NoMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.syntax import parse_result_types, read_as, show, terminate
+from kernelpad.ir.traits import WAITS
 from kernelpad.ir.types import INDEX
 
 
@@ -58,6 +59,7 @@ class ExecuteOp(IRDLOperation):
     outputs = var_result_def(ValueType)
     body = region_def("single_block")
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
+    traits = traits_def(WAITS)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -110,7 +112,7 @@ class ExecuteOp(IRDLOperation):
 class YieldOp(IRDLOperation):
     name = "async.yield"
     values = var_operand_def()
-    traits = traits_def(IsTerminator(), HasParent(ExecuteOp))
+    traits = traits_def(IsTerminator(), HasParent(ExecuteOp), NoMemoryEffect())
     assembly_format = "($values^ `:` type($values))? attr-dict"
 
 
@@ -119,6 +121,7 @@ class AwaitOp(IRDLOperation):
     name = "async.await"
     operand = operand_def(TokenType | ValueType)
     result = opt_result_def()
+    traits = traits_def(WAITS)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -142,6 +145,7 @@ class CreateGroupOp(IRDLOperation):
     name = "async.create_group"
     size = opt_operand_def(IndexType)
     result = result_def(GroupType)
+    traits = traits_def(WAITS)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -165,6 +169,7 @@ class AddToGroupOp(IRDLOperation):
     operand = operand_def(TokenType | ValueType)
     group = operand_def(GroupType)
     rank = result_def(IndexType)
+    traits = traits_def(WAITS)
     assembly_format = "$operand `,` $group `:` type($operand) attr-dict"
 
 
@@ -172,6 +177,7 @@ class AddToGroupOp(IRDLOperation):
 class AwaitAllOp(IRDLOperation):
     name = "async.await_all"
     group = operand_def(GroupType)
+    traits = traits_def(WAITS)
     assembly_format = "$group attr-dict"
 
 

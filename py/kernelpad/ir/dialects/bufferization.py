@@ -2,6 +2,7 @@
 
 from typing import Self
 
+from xdsl.dialects import bufferization
 from xdsl.dialects.builtin import (
     IndexType,
     MemRefType,
@@ -21,12 +22,15 @@ from xdsl.irdl import (
     opt_prop_def,
     opt_result_def,
     result_def,
+    traits_def,
     var_operand_def,
     var_result_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.traits import NoMemoryEffect
 
+from kernelpad.ir.dialects.extend import extends
 from kernelpad.ir.dialects.shaped import (
     AnyTensor,
     is_tensor,
@@ -36,6 +40,7 @@ from kernelpad.ir.dialects.shaped import (
     require_same_array,
 )
 from kernelpad.ir.dialects.syntax import parse_operands, parse_typed_operands, show
+from kernelpad.ir.traits import Allocates, Frees, Placed, Reads, Writes
 from kernelpad.ir.types import INDEX
 
 
@@ -45,7 +50,7 @@ def _tensor_like(memref: Attribute) -> Attribute:
     return UnrankedTensorType(item_of(memref))
 
 
-@irdl_op_definition
+@extends(bufferization.AllocTensorOp)
 class AllocTensorOp(IRDLOperation):
     name = "bufferization.alloc_tensor"
     sizes = var_operand_def(IndexType)
@@ -53,6 +58,7 @@ class AllocTensorOp(IRDLOperation):
     size_hint = opt_operand_def(IndexType)
     result = result_def(TensorType)
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
+    traits = traits_def(NoMemoryEffect(), Placed())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -105,30 +111,32 @@ class _Conversion(IRDLOperation):
         show(printer, " : ", source.type, " to ", self.results[0].type)
 
 
-@irdl_op_definition
+@extends(bufferization.ToTensorOp)
 class ToTensorOp(_Conversion):
     name = "bufferization.to_tensor"
     source = operand_def(MemRefType | UnrankedMemRefType)
     restrict = opt_prop_def(UnitAttr)
     writable = opt_prop_def(UnitAttr)
     result = result_def(AnyTensor)
+    traits = traits_def(Reads("source"))
 
     def verify_(self) -> None:
         require_same_array(self.source.type, self.result.type)
 
 
-@irdl_op_definition
+@extends(bufferization.ToBufferOp)
 class ToBufferOp(_Conversion):
     name = "bufferization.to_buffer"
     source = operand_def(AnyTensor)
     read_only = opt_prop_def(UnitAttr)
     result = result_def(MemRefType | UnrankedMemRefType)
+    traits = traits_def(NoMemoryEffect(), Placed())
 
     def verify_(self) -> None:
         require_same_array(self.source.type, self.result.type)
 
 
-@irdl_op_definition
+@extends(bufferization.MaterializeInDestinationOp)
 class MaterializeOp(IRDLOperation):
     name = "bufferization.materialize_in_destination"
     source = operand_def(AnyTensor)
@@ -136,6 +144,7 @@ class MaterializeOp(IRDLOperation):
     restrict = opt_prop_def(UnitAttr)
     writable = opt_prop_def(UnitAttr)
     result = opt_result_def(AnyTensor)
+    traits = traits_def(Writes("dest"))
     assembly_format = (
         "$source `in` (`restrict` $restrict^)? (`writable` $writable^)? $dest attr-dict "
         "`:` functional-type(operands, results)"
@@ -147,11 +156,12 @@ class MaterializeOp(IRDLOperation):
         require(self.result_types == wanted, "its result must be its destination, if a tensor")
 
 
-@irdl_op_definition
+@extends(bufferization.CloneOp)
 class CloneOp(IRDLOperation):
     name = "bufferization.clone"
     source = operand_def(MemRefType)
     result = result_def(MemRefType)
+    traits = traits_def(Reads("source"), Allocates("result"))
     assembly_format = "$source attr-dict `:` type($source) `to` type($result)"
 
     def verify_(self) -> None:
@@ -162,6 +172,7 @@ class CloneOp(IRDLOperation):
 class DeallocTensorOp(IRDLOperation):
     name = "bufferization.dealloc_tensor"
     source = operand_def(AnyTensor)
+    traits = traits_def(NoMemoryEffect(), Placed())
     assembly_format = "$source attr-dict `:` type($source)"
 
 
@@ -173,6 +184,7 @@ class DeallocOp(IRDLOperation):
     retained = var_operand_def(MemRefType | UnrankedMemRefType)
     ownerships = var_result_def(i1)
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
+    traits = traits_def(Frees("arrays"))
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

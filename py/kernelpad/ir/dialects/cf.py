@@ -10,7 +10,7 @@ from xdsl.parser import Parser
 from xdsl.traits import NoMemoryEffect
 
 from kernelpad.ir.dialects.syntax import parse_typed_operands
-from kernelpad.ir.traits import ASSERTS, declare
+from kernelpad.ir.traits import ASSERTS, OnDevice, declare
 
 
 class ConditionalBranchOp(cf.ConditionalBranchOp):
@@ -37,5 +37,5 @@ def _parse_target(parser: Parser) -> tuple[Block, list[SSAValue]]:
 
 
 OPS: list[type[Operation]] = [AssertOp, BranchOp, ConditionalBranchOp, SwitchOp]
-declare([AssertOp], ASSERTS)
+declare([AssertOp], ASSERTS, OnDevice())
 declare([BranchOp, cf.ConditionalBranchOp], NoMemoryEffect())

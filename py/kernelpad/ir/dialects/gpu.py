@@ -3,20 +3,16 @@
 from collections.abc import Sequence
 from typing import Self
 
+from xdsl.dialects import gpu
 from xdsl.dialects.builtin import IndexType, IntegerAttr, MemRefType, UnitAttr, i32
 from xdsl.ir import (
     Attribute,
-    Data,
     Operation,
-    ParametrizedAttribute,
-    SpacedOpaqueSyntaxAttribute,
     SSAValue,
-    TypeAttribute,
 )
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     IRDLOperation,
-    irdl_attr_definition,
     irdl_op_definition,
     operand_def,
     opt_prop_def,
@@ -26,34 +22,33 @@ from xdsl.irdl import (
     traits_def,
     var_operand_def,
 )
-from xdsl.parser import AttrParser, Parser
+from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
+from kernelpad.ir.dialects.extend import extends, join_all
 from kernelpad.ir.dialects.memref import check_compatible
 from kernelpad.ir.dialects.syntax import define_ops, parse_names, parse_operands, show
-from kernelpad.ir.traits import WAITS, Allocates, Frees, Ordered, Reads, Updates, Writes
+from kernelpad.ir.traits import (
+    WAITS,
+    Allocates,
+    Frees,
+    InKernel,
+    MeetsThreads,
+    Ordered,
+    Reads,
+    Updates,
+    Writes,
+)
 from kernelpad.ir.types import INDEX, element_of, shape_of
 
 AXES = ("x", "y", "z")
+TokenType, DimensionAttr = gpu.AsyncTokenType, gpu.DimensionAttr
 
 
-@irdl_attr_definition
-class TokenType(ParametrizedAttribute, TypeAttribute):
-    name = "gpu.async.token"
-
-
-@irdl_attr_definition
-class DimensionAttr(Data[str], SpacedOpaqueSyntaxAttribute):
-    name = "gpu.dim"
-
-    @classmethod
-    def parse_parameter(cls, parser: AttrParser) -> str:
-        return parser.parse_keyword_in(AXES)
-
-    def print_parameter(self, printer: Printer) -> None:
-        printer.print_string(self.data)
+def dimension_of(axis: str) -> gpu.DimensionAttr:
+    return DimensionAttr(gpu.DimensionEnum(axis))
 
 
 def parse_async(parser: Parser) -> tuple[list[SSAValue], list[Attribute]]:
@@ -77,7 +72,7 @@ class IdOp(IRDLOperation):
 
     dimension = prop_def(DimensionAttr)
     result = result_def(IndexType)
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), InKernel())
 
     @property
     def axis(self) -> int:
@@ -85,7 +80,7 @@ class IdOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        properties = {"dimension": DimensionAttr(DimensionAttr.parse_parameter(parser))}
+        properties = {"dimension": dimension_of(parser.parse_keyword_in(AXES))}
         attributes: dict[str, Attribute] = {}
         if parser.parse_optional_keyword("upper_bound"):
             attributes["upper_bound"] = IntegerAttr(parser.parse_integer(), INDEX)
@@ -96,10 +91,10 @@ class IdOp(IRDLOperation):
         show(printer, f" {self.dimension.data}")
 
 
-@irdl_op_definition
+@extends(gpu.BarrierOp)
 class BarrierOp(IRDLOperation):
     name = "gpu.barrier"
-    traits = traits_def(WAITS)
+    traits = traits_def(WAITS, MeetsThreads())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -136,14 +131,14 @@ class AsyncOp(IRDLOperation):
             show(printer, " ", rest, " : ", ", ".join(str(value.type) for value in rest))
 
 
-@irdl_op_definition
+@extends(gpu.WaitOp)
 class WaitOp(AsyncOp):
     name = "gpu.wait"
     dependencies = var_operand_def(TokenType)
     traits = traits_def(WAITS)
 
 
-@irdl_op_definition
+@extends(gpu.DeallocOp, asyncDependencies="dependencies", buffer="memref")
 class DeallocOp(AsyncOp):
     name = "gpu.dealloc"
     dependencies = var_operand_def(TokenType)
@@ -151,7 +146,7 @@ class DeallocOp(AsyncOp):
     traits = traits_def(Frees("memref"))
 
 
-@irdl_op_definition
+@extends(gpu.MemcpyOp, asyncDependencies="dependencies", dst="target", src="source")
 class MemcpyOp(AsyncOp):
     name = "gpu.memcpy"
     dependencies = var_operand_def(TokenType)
@@ -176,7 +171,7 @@ class MemsetOp(AsyncOp):
             raise VerifyException(f"it cannot fill {self.target.type} with an {self.value.type}")
 
 
-@irdl_op_definition
+@extends(gpu.AllocOp)
 class AllocOp(IRDLOperation):
     name = "gpu.alloc"
     dependencies = var_operand_def(TokenType)
@@ -218,7 +213,7 @@ class _Registration(IRDLOperation):
     assembly_format = "$memref attr-dict `:` type($memref)"
 
 
-@irdl_op_definition
+@extends(gpu.SetDefaultDeviceOp)
 class SetDefaultDeviceOp(IRDLOperation):
     name = "gpu.set_default_device"
     device = operand_def(i32)
@@ -226,11 +221,12 @@ class SetDefaultDeviceOp(IRDLOperation):
     assembly_format = "attr-dict $device"
 
 
-ID_OPS = define_ops(IdOp, "gpu", "thread_id", "block_id", "global_id", "block_dim", "grid_dim")
+_IDS = "thread_id", "block_id", "global_id", "block_dim", "grid_dim"
+ID_OPS = join_all(define_ops(IdOp, "gpu", *_IDS), gpu.GPU)
 ATTRIBUTES = [TokenType, DimensionAttr]
 OPS: list[type[Operation]] = [
     *ID_OPS,
-    *define_ops(_Registration, "gpu", "host_register", "host_unregister"),
+    *join_all(define_ops(_Registration, "gpu", "host_register", "host_unregister"), gpu.GPU),
     AllocOp,
     BarrierOp,
     DeallocOp,

@@ -5,6 +5,7 @@ Threads are numbered within their block with x fastest, and a subgroup is a run 
 
 from typing import Any, ClassVar, Self
 
+from xdsl.dialects import gpu
 from xdsl.dialects.builtin import IndexType, IntegerAttr, MemRefType, StringAttr, UnitAttr, i1, i32
 from xdsl.ir import Attribute, Data, Operation, Region, SpacedOpaqueSyntaxAttribute
 from xdsl.irdl import (
@@ -22,12 +23,14 @@ from xdsl.irdl import (
 )
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
-from xdsl.traits import IsTerminator
+from xdsl.traits import IsTerminator, NoMemoryEffect, Pure
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.diagnostics import Fault
+from kernelpad.ir.dialects.extend import extends, join_all
 from kernelpad.ir.dialects.syntax import define_ops, parse_names, show
 from kernelpad.ir.printf import check_format
+from kernelpad.ir.traits import EXCHANGES, PRINTS, InKernel, MeetsThreads, OnDevice, Placed
 from kernelpad.ir.types import FLOAT_BITS, INDEX, is_memref, is_vector, scalar_of
 
 # Each reduction's arith op for integers, and for floats.
@@ -78,6 +81,8 @@ class BroadcastKind(Keyword):
 
 class Collective(IRDLOperation):
     """Its first result has the type of its first operand."""
+
+    traits = traits_def(EXCHANGES, MeetsThreads())
 
     @classmethod
     def create(cls, **parts: Any) -> Self:  # pyright: ignore[reportIncompatibleMethodOverride]
@@ -245,7 +250,7 @@ class Reduce(Collective):
             raise VerifyException("it needs either a reduction, such as add, or a region")
 
 
-@irdl_op_definition
+@extends(gpu.AllReduceOp)
 class AllReduceOp(Reduce):
     """Over all the threads of a block, all of which must reach it."""
 
@@ -299,16 +304,17 @@ def _check_power_of_two(what: str, number: IntegerAttr | None) -> None:
         raise VerifyException(f"its {what} must be a power of two")
 
 
-@irdl_op_definition
+@extends(gpu.YieldOp)
 class YieldOp(IRDLOperation):
     name = "gpu.yield"
     values = var_operand_def()
-    traits = traits_def(IsTerminator())
+    traits = traits_def(IsTerminator(), NoMemoryEffect(), InKernel())
     assembly_format = "attr-dict ($values^ `:` type($values))?"
 
 
 class SubgroupIdOp(IRDLOperation):
     result = result_def(IndexType)
+    traits = traits_def(Pure(), InKernel())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -327,6 +333,7 @@ class PrintfOp(IRDLOperation):
     name = "gpu.printf"
     values = var_operand_def()
     format = prop_def(StringAttr)
+    traits = traits_def(PRINTS, OnDevice())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -372,12 +379,14 @@ class PrintfOp(IRDLOperation):
 class DynamicSharedMemoryOp(IRDLOperation):
     name = "gpu.dynamic_shared_memory"
     result = result_def(MemRefType)
+    traits = traits_def(Pure(), Placed(), InKernel())
     assembly_format = "attr-dict `:` type($result)"
 
 
+_IDS = "lane_id", "subgroup_id", "subgroup_size", "num_subgroups"
 ATTRIBUTES = [ShuffleMode, Reduction, BroadcastKind]
 OPS: list[type[Operation]] = [
-    *define_ops(SubgroupIdOp, "gpu", "lane_id", "subgroup_id", "subgroup_size", "num_subgroups"),
+    *join_all(define_ops(SubgroupIdOp, "gpu", *_IDS), gpu.GPU),
     AllReduceOp,
     BroadcastOp,
     DynamicSharedMemoryOp,

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Self, TypeVar, cast
 
+from xdsl.dialects import gpu
 from xdsl.dialects.builtin import (
     ArrayAttr,
     DenseArrayBase,
@@ -23,7 +24,6 @@ from xdsl.ir import Attribute, BlockArgument, Operation, Region, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     IRDLOperation,
-    irdl_op_definition,
     operand_def,
     opt_operand_def,
     opt_prop_def,
@@ -46,9 +46,10 @@ from xdsl.traits import (
 )
 from xdsl.utils.exceptions import VerifyException
 
+from kernelpad.ir.dialects.extend import extends
 from kernelpad.ir.dialects.gpu import TokenType, parse_async, show_async
 from kernelpad.ir.dialects.syntax import parse_result_types, parse_typed_operand, show, show_typed
-from kernelpad.ir.traits import LAUNCHES
+from kernelpad.ir.traits import LAUNCHES, InKernel
 from kernelpad.ir.types import INDEX
 
 KERNEL = "gpu.kernel"
@@ -58,7 +59,7 @@ _SIZE = IndexType | IntegerType
 Item = TypeVar("Item")
 
 
-@irdl_op_definition
+@extends(gpu.ModuleOp)
 class ModuleOp(IRDLOperation):
     name = "gpu.module"
     sym_name = prop_def(StringAttr)
@@ -124,7 +125,12 @@ class KernelBody(IRDLOperation):
             raise VerifyException("workgroup and private memory must be memrefs")
 
 
-@irdl_op_definition
+@extends(
+    gpu.FuncOp,
+    kernel=lambda op: op.attributes.get(KERNEL),
+    known_block_size=lambda op: op.attributes.get("known_block_size"),
+    known_grid_size=lambda op: op.attributes.get("known_grid_size"),
+)
 class FuncOp(KernelBody):
     name = "gpu.func"
     sym_name = prop_def(StringAttr)
@@ -221,7 +227,7 @@ class Launch(IRDLOperation):
             show(printer, f" {_SHARED_BYTES} ", self.shared_bytes)
 
 
-@irdl_op_definition
+@extends(gpu.LaunchOp)
 class LaunchOp(Launch, KernelBody):
     name = "gpu.launch"
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
@@ -297,7 +303,7 @@ class _KernelArguments(IRDLOperation):
     stream = opt_operand_def()
 
 
-@irdl_op_definition
+@extends(gpu.LaunchFuncOp)
 class LaunchFuncOp(Launch, _KernelArguments):
     name = "gpu.launch_func"
     kernel = prop_def(SymbolRefAttr)
@@ -357,18 +363,18 @@ class LaunchFuncOp(Launch, _KernelArguments):
             raise VerifyException(_NO_CLUSTERS)
 
 
-@irdl_op_definition
+@extends(gpu.ReturnOp)
 class ReturnOp(IRDLOperation):
     name = "gpu.return"
     values = var_operand_def()
-    traits = traits_def(IsTerminator(), HasParent(FuncOp), NoMemoryEffect())
+    traits = traits_def(IsTerminator(), HasParent(FuncOp), NoMemoryEffect(), InKernel())
     assembly_format = "attr-dict ($values^ `:` type($values))?"
 
 
-@irdl_op_definition
+@extends(gpu.TerminatorOp)
 class TerminatorOp(IRDLOperation):
     name = "gpu.terminator"
-    traits = traits_def(IsTerminator(), HasParent(LaunchOp), NoMemoryEffect())
+    traits = traits_def(IsTerminator(), HasParent(LaunchOp), NoMemoryEffect(), InKernel())
     assembly_format = "attr-dict"
 
 

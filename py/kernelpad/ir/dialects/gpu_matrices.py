@@ -21,14 +21,17 @@ from xdsl.irdl import (
     opt_prop_def,
     prop_def,
     result_def,
+    traits_def,
     var_operand_def,
 )
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
+from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.gpu_collectives import Keyword
 from kernelpad.ir.dialects.syntax import parse_names, show
+from kernelpad.ir.traits import EXCHANGES, Reads, Writes
 from kernelpad.ir.types import FLOAT_BITS, memref_type, name_of
 
 ROWS, COLUMNS = 4, 8  # The 32 threads of a subgroup, as a grid.
@@ -110,6 +113,7 @@ class LoadOp(Transfer):
     memref = operand_def(MemRefType)
     indices = var_operand_def(IndexType)
     matrix = result_def(MatrixType)
+    traits = traits_def(Reads("memref"), EXCHANGES)
     assembly_format = "$memref `[` $indices `]` attr-dict `:` type($memref) `->` type($matrix)"
 
 
@@ -119,6 +123,7 @@ class StoreOp(Transfer):
     matrix = operand_def(MatrixType)
     memref = operand_def(MemRefType)
     indices = var_operand_def(IndexType)
+    traits = traits_def(Writes("memref"), EXCHANGES)
     assembly_format = (
         "$matrix `,` $memref `[` $indices `]` attr-dict `:` type($matrix) `,` type($memref)"
     )
@@ -134,6 +139,7 @@ class ConstantOp(IRDLOperation):
     name = "gpu.subgroup_mma_constant_matrix"
     value = operand_def()
     matrix = result_def(MatrixType)
+    traits = traits_def(Pure())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -163,6 +169,7 @@ class ComputeOp(IRDLOperation):
     a_transpose = opt_prop_def(UnitAttr)
     b_transpose = opt_prop_def(UnitAttr)
     result = result_def(MatrixType)
+    traits = traits_def(EXCHANGES)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -192,6 +199,7 @@ class ElementwiseOp(IRDLOperation):
     matrices = var_operand_def(MatrixType)
     opType = prop_def(ElementwiseKind)
     result = result_def(MatrixType)
+    traits = traits_def(Pure())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

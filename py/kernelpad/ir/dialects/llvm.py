@@ -26,11 +26,12 @@ from xdsl.irdl import (
     var_result_def,
 )
 from xdsl.parser import Parser, UnresolvedOperand
-from xdsl.traits import SymbolOpInterface
+from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, NoMemoryEffect, Pure, SymbolOpInterface
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.pointers import pointee_in
 from kernelpad.ir.dialects.syntax import define_ops
+from kernelpad.ir.traits import CALLS, Placed
 
 _DYNAMIC = -(2**31)
 _NO_BODY = "only a declaration is read. Paste the IR from before it was lowered to llvm"
@@ -48,7 +49,7 @@ class GlobalOp(IRDLOperation):
     sym_name = prop_def(StringAttr)
     value = opt_prop_def(Attribute)
     initializer = region_def()
-    traits = traits_def(SymbolOpInterface())
+    traits = traits_def(SymbolOpInterface(), NoMemoryEffect())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -68,7 +69,7 @@ class FuncOp(IRDLOperation):
     name = "llvm.func"
     sym_name = prop_def(StringAttr)
     body = region_def()
-    traits = traits_def(SymbolOpInterface())
+    traits = traits_def(SymbolOpInterface(), NoMemoryEffect())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -99,6 +100,7 @@ class CallOp(IRDLOperation):
     arguments = var_operand_def()
     callee = prop_def(FlatSymbolRefAttrConstr)
     returned = var_result_def()
+    traits = traits_def(CALLS)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -115,6 +117,7 @@ class AddressOfOp(IRDLOperation):
     name = "llvm.mlir.addressof"
     global_name = prop_def(FlatSymbolRefAttrConstr)
     result = result_def()
+    traits = traits_def(Pure(), Placed())
     assembly_format = "$global_name attr-dict `:` type($result)"
 
 
@@ -125,6 +128,7 @@ class ElementPointerOp(IRDLOperation):
     indices = var_operand_def()
     constants = opt_prop_def(DenseArrayBase.constr(i32), prop_name="rawConstantIndices")
     result = result_def()
+    traits = traits_def(Pure(), Placed())
 
     @property
     def static_indices(self) -> list[int]:
@@ -169,6 +173,7 @@ class LoadOp(IRDLOperation):
     name = "llvm.load"
     pointer = operand_def()
     result = result_def()
+    traits = traits_def(MemoryReadEffect())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -187,6 +192,7 @@ class StoreOp(IRDLOperation):
     name = "llvm.store"
     value = operand_def()
     pointer = operand_def()
+    traits = traits_def(MemoryWriteEffect())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -209,6 +215,7 @@ class ConstantOp(IRDLOperation):
     name = "llvm.mlir.constant"
     value = prop_def(Attribute)
     result = result_def()
+    traits = traits_def(Pure())
     assembly_format = "`(` $value `)` attr-dict `:` type($result)"
 
 
@@ -219,11 +226,13 @@ class CastOp(IRDLOperation):
     name = "llvm.mlir.cast"
     source = operand_def()
     result = result_def()
+    traits = traits_def(Pure())
     assembly_format = "$source attr-dict `:` type($source) `to` type($result)"
 
 
 class _Placeholder(IRDLOperation):
     result = result_def()
+    traits = traits_def(Pure())
     assembly_format = "attr-dict `:` type($result)"
 
 

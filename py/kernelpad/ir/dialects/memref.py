@@ -38,15 +38,18 @@ from xdsl.traits import NoMemoryEffect, Pure, SymbolOpInterface
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.builtin import SplatAttr
+from kernelpad.ir.dialects.extend import extends
 from kernelpad.ir.dialects.resources import parse_resource
 from kernelpad.ir.dialects.syntax import parse_conversion, parse_names, parse_operands, show
 from kernelpad.ir.traits import (
     Allocates,
     ElementAccess,
     Frees,
+    OnDevice,
     Placed,
     Reads,
     SharesMemory,
+    TakesAxis,
     View,
     Writes,
     declare,
@@ -119,7 +122,7 @@ class _Conversion(Operation):
         check_compatible(self.operands[0].type, self.results[0].type)
 
 
-@irdl_op_definition
+@extends(memref.CastOp)
 class CastOp(_Conversion, IRDLOperation):
     name = "memref.cast"
     source = operand_def(MemRefType | UnrankedMemRefType)
@@ -127,7 +130,7 @@ class CastOp(_Conversion, IRDLOperation):
     traits = traits_def(NoMemoryEffect(), View())
 
 
-@irdl_op_definition
+@extends(memref.MemorySpaceCastOp)
 class MemorySpaceCastOp(_Conversion, IRDLOperation):
     name = "memref.memory_space_cast"
     source = operand_def(MemRefType | UnrankedMemRefType)
@@ -135,24 +138,24 @@ class MemorySpaceCastOp(_Conversion, IRDLOperation):
     traits = traits_def(NoMemoryEffect(), View())
 
 
-@irdl_op_definition
+@extends(memref.CopyOp)
 class CopyOp(IRDLOperation):
     name = "memref.copy"
     source = operand_def(MemRefType | UnrankedMemRefType)
     target = operand_def(MemRefType | UnrankedMemRefType)
-    traits = traits_def(Reads("source"), Writes("target"))
+    traits = traits_def(Reads("source"), Writes("target"), OnDevice())
     assembly_format = "$source `,` $target attr-dict `:` type($source) `to` type($target)"
 
     def verify_(self) -> None:
         check_compatible(self.source.type, self.target.type)
 
 
-@irdl_op_definition
+@extends(memref.RankOp)
 class RankOp(IRDLOperation):
     name = "memref.rank"
     source = operand_def(MemRefType | UnrankedMemRefType)
     result = result_def(IndexType)
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), OnDevice())
     assembly_format = "$source attr-dict `:` type($source)"
 
 
@@ -195,7 +198,7 @@ class TransposeOp(IRDLOperation):
             raise VerifyException(f"its map does not give the shape of {self.result.type}")
 
 
-@irdl_op_definition
+@extends(memref.GlobalOp)
 class GlobalOp(IRDLOperation):
     name = "memref.global"
     sym_name = prop_def(StringAttr)
@@ -390,12 +393,14 @@ OPS: list[type[Operation]] = [
     SubviewOp,
     TransposeOp,
 ]
-declare([memref.LoadOp], Reads("memref"), ElementAccess())
-declare([memref.StoreOp], Writes("memref"), ElementAccess())
-declare([memref.AllocOp, memref.AllocaOp], Allocates("memref"))
-declare([memref.DeallocOp], Frees("memref"))
+declare([memref.LoadOp], Reads("memref"), ElementAccess(), OnDevice())
+declare([memref.StoreOp], Writes("memref"), ElementAccess(), OnDevice())
+declare([memref.AllocOp, memref.AllocaOp], Allocates("memref"), OnDevice())
+declare([memref.DeallocOp], Frees("memref"), OnDevice())
 declare([memref.SubviewOp, memref.ReinterpretCastOp], View())
 declare([memref.CollapseShapeOp, memref.ExpandShapeOp], View())
-declare([memref.AssumeAlignmentOp, memref.ExtractStridedMetaDataOp], SharesMemory())
-declare([memref.GetGlobalOp], Pure(), Placed())
+declare([memref.AssumeAlignmentOp], SharesMemory())
+declare([memref.ExtractStridedMetaDataOp], SharesMemory(), OnDevice())
+declare([memref.DimOp], TakesAxis(), OnDevice())
+declare([memref.GetGlobalOp], Pure(), Placed(), OnDevice())
 declare([memref.AllocaScopeReturnOp], NoMemoryEffect())

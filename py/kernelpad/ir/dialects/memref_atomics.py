@@ -2,6 +2,7 @@
 
 from typing import Self, cast
 
+from xdsl.dialects import memref
 from xdsl.dialects.builtin import IndexType, IntegerAttr, MemRefType, i64
 from xdsl.ir import Operation, SSAValue
 from xdsl.irdl import (
@@ -19,8 +20,9 @@ from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, NoMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
+from kernelpad.ir.dialects.extend import extends
 from kernelpad.ir.dialects.syntax import show
-from kernelpad.ir.traits import ElementAccess, Updates
+from kernelpad.ir.traits import ElementAccess, OnDevice, Updates
 from kernelpad.ir.types import FLOAT_BITS, INDEX, element_of, memref_type, scalar_of
 
 # In the order of MLIR 22's numbers for them.
@@ -34,7 +36,7 @@ _OLD_KINDS = {"maxf": "maximumf", "minf": "minimumf"}
 class AtomicOp(IRDLOperation):
     """Subclasses define `memref`, `indices` and `result`."""
 
-    traits = traits_def(Updates("memref"), ElementAccess())
+    traits = traits_def(Updates("memref"), ElementAccess(), OnDevice())
 
     def verify_(self) -> None:
         op = cast("UpdateOp | GenericUpdateOp", self)
@@ -53,7 +55,7 @@ def _parse_element(parser: Parser) -> tuple[UnresolvedOperand, list[SSAValue]]:
     )
 
 
-@irdl_op_definition
+@extends(memref.AtomicRMWOp)
 class UpdateOp(AtomicOp):
     name = "memref.atomic_rmw"
     value = operand_def()
@@ -162,7 +164,7 @@ class GenericUpdateOp(AtomicOp):
 class YieldOp(IRDLOperation):
     name = "memref.atomic_yield"
     value = operand_def()
-    traits = traits_def(IsTerminator(), NoMemoryEffect())
+    traits = traits_def(IsTerminator(), NoMemoryEffect(), OnDevice())
     assembly_format = "$value attr-dict `:` type($value)"
 
 

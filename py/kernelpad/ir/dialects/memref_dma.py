@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
+from xdsl.dialects import memref
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineMap
@@ -11,6 +12,7 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.affine.dma import Address, DmaOp
+from kernelpad.ir.dialects.extend import extends
 from kernelpad.ir.types import INDEX
 
 
@@ -62,7 +64,7 @@ class StartOp(_PlainDmaOp):
     COUNTS: ClassVar[Sequence[int]] = (1, 3)
 
 
-@irdl_op_definition
+@extends(memref.DmaWaitOp)
 class WaitOp(_PlainDmaOp):
     name = "memref.dma_wait"
     ADDRESSES: ClassVar[int] = 1

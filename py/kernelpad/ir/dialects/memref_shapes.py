@@ -1,7 +1,7 @@
 """The memref ops that change a shape or ask about an array, in today's spelling and older ones."""
 
 import math
-from typing import Self
+from typing import Any, Self, cast
 
 from xdsl.dialects import arith, memref
 from xdsl.dialects.builtin import (
@@ -28,16 +28,15 @@ from xdsl.parser import Parser
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
+from kernelpad.ir.dialects.extend import extends
 from kernelpad.ir.dialects.memref import groups_of
 from kernelpad.ir.dialects.registry import op_named
-from kernelpad.ir.traits import Allocates, Frees, Placed, Reads, SharesMemory, TakesAxis, declare
+from kernelpad.ir.traits import Allocates, Frees, Placed, Reads, SharesMemory
 from kernelpad.ir.types import INDEX, INTEGER_BITS, element_of, memref_type, scalar_of, shape_of
-from kernelpad.read.scopes import ScopeParser
 
 
 def _constant(parser: Parser, value: int) -> SSAValue:
-    assert isinstance(parser, ScopeParser)
-    parser.insert_before(constant := arith.ConstantOp(IntegerAttr(value, INDEX)))
+    cast(Any, parser).insert_before(constant := arith.ConstantOp(IntegerAttr(value, INDEX)))
     return constant.result
 
 
@@ -73,15 +72,14 @@ class ExpandShapeOp(memref.ExpandShapeOp):
         static = DenseArrayBase.from_list(i64, [DYNAMIC_INDEX if n is None else n for n in shape])
         properties = {"reassociation": groups, "static_output_shape": static}
         op = cls.create(operands=[source], result_types=[type], properties=properties)
-        assert isinstance(parser, ScopeParser)
         for axis, group in enumerate(groups_of(op)):
             sizes = [shape[each] for each in group]
             if sizes.count(None) > 1:
                 parser.raise_error("these sizes cannot be inferred. Add output_shape [...]", start)
             if None in sizes:
-                parser.insert_before(whole := DimOp(source, _constant(parser, axis)))
+                cast(Any, parser).insert_before(whole := DimOp(source, _constant(parser, axis)))
                 known = _constant(parser, math.prod(size or 1 for size in sizes))
-                parser.insert_before(size := arith.DivSIOp(whole, known))
+                cast(Any, parser).insert_before(size := arith.DivSIOp(whole, known))
                 op.operands = [*op.operands, size.result]
         return op
 
@@ -150,7 +148,7 @@ class PrefetchOp(IRDLOperation):
         return cls.create(operands=[parser.resolve_operand(name, parser.parse_type()), *indices])
 
 
-@irdl_op_definition
+@extends(memref.ExtractAlignedPointerAsIndexOp)
 class AddressOp(IRDLOperation):
     name = "memref.extract_aligned_pointer_as_index"
     source = operand_def(MemRefType | UnrankedMemRefType)
@@ -160,4 +158,3 @@ class AddressOp(IRDLOperation):
 
 
 OPS: list[type[Operation]] = [AddressOp, DimOp, ExpandShapeOp, PrefetchOp, ReallocOp, ReshapeOp]
-declare([memref.DimOp], TakesAxis())

@@ -1,10 +1,10 @@
 """`memref.view`, which reads an array of bytes as an array of something else."""
 
+from xdsl.dialects import memref
 from xdsl.dialects.builtin import IndexType, MemRefType, NoneAttr, i8
 from xdsl.ir import Operation
 from xdsl.irdl import (
     IRDLOperation,
-    irdl_op_definition,
     operand_def,
     result_def,
     traits_def,
@@ -13,11 +13,12 @@ from xdsl.irdl import (
 from xdsl.traits import NoMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
+from kernelpad.ir.dialects.extend import extends
 from kernelpad.ir.traits import SharesMemory
 from kernelpad.ir.types import memref_type, shape_of
 
 
-@irdl_op_definition
+@extends(memref.ViewOp)
 class ViewOp(IRDLOperation):
     name = "memref.view"
     source = operand_def(MemRefType)

@@ -17,17 +17,26 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import IsTerminator
+from xdsl.traits import IsTerminator, NoMemoryEffect, Pure, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.syntax import define_ops, parse_operands, show
+from kernelpad.ir.traits import (
+    WAITS,
+    ElementAccess,
+    MeetsThreads,
+    Ordered,
+    Reads,
+    SharesMemory,
+    declare,
+)
 from kernelpad.ir.types import HOST_SCALARS, INDEX, element_of, name_of, shape_of
 
 
 @irdl_op_definition
 class YieldOp(IRDLOperation):
     name = "polygeist.polygeist_yield"
-    traits = traits_def(IsTerminator())
+    traits = traits_def(IsTerminator(), NoMemoryEffect())
     assembly_format = "attr-dict"
 
 
@@ -37,6 +46,7 @@ class Scope(IRDLOperation):
     indices = var_operand_def(IndexType)
     status = opt_result_def(IndexType)
     body = region_def("single_block")
+    traits = traits_def(RecursiveMemoryEffect())
 
     def verify_(self) -> None:
         _check_regions(self)
@@ -49,6 +59,7 @@ class Alternatives(IRDLOperation):
     """Its regions all do the same."""
 
     bodies = var_region_def("single_block")
+    traits = traits_def(RecursiveMemoryEffect())
 
     def verify_(self) -> None:
         _check_regions(self)
@@ -64,6 +75,7 @@ class Marker(IRDLOperation):
     """Names the counters of the loops that are a block's threads."""
 
     indices = var_operand_def(IndexType)
+    traits = traits_def(WAITS)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -79,6 +91,7 @@ class SubIndexOp(IRDLOperation):
     source = operand_def(MemRefType)
     index = operand_def(IndexType)
     result = result_def(MemRefType)
+    traits = traits_def(NoMemoryEffect(), SharesMemory())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -115,6 +128,7 @@ class CacheLoadOp(IRDLOperation):
     memref = operand_def(MemRefType)
     indices = var_operand_def(IndexType)
     result = result_def()
+    traits = traits_def(Reads("memref"), ElementAccess())
 
     def verify_(self) -> None:
         type = self.memref.type
@@ -128,6 +142,7 @@ class CacheLoadOp(IRDLOperation):
 class UndefOp(IRDLOperation):
     name = "polygeist.undef"
     result = result_def()
+    traits = traits_def(Pure())
     assembly_format = "attr-dict `:` type($result)"
 
     def verify_(self) -> None:
@@ -139,12 +154,14 @@ class UndefOp(IRDLOperation):
 class TrivialUseOp(IRDLOperation):
     name = "polygeist.trivialuse"
     source = operand_def()
+    traits = traits_def(Ordered("keeps a value alive"))
 
 
 OPS: list[type[Operation]] = [
     *define_ops(Scope, "polygeist", "gpu_wrapper", "gpu_block", "gpu_thread", "gpu_error"),
     *define_ops(Alternatives, "polygeist", "alternatives", "gpu_alternatives"),
-    *define_ops(Marker, "polygeist", "barrier", "noop"),
+    *declare(define_ops(Marker, "polygeist", "barrier"), MeetsThreads()),
+    *define_ops(Marker, "polygeist", "noop"),
     CacheLoadOp,
     SubIndexOp,
     TrivialUseOp,

@@ -33,6 +33,8 @@ DIALECTS: dict[str, tuple[str, ...]] = {
     "ub": ("ub",),
     "vector": ("vector_ops", "vector"),
 }
+# The files with the `kernelpad` dialect, which passes make and a program cannot use.
+INTERNAL: tuple[str, ...] = ("origins", "dialects.vector")
 
 
 def _gather(dialect: str, name: str) -> list[Any]:
@@ -60,6 +62,20 @@ def op_named(name: str) -> type[Operation] | None:
 
 def all_op_names() -> list[str]:
     return sorted(name for dialect in DIALECTS for name in ops_of(dialect))
+
+
+def _internal(name: str) -> list[Any]:
+    files = (import_module(f"kernelpad.ir.{file}") for file in INTERNAL)
+    items = (item for file in files for item in getattr(file, name, ()))
+    return [item for item in items if item.name.startswith("kernelpad.")]
+
+
+@cache
+def internal_dialect() -> Dialect:
+    """What a dump of a stage may hold, beyond what a program may."""
+    return Dialect(
+        "kernelpad", _internal("OPS") + _internal("INTERNAL_OPS"), _internal("ATTRIBUTES")
+    )
 
 
 def _attributes_of(dialect: str) -> Dialect:

@@ -13,7 +13,7 @@ from xdsl.traits import RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.syntax import parse_operands, parse_result_types, show, terminate
-from kernelpad.ir.traits import declare
+from kernelpad.ir.traits import OnDevice, declare
 from kernelpad.ir.types import INDEX
 
 UNSIGNED = "unsignedCmp"
@@ -202,3 +202,4 @@ OPS: list[type[Operation]] = [
     ReduceOp,
 ]
 declare([scf.ExecuteRegionOp], RecursiveMemoryEffect())
+declare(scf.Scf.operations, OnDevice())

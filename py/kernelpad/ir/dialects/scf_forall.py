@@ -22,6 +22,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.memref import mixed
 from kernelpad.ir.dialects.syntax import parse_result_types, show
+from kernelpad.ir.traits import OnDevice
 from kernelpad.ir.types import INDEX
 
 _BOUNDS = ("staticLowerBound", "staticUpperBound", "staticStep")
@@ -31,7 +32,7 @@ _BOUNDS = ("staticLowerBound", "staticUpperBound", "staticStep")
 class InParallelOp(IRDLOperation):
     name = "scf.forall.in_parallel"
     body = region_def()
-    traits = traits_def(IsTerminator(), NoTerminator(), RecursiveMemoryEffect())
+    traits = traits_def(IsTerminator(), NoTerminator(), RecursiveMemoryEffect(), OnDevice())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -68,7 +69,7 @@ class ForallOp(IRDLOperation):
     finals = var_result_def(TensorType)
     body = region_def("single_block")
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
-    traits = traits_def(RecursiveMemoryEffect())
+    traits = traits_def(RecursiveMemoryEffect(), OnDevice())
 
     @property
     def bounds(self) -> list[list[int | SSAValue]]:

@@ -9,10 +9,12 @@ from xdsl.dialects import stencil
 from xdsl.dialects.builtin import FunctionType, IntegerAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.parser import Parser
+from xdsl.traits import NoMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.conversion import check_same_array
 from kernelpad.ir.dialects.syntax import parse_names, parse_result_types, parse_typed_operand
+from kernelpad.ir.traits import Allocates, Placed, Reads, SharesMemory, Writes, declare
 from kernelpad.ir.types import INDEX, element_of, shape_of
 
 
@@ -282,3 +284,11 @@ OPS: list[type[Operation]] = [
     *(stencil.AllocOp, AccessOp, ApplyOp, BufferOp, CastOp, CombineOp, DynAccessOp),
     *(ExternalLoadOp, ExternalStoreOp, IndexOp, LoadOp, ReturnOp, StoreOp, StoreResultOp),
 ]
+declare([stencil.AllocOp], Allocates("field"))
+declare([stencil.LoadOp], Reads("field"))
+declare([stencil.StoreOp], Writes("field"))
+declare([stencil.CastOp], SharesMemory())
+declare([stencil.ExternalLoadOp], NoMemoryEffect(), SharesMemory())
+declare([stencil.ExternalStoreOp], Reads("temp"), Writes("field"))
+declare([stencil.AccessOp, stencil.DynAccessOp], Reads("temp"))
+declare([stencil.IndexOp, stencil.BufferOp, stencil.StoreResultOp], Placed())

@@ -15,18 +15,19 @@ from xdsl.irdl import (
     var_result_def,
 )
 from xdsl.parser import Parser
-from xdsl.traits import IsTerminator
+from xdsl.traits import IsTerminator, NoMemoryEffect, Pure, RecursiveMemoryEffect
 
 from kernelpad.ir.dialects import vector_typing as typing
 from kernelpad.ir.dialects.builtin import booleans_like
 from kernelpad.ir.dialects.syntax import parse_names, parse_result_types
 from kernelpad.ir.dialects.vector_syntax import IteratorAttr, KindAttr, Parts, declared_type, define
+from kernelpad.ir.traits import Reads, SharesMemory, Writes, declare
 
 
 @irdl_op_definition
 class YieldOp(AbstractYieldOperation[Attribute]):
     name = "vector.yield"
-    traits = traits_def(IsTerminator())
+    traits = traits_def(IsTerminator(), Pure())
 
 
 @irdl_op_definition
@@ -36,6 +37,7 @@ class MaskOp(IRDLOperation):
     otherwise = opt_operand_def(VectorType)
     outputs = var_result_def()
     body = region_def("single_block")
+    traits = traits_def(RecursiveMemoryEffect())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -95,9 +97,7 @@ _CAST = "%source {} : source to result"
 _MASKED_LOAD = f"{_AT}, %mask, %otherwise {{}} : base, mask, otherwise into result"
 _MASKED_STORE = f"{_AT}, %mask, %value {{}} : base, mask, value"
 
-OPS: list[type[Operation]] = [
-    MaskOp,
-    YieldOp,
+_MEMORY_OPS = [
     define("load", f"{_AT} {{}} : base, result", typing.access),
     define("store", f"%value, {_AT} {{}} : base, value", typing.access),
     define("maskedload", _MASKED_LOAD, typing.access),
@@ -117,7 +117,8 @@ OPS: list[type[Operation]] = [
     ),
     define("transfer_read", f"{_AT}, %padding %mask? {{}} : base, result", typing.transfer),
     define("transfer_write", f"%value, {_AT} %mask? {{}} : value, base", typing.transfer),
-    define("type_cast", _CAST, typing.type_cast),
+]
+_VALUE_OPS = [
     define("broadcast", _CAST, typing.broadcast),
     define("splat", "%source {} : result", typing.broadcast, "vector.broadcast"),
     define("extract", "%source @static_position {} : result from source | source", typing.extract),
@@ -156,5 +157,14 @@ OPS: list[type[Operation]] = [
     define("outerproduct", "%lhs, %rhs %acc? {} : lhs, rhs", typing.outerproduct),
     define("matrix_multiply", "%lhs, %rhs {} : (lhs, rhs) -> result", typing.matrix_multiply),
 ]
+_WRITERS = "store", "scatter", "write"
 
+OPS: list[type[Operation]] = [
+    MaskOp,
+    YieldOp,
+    *declare((op for op in _MEMORY_OPS if not op.name.endswith(_WRITERS)), Reads("base")),
+    *declare((op for op in _MEMORY_OPS if op.name.endswith(_WRITERS)), Writes("base")),
+    *declare([define("type_cast", _CAST, typing.type_cast)], NoMemoryEffect(), SharesMemory()),
+    *declare(_VALUE_OPS, NoMemoryEffect()),
+]
 ATTRIBUTES = [KindAttr, IteratorAttr]

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, cast
 
+from xdsl.dialects import vector
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     ArrayAttr,
@@ -32,9 +33,11 @@ from xdsl.parser import AttrParser, Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from kernelpad.ir.dialects.extend import join
 from kernelpad.ir.dialects.syntax import show
 from kernelpad.ir.types import INDEX, shape_of
 
+_THEIRS: dict[str, Any] = {op.name: op for op in vector.Vector.operations}
 _PROPERTIES = (
     *("kind", "mask", "static_position", "position", "offsets", "sizes", "strides", "permutation"),
     *("permutation_map", "in_bounds", "mask_dim_sizes", "indexing_maps", "iterator_types"),
@@ -312,4 +315,15 @@ def define(mnemonic: str, syntax: str, typing: Typing, now: str | None = None) -
     head, _, tails = syntax.replace(",", " ,").partition(" : ")
     FORMS[name] = Form(head.split(), [tail.split() for tail in tails.split("|")], typing)
     members = {"name": name, "parse": classmethod(_parse), "print": _print, "verify_": _verify}
-    return type(mnemonic, (_VectorOp,), members | {"NEW_SPELLING": now})
+    members |= {"NEW_SPELLING": now, "base": property(_part("base"))}
+    kind: Any = type(mnemonic, (_VectorOp,), members)
+    if (theirs := _THEIRS.get(name)) is None:
+        return kind
+    tokens = (token for token in FORMS[name].head if token[0] in "%@")
+    labels = ("dynamic" if token[0] == "@" else token.strip("%?*:") for token in tokens)
+    operands = zip(theirs.get_irdl_definition().operands, labels, strict=True)
+    return join(kind, theirs, **{field: _part(label) for (field, _), label in operands})
+
+
+def _part(label: str) -> Callable[[Operation], Any]:
+    return lambda op: Parts.of(op).get(label)

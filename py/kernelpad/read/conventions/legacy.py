@@ -63,7 +63,7 @@ def upgrade(op: Operation) -> None:
     _sort_properties(cast(IRDLOperation, op))
     match op:
         case gpu.IdOp() if isinstance(axis := op.properties.get("dimension"), StringAttr):
-            op.dimension = gpu.DimensionAttr(axis.data)
+            op.dimension = gpu.dimension_of(axis.data)
         case gpu_launch.FuncOp() if "kernel" in op.attributes:
             op.attributes[gpu_launch.KERNEL] = op.attributes.pop("kernel")
         case gpu_launch.ModuleOp() | ModuleOp():
@@ -74,6 +74,10 @@ def upgrade(op: Operation) -> None:
             type = cast(VectorType[IntegerType], splat.type)
             cases = [int(splat.value.value.data)] * len(op.successors[1:])
             op.properties["case_values"] = DenseIntOrFPElementsAttr.from_list(type, cases)
+        case Operation(name="affine.for"):
+            for end in ("lower", "upper"):
+                if bound := op.properties.pop(f"{end}_bound", None):
+                    op.properties.setdefault(f"{end}BoundMap", bound)
         case gpu_launch.Launch():
             _widen_segments(op)
         case memref.AllocOp() | memref.AllocaOp() if not op.alignment:

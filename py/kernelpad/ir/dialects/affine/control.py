@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Self, cast
 
+from xdsl.dialects import affine
 from xdsl.dialects.builtin import (
     AffineMapAttr,
     AffineSetAttr,
@@ -15,7 +16,6 @@ from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineExpr, AffineMap
 from xdsl.irdl import (
     IRDLOperation,
-    irdl_op_definition,
     opt_prop_def,
     prop_def,
     region_def,
@@ -25,7 +25,7 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import IsTerminator
+from xdsl.traits import IsTerminator, Pure, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.affine.indices import (
@@ -34,6 +34,7 @@ from kernelpad.ir.dialects.affine.indices import (
     parse_inputs,
     show_inputs,
 )
+from kernelpad.ir.dialects.extend import extends
 from kernelpad.ir.dialects.syntax import (
     parse_result_types,
     parse_typed_operands,
@@ -45,11 +46,11 @@ from kernelpad.ir.types import INDEX
 Bound = tuple[AffineMap, Sequence[SSAValue]]  # The tightest of the map's results counts.
 
 
-@irdl_op_definition
+@extends(affine.YieldOp)
 class YieldOp(IRDLOperation):
     name = "affine.yield"
     values = var_operand_def()
-    traits = traits_def(IsTerminator())
+    traits = traits_def(IsTerminator(), Pure())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -88,7 +89,12 @@ def show_body(printer: Printer, op: Operation, region: Region) -> None:
     )
 
 
-@irdl_op_definition
+@extends(
+    affine.ForOp,
+    lowerBoundOperands=lambda op: op.split()[0][1],
+    upperBoundOperands=lambda op: op.split()[1][1],
+    inits=lambda op: op.split()[2],
+)
 class ForOp(IRDLOperation):
     name = "affine.for"
     arguments = var_operand_def()
@@ -99,11 +105,11 @@ class ForOp(IRDLOperation):
     upperBoundMap = opt_prop_def(AffineMapAttr)
     lower_bound = opt_prop_def(AffineMapAttr)  # Their names before MLIR 18.
     upper_bound = opt_prop_def(AffineMapAttr)
+    traits = traits_def(RecursiveMemoryEffect())
 
     def split(self) -> tuple[Bound, Bound, Sequence[SSAValue]]:
         """The lower bound, the upper bound and the first carried values."""
-        lower = self.lowerBoundMap or self.lower_bound
-        upper = self.upperBoundMap or self.upper_bound
+        lower, upper = self.lowerBoundMap, self.upperBoundMap
         if lower is None or upper is None:
             raise VerifyException("it needs a lowerBoundMap and an upperBoundMap")
         first, second = accumulate((arity(lower.data), arity(upper.data)))
@@ -200,7 +206,7 @@ def _show_bound(printer: Printer, bound: Bound, tightest: str) -> None:
         show_inputs(printer, map, inputs)
 
 
-@irdl_op_definition
+@extends(affine.IfOp)
 class IfOp(IRDLOperation):
     name = "affine.if"
     inputs = var_operand_def(IndexType)
@@ -208,6 +214,7 @@ class IfOp(IRDLOperation):
     then_region = region_def()
     else_region = region_def()
     condition = prop_def(AffineSetAttr)
+    traits = traits_def(RecursiveMemoryEffect())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

@@ -6,14 +6,15 @@ from typing import ClassVar, NamedTuple, Self, cast
 from xdsl.dialects.builtin import AffineMapAttr, MemRefType
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.ir.affine import AffineMap
-from xdsl.irdl import IRDLOperation, irdl_op_definition, prop_def, var_operand_def
+from xdsl.irdl import IRDLOperation, irdl_op_definition, prop_def, traits_def, var_operand_def
 from xdsl.parser import Parser
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.affine.indices import arity, check_inputs
+from kernelpad.ir.dialects.affine_maps import Subscripts
 from kernelpad.ir.dialects.syntax import parse_names
+from kernelpad.ir.traits import Updates
 from kernelpad.ir.types import INDEX, element_of
-from kernelpad.read.affine_maps import Subscripts
 
 
 class Address(NamedTuple):
@@ -28,6 +29,7 @@ class DmaOp(IRDLOperation):
     MAPS: ClassVar[Sequence[str]]
     COUNTS: ClassVar[Sequence[int]]
     arguments = var_operand_def()
+    traits = traits_def(Updates("arguments"))
 
     def split(self) -> tuple[list[Address], Sequence[SSAValue]]:
         addresses, rest = [], list(self.operands)

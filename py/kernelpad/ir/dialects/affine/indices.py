@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Self, cast
 
+from xdsl.dialects import affine
 from xdsl.dialects.builtin import (
     AffineMapAttr,
     BoolAttr,
@@ -25,16 +26,20 @@ from xdsl.irdl import (
     opt_prop_def,
     prop_def,
     result_def,
+    traits_def,
     var_operand_def,
     var_result_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.traits import NoMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
+from kernelpad.ir.dialects.affine_maps import Subscripts
+from kernelpad.ir.dialects.extend import join_all
 from kernelpad.ir.dialects.syntax import define_ops, parse_operands, show
+from kernelpad.ir.traits import Reads, Writes, declare
 from kernelpad.ir.types import INDEX, element_of
-from kernelpad.read.affine_maps import Subscripts
 
 _DYNAMIC = -(2**63)  # In a basis, stands for an operand.
 
@@ -86,6 +91,7 @@ class MapOp(IRDLOperation):
     inputs = var_operand_def(IndexType)
     map = prop_def(AffineMapAttr)
     result = result_def(IndexType)
+    traits = traits_def(NoMemoryEffect())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -206,6 +212,7 @@ class BasisOp(IRDLOperation):
     arguments = var_operand_def(IndexType)
     indices = var_result_def(IndexType)
     static_basis = opt_prop_def(DenseArrayBase)
+    traits = traits_def(NoMemoryEffect())
 
     def split(self) -> tuple[Sequence[SSAValue], list[int | SSAValue]]:
         """The operands before the basis, and the basis."""
@@ -296,9 +303,14 @@ class LinearizeOp(BasisOp):
         self._check(self.results, self.split()[0])
 
 
+def _accesses(*mnemonics: str) -> list[type[Operation]]:
+    return join_all(define_ops(AccessOp, "affine", *mnemonics), affine.Affine)
+
+
 OPS: list[type[Operation]] = [
-    *define_ops(MapOp, "affine", "apply", "min", "max"),
-    *define_ops(AccessOp, "affine", "load", "store", "vector_load", "vector_store", "prefetch"),
+    *join_all(define_ops(MapOp, "affine", "apply", "min", "max"), affine.Affine),
+    *declare(_accesses("load", "vector_load", "prefetch"), Reads("memref")),
+    *declare(_accesses("store", "vector_store"), Writes("memref")),
     DelinearizeOp,
     LinearizeOp,
 ]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Self, cast
 
+from xdsl.dialects import affine
 from xdsl.dialects.builtin import (
     AffineMapAttr,
     ArrayAttr,
@@ -18,15 +19,16 @@ from xdsl.ir import Attribute, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.irdl import (
     IRDLOperation,
-    irdl_op_definition,
     opt_prop_def,
     prop_def,
     region_def,
+    traits_def,
     var_operand_def,
     var_result_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.traits import RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.affine.control import Bound, YieldOp, check_body, show_body
@@ -35,10 +37,11 @@ from kernelpad.ir.dialects.affine.indices import (
     check_inputs,
     show_expressions,
 )
+from kernelpad.ir.dialects.affine_maps import Subscripts
 from kernelpad.ir.dialects.builtin import SplatAttr
+from kernelpad.ir.dialects.extend import extends
 from kernelpad.ir.dialects.syntax import parse_result_types, show, terminate
 from kernelpad.ir.types import FLOAT_BITS, INDEX, element_of, name_of
-from kernelpad.read.affine_maps import Subscripts
 
 # In the order of their numbers in MLIR 22's generic form.
 REDUCTIONS = (
@@ -48,7 +51,7 @@ REDUCTIONS = (
 _OLDER_REDUCTIONS = {"maxf": "maximumf", "minf": "minimumf"}
 
 
-@irdl_op_definition
+@extends(affine.ParallelOp)
 class ParallelOp(IRDLOperation):
     name = "affine.parallel"
     inputs = var_operand_def(IndexType)
@@ -60,6 +63,7 @@ class ParallelOp(IRDLOperation):
     upperBoundsGroups = opt_prop_def()
     steps = prop_def(ArrayAttr[IntegerAttr])
     reductions = opt_prop_def(ArrayAttr[IntegerAttr])
+    traits = traits_def(RecursiveMemoryEffect())
 
     @property
     def kinds(self) -> list[str]:

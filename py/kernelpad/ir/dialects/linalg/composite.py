@@ -20,11 +20,13 @@ from xdsl.irdl import (
     opt_prop_def,
     prop_def,
     result_def,
+    traits_def,
     var_operand_def,
     var_result_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.traits import NoMemoryEffect
 
 from kernelpad.ir.dialects.linalg.structured import parse_group, show_group
 from kernelpad.ir.dialects.shaped import (
@@ -43,6 +45,7 @@ from kernelpad.ir.dialects.shaped import (
     show_entries,
 )
 from kernelpad.ir.dialects.syntax import parse_result_types, show
+from kernelpad.ir.traits import Reads, Writes
 from kernelpad.ir.types import FLOAT_BITS, name_of, shape_of
 
 
@@ -53,6 +56,7 @@ class SoftmaxOp(IRDLOperation):
     output = operand_def(TensorType | MemRefType)
     dimension = prop_def(IntegerAttr.constr(i64))
     finals = var_result_def(TensorType)
+    traits = traits_def(Reads("input"), Writes("output"))
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -88,6 +92,7 @@ class RelayoutOp(IRDLOperation):
     inner_dims_pos = prop_def(DenseArrayBase)
     static_inner_tiles = prop_def(DenseArrayBase)
     result = result_def(TensorType)
+    traits = traits_def(NoMemoryEffect())
 
     @property
     def tiles(self) -> dict[int, int | SSAValue]:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Self, cast
 
-from xdsl.dialects.builtin import IntegerAttr
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr, TensorType, i64
+from xdsl.dialects.linalg import Linalg
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.irdl import irdl_op_definition
@@ -12,6 +13,7 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.builtin import SplatAttr
+from kernelpad.ir.dialects.extend import join_all
 from kernelpad.ir.dialects.linalg.structured import SegmentedOp, parse_group, projection, word_of
 from kernelpad.ir.dialects.linalg.table import ELEMENTWISE, FUNCTIONS, SIGNATURES, Signature
 from kernelpad.ir.dialects.shaped import extents_of, require
@@ -63,6 +65,18 @@ class NamedOp(SegmentedOp):
         require(self.mnemonic != "contract", "it needs indexing_maps")
         rank = len(extents_of(self.operands[-1].type))
         return [projection(rank, range(rank if extents_of(t) else 0)) for t in self.operand_types]
+
+    def _dense_steps(self, name: str) -> Attribute:
+        steps = self._steps(name, len(cast(Signature, self.signature).windows))
+        return DenseIntOrFPElementsAttr.from_list(TensorType(i64, [len(steps)]), steps)
+
+    @property
+    def strides(self) -> Attribute:
+        return self._dense_steps("strides")
+
+    @property
+    def dilations(self) -> Attribute:
+        return self._dense_steps("dilations")
 
     def _steps(self, name: str, count: int) -> list[int]:
         given: Any = self.attributes.get(name)
@@ -154,7 +168,8 @@ def _parse_attributes(parser: Parser) -> dict[str, Attribute]:
 
 
 # A plain subclass shares its base's definition, and so costs next to nothing to import.
-OPS: list[type[Operation]] = [
+_NAMED: list[type[Operation]] = [
     type(name, (NamedOp,), {"name": f"linalg.{name}"})
     for name in (*SIGNATURES, *ELEMENTWISE, *_OTHERS)
 ]
+OPS = join_all(_NAMED, Linalg)

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Self, cast
 
 from xdsl.dialects.builtin import DenseArrayBase, FileLineColLoc, IntAttr, StringAttr
-from xdsl.ir import Attribute, Block, Operation, Region
+from xdsl.dialects.linalg import ops
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.irdl import IRDLOperation, irdl_op_definition, var_operand_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from kernelpad.ir.dialects.extend import extends
 from kernelpad.ir.dialects.linalg.structured import StructuredOp, YieldOp, parse_group, projection
 from kernelpad.ir.dialects.shaped import (
     extents_of,
@@ -117,6 +119,18 @@ class _RankedOp(StructuredOp):
         super().verify_structure()
 
 
+def _input(op: _RankedOp) -> SSAValue:
+    return op.ins[0]
+
+
+def _output(op: _RankedOp) -> SSAValue:
+    return op.outs[0]
+
+
+def _axes(op: _RankedOp) -> Attribute:
+    return op.attributes[str(op.LIST)]
+
+
 @irdl_op_definition
 class MapOp(_RankedOp):
     name = "linalg.map"
@@ -129,7 +143,7 @@ class MapOp(_RankedOp):
         self.verify_structure()
 
 
-@irdl_op_definition
+@extends(ops.ReduceOp, input=_input, init=_output, dimensions=_axes)
 class ReduceOp(_RankedOp):
     name = "linalg.reduce"
     LIST: ClassVar[str | None] = "dimensions"
@@ -148,7 +162,7 @@ class ReduceOp(_RankedOp):
         self.verify_structure()
 
 
-@irdl_op_definition
+@extends(ops.TransposeOp, inputs="ins", outputs="outs", permutation=_axes)
 class TransposeOp(_RankedOp):
     name = "linalg.transpose"
     LIST: ClassVar[str | None] = "permutation"
@@ -163,7 +177,7 @@ class TransposeOp(_RankedOp):
         self.verify_structure()
 
 
-@irdl_op_definition
+@extends(ops.BroadcastOp, dimensions=_axes)
 class BroadcastOp(_RankedOp):
     name = "linalg.broadcast"
     LIST: ClassVar[str | None] = "dimensions"

@@ -16,12 +16,13 @@ from xdsl.dialects.builtin import (
     UnregisteredAttr,
     i64,
 )
+from xdsl.dialects.linalg import ops
+from xdsl.dialects.linalg.attrs import IteratorType, IteratorTypeAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     IRDLOperation,
-    irdl_op_definition,
     prop_def,
     result_def,
     traits_def,
@@ -31,11 +32,13 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import IsTerminator
+from xdsl.traits import IsTerminator, Pure, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
+from kernelpad.ir.dialects.extend import extends
 from kernelpad.ir.dialects.shaped import extents_of, is_tensor, item_of, require
 from kernelpad.ir.dialects.syntax import parse_result_types, parse_typed_operands, show
+from kernelpad.ir.traits import Placed, Reads, Updates
 
 COUNTERS = "kernelpad.counters"  # Names for a generic's dimensions.
 
@@ -44,7 +47,7 @@ def word_of(attribute: Attribute | None) -> str | None:
     """`add`, from `"add"` or from an enum such as `#linalg.binary_fn<add>`."""
     if isinstance(attribute, UnregisteredAttr):
         return attribute.value.data.strip()
-    return attribute.data if isinstance(attribute, StringAttr) else None
+    return attribute.data if isinstance(attribute, StringAttr | IteratorTypeAttr) else None
 
 
 def projection(rank: int, dimensions: Sequence[int]) -> AffineMap:
@@ -79,6 +82,7 @@ class StructuredOp(IRDLOperation):
 
     finals = var_result_def(TensorType)
     bodies = var_region_def()
+    traits = traits_def(Reads("ins"), Updates("outs"), RecursiveMemoryEffect())
 
     def input_count(self) -> int:
         raise NotImplementedError
@@ -97,6 +101,19 @@ class StructuredOp(IRDLOperation):
     @property
     def outs(self) -> Sequence[SSAValue]:
         return self.operands[self.input_count() :]
+
+    def get_indexing_maps(self) -> ArrayAttr[AffineMapAttr]:
+        return ArrayAttr(map(AffineMapAttr, self.indexing_maps()))
+
+    def get_iterator_types(self) -> ArrayAttr[IteratorTypeAttr]:
+        """Where the op does not say, a dimension that indexes no output is a reduction."""
+        if isinstance(given := self.attributes.get("iterator_types"), ArrayAttr):
+            words = list(map(word_of, given.data))
+        else:
+            maps = self.indexing_maps()
+            kept = {d for each in maps[self.input_count() :] for d in plain_dimensions(each)}
+            words = ["parallel" if d in kept else "reduction" for d in range(maps[0].num_dims)]
+        return ArrayAttr(IteratorTypeAttr(IteratorType(word)) for word in words)
 
     def given_maps(self) -> list[AffineMap] | None:
         maps = self.attributes.get("indexing_maps")
@@ -201,7 +218,12 @@ class SegmentedOp(StructuredOp):
         return len(self.inputs)
 
 
-@irdl_op_definition
+@extends(
+    ops.GenericOp,
+    iterator_types=lambda op: op.get_iterator_types(),
+    doc=lambda op: op.attributes.get("doc"),
+    library_call=lambda op: op.attributes.get("library_call"),
+)
 class GenericOp(SegmentedOp):
     name = "linalg.generic"
 
@@ -248,11 +270,11 @@ class GenericOp(SegmentedOp):
         )
 
 
-@irdl_op_definition
+@extends(ops.YieldOp)
 class YieldOp(IRDLOperation):
     name = "linalg.yield"
     values = var_operand_def()
-    traits = traits_def(IsTerminator())
+    traits = traits_def(IsTerminator(), Pure())
     assembly_format = "attr-dict ($values^ `:` type($values))?"
 
     def verify_(self) -> None:
@@ -261,11 +283,12 @@ class YieldOp(IRDLOperation):
         require(is_pad or isinstance(parent, StructuredOp), "it ends only a linalg op's body")
 
 
-@irdl_op_definition
+@extends(ops.IndexOp)
 class IndexOp(IRDLOperation):
     name = "linalg.index"
     dim = prop_def(IntegerAttr.constr(i64))
     result = result_def(IndexType)
+    traits = traits_def(Pure(), Placed())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

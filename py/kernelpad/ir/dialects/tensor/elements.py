@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Self
 
+from xdsl.dialects import tensor
 from xdsl.dialects.builtin import IndexType, TensorType
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.irdl import (
@@ -17,8 +18,9 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import IsTerminator
+from xdsl.traits import IsTerminator, NoMemoryEffect, Pure, RecursiveMemoryEffect
 
+from kernelpad.ir.dialects.extend import extends
 from kernelpad.ir.dialects.shaped import (
     AnyTensor,
     dynamic_part,
@@ -32,6 +34,7 @@ from kernelpad.ir.dialects.shaped import (
     require_shape,
 )
 from kernelpad.ir.dialects.syntax import parse_names, show
+from kernelpad.ir.traits import Placed, TakesAxis
 from kernelpad.ir.types import FLOAT_BITS, HOST_SCALARS, INDEX, name_of, shape_of
 
 
@@ -63,11 +66,12 @@ def require_element_region(region: Region, type: Attribute) -> None:
     )
 
 
-@irdl_op_definition
+@extends(tensor.EmptyOp)
 class EmptyOp(IRDLOperation):
     name = "tensor.empty"
     sizes = var_operand_def(IndexType)
     result = result_def(TensorType)
+    traits = traits_def(NoMemoryEffect(), Placed())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -85,12 +89,13 @@ class EmptyOp(IRDLOperation):
         require_dynamic_sizes(self.result.type, self.sizes)
 
 
-@irdl_op_definition
+@extends(tensor.DimOp)
 class DimOp(IRDLOperation):
     name = "tensor.dim"
     source = operand_def(AnyTensor)
     axis = operand_def(IndexType)
     result = result_def(IndexType)
+    traits = traits_def(NoMemoryEffect(), TakesAxis())
     assembly_format = "attr-dict $source `,` $axis `:` type($source)"
 
 
@@ -99,14 +104,16 @@ class RankOp(IRDLOperation):
     name = "tensor.rank"
     source = operand_def(AnyTensor)
     result = result_def(IndexType)
+    traits = traits_def(Pure())
     assembly_format = "$source attr-dict `:` type($source)"
 
 
-@irdl_op_definition
+@extends(tensor.CastOp)
 class CastOp(IRDLOperation):
     name = "tensor.cast"
     source = operand_def(AnyTensor)
     result = result_def(AnyTensor)
+    traits = traits_def(NoMemoryEffect())
     assembly_format = "$source attr-dict `:` type($source) `to` type($result)"
 
     def verify_(self) -> None:
@@ -118,6 +125,7 @@ class BitcastOp(IRDLOperation):
     name = "tensor.bitcast"
     source = operand_def(TensorType)
     result = result_def(TensorType)
+    traits = traits_def(Pure())
     assembly_format = "$source attr-dict `:` type($source) `to` type($result)"
 
     def verify_(self) -> None:
@@ -130,12 +138,13 @@ class BitcastOp(IRDLOperation):
         )
 
 
-@irdl_op_definition
+@extends(tensor.ExtractOp)
 class ExtractOp(IRDLOperation):
     name = "tensor.extract"
     source = operand_def(TensorType)
     indices = var_operand_def(IndexType)
     result = result_def()
+    traits = traits_def(NoMemoryEffect())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -152,13 +161,14 @@ class ExtractOp(IRDLOperation):
         require(self.result.type == item_of(self.source.type), "its result must be an element")
 
 
-@irdl_op_definition
+@extends(tensor.InsertOp)
 class InsertOp(IRDLOperation):
     name = "tensor.insert"
     value = operand_def()
     dest = operand_def(TensorType)
     indices = var_operand_def(IndexType)
     result = result_def(TensorType)
+    traits = traits_def(NoMemoryEffect())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -179,11 +189,12 @@ class InsertOp(IRDLOperation):
         require_same_array(self.dest.type, self.result.type)
 
 
-@irdl_op_definition
+@extends(tensor.FromElementsOp)
 class FromElementsOp(IRDLOperation):
     name = "tensor.from_elements"
     elements = var_operand_def()
     result = result_def(TensorType)
+    traits = traits_def(Pure())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -206,12 +217,13 @@ class FromElementsOp(IRDLOperation):
         require(set(self.elements.types) <= {item_of(type)}, f"it takes {item_of(type)} values")
 
 
-@irdl_op_definition
+@extends(tensor.SplatOp)
 class SplatOp(IRDLOperation):
     name = "tensor.splat"
     value = operand_def()
     sizes = var_operand_def(IndexType)
     result = result_def(TensorType)
+    traits = traits_def(NoMemoryEffect())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -239,6 +251,7 @@ class GenerateOp(IRDLOperation):
     sizes = var_operand_def(IndexType)
     result = result_def(TensorType)
     body = region_def("single_block")
+    traits = traits_def(RecursiveMemoryEffect())
     assembly_format = "$sizes $body attr-dict `:` type($result)"
 
     def verify_(self) -> None:
@@ -246,11 +259,11 @@ class GenerateOp(IRDLOperation):
         require_element_region(self.body, self.result.type)
 
 
-@irdl_op_definition
+@extends(tensor.YieldOp)
 class YieldOp(IRDLOperation):
     name = "tensor.yield"
     value = operand_def()
-    traits = traits_def(IsTerminator())
+    traits = traits_def(IsTerminator(), Pure())
     assembly_format = "$value attr-dict `:` type($value)"
 
     def verify_(self) -> None:

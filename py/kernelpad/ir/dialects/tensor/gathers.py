@@ -12,8 +12,10 @@ from xdsl.irdl import (
     opt_prop_def,
     prop_def,
     result_def,
+    traits_def,
 )
 from xdsl.parser import Parser
+from xdsl.traits import NoMemoryEffect
 
 from kernelpad.ir.dialects.shaped import (
     integer_array,
@@ -32,6 +34,7 @@ class IndirectOp(IRDLOperation):
     AXES: ClassVar[str]
     unique = opt_prop_def(UnitAttr)
     result = result_def(TensorType)
+    traits = traits_def(NoMemoryEffect())
 
     @property
     def axes(self) -> Sequence[int]:

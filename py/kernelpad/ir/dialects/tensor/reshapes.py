@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from xdsl.dialects import tensor
 from xdsl.dialects.builtin import (
     AffineMapAttr,
     ArrayAttr,
@@ -16,16 +17,18 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation
 from xdsl.irdl import (
     IRDLOperation,
-    irdl_op_definition,
     operand_def,
     opt_prop_def,
     prop_def,
     result_def,
+    traits_def,
     var_operand_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.traits import NoMemoryEffect
 
+from kernelpad.ir.dialects.extend import extends
 from kernelpad.ir.dialects.memref import agree
 from kernelpad.ir.dialects.shaped import (
     Entries,
@@ -50,6 +53,7 @@ class RegroupOp(IRDLOperation):
 
     reassociation = prop_def(ArrayAttr[ArrayAttr[IntegerAttr]])
     result = result_def(TensorType)
+    traits = traits_def(NoMemoryEffect())
 
     @property
     def groups(self) -> list[list[int]]:
@@ -104,7 +108,7 @@ def _as_group(group: Attribute) -> Attribute:
     return ArrayAttr(IntegerAttr(getattr(axis, "position", -1), i64) for axis in group.data.results)
 
 
-@irdl_op_definition
+@extends(tensor.CollapseShapeOp)
 class CollapseShapeOp(RegroupOp):
     name = "tensor.collapse_shape"
     source = operand_def(TensorType)
@@ -113,7 +117,7 @@ class CollapseShapeOp(RegroupOp):
         self.verify_groups(self.result.type, self.source.type)
 
 
-@irdl_op_definition
+@extends(tensor.ExpandShapeOp)
 class ExpandShapeOp(RegroupOp):
     name = "tensor.expand_shape"
     source = operand_def(TensorType)
@@ -137,12 +141,13 @@ class ExpandShapeOp(RegroupOp):
             require(is_certain, "a group has several dynamic sizes, so it needs an output_shape")
 
 
-@irdl_op_definition
+@extends(tensor.ReshapeOp)
 class ReshapeOp(IRDLOperation):
     name = "tensor.reshape"
     source = operand_def(TensorType)
     shape = operand_def(TensorType)
     result = result_def(TensorType)
+    traits = traits_def(NoMemoryEffect())
     assembly_format = "$source `(` $shape `)` attr-dict `:` functional-type(operands, results)"
 
     def verify_(self) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
+from xdsl.dialects import tensor
 from xdsl.dialects.builtin import (
     DenseArrayBase,
     IndexType,
@@ -23,11 +24,14 @@ from xdsl.irdl import (
     prop_def,
     region_def,
     result_def,
+    traits_def,
     var_operand_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.traits import NoMemoryEffect, RecursiveMemoryEffect
 
+from kernelpad.ir.dialects.extend import extends
 from kernelpad.ir.dialects.memref import agree
 from kernelpad.ir.dialects.shaped import (
     Entries,
@@ -45,6 +49,7 @@ from kernelpad.ir.dialects.shaped import (
 )
 from kernelpad.ir.dialects.syntax import show
 from kernelpad.ir.dialects.tensor.elements import require_element_region
+from kernelpad.ir.traits import Ordered
 from kernelpad.ir.types import Extents, shape_of
 
 _SLICE = " ".join(
@@ -106,7 +111,7 @@ class SliceOp(IRDLOperation):
                 )
 
 
-@irdl_op_definition
+@extends(tensor.ExtractSliceOp)
 class ExtractSliceOp(SliceOp):
     name = "tensor.extract_slice"
     source = operand_def(TensorType)
@@ -114,6 +119,7 @@ class ExtractSliceOp(SliceOp):
     sizes = var_operand_def(IndexType)
     strides = var_operand_def(IndexType)
     result = result_def(TensorType)
+    traits = traits_def(NoMemoryEffect())
     assembly_format = f"$source `` {_SLICE} attr-dict `:` type($source) `to` type($result)"
 
     def verify_(self) -> None:
@@ -155,10 +161,11 @@ class AnyInsertSliceOp(SliceOp):
         show(printer, " : ", self.source.type, " into ", self.dest.type)
 
 
-@irdl_op_definition
+@extends(tensor.InsertSliceOp)
 class InsertSliceOp(AnyInsertSliceOp):
     name = "tensor.insert_slice"
     result = result_def(TensorType)
+    traits = traits_def(NoMemoryEffect())
 
     def verify_(self) -> None:
         self.verify_slice(self.dest.type, self.source.type)
@@ -168,6 +175,7 @@ class InsertSliceOp(AnyInsertSliceOp):
 @irdl_op_definition
 class ParallelInsertSliceOp(AnyInsertSliceOp):
     name = "tensor.parallel_insert_slice"
+    traits = traits_def(Ordered("fills part of a shared output"))
 
     def verify_(self) -> None:
         self.verify_slice(self.dest.type, self.source.type)
@@ -178,7 +186,7 @@ class ParallelInsertSliceOp(AnyInsertSliceOp):
         )
 
 
-@irdl_op_definition
+@extends(tensor.PadOp)
 class PadOp(IRDLOperation):
     name = "tensor.pad"
     source = operand_def(TensorType)
@@ -191,6 +199,7 @@ class PadOp(IRDLOperation):
     body = region_def("single_block")
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
     custom_directives = (DynamicIndexList,)
+    traits = traits_def(RecursiveMemoryEffect())
     assembly_format = (
         "$source (`nofold` $nofold^)? `low` `` custom<DynamicIndexList>($low, $static_low) "
         "`high` `` custom<DynamicIndexList>($high, $static_high) $body attr-dict "
@@ -209,12 +218,13 @@ class PadOp(IRDLOperation):
         require_element_region(self.body, self.result.type)
 
 
-@irdl_op_definition
+@extends(tensor.ConcatOp)
 class ConcatOp(IRDLOperation):
     name = "tensor.concat"
     inputs = var_operand_def(TensorType)
     dim = prop_def(IntegerAttr[IntegerType])
     result = result_def(TensorType)
+    traits = traits_def(NoMemoryEffect())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
