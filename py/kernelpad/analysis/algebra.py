@@ -1,4 +1,7 @@
-"""Reads index values as polynomials over the values that they are computed from, and back."""
+"""Reads index values as polynomials over the values that they are computed from, and back.
+
+This reading holds however the arithmetic wraps, so it needs no ranges. `integers.py` has those.
+"""
 
 from collections.abc import Callable
 
@@ -7,12 +10,27 @@ from xdsl.ir import SSAValue
 from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.ir.builder import Builder, Index, constant_of, producer
 
-_RING = {
+RING = {
     "arith.addi": Polynomial.__add__,
     "arith.subi": Polynomial.__sub__,
     "arith.muli": Polynomial.__mul__,
 }
 _MAX_DEPTH, _MAX_TERMS = 24, 12
+
+
+def write(builder: Builder, polynomial: Polynomial, unknown: Callable[[int], Index]) -> Index:
+    """Emits the sum, largest coefficient first and the constant last, as people write it."""
+    total: Index = 0
+    terms = sorted(polynomial.terms.items(), key=lambda term: (-len(term[0]), -term[1]))
+    for monomial, coefficient in terms:
+        product: Index = 1
+        for number in monomial:
+            product = builder.mul(product, unknown(number))
+        if coefficient < 0 and total != 0:
+            total = builder.sub(total, builder.mul(product, -coefficient))
+        else:
+            total = builder.add(total, builder.mul(product, coefficient))
+    return total
 
 
 class Algebra:
@@ -29,17 +47,17 @@ class Algebra:
         return self._known[value]
 
     def write(self, builder: Builder, polynomial: Polynomial) -> Index:
-        return builder.polynomial(polynomial, self.unknowns.__getitem__)
+        return write(builder, polynomial, self.unknowns.__getitem__)
 
     def _expand(self, value: SSAValue, depth: int) -> Polynomial | None:
         if (number := constant_of(value)) is not None:
             return Polynomial.of(number)
-        op = producer(value, *_RING)
+        op = producer(value, *RING)
         if op is None or depth == _MAX_DEPTH or not self._looks_through(value):
             return None
-        result = _RING[op.name](*(self.read(operand, depth + 1) for operand in op.operands))
+        result = RING[op.name](*(self.read(operand, depth + 1) for operand in op.operands))
         return result if len(result.terms) <= _MAX_TERMS else None
 
     def _unknown(self, value: SSAValue) -> Polynomial:
         self.unknowns.append(value)
-        return Polynomial({(len(self.unknowns) - 1,): 1})
+        return Polynomial.unknown(len(self.unknowns) - 1)

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import cast
 
-from xdsl.dialects import func, memref, scf
+from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
+from kernelpad.analysis.flow import flows_into
 from kernelpad.ir.builder import find, producer, terminator_of, walk
 from kernelpad.ir.dialects.memref import slice_of
 from kernelpad.ir.symbols import callee_of, resolve
@@ -29,24 +30,6 @@ def root_of(array: SSAValue) -> Root:
 
 def allocation_of(root: Root) -> Operation | None:
     return producer(root, *ALLOCATIONS) if isinstance(root, SSAValue) else None
-
-
-def flows_into(value: SSAValue) -> list[SSAValue] | None:
-    """The values that control flow may pass as this one. Its siblings list theirs in step."""
-    at = cast(BlockArgument | OpResult, value).index
-    op = value.block.parent_op() if isinstance(value, BlockArgument) else value.owner
-    if isinstance(op, scf.ForOp):
-        at -= isinstance(value, BlockArgument)
-        return [op.iter_args[at], terminator_of(op.body).operands[at]] if at >= 0 else None
-    if isinstance(op, scf.WhileOp):
-        if value.owner is op.before_region.block:
-            return [op.operands[at], terminator_of(op.after_region).operands[at]]
-        return [terminator_of(op.before_region).operands[at + 1]]
-    if isinstance(op, scf.IfOp | scf.IndexSwitchOp):
-        return [terminator_of(region).operands[at] for region in op.regions]
-    if isinstance(op, Operation) and op.name == "arith.select":
-        return list(op.operands[1:])
-    return None
 
 
 class Aliases:

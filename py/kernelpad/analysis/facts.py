@@ -1,30 +1,42 @@
-"""What is known of some integers at one place in a kernel, and what follows from it."""
+"""What is known of some integers at one place in a program, and what follows from it."""
 
 import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
 from kernelpad.analysis.inequalities import may_hold
-from kernelpad.analysis.polynomial import Monomial, Polynomial
-
-Interval = tuple[int, int]
+from kernelpad.analysis.intervals import Interval, interval_of, scaled
+from kernelpad.analysis.polynomial import Polynomial
 
 _MAX_ROWS = 32
 
 
-@dataclass
-class Unknowns:
-    ranges: list[Interval] = field(default_factory=list)
-    # For each, polynomials that are not negative wherever it is defined.
-    definitions: list[list[Polynomial]] = field(default_factory=list)
+@dataclass(eq=False)
+class Unknown:
+    """With what is true of it wherever it is defined."""
 
+    range: Interval
+    lowers: list[Polynomial] = field(default_factory=list)  # Bounds, in earlier unknowns.
+    uppers: list[Polynomial] = field(default_factory=list)
+    definitions: list[Polynomial] = field(default_factory=list)  # None of these is negative.
+    zeros: list[Polynomial] = field(default_factory=list)
+
+
+class Unknowns(list[Unknown]):
     def add(self, low: int, high: int) -> Polynomial:
-        self.ranges.append((low, max(low, high)))
-        self.definitions.append([])
-        return Polynomial({(len(self.ranges) - 1,): 1})
+        self.append(Unknown((low, max(low, high))))
+        return Polynomial.unknown(len(self) - 1)
 
     def define_last(self, *nonnegatives: Polynomial) -> None:
-        self.definitions[-1] += nonnegatives
+        self[-1].definitions += nonnegatives
+
+    def range_of(self, number: int) -> Interval:
+        return self[number].range
+
+    def nonnegatives_of(self, number: int) -> list[Polynomial]:
+        unknown, name = self[number], Polynomial.unknown(number)
+        rows = [name - each for each in unknown.lowers] + [each - name for each in unknown.uppers]
+        return rows + unknown.definitions + [z * sign for z in unknown.zeros for sign in (1, -1)]
 
 
 @dataclass(frozen=True)
@@ -38,17 +50,19 @@ class Facts:
 
     def bounds(self, polynomial: Polynomial) -> Interval:
         """Quick, and not always the tightest."""
-        low = high = polynomial.constant
-        for monomial, coefficient in polynomial.terms.items():
-            if monomial:
-                a, b = _scaled(self._range(monomial), coefficient)
-                low, high = low + a, high + b
+        low, high = interval_of(polynomial, self.unknowns.range_of, self._narrowed.get)
         if self._narrowed and len(polynomial.terms) > 1:
             key, scale = _direction(polynomial)
             if (known := self._narrowed.get(key)) is not None:
-                a, b = _scaled(known, scale)
+                a, b = scaled(known, scale)
                 low, high = max(low, a + polynomial.constant), min(high, b + polynomial.constant)
         return low, max(low, high)
+
+    def note(self, polynomial: Polynomial, interval: Interval) -> None:
+        """Has `bounds` know, in place, the range of a polynomial that is not constant."""
+        key, scale = _direction(polynomial)
+        a, b = (end - polynomial.constant for end in interval[:: 1 if scale > 0 else -1])
+        self._narrowed[key] = -(-a // scale), b // scale
 
     def assuming(self, nonnegatives: Iterable[Polynomial]) -> "Facts":
         facts = self
@@ -57,11 +71,9 @@ class Facts:
             if high < 0 or facts.is_impossible:
                 return Facts(self.unknowns, is_impossible=True)
             if low < 0:
-                key, scale = _direction(polynomial)
-                a, b = (end - polynomial.constant for end in (0, high)[:: 1 if scale > 0 else -1])
-                narrowed = facts._narrowed | {key: (-(-a // scale), b // scale)}
                 given = (*facts.given, polynomial)
-                facts = Facts(self.unknowns, given, self.nonzero, False, narrowed)
+                facts = Facts(self.unknowns, given, self.nonzero, False, facts._narrowed.copy())
+                facts.note(polynomial, (0, high))
         return facts
 
     def assuming_nonzero(self, polynomial: Polynomial) -> "Facts":
@@ -88,17 +100,9 @@ class Facts:
             return False
         rows.append(nonnegative * -1 - 1)
         for monomial in {monomial for row in rows for monomial in row.terms if monomial}:
-            (low, high), term = self._range(monomial), Polynomial({monomial: 1})
+            low, high = self.bounds(term := Polynomial({monomial: 1}))
             rows += [term - low, term * -1 + high]
         return not may_hold([], rows)
-
-    def _range(self, monomial: Monomial) -> Interval:
-        if (known := self._narrowed.get(monomial)) is not None:
-            return known
-        if len(monomial) == 1:
-            return self.unknowns.ranges[monomial[0]]
-        corners = [a * b for a in self._range(monomial[:1]) for b in self._range(monomial[1:])]
-        return min(corners), max(corners)
 
     def _related(self, polynomial: Polynomial) -> list[Polynomial]:
         """The facts that tie its unknowns to others, the nearest first."""
@@ -108,8 +112,8 @@ class Facts:
             while waiting and len(pool) < 4 * _MAX_ROWS:
                 for unknown in waiting.pop(0).unknowns - seen:
                     seen.add(unknown)
-                    pool += self.unknowns.definitions[unknown]
-                    waiting += self.unknowns.definitions[unknown]
+                    pool += (known := self.unknowns.nonnegatives_of(unknown))
+                    waiting += known
         rows, reached = list[Polynomial](), polynomial.unknowns
         rest = [(row, unknowns) for row in pool if len(unknowns := row.unknowns) > 1]
         while len(rows) < _MAX_ROWS and (near := [pair for pair in rest if pair[1] & reached]):
@@ -117,11 +121,6 @@ class Facts:
             rows += [row for row, _ in near]
             reached = reached.union(*(unknowns for _, unknowns in near))
         return rows[:_MAX_ROWS]
-
-
-def _scaled(interval: Interval, times: int) -> Interval:
-    low, high = interval
-    return (low * times, high * times) if times > 0 else (high * times, low * times)
 
 
 def _direction(polynomial: Polynomial) -> tuple[Hashable, int]:

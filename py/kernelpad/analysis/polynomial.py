@@ -14,6 +14,10 @@ class Polynomial:
     def of(value: "int | Polynomial") -> "Polynomial":
         return value if isinstance(value, Polynomial) else Polynomial({(): value} if value else {})
 
+    @staticmethod
+    def unknown(number: int) -> "Polynomial":
+        return Polynomial({(number,): 1})
+
     @property
     def constant(self) -> int:
         return self.terms.get((), 0)
@@ -75,7 +79,7 @@ class Polynomial:
 
     def coefficient(self, unknown: int) -> "Polynomial":
         """What the unknown is multiplied by."""
-        return self.divide(Polynomial({(unknown,): 1}))[0]
+        return self.divide(Polynomial.unknown(unknown))[0]
 
     def renamed(self, rename: Callable[[int], int]) -> "Polynomial":
         return _collect((tuple(sorted(map(rename, m))), c) for m, c in self.terms.items())

@@ -8,14 +8,15 @@ from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 
-from kernelpad.analysis.facts import Facts, Interval, Unknowns
+from kernelpad.analysis.facts import Facts, Unknowns
 from kernelpad.analysis.flow import flows_of
-from kernelpad.analysis.integers import Case, Integers, hull, is_number
+from kernelpad.analysis.integers import Case, Integers, is_number
+from kernelpad.analysis.intervals import Interval, clipped, hull, is_within
 from kernelpad.analysis.polynomial import Polynomial
+from kernelpad.analysis.trips import is_unsigned
 from kernelpad.analysis.views import Memory, View, derive, reserved_of
 from kernelpad.ir.builder import terminator_of, walk
 from kernelpad.ir.dialects import gpu
-from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.simplify import VIEWS
 from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import MAX_ELEMENTS, dense_strides, is_memref, shape_of
@@ -137,12 +138,9 @@ class Ranges:
                 view = replace(value.view, memory=Memory(parameter), root=parameter)
                 self.arrays[parameter] = replace(value, view=view)
             elif value is not None:  # The runtime refuses an index that does not fit.
-                least, most = self.integers.limits(parameter)
-                low, high = facts.bounds(value)
-                if low < least or high > most:
-                    value = self.integers.between(
-                        *sorted(min(max(n, least), most) for n in (low, high))
-                    )
+                ends, limits = facts.bounds(value), self.integers.limits(parameter)
+                if not is_within(ends, limits):
+                    value = self.integers.between(*clipped(ends, limits))
                 self.integers.values[parameter] = value
         self._run(part.body, facts)
 
@@ -274,7 +272,7 @@ class Ranges:
         integers.wrapped.discard(loop)
         if end - 1 + longest > self.integers.limits(counter)[1]:
             integers.wrapped.add(loop)
-        if UNSIGNED in loop.attributes and min(first, least, shortest) < 0:
+        if is_unsigned(loop) and min(first, least, shortest) < 0:
             integers.values[counter] = integers.any(counter)
             return facts
         # A loop does not run if its step is not positive, or if its index would wrap.

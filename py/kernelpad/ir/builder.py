@@ -9,7 +9,6 @@ from xdsl.dialects.builtin import FloatAttr, IntegerAttr, MemRefType, UnitAttr, 
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import Rewriter
 
-from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.ir.dialects import gpu, scf, vector
 from kernelpad.ir.dialects.registry import op_named
 from kernelpad.ir.scalars import Scalar, value_of
@@ -203,20 +202,6 @@ class Builder:
 
     def ceil_div(self, a: Index, b: Index) -> Index:
         return a if b == 1 else self._fold("arith.ceildivsi", a, b, lambda x, y: -(-x // y))
-
-    def polynomial(self, polynomial: Polynomial, unknown: Callable[[int], Index]) -> Index:
-        """Emits the sum, largest coefficient first and the constant last, as people write it."""
-        total: Index = 0
-        terms = sorted(polynomial.terms.items(), key=lambda term: (-len(term[0]), -term[1]))
-        for monomial, coefficient in terms:
-            product: Index = 1
-            for number in monomial:
-                product = self.mul(product, unknown(number))
-            if coefficient < 0 and total != 0:
-                total = self.sub(total, self.mul(product, -coefficient))
-            else:
-                total = self.add(total, self.mul(product, coefficient))
-        return total
 
     def _fold(self, name: str, a: Index, b: Index, fold: Callable[[int, int], int]) -> Index:
         if isinstance(a, int) and isinstance(b, int):

@@ -3,13 +3,14 @@
 from xdsl.dialects import memref, scf
 from xdsl.ir import Operation
 
+from kernelpad.analysis.trips import static_count
 from kernelpad.ir.builder import children, walk
 from kernelpad.ir.origins import Origin, origin_of
 from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.types import is_memref
 from kernelpad.ir.unit import Unit
 from kernelpad.loops.effects import is_timeless, may_assert_anywhere, ordered_effect
-from kernelpad.loops.shapes import Loop, carried_by, static_count
+from kernelpad.loops.shapes import Loop, carried_by
 
 HUGE = 1 << 16  # So many points go to the GPU, wherever the author has put them.
 

@@ -7,6 +7,7 @@ from xdsl.dialects import memref, scf
 from xdsl.ir import Block, Operation, SSAValue
 
 from kernelpad.analysis.aliases import Aliases
+from kernelpad.analysis.trips import Counted, static_count
 from kernelpad.ir.builder import (
     Builder,
     constant_of,
@@ -22,6 +23,7 @@ from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.types import element_of, shape_of
 from kernelpad.ir.unit import Unit
 from kernelpad.loops.candidates import Candidates
+from kernelpad.loops.constraints import is_never_negative
 from kernelpad.loops.dependence import Dependences
 from kernelpad.loops.edits import (
     Branching,
@@ -34,14 +36,7 @@ from kernelpad.loops.edits import (
     zero_of,
 )
 from kernelpad.loops.effects import Access, Touch, ordered_effect
-from kernelpad.loops.facts import is_never_negative
-from kernelpad.loops.shapes import (
-    Counted,
-    ancestors,
-    only_repeats,
-    outside_kernels,
-    static_count,
-)
+from kernelpad.loops.shapes import ancestors, only_repeats, outside_kernels
 
 
 def promote_variables(unit: Unit) -> None:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import cast
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import UnitAttr, i1
+from xdsl.dialects.builtin import i1
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, Region, SSAValue
 
 from kernelpad.analysis.aliases import Aliases
+from kernelpad.analysis.integers import bits_of, promise_no_wrap, relation_of
 from kernelpad.ir.builder import (
     Builder,
     Index,
@@ -23,11 +24,10 @@ from kernelpad.ir.builder import (
     terminator_of,
     walk,
 )
-from kernelpad.ir.scalars import predicate_of
 from kernelpad.ir.types import is_memref
 from kernelpad.ir.unit import Unit
-from kernelpad.loops import EXACT
 from kernelpad.loops.candidates import Candidates
+from kernelpad.loops.constraints import is_never_negative
 from kernelpad.loops.dependence import Dependences
 from kernelpad.loops.edits import (
     copy_ops,
@@ -39,10 +39,9 @@ from kernelpad.loops.edits import (
     zero_of,
 )
 from kernelpad.loops.effects import is_timeless, ordered_effect
-from kernelpad.loops.facts import OPPOSITE, is_never_negative
 from kernelpad.loops.guards import Guard
 from kernelpad.loops.inductions import solve_inductions
-from kernelpad.loops.integers import Integers, bits_of
+from kernelpad.loops.integers import LoopIntegers
 from kernelpad.loops.wrapping import guard_indices
 
 _MIRROR = str.maketrans("lg", "gl")
@@ -198,7 +197,7 @@ class _While:
         comparison = producer(negation.operands[0] if negation else self._test, "arith.cmpi")
         if comparison is None or (negation and not is_negated):
             return None
-        predicate = OPPOSITE[predicate_of(comparison)] if is_negated else predicate_of(comparison)
+        predicate = relation_of(comparison, holds=not is_negated)
         a, b = comparison.operands
         ends = terminator_of(self._after).operands
         for tested, limit, relation in ((a, b, predicate), (b, a, predicate.translate(_MIRROR))):
@@ -240,7 +239,7 @@ class _Bounds:
     ) -> None:
         self._loop, self._count, self._end, self._is_do_while = loop, count, limit, is_do_while
         self._first = loop.operands[count.counter.index]
-        self._integers = integers = Integers()
+        self._integers = integers = LoopIntegers()
         self._start, self._limit = integers.read(self._first), integers.read(limit)
         self._sign = 1 if count.step > 0 else -1
         # From the limit to the first value of the counter that is too far.
@@ -295,5 +294,5 @@ class _Bounds:
 
 def _exact(builder: Builder, name: str, a: SSAValue, b: Index) -> SSAValue:
     result = builder.compute(name, a, b)
-    cast(Operation, result.owner).attributes[EXACT] = UnitAttr()
+    promise_no_wrap(cast(Operation, result.owner))
     return result

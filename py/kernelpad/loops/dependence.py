@@ -13,20 +13,18 @@ from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from kernelpad.analysis.aliases import Aliases, Root, allocation_of, root_of
 from kernelpad.analysis.inequalities import may_hold_flattened
+from kernelpad.analysis.integers import bits_of, is_cast
 from kernelpad.analysis.polynomial import Polynomial
-from kernelpad.ir.builder import constant_of, producer, walk
+from kernelpad.analysis.trips import range_of
+from kernelpad.ir.builder import constant_of, walk
 from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.types import FLOAT_BITS, scalar_of
+from kernelpad.loops.constraints import constraints_in
 from kernelpad.loops.effects import Access, accesses_in, is_timeless
-from kernelpad.loops.facts import facts_in
-from kernelpad.loops.integers import Integers, bits_of
-from kernelpad.loops.shapes import range_of
+from kernelpad.loops.integers import LoopIntegers
 from kernelpad.loops.subscripts import FLAT, Subscripts, levels_of
 
-_ONE_TO_ONE = [
-    f"arith.{name}"
-    for name in ("addi", "subi", "xori", "extsi", "extui", "index_cast", "index_castui")
-]
+_INVERTIBLE = ("arith.addi", "arith.subi", "arith.xori")  # In each operand, given the other.
 _SECOND = 1 << 20  # Added to the number of an unknown, for the second access's copy.
 _MAX_QUESTIONS = 600  # For the solver. Past them, any two accesses may meet.
 _MAX_PAIRS = 100_000  # Likewise, of those that are looked at one by one.
@@ -45,7 +43,7 @@ class Dependences:
     """About the accesses of some ops, in one run of the code around them, until they change."""
 
     def __init__(self, aliases: Aliases, *scopes: Operation) -> None:
-        self.integers = Integers()
+        self.integers = LoopIntegers()
         self.accesses = [access for scope in scopes for access in accesses_in(scope)]
         self._aliases = aliases
         self.scopes = scopes
@@ -161,9 +159,9 @@ class Dependences:
         return f"{late} {does} what {early} {did} {when}"
 
     def _is_opaque(self, subscript: Polynomial) -> bool:
-        unknowns = self.integers.unknowns
+        meanings = self.integers.meanings
         is_product = any(len(monomial) > 1 for monomial in subscript.terms)
-        return is_product or any(unknowns[u].is_opaque for u in subscript.unknowns)
+        return is_product or any(meanings[u].is_opaque for u in subscript.unknowns)
 
     def _root(self, array: SSAValue) -> tuple[Root, list[Root] | None]:
         """With the arrays that it may be, where the scopes choose among several."""
@@ -191,7 +189,7 @@ class Dependences:
         return None
 
     def _moves(self, number: int) -> bool:
-        sources = self.integers.unknowns[number].sources
+        sources = self.integers.meanings[number].sources
         return sources is None or not self.varying.isdisjoint(sources)
 
     def _second(self, polynomial: Polynomial) -> Polynomial:
@@ -220,14 +218,14 @@ class Dependences:
             return offset
         moving = [m for m in subscript.terms if any(map(self._moves, m))]
         if len(moving) == 1 and len(moving[0]) == 1:
-            unknown = self.integers.unknowns[moving[0][0]]
-            if unknown.is_opaque and self._follows(cast(list, unknown.sources)[0], counter):
+            meaning = self.integers.meanings[moving[0][0]]
+            if meaning.is_opaque and self._follows(cast(list, meaning.sources)[0], counter):
                 return offset
         return None
 
     def _follows(self, value: SSAValue, counter: BlockArgument) -> bool:
         """True if it is one-to-one in the counter, even where it wraps."""
-        while op := producer(value, *_ONE_TO_ONE):
+        while isinstance(op := value.owner, Operation) and (op.name in _INVERTIBLE or is_cast(op)):
             moving = [operand for operand in op.operands if operand in self.varying]
             if len(moving) != 1 or bits_of(value) < bits_of(moving[0]):
                 return False
@@ -249,8 +247,8 @@ class Dependences:
                 step = integers.read(_step_of(order.earlier))
             gap = self._second(integers.read(order.later)) - integers.read(order.earlier)
             ordering = [gap - step * order.steps, step - 1]
-        mine = facts_in(integers, cast(Block, first.op.parent), [*pair[0], step])
-        theirs = facts_in(integers, cast(Block, second.op.parent), pair[1])
+        mine = constraints_in(integers, cast(Block, first.op.parent), [*pair[0], step])
+        theirs = constraints_in(integers, cast(Block, second.op.parent), pair[1])
         strides = {
             stride.key: stride
             for subscript in (*pair[0], *pair[1])

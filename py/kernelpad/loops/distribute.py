@@ -7,6 +7,7 @@ from typing import Literal, cast
 from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
+from kernelpad.analysis.trips import Counted
 from kernelpad.ir.builder import (
     Builder,
     body_of,
@@ -23,7 +24,7 @@ from kernelpad.loops.dependence import Dependences, Order
 from kernelpad.loops.edits import copy_ops, functions_of, hoisted, needed_for, slice_for, tidy
 from kernelpad.loops.effects import Access, is_timeless, ordered_effect
 from kernelpad.loops.proof import Prover
-from kernelpad.loops.shapes import Counted, ancestors
+from kernelpad.loops.shapes import ancestors
 from kernelpad.loops.sizes import THREAD_BUDGET, iterations, most
 
 Group = list[Operation]  # Ops of one body that must stay in one loop.

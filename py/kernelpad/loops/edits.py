@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from xdsl.dialects import scf
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue
 
-from kernelpad.analysis.aliases import flows_into
+from kernelpad.analysis.flow import flows_into
 from kernelpad.ir.builder import (
     AnyOp,
     Builder,

@@ -7,6 +7,7 @@ from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.aliases import Aliases, Root, allocation_of, root_of
+from kernelpad.analysis.trips import static_count
 from kernelpad.ir.builder import (
     Builder,
     body_of,
@@ -27,11 +28,10 @@ from kernelpad.loops.dependence import Dependences, Order
 from kernelpad.loops.edits import erase, functions_of, tidy
 from kernelpad.loops.effects import accesses_in, is_timeless, ordered_effect
 from kernelpad.loops.forwarding import drop_if_unread, forward
-from kernelpad.loops.integers import Integers
+from kernelpad.loops.integers import LoopIntegers
 from kernelpad.loops.nests import inner_loops
 from kernelpad.loops.proof import Prover
 from kernelpad.loops.recompute import Recomputation
-from kernelpad.loops.shapes import static_count
 from kernelpad.loops.sizes import THREAD_BUDGET, iterations
 from kernelpad.loops.trees import launched_loops, tree_at
 
@@ -190,7 +190,7 @@ class _Fuser:
 
     def _can_join(self, first: scf.ParallelOp, second: scf.ParallelOp, is_related: bool) -> bool:
         """True if they have the same points, and no point of one needs another of the other."""
-        integers = Integers()
+        integers = LoopIntegers()
         if second.results or len(first.operands) != len(second.operands):
             return False
         pairs = zip(first.operands, second.operands, strict=True)

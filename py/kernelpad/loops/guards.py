@@ -13,27 +13,26 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import IntegerAttr, f64, i1, i64
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
+from kernelpad.analysis.algebra import RING
+from kernelpad.analysis.integers import bits_of, is_cast, is_unsigned_cast, promise_no_wrap
+from kernelpad.analysis.reader import maker_of
+from kernelpad.analysis.trips import is_unsigned, range_of
 from kernelpad.ir.builder import (
     Builder,
     captured_by,
     constant_of,
     move_before,
-    producer,
     terminator_of,
     walk,
 )
-from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.origins import Origin, origin_of, set_origin
 from kernelpad.ir.types import INDEX, INTEGER_BITS, name_of
-from kernelpad.loops import EXACT
+from kernelpad.loops.constraints import is_never_negative
 from kernelpad.loops.edits import copy_ops, may_fault, slice_for
 from kernelpad.loops.effects import is_timeless
-from kernelpad.loops.facts import is_never_negative
-from kernelpad.loops.integers import Integers, bits_of
-from kernelpad.loops.shapes import Loop, ancestors, range_of
+from kernelpad.loops.integers import LoopIntegers
+from kernelpad.loops.shapes import Loop, ancestors
 
-SIGNED_CASTS = ("arith.index_cast", "arith.extsi", "arith.trunci")
-UNSIGNED_CASTS = ("arith.index_castui", "arith.extui")
 _SHRINKING = [f"arith.{n}" for n in ("divsi", "floordivsi", "ceildivsi", "remsi", "shrsi")]
 _CHOOSING = ("arith.minsi", "arith.maxsi", "arith.select")
 _USUAL = 1 << 7  # A test that sizes like this would fail is not worth making.
@@ -54,7 +53,7 @@ class Guard:
     """
 
     def __init__(self, root: Operation) -> None:
-        self.integers = Integers()
+        self.integers = LoopIntegers()
         self.exact: list[Operation] = []  # Ops that the test so far keeps from wrapping.
         self._root = root
         self._tests: list[SSAValue] = []
@@ -74,9 +73,9 @@ class Guard:
         source, bits = op.operands[0], bits_of(op.results[0])
         if self._scope is None or bits not in _LARGEST:
             return False
-        if op.name in UNSIGNED_CASTS and not self.at_least(op, source, 0):
+        if is_unsigned_cast(op) and not self.at_least(op, source, 0):
             return False
-        if op.name in SIGNED_CASTS + UNSIGNED_CASTS:
+        if is_cast(op):
             is_exact = bits >= bits_of(source) or self.fits(bits, 0, source)
         else:
             is_exact = (found := self._grown(op, 0)) is not None and self._limit(bits, found)
@@ -96,8 +95,10 @@ class Guard:
             return True
         if bounds := _signed_range(value):
             return self.at_least(user, bounds[0], number, depth + 1)
-        op = producer(value, "arith.addi", "arith.muli", *SIGNED_CASTS)
-        if op is None or (self.integers.is_opaque(value) and op not in self.exact):
+        op = value.owner
+        if not isinstance(op, Operation) or not _keeps_signs(op):
+            return False
+        if self.integers.is_opaque(value) and op not in self.exact:
             return False
         if op.name == "arith.addi" and (offset := constant_of(op.operands[1])) is not None:
             return self.at_least(user, op.operands[0], number - offset, depth + 1)
@@ -159,7 +160,7 @@ class Guard:
         fresh = [op for op in ops if op.results[0] not in self._early]
         copy_ops(self._builder, fresh, self._early)
         for op in (cast(Operation, self._early[op.results[0]].owner) for op in fresh):
-            op.attributes.pop(EXACT, None)
+            promise_no_wrap(op, False)
         return self._early.get(value, value)
 
     def _limit(self, bits: int, magnitude: _Magnitude) -> bool:
@@ -192,15 +193,15 @@ class Guard:
             return self._largest(bounds[:2], depth)
         if not isinstance(op := value.owner, Operation):
             return None
-        is_signed = op.name in UNSIGNED_CASTS and (op in self.exact or EXACT in op.attributes)
-        if is_signed or op.name in SIGNED_CASTS or op.name in _SHRINKING:
+        is_signed_cast = is_cast(op) and (op in self.exact or not is_unsigned_cast(op))
+        if is_signed_cast or op.name in _SHRINKING:
             return self._magnitude(op.operands[0], depth) if bits_of(op.operands[0]) > 1 else None
         if op.name in _CHOOSING:
             return self._largest(op.operands[-2:], depth)
         return self._grown(op, depth)
 
     def _grown(self, op: Operation, depth: int) -> _Magnitude | None:
-        if op.name in ("arith.addi", "arith.subi", "arith.muli"):
+        if op.name in RING:
             a, b = (self._magnitude(operand, depth) for operand in op.operands)
             return self._combined("mulf" if op.name == "arith.muli" else "addf", a, b)
         if op.name == "arith.shli" and (shift := constant_of(op.operands[1])) in range(64):
@@ -221,11 +222,15 @@ class Guard:
         return _Magnitude(usual, self._builder.compute(f"arith.{name}", a.value, b.value))
 
 
+def _keeps_signs(op: Operation) -> bool:
+    """True if, unless it wraps, it is not negative where its operands are not."""
+    return op.name in ("arith.addi", "arith.muli") or (is_cast(op) and not is_unsigned_cast(op))
+
+
 def _signed_range(value: SSAValue) -> Sequence[SSAValue] | None:
     if not isinstance(value, BlockArgument):
         return None
-    is_unsigned = UNSIGNED in cast(Operation, value.block.parent_op()).attributes
-    return None if is_unsigned else range_of(value)
+    return None if is_unsigned(maker_of(value)) else range_of(value)
 
 
 def _is_plain(loop: Operation) -> bool:

@@ -5,6 +5,7 @@ from xdsl.dialects.builtin import i1
 from xdsl.ir import Attribute, SSAValue
 
 from kernelpad.analysis.algebra import Algebra
+from kernelpad.analysis.integers import bits_of
 from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.ir.builder import (
     Builder,
@@ -15,7 +16,6 @@ from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.scalars import fit
 from kernelpad.ir.types import INDEX, INTEGER_BITS, name_of
 from kernelpad.loops.edits import copy_ops, slice_for
-from kernelpad.loops.integers import bits_of
 from kernelpad.loops.shapes import carried_by
 
 

@@ -8,14 +8,14 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
+from kernelpad.analysis.integers import bits_of
 from kernelpad.analysis.polynomial import Polynomial
-from kernelpad.analysis.trips import trip_count
+from kernelpad.analysis.trips import Counted, counters_of, range_of, ranges_of, trip_count
 from kernelpad.ir.builder import (
     Builder,
     as_index,
     body_of,
     constant_of,
-    is_outside,
     move_before,
     named,
     replace,
@@ -28,10 +28,9 @@ from kernelpad.ir.types import INDEX, MAX_ELEMENTS
 from kernelpad.loops.dependence import Dependences
 from kernelpad.loops.edits import erase, hoisted, slice_for
 from kernelpad.loops.effects import accesses_in, is_timeless
-from kernelpad.loops.integers import Integers, Unknown, bits_of, to_index
+from kernelpad.loops.integers import LoopIntegers, to_index
 from kernelpad.loops.proof import Prover
 from kernelpad.loops.reductions import Reduction, drop_identity
-from kernelpad.loops.shapes import Counted, counters_of, range_of, ranges_of
 from kernelpad.loops.sizes import most
 from kernelpad.loops.zeros import with_signed_zeros
 
@@ -44,7 +43,7 @@ class Nest:
 
     loops: list[Counted]
     reductions: Sequence[Reduction]
-    integers: Integers = field(default_factory=Integers)
+    integers: LoopIntegers = field(default_factory=LoopIntegers)
     # For a counter whose bounds move with outer ones: the most that they are apart.
     extents: dict[BlockArgument, Polynomial] = field(default_factory=dict)
 
@@ -89,14 +88,11 @@ def _can_join(prover: Prover, nest: Nest, inner: Counted) -> bool:
         if dependences.conflict(loads, dependences.accesses):
             return False
 
-    def moves(unknown: Unknown) -> bool:
-        return not all(is_outside(source, first) for source in unknown.sources or ())
-
     extents: dict[BlockArgument, Polynomial] = {}
     for counter, (lower, upper, step) in zip(counters_of(inner), ranges_of(inner), strict=True):
         if slice_for([lower, upper, step], first) is None:
             span = nest.integers.read(upper) - nest.integers.read(lower)
-            extent = nest.integers.highest(span, moves)
+            extent = nest.integers.highest_before(first, span)
             if extent is None or slice_for([step], first) is None:
                 return False
             if inner.results and extent != span:
@@ -193,7 +189,7 @@ class _Axis:
         return builder
 
 
-def _may_go_far(integers: Integers, bounds: Range) -> bool:
+def _may_go_far(integers: LoopIntegers, bounds: Range) -> bool:
     """True if a counter, or its distance from its start, may not fit an index on the GPU."""
     lower, upper, step = map(integers.read, bounds)
     if step.terms == {(): 1}:  # It would take too long to get far from where it starts.

@@ -7,6 +7,7 @@ from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation, SSAValue
 
+from kernelpad.analysis.trips import Counted, counters_of, static_trips
 from kernelpad.ir.builder import Builder, body_of, children, move_before, walk
 from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.origins import Origin, set_origin
@@ -25,7 +26,7 @@ from kernelpad.loops.effects import (
 )
 from kernelpad.loops.nests import Nest, enclose, flatten, inner_loops, nest_at
 from kernelpad.loops.proof import Prover
-from kernelpad.loops.shapes import Counted, Loop, ancestors, only_repeats, ranges_of, static_trips
+from kernelpad.loops.shapes import Loop, ancestors, only_repeats
 from kernelpad.loops.sizes import (
     HOST_BUDGET,
     THREAD_BUDGET,
@@ -57,7 +58,7 @@ def parallelize(unit: Unit) -> None:
 
 def _stays(loop: Loop) -> bool:
     """True for a dispatch that has no axis of one point to drop."""
-    counts = [static_trips(bounds) for bounds in ranges_of(loop)]
+    counts = [*map(static_trips, counters_of(loop))]
     return is_finished(loop) and (1 not in counts or counts == [1])
 
 

@@ -7,18 +7,19 @@ from typing import cast
 from xdsl.dialects import memref, scf
 from xdsl.ir import Block, Operation, SSAValue
 
+from kernelpad.analysis.trips import Counted, counters_of, ranges_of
 from kernelpad.ir.builder import Builder, constant_of, replace, terminator_of, walk
 from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.origins import Origin, origin_of
 from kernelpad.ir.types import shape_of
 from kernelpad.ir.unit import Unit
 from kernelpad.loops.candidates import Candidates
+from kernelpad.loops.constraints import is_never_negative
 from kernelpad.loops.edits import erase, functions_of, slice_for
 from kernelpad.loops.effects import ALLOCATIONS, Touch
-from kernelpad.loops.facts import is_never_negative
-from kernelpad.loops.integers import Integers
+from kernelpad.loops.integers import LoopIntegers
 from kernelpad.loops.proof import Prover
-from kernelpad.loops.shapes import Counted, ancestors, counters_of, outside_kernels, ranges_of
+from kernelpad.loops.shapes import ancestors, outside_kernels
 
 _MAX_ELEMENTS = 256  # Drivers are slow to compile a longer local array.
 
@@ -81,7 +82,7 @@ def _is_filled_first(loop: scf.ForOp, touches: Sequence[Touch]) -> bool:
         for op in nest
         for counter, bounds in zip(counters_of(op), ranges_of(op), strict=True)
     }
-    integers = Integers()
+    integers = LoopIntegers()
     written = [integers.read(index) for index in fill.indices]
     box = []
     for index, subscript in zip(fill.indices, written, strict=True):

@@ -11,7 +11,7 @@ from kernelpad.ir.types import name_of
 from kernelpad.ir.unit import Unit
 from kernelpad.loops.dependence import Dependences
 from kernelpad.loops.effects import may_assert_anywhere, ordered_effect, writes_memory
-from kernelpad.loops.integers import Integers
+from kernelpad.loops.integers import LoopIntegers
 from kernelpad.loops.reductions import NOUNS, Reduction, carried_name, recognise
 from kernelpad.loops.shapes import Loop
 
@@ -74,5 +74,5 @@ class Prover:
 
 
 def _is_plainly_signed(loop: scf.ForOp) -> bool:
-    integers = Integers()
+    integers = LoopIntegers()
     return all(integers.interval(integers.read(bound))[0] >= 0 for bound in loop.operands[:3])

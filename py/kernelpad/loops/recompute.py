@@ -8,15 +8,16 @@ from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from kernelpad.analysis.aliases import Aliases, allocation_of, root_of
 from kernelpad.analysis.polynomial import Polynomial
+from kernelpad.analysis.trips import Counted, ranges_of
 from kernelpad.ir.builder import Builder, body_of, constant_of, replace, walk
 from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import INDEX
+from kernelpad.loops.constraints import is_never_negative
 from kernelpad.loops.dependence import Dependences
 from kernelpad.loops.edits import copy_ops, needed_for
 from kernelpad.loops.effects import ALL_VIEWS, Access, is_timeless
-from kernelpad.loops.facts import is_never_negative
 from kernelpad.loops.forwarding import users_of
-from kernelpad.loops.shapes import Counted, Loop, ancestors, ranges_of
+from kernelpad.loops.shapes import Loop, ancestors
 from kernelpad.loops.sizes import UNKNOWN_COUNT, most
 
 _CHEAP = 4  # Ops that cost less than the load that they replace.

@@ -10,7 +10,7 @@ from xdsl.dialects.arith import FastMathFlagsAttr
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 
-from kernelpad.analysis.aliases import flows_into
+from kernelpad.analysis.flow import flows_into
 from kernelpad.ir.builder import Builder, constant_of, producer, replace, terminator_of
 from kernelpad.ir.scalars import Scalar, predicate_of
 from kernelpad.ir.types import INTEGER_BITS, name_of

@@ -6,14 +6,15 @@ from collections.abc import Iterable, Sequence
 from xdsl.dialects import scf
 from xdsl.ir import BlockArgument, Operation
 
+from kernelpad.analysis.integers import bits_of
+from kernelpad.analysis.trips import Counted, counters_of, length, range_of, static_count
 from kernelpad.ir.builder import body_of, children, constant_of
 from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.types import MAX_ELEMENTS, is_memref
 from kernelpad.loops import TREE
 from kernelpad.loops.edits import slice_for
 from kernelpad.loops.effects import is_timeless
-from kernelpad.loops.integers import Integers, bits_of
-from kernelpad.loops.shapes import Counted, counters_of, range_of, static_count
+from kernelpad.loops.integers import LoopIntegers
 
 # Iterations in one thread, in all. Mesa's software driver cuts them off at 65535.
 THREAD_BUDGET = 60_000
@@ -24,9 +25,10 @@ UNKNOWN_COUNT = 1 << 10
 def most_along(counter: BlockArgument) -> int | None:
     if (bounds := range_of(counter)) is None:
         return None
-    integers, (lower, upper, step) = Integers(), bounds
-    span = integers.highest(integers.read(upper) - integers.read(lower), lambda unknown: True)
-    return None if span is None else max(0, -(-span.constant // max(1, constant_of(step) or 1)))
+    integers, (lower, upper, step) = LoopIntegers(), bounds
+    span = integers.highest(integers.read(upper) - integers.read(lower))
+    stride = max(1, constant_of(step) or 1)
+    return None if span is None else length(range(0, span.constant, stride))
 
 
 def most(*loops: Operation, unknown: int = 1) -> int:
@@ -75,7 +77,7 @@ def strip_length(outer: Sequence[Counted], loop: Operation) -> int | None:
     own = (op for op in body_of(outer[-1].body) if not is_timeless(op))
     if any(is_memref(result) for op in own for result in op.results):
         return None
-    length = THREAD_BUDGET // (1 + iterations(children(loop)))
-    is_regular = (constant_of(loop.step) or 0) > 0 and 0 < length < most(loop)
+    strip = THREAD_BUDGET // (1 + iterations(children(loop)))
+    is_regular = (constant_of(loop.step) or 0) > 0 and 0 < strip < most(loop)
     is_regular = is_regular and most(loop) * constant_of(loop.step) <= MAX_ELEMENTS
-    return length if is_regular and slice_for(loop.operands[:3], outer[0]) is not None else None
+    return strip if is_regular and slice_for(loop.operands[:3], outer[0]) is not None else None

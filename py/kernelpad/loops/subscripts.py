@@ -12,20 +12,20 @@ from kernelpad.ir.builder import producer
 from kernelpad.ir.dialects.memref import TransposeOp, groups_of, kept_axes, slice_of
 from kernelpad.ir.types import layout_of, memref_type, shape_of
 from kernelpad.loops.effects import ALL_VIEWS, Access
-from kernelpad.loops.integers import Integers, Unknown
+from kernelpad.loops.integers import LoopIntegers
 
 Subscripts = Sequence[Polynomial]
 FLAT = "flat"  # The last level: one subscript, counted from the start of the root's memory.
 
 
-def levels_of(integers: Integers, access: Access) -> dict[Hashable, Subscripts]:
+def levels_of(integers: LoopIntegers, access: Access) -> dict[Hashable, Subscripts]:
     """By array, from the one that is accessed towards its root, for as far as they are known."""
     array, levels = access.array, dict[Hashable, Subscripts]()
     if not isinstance(array.type, MemRefType):
         return levels
     if access.indices is None:
         rank = array.type.get_num_dims()
-        subscripts = [_anywhere(integers, access.op, array, axis) for axis in range(rank)]
+        subscripts = [integers.any_below(integers.size(array, axis)) for axis in range(rank)]
     else:
         subscripts = list(map(integers.read, access.indices))
     while True:
@@ -55,26 +55,20 @@ def _has_byte_view(array: SSAValue) -> bool:
     return view is not None
 
 
-def _anywhere(integers: Integers, op: Operation, array: SSAValue, axis: int) -> Polynomial:
-    """A subscript that may be any along the axis. It belongs to the op, not to a value."""
-    last = integers.size(array, axis) - 1
-    range = 0, max(0, integers.interval(last)[1])
-    unknown = Unknown(None, lambda builder: builder.constant(0), range, uppers=[last])
-    return integers.add((op, array, axis), unknown)
-
-
 def _sum(start: Polynomial, subscripts: Subscripts, strides: Subscripts) -> Polynomial:
     return sum(map(Polynomial.__mul__, subscripts, strides), start)
 
 
-def _dense(integers: Integers, array: SSAValue, axes: Sequence[int]) -> list[Polynomial]:
+def _dense(integers: LoopIntegers, array: SSAValue, axes: Sequence[int]) -> list[Polynomial]:
     strides = [Polynomial.of(1)]
     for axis in reversed(axes[1:]):
         strides.insert(0, strides[0] * integers.size(array, axis))
     return strides
 
 
-def _flattened(integers: Integers, array: SSAValue, subscripts: Subscripts) -> Polynomial | None:
+def _flattened(
+    integers: LoopIntegers, array: SSAValue, subscripts: Subscripts
+) -> Polynomial | None:
     type = memref_type(array)
     if type.layout.name != "strided":
         return _sum(Polynomial.of(0), subscripts, _dense(integers, array, range(len(subscripts))))
@@ -84,7 +78,9 @@ def _flattened(integers: Integers, array: SSAValue, subscripts: Subscripts) -> P
     return _sum(Polynomial.of(offset), subscripts, [Polynomial.of(s or 0) for s in strides])
 
 
-def _in_source(integers: Integers, view: Operation, subscripts: Subscripts) -> Subscripts | None:
+def _in_source(
+    integers: LoopIntegers, view: Operation, subscripts: Subscripts
+) -> Subscripts | None:
     source = view.operands[0]
     if not isinstance(source.type, MemRefType):
         return None
@@ -112,7 +108,7 @@ def _in_source(integers: Integers, view: Operation, subscripts: Subscripts) -> S
 
 
 def _expanded(
-    integers: Integers, view: memref.CollapseShapeOp, subscripts: Subscripts
+    integers: LoopIntegers, view: memref.CollapseShapeOp, subscripts: Subscripts
 ) -> Subscripts | None:
     shape = shape_of(view.operands[0].type)
     inner = [Polynomial.of(0)] * len(shape)

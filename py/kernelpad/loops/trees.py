@@ -7,6 +7,7 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation
 
+from kernelpad.analysis.trips import Counted, ranges_of
 from kernelpad.ir.builder import body_of, children
 from kernelpad.ir.unit import Unit
 from kernelpad.loops import TREE
@@ -15,7 +16,6 @@ from kernelpad.loops.edits import functions_of, hoisted, slice_for, tidy
 from kernelpad.loops.effects import ALLOCATIONS, accesses_in, ordered_effect, writes_memory
 from kernelpad.loops.nests import Nest, flatten, inner_loops, nest_at
 from kernelpad.loops.proof import Prover
-from kernelpad.loops.shapes import Counted, ranges_of
 from kernelpad.loops.sizes import UNKNOWN_COUNT, deserves_tree, is_open, iterations, most
 from kernelpad.lower.eligibility import find_obstacle
 

@@ -3,8 +3,6 @@
 An index that only ever becomes an address needs none of this: if it is too large, it is wrong.
 """
 
-from collections.abc import Iterator, Sequence
-from itertools import product
 from typing import cast
 
 from xdsl.dialects import func, memref, scf
@@ -12,7 +10,13 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 from xdsl.rewriter import Rewriter
 
-from kernelpad.analysis.aliases import flows_into
+from kernelpad.analysis.algebra import RING
+from kernelpad.analysis.flow import channels_of, flows_into
+from kernelpad.analysis.integers import bits_of
+from kernelpad.analysis.intervals import Interval, hull, is_within, signed
+from kernelpad.analysis.polynomial import Polynomial
+from kernelpad.analysis.reader import Reader, maker_of
+from kernelpad.analysis.trips import Counted, range_of, ranges_of
 from kernelpad.ir.builder import (
     Builder,
     captured_by,
@@ -21,85 +25,64 @@ from kernelpad.ir.builder import (
     is_outside,
     producer,
     replace,
-    terminator_of,
     walk,
 )
 from kernelpad.ir.scalars import predicate_of
 from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.symbols import callee_of
 from kernelpad.ir.traits import is_arithmetic
-from kernelpad.ir.types import DEVICE_INTEGERS, INDEX, INTEGER_BITS, scalar_of
+from kernelpad.ir.types import DEVICE_INTEGERS, INDEX
 from kernelpad.ir.unit import Unit
 from kernelpad.loops.candidates import Candidates
 from kernelpad.loops.edits import functions_of, tidy
 from kernelpad.loops.effects import ALL_VIEWS
-from kernelpad.loops.integers import Interval, bits_of
-from kernelpad.loops.shapes import Counted, range_of, ranges_of
 
 _SIZE = 1 << 24  # What a size that is left open is taken to be: two of them make a wide product.
 _CARRIED = 1 << 26  # A carried index is taken to stay within this, if it moves by one at most.
-_ANY = -(1 << 63), (1 << 63) - 1
-_CORNERS = {
-    **{"addi": int.__add__, "subi": int.__sub__, "muli": int.__mul__, "minsi": min, "maxsi": max},
-    "shli": lambda a, b: a << (b if 0 <= b < 64 else 64),
-}
+_ANY = signed(64)
 # The low bits of their results come from the low bits of their operands.
 _WRAPPING = {f"arith.{name}" for name in ("addi", "subi", "muli", "andi", "ori", "xori", "select")}
 _CASTS = ("arith.index_cast", "arith.index_castui")
-_MAX_DEPTH = 24
 
 
-def _fits(interval: Interval) -> bool:
-    return interval[0] in DEVICE_INTEGERS and interval[1] in DEVICE_INTEGERS
+class _Ranges(Reader):
+    """Estimates, in which each size that is left open is taken to be a usual one."""
 
+    MAX_DEGREE = 0  # Ranges are all that is asked for.
 
-def _hull(intervals: Sequence[Interval]) -> Interval:
-    return min(low for low, _ in intervals), max(high for _, high in intervals)
-
-
-class _Ranges:
     def __init__(self, root: Operation) -> None:
+        super().__init__()
         self._root = root
-        self._known: dict[SSAValue, Interval] = {}
 
-    def of(self, value: SSAValue, depth: int = 0) -> Interval:
-        if value not in self._known:
-            half = 1 << bits_of(value) - 1
-            self._known[value] = -half, half - 1
-            low, high = self._estimate(value, depth + 1) if depth < _MAX_DEPTH else _ANY
-            if -half <= low and high < half:
-                self._known[value] = low, high
-        return self._known[value]
+    def of(self, value: SSAValue) -> Interval:
+        return self.interval(self.read(value))
 
     def is_wide(self, value: SSAValue) -> bool:
-        return value.type == INDEX and not _fits(self.of(value))
+        return value.type == INDEX and not self.fits(self.read(value), 32)
 
-    def _estimate(self, value: SSAValue, depth: int) -> Interval:
-        if (number := constant_of(value)) is not None:
-            return number, number
-        op = value.block.parent_op() if isinstance(value, BlockArgument) else value.owner
-        assert isinstance(op, Operation)
+    def _expand(self, value: SSAValue) -> Polynomial | None:
+        if (guess := self._estimate(value)) is None:
+            return super()._expand(value)
+        return self.between(*guess) if is_within(guess, self.limits(value)) else None
+
+    def _estimate(self, value: SSAValue) -> Interval | None:
+        op = maker_of(value)
         if isinstance(value, BlockArgument) and (bounds := range_of(value)):
             lower, upper = map(constant_of, bounds[:2])
-            low = max(self.of(bounds[0], depth)[0], -_SIZE) if lower is None else lower
-            high = (
-                min(self.of(bounds[1], depth)[1], max(low, 0) + _SIZE) if upper is None else upper
-            )
+            low = max(self.of(bounds[0])[0], -_SIZE) if lower is None else lower
+            high = min(self.of(bounds[1])[1], max(low, 0) + _SIZE) if upper is None else upper
             return low, max(low, high - 1)
         if isinstance(op, func.FuncOp):
-            return _ANY if value.type == i64 else _passed(op, cast(BlockArgument, value).index)
+            return None if value.type == i64 else _passed(op, cast(BlockArgument, value).index)
         if isinstance(op, scf.ForOp) or (isinstance(op, scf.WhileOp) and _is_carried(value)):
             is_watched = value.type == INDEX and self._root.is_ancestor(op)
-            return (-_CARRIED, _CARRIED) if is_watched else _ANY
+            return (-_CARRIED, _CARRIED) if is_watched else None
         if sources := flows_into(value):
-            return _hull([self.of(source, depth) for source in sources])
-        if op.name in ("memref.dim", "memref.rank", "memref.extract_strided_metadata"):
+            return hull([*map(self.of, sources)])
+        if isinstance(op, memref.DimOp | memref.RankOp | memref.ExtractStridedMetaDataOp):
             return 0, _SIZE
-        if op.name == "memref.load" and value.type == INDEX and not is_outside(value, self._root):
-            return -_SIZE, _SIZE
-        if is_arithmetic(op) and all(scalar_of(each) in INTEGER_BITS for each in op.operands):
-            return _computed(op, [self.of(operand, depth) for operand in op.operands])
-        return _ANY
+        is_loaded = isinstance(op, memref.LoadOp) and not is_outside(value, self._root)
+        return (-_SIZE, _SIZE) if is_loaded and value.type == INDEX else None
 
 
 def _is_carried(value: SSAValue) -> bool:
@@ -114,30 +97,7 @@ def _passed(function: func.FuncOp, position: int) -> Interval:
     numbers = (
         constant_of(call.operands[position]) for call in calls if callee_of(call) is function
     )
-    return _hull([(0, _SIZE), *((n, n) for n in numbers if n is not None)])
-
-
-def _computed(op: Operation, operands: Sequence[Interval]) -> Interval:
-    name, a, b = op.name.partition(".")[2], operands[0], operands[-1]
-    if name in _CORNERS:
-        corners = [_CORNERS[name](x, y) for x, y in product(a, b)]
-        return min(corners), max(corners)
-    if name in ("index_cast", "extsi", "trunci") or (
-        name in ("index_castui", "extui") and a[0] >= 0
-    ):
-        return a if bits_of(op.operands[0]) > 1 else (-1, 1)
-    if name in ("index_castui", "extui"):
-        return 0, (1 << bits_of(op.operands[0])) - 1
-    if name in ("remui", "remsi", "andi", "minui") and b[0] >= 0:
-        return -b[1] * (name == "remsi" and a[0] < 0), b[1]
-    if name in ("shrsi", "shrui", "divui", "ceildivui", "divsi", "floordivsi", "ceildivsi"):
-        least = max(1, 1 << min(max(b[0], 0), 63) if name.startswith("shr") else b[0])
-        if b[0] >= 0 and (a[0] >= 0 or name.endswith("si")):
-            return min(0, a[0] // least), max(0, -(-a[1] // least))
-    if name in ("andi", "ori", "xori", "maxui", "absi", "divsi", "floordivsi", "remsi"):
-        reach = 1 << max(map(abs, (*a, *b))).bit_length()
-        return -reach * (min(a[0], b[0]) < 0), reach - 1
-    return _ANY
+    return hull([(0, _SIZE), *((n, n) for n in numbers if n is not None)])
 
 
 def widen_indices(unit: Unit) -> None:
@@ -154,29 +114,13 @@ def widen_indices(unit: Unit) -> None:
         tidy(function)
 
 
-def _channels(op: Operation) -> Iterator[tuple[list[tuple[Operation, int]], list[SSAValue]]]:
-    """The operands that pass one value on, with the values that receive it."""
-    ends = [terminator_of(region) for region in op.regions if region.blocks]
-    if isinstance(op, scf.ForOp):
-        for at, result in enumerate(op.results):
-            yield [(op, at + 3), (ends[0], at)], [op.body.block.args[at + 1], result]
-    elif isinstance(op, scf.WhileOp):
-        for at, carried in enumerate(op.before_region.block.args):
-            yield [(op, at), (ends[1], at)], [carried]
-        for at, result in enumerate(op.results):
-            yield [(ends[0], at + 1)], [op.after_region.block.args[at], result]
-    elif isinstance(op, scf.IfOp | scf.IndexSwitchOp):
-        for at, result in enumerate(op.results):
-            yield [(end, at) for end in ends], [result]
-
-
 def _widen_passed_values(root: Operation) -> bool:
     ranges = _Ranges(root)
     wide = [
         (senders, receivers)
         for op in walk(root)
         if op.regions
-        for senders, receivers in _channels(op)
+        for senders, receivers in channels_of(op)
         if receivers[0].type == INDEX
         and max(abs(n) for user, at in senders for n in ranges.of(user.operands[at])) > _CARRIED + 1
     ]
@@ -292,7 +236,7 @@ def is_address(index: SSAValue, within: Operation) -> bool:
     for use in (use for value in values for use in value.uses):
         if not within.is_ancestor(user := use.operation):
             continue
-        if user.name in ("arith.addi", "arith.subi", "arith.muli"):
+        if user.name in RING:
             values += {*user.results}.difference(values)
         elif isinstance(user, scf.ForOp):
             if use.index >= 3:

@@ -5,22 +5,22 @@ from collections.abc import Iterator
 from typing import cast
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import UnitAttr, i1
+from xdsl.dialects.builtin import i1
 from xdsl.ir import Block, Operation, SSAValue
 
+from kernelpad.analysis.algebra import RING
 from kernelpad.analysis.aliases import Aliases
-from kernelpad.ir.builder import Builder, constant_of, find, producer, walk
+from kernelpad.analysis.integers import can_wrap, is_cast, is_unsigned_cast, promise_no_wrap
+from kernelpad.ir.builder import Builder, constant_of, find, producer, replace, walk
 from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import INDEX
-from kernelpad.loops import EXACT
 from kernelpad.loops.dependence import Dependences
 from kernelpad.loops.edits import copy_ops
 from kernelpad.loops.effects import ALL_VIEWS
-from kernelpad.loops.guards import SIGNED_CASTS, UNSIGNED_CASTS, Guard
+from kernelpad.loops.guards import Guard
 from kernelpad.loops.shapes import only_repeats
 from kernelpad.loops.widths import is_address, taken_to_be_narrow
 
-_GROWING = ("arith.addi", "arith.subi", "arith.muli", "arith.shli", *SIGNED_CASTS, *UNSIGNED_CASTS)
 _LONG_STEP = 1 << 10  # With shorter ones, a loop takes too long to get past 32 bits.
 _ROOM = 1 << 16  # For what a loop adds to an index. Past that, the kernel reports the overflow.
 _MAX_DEPTH = 24
@@ -92,7 +92,7 @@ class _Sums:
 
     def _gains_from(self, op: Operation, depth: int) -> bool:
         gains = any([self.vouch_for(operand, depth) for operand in op.operands])  # noqa: C419
-        if op.name in _GROWING and (gains or self._guard.integers.is_opaque(op.results[0])):
+        if _may_grow(op) and (gains or self._guard.integers.is_opaque(op.results[0])):
             self.has_asked = True
             gains |= self._guard.rules_out_wrapping(op)
         return gains
@@ -106,15 +106,30 @@ class _Sums:
         copy_ops(Builder.at_start(block, guard), early, copies)
         for user in filter(block.is_ancestor, users):
             user.operands = [copies.get(operand, operand) for operand in user.operands]
-        for op in self._guard.exact:
+        for op in dict.fromkeys(self._guard.exact):
             result = copies.get(op.results[0], op.results[0])
-            cast(Operation, result.owner).attributes[EXACT] = UnitAttr()
+            _promise(cast(Operation, result.owner))
+
+
+def _promise(op: Operation) -> None:
+    """Has an op say what the guard has tested. An unsigned cast has no negative operand."""
+    if is_unsigned_cast(op):
+        name = "arith.extsi" if op.name == "arith.extui" else "arith.index_cast"
+        twin = Builder.before(op).op(name, op.operands, op.result_types)
+        replace(op, twin.results)
+        op = twin
+    if can_wrap(op):
+        promise_no_wrap(op)
+
+
+def _may_grow(op: Operation) -> bool:
+    return is_cast(op) or op.name in RING or op.name == "arith.shli"
 
 
 def _is_read_through(op: Operation) -> bool:
     """What is divided or compared in a fixed width may be a hash, which is meant to wrap."""
     if not is_arithmetic(op) or len(op.results) != 1 or not op.operands:
         return False
-    if op.name in _GROWING:
+    if _may_grow(op):
         return op.operands[0].type != i1
     return op.name in ("arith.minsi", "arith.maxsi") or op.operands[-1].type in (INDEX, i1)

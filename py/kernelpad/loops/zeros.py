@@ -10,6 +10,7 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import IntegerAttr, i1, i32, i64
 from xdsl.ir import SSAValue
 
+from kernelpad.analysis.trips import counters_of, ranges_of
 from kernelpad.ir.builder import (
     Builder,
     Index,
@@ -22,7 +23,6 @@ from kernelpad.ir.builder import (
 from kernelpad.ir.dialects.scf import ParallelOp
 from kernelpad.loops.edits import erase
 from kernelpad.loops.reductions import Reduction
-from kernelpad.loops.shapes import counters_of, ranges_of
 
 _OEQ, _OLT = IntegerAttr(1, i64), IntegerAttr(4, i64)
 

@@ -1,9 +1,10 @@
 """How far a function's subscripts go into an array, so that a default array is large enough."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
-from xdsl.ir import BlockArgument, Operation, SSAValue
+from xdsl.ir import BlockArgument, SSAValue
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
     AffineBinaryOpKind,
@@ -14,92 +15,68 @@ from xdsl.ir.affine import (
     AffineSymExpr,
 )
 
-from kernelpad.ir.scalars import value_of
-
-Span = tuple[int, int] | None  # The least and the most that a number may be, if that is known.
-_CASTS = ("arith.index_cast", "arith.index_castui", "arith.extsi", "arith.trunci")
-_MAX_DEPTH = 24
+from kernelpad.analysis.polynomial import Polynomial
+from kernelpad.analysis.reader import Reader, maker_of
+from kernelpad.analysis.trips import range_of
 
 
-class Reach:
+class _UnboundedError(Exception):
+    """The value does not follow from the numbers."""
+
+
+class Reach(Reader):
     def __init__(self, numbers: Mapping[SSAValue, int]) -> None:
-        self._spans: dict[SSAValue, Span] = {value: (n, n) for value, n in numbers.items()}
+        super().__init__()
+        self.values |= {value: Polynomial.of(number) for value, number in numbers.items()}
 
     def size_for(self, array: SSAValue, axis: int) -> int:
         """The least that holds each subscript whose range follows from the numbers."""
         size = 0
         for use in array.uses:
             op: Any = use.operation
-            if op.name in ("affine.load", "affine.store") and op.memref is array:
-                span = self._apply(op.subscripts, op.inputs, 0)[axis]
-            elif op.name in ("memref.load", "memref.store") and op.memref is array:
-                span = self._span(op.indices[axis], 0)
-            else:
-                continue
-            size = max(size, span[1] + 1) if span else size
+            with suppress(_UnboundedError):
+                if op.name in ("affine.load", "affine.store") and op.memref is array:
+                    subscript = self._apply(op.subscripts.results[axis], op.subscripts, op.inputs)
+                elif op.name in ("memref.load", "memref.store") and op.memref is array:
+                    subscript = self.read(op.indices[axis])
+                else:
+                    continue
+                size = max(size, self.interval(subscript)[1] + 1)
         return size
 
-    def _span(self, value: SSAValue, depth: int) -> Span:
-        if depth == _MAX_DEPTH:
-            return None
-        if value not in self._spans:
-            is_argument = isinstance(value, BlockArgument)
-            self._spans[value] = (self._counter if is_argument else self._result)(value, depth + 1)
-        return self._spans[value]
+    def any(self, value: SSAValue) -> Polynomial:
+        raise _UnboundedError
 
-    def _counter(self, value: Any, depth: int) -> Span:
-        loop, at = value.block.parent_op(), value.index
-        if loop.name == "affine.for" and at == 0:
-            lowers, uppers = (self._apply(map, inputs, depth) for map, inputs in loop.split()[:2])
-        elif loop.name == "scf.for" and at == 0:
-            lowers, uppers = [self._span(loop.lb, depth)], [self._span(loop.ub, depth)]
-        elif loop.name == "scf.parallel":
-            lowers = [self._span(loop.lowerBound[at], depth)]
-            uppers = [self._span(loop.upperBound[at], depth)]
+    def _expand(self, value: SSAValue) -> Polynomial | None:
+        op: Any = maker_of(value)
+        if op.name == "affine.apply":
+            return self._apply(op.map.data.results[0], op.map.data, op.operands)
+        if not isinstance(value, BlockArgument):
+            return super()._expand(value)
+        if bounds := range_of(value):
+            lowers, uppers = [self.read(bounds[0])], [self.read(bounds[1])]
+        elif op.name == "affine.for" and value.index == 0:
+            lowers, (first, end) = [], op.split()[:2]
+            for expression in first[0].results:
+                with suppress(_UnboundedError):
+                    lowers.append(self._apply(expression, *first))
+            uppers = [self._apply(expression, *end) for expression in end[0].results]
         else:
             return None
-        firsts, ends = [span[0] for span in lowers if span], [span[1] for span in uppers if span]
-        return (max(firsts), min(ends) - 1) if firsts and len(ends) == len(uppers) else None
-
-    def _result(self, value: Any, depth: int) -> Span:
-        op: Operation = value.op
-        if op.name == "arith.constant":
-            number = value_of(op.properties["value"])
-            return (number, number) if isinstance(number, int) else None
-        if op.name == "affine.apply":
-            return self._apply(value.op.map.data, op.operands, depth)[0]
-        if op.name in _CASTS:
-            return self._span(op.operands[0], depth)
-        if op.name not in ("arith.addi", "arith.subi", "arith.muli"):
+        if not lowers:
             return None
-        a, b = (self._span(operand, depth) for operand in op.operands)
-        if op.name == "arith.muli":
-            return _times(a, b)
-        return _plus(a, b if op.name == "arith.addi" else _times(b, (-1, -1)))
+        low = max(self.interval(lower)[0] for lower in lowers)
+        return self.between(low, min(self.interval(upper)[1] for upper in uppers) - 1)
 
-    def _apply(self, map: AffineMap, inputs: Sequence[SSAValue], depth: int) -> list[Span]:
-        def span_of(part: AffineExpr) -> Span:
-            match part:
-                case AffineConstantExpr():
-                    return part.value, part.value
-                case AffineDimExpr():
-                    return self._span(inputs[part.position], depth)
-                case AffineSymExpr():
-                    return self._span(inputs[map.num_dims + part.position], depth)
-                case AffineBinaryOpExpr(kind=AffineBinaryOpKind.Add):
-                    return _plus(span_of(part.lhs), span_of(part.rhs))
-                case AffineBinaryOpExpr(kind=AffineBinaryOpKind.Mul):
-                    return _times(span_of(part.lhs), span_of(part.rhs))
-            return None
-
-        return [span_of(result) for result in map.results]
-
-
-def _plus(a: Span, b: Span) -> Span:
-    return a and b and (a[0] + b[0], a[1] + b[1])
-
-
-def _times(a: Span, b: Span) -> Span:
-    """A product past 64 bits would wrap."""
-    corners = [x * y for x in a or () for y in b or ()]
-    return (min(corners), max(corners)) if corners and max(map(abs, corners)) < 2**63 else None
+    def _apply(self, part: AffineExpr, map: AffineMap, inputs: Sequence[SSAValue]) -> Polynomial:
+        match part:
+            case AffineConstantExpr():
+                return Polynomial.of(part.value)
+            case AffineDimExpr():
+                return self.read(inputs[part.position])
+            case AffineSymExpr():
+                return self.read(inputs[map.num_dims + part.position])
+            case AffineBinaryOpExpr(kind=AffineBinaryOpKind.Add | AffineBinaryOpKind.Mul):
+                a, b = (self._apply(side, map, inputs) for side in (part.lhs, part.rhs))
+                return a + b if part.kind == AffineBinaryOpKind.Add else a * b
+        raise _UnboundedError

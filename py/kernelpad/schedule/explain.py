@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from xdsl.dialects import scf
 from xdsl.ir import BlockArgument, Operation
 
+from kernelpad.analysis.trips import counters_of, static_count
 from kernelpad.ir.builder import children, find, walk
 from kernelpad.ir.origins import Origin, origin_of
 from kernelpad.ir.source_loops import ONE_ITERATION, Kind, Note, SourceLoop, place_of
 from kernelpad.ir.unit import Explanation, Unit
 from kernelpad.loops import TREE
 from kernelpad.loops.candidates import Candidates
-from kernelpad.loops.shapes import Loop, counters_of, function_of, static_count
+from kernelpad.loops.shapes import Loop, function_of
 from kernelpad.lower.eligibility import find_obstacle
 from kernelpad.schedule.map.choose import SCHEDULE, Schedule
 

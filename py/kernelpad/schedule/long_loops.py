@@ -5,6 +5,7 @@ from typing import cast
 from xdsl.dialects import scf
 from xdsl.ir import Operation
 
+from kernelpad.analysis.trips import ranges_of
 from kernelpad.ir.builder import (
     Builder,
     Index,
@@ -12,14 +13,12 @@ from kernelpad.ir.builder import (
     children,
     constant_of,
     find,
-    is_outside,
     move_before,
 )
 from kernelpad.ir.origins import Origin, set_origin
 from kernelpad.ir.simplify import simplify
 from kernelpad.ir.source_loops import SourceLoops
-from kernelpad.loops.integers import Integers, Unknown
-from kernelpad.loops.shapes import ranges_of
+from kernelpad.loops.integers import LoopIntegers
 from kernelpad.loops.sizes import HOST_BUDGET, THREAD_BUDGET, is_open, iterations
 from kernelpad.schedule.nests import serialize
 from kernelpad.schedule.strips import cut_into_strips
@@ -34,17 +33,14 @@ def limit(loop: scf.ParallelOp, notes: SourceLoops) -> None:
 
 def _guard(loop: scf.ParallelOp) -> None:
     """Has the host run the nest if, at the sizes of a run, it has few points and long loops."""
-    builder, integers = Builder.before(loop), Integers()
-
-    def moves(unknown: Unknown) -> bool:
-        return not all(is_outside(source, loop) for source in unknown.sources or ())
+    builder, integers = Builder.before(loop), LoopIntegers()
 
     def most(op: Operation) -> Index:
         count: Index = 1
         for lower, upper, step in ranges_of(op):
-            span = integers.highest(integers.read(upper) - integers.read(lower), moves)
+            span = integers.highest_before(loop, integers.read(upper) - integers.read(lower))
             if span is not None:
-                span = integers.highest(span, lambda unknown: True) or span
+                span = integers.highest(span) or span
                 stride = max(1, constant_of(step) or 1)
                 count = builder.mul(count, builder.ceil_div(integers.write(builder, span), stride))
         return count

@@ -7,13 +7,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, cast
 
 from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import MemRefType, ModuleOp, NoneAttr, StridedLayoutAttr
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
-from kernelpad.ir.builder import Builder, Index, constant_of, named, walk
+from kernelpad.analysis.trips import counters_of, static_range
+from kernelpad.ir.builder import Builder, Index, named, walk
 from kernelpad.ir.simplify import simplify
 from kernelpad.ir.types import dense_strides
 from kernelpad.ir.unit import Options
@@ -139,12 +140,9 @@ def loops_in(block: Block) -> list[scf.ParallelOp]:
 
 def axes_of(loop: scf.ParallelOp | scf.ForOp) -> Axes:
     """Empty unless the bounds are constants and the steps 1."""
-    bounds = [constant_of(value) for value in loop.operands]
-    rank = 1 if isinstance(loop, scf.ForOp) else len(loop.step)
-    lower, upper, steps = (bounds[n * rank :][:rank] for n in range(3))
-    if None in lower + upper or set(steps) != {1}:
-        return {}
-    return dict(zip(loop.body.block.args, map(range, lower, upper), strict=False))
+    axes = {counter: static_range(counter) for counter in counters_of(loop)}
+    is_plain = all(values is not None and values.step == 1 for values in axes.values())
+    return cast(Axes, axes) if is_plain else {}
 
 
 def count_of(axes: Axes) -> int:

@@ -9,6 +9,7 @@ from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, i64
 from xdsl.ir import Attribute, SSAValue
 
+from kernelpad.analysis.trips import static_trips
 from kernelpad.ir.builder import constant_of, is_outside
 from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.traits import is_pure
@@ -83,11 +84,8 @@ def choose(loop: scf.ParallelOp, lanes: Collection[str]) -> Schedule:
 
 
 def _static_count(loop: scf.ParallelOp, axis: int) -> int:
-    bounds = (loop.lowerBound[axis], loop.upperBound[axis], loop.step[axis])
-    lower, upper, step = map(constant_of, bounds)
-    if lower is None or upper is None or not step:
-        return _UNKNOWN_COUNT
-    return max(1, -((lower - upper) // step))
+    trips = static_trips(loop.body.block.args[axis])
+    return _UNKNOWN_COUNT if trips is None else max(1, trips)
 
 
 def _can_vectorize(accesses: Accesses, axis: int, lanes: Collection[str]) -> bool:

@@ -10,8 +10,8 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
-from kernelpad.ir.builder import Builder, constant_of, find, named, replace, walk
-from kernelpad.ir.dialects.scf import UNSIGNED
+from kernelpad.analysis.trips import is_unsigned, static_range
+from kernelpad.ir.builder import Builder, find, named, replace, walk
 from kernelpad.ir.simplify import simplify
 from kernelpad.ir.types import INDEX
 from kernelpad.lower.eligibility import find_obstacle
@@ -30,10 +30,9 @@ def unroll_inner_loops(module: ModuleOp) -> None:
 
 
 def _unroll(loop: scf.ForOp) -> None:
-    lower, upper, step = map(constant_of, loop.operands[:3])
-    if None in (lower, upper, step) or step <= 0 or UNSIGNED in loop.attributes:
+    if (counters := static_range(loop.body.block.args[0])) is None or is_unsigned(loop):
         return
-    counters, size = range(lower, upper, step), len(walk(loop))
+    lower, step, size = counters.start, counters.step, len(walk(loop))
     counter, builder = loop.body.block.args[0], Builder.before(loop)
 
     def repeat(

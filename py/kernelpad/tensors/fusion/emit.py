@@ -7,6 +7,7 @@ from typing import Any, cast
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineExpr, AffineMap
 
+from kernelpad.analysis import algebra
 from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.ir.builder import (
     Builder,
@@ -224,7 +225,7 @@ class _Emitter:
         def write() -> SSAValue:
             unknowns = {n: self._unknown(n, scope, origin) for n in sorted(index.unknowns)}
             builder = self._at(scope, origin)
-            return builder.value(builder.polynomial(index, unknowns.__getitem__))
+            return builder.value(algebra.write(builder, index, unknowns.__getitem__))
 
         index = self._indices.resolve(index)
         return self._once(scope, index.key, write)
