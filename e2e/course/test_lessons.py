@@ -61,7 +61,8 @@ def test_the_compiler_lessons_show_loops_and_passes(learn: Learn):
     learn.role("tab", "Passes").click()
     expect(learn.role("tabpanel", "Passes")).to_contain_text("linalg.generic")
     learn.click("Next pass")
-    expect(learn.role("tabpanel", "Passes").get_by_role("status")).to_contain_text("2/")
+    expect(learn.role("combobox", "Pass")).not_to_have_value("0")
+    expect(learn.role("tabpanel", "Passes").get_by_role("insertion").first).to_be_attached()
 
 
 def test_an_endless_answer_can_be_stopped(learn: Learn):

@@ -37,6 +37,8 @@ def pad(shared: tuple[Playground, list[str]]) -> Iterator[Playground]:
         passes.click()
     if (gpu := pad.role("button", "Use the GPU")).get_attribute("aria-pressed") == "false":
         gpu.click()
+    if not (plain := pad.role("radio", "Plain")).is_checked():
+        plain.check()
     # A text that has a draft would come back with the inputs of this test.
     pad.paste("")
     pad.page.evaluate(FORGET_DRAFTS)

@@ -24,9 +24,9 @@ def program(name: str) -> str:
 
 
 class Playground:
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: Page, frame: str = "body") -> None:
         self.page = page
-        self.body = page.locator("body")
+        self.body = page.locator(frame)
         self.source = self.role("textbox", "MLIR source")
         self.wgsl = self.role("region", "WGSL")
         self.output = self.role("log", "Program output")
@@ -34,10 +34,10 @@ class Playground:
         self.data = self.role("region", "Data")
         self.plot = self.data.get_by_role("img")
         self.readout = self.role("status", "Value under the pointer")
-        self.status = page.get_by_role("contentinfo").get_by_role("status")
+        self.status = self.body.get_by_role("contentinfo").get_by_role("status")
 
     def role(self, role: str, name: str) -> Locator:
-        return self.page.get_by_role(role, name=name, exact=True)
+        return self.body.get_by_role(role, name=name, exact=True)
 
     def click(self, *buttons: str) -> None:
         for name in buttons:
@@ -89,7 +89,7 @@ class Playground:
 
     def choose_option(self, name: str) -> None:
         self.click("Options")
-        self.page.get_by_role("radio", name=name).check()
+        self.body.get_by_role("radio", name=name).check()
         self.page.keyboard.press("Escape")
 
     def run(self) -> None:

@@ -1,6 +1,7 @@
 """The user's text survives reloads, other programs, other tabs and a storage that refuses it."""
 
 import json
+import re
 
 from playwright.sync_api import Locator, expect
 
@@ -134,6 +135,23 @@ def test_stored_drafts_open_and_unknown_ones_are_left_alone(new_page, site_url: 
     expect(pad.source).to_have_text("// A")
     expect(drafts(pad)).to_have_count(1)
     assert pad.page.evaluate("({...localStorage})") == stored
+
+
+def test_a_draft_is_stored_in_version_1_and_never_over_another(newcomer: Playground, site_url: str):
+    pad, newer = newcomer.visit(site_url), '{"version":2}'
+    pad.paste("// Mine")
+    expect(pad.page.get_by_text("Draft saved")).to_be_visible()
+    ((key, stored),) = pad.page.evaluate("Object.entries(localStorage)")
+    assert re.fullmatch(r'{"version":1,"updated":\d+,"program":{"source":"// Mine"}}', stored)
+
+    pad.page.evaluate(
+        "([key, text]) => localStorage[key] = sessionStorage['kernelpad.tab'] = text", [key, newer]
+    )
+    pad.append(" still")
+    pad.page.reload()
+    expect(pad.source).to_have_text("// Mine still")
+    left = pad.page.evaluate("key => [localStorage[key], sessionStorage['kernelpad.tab']]", key)
+    assert left == [newer, newer]
 
 
 def test_inputs_changed_after_sharing_survive_a_reload(newcomer: Playground, site_url: str):

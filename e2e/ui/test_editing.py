@@ -9,7 +9,7 @@ from e2e.ui.playground import Playground, program
 
 def test_wgsl_follows_the_typing(pad: Playground):
     pad.load("squares")
-    expect(pad.wgsl).to_contain_text("number * number")
+    expect(pad.wgsl).to_contain_text("let square")
     pad.line(pad.source, "arith.muli").click()
     pad.source.press("Home")
     pad.source.press("Shift+End")

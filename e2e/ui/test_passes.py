@@ -48,7 +48,7 @@ def test_the_diff_can_be_turned_off(pad: Playground):
 def test_a_line_lights_up_its_relatives_from_every_pane(pad: Playground):
     listing = open_passes(pad, "squares")
     pad.click("Next pass")
-    panes = [(pad.source, "arith.muli"), (listing, "arith.muli"), (pad.wgsl, "number * number")]
+    panes = [(pad.source, "arith.muli"), (listing, "arith.muli"), (pad.wgsl, "let square")]
     for pointed, text in panes:
         pad.line(pointed, text).hover(position={"x": 40, "y": 8})
         for pane, relative in panes:
@@ -61,6 +61,6 @@ def test_the_cursor_lights_lines_too_and_an_edit_puts_them_out(pad: Playground):
     pad.page.mouse.move(0, 0)
     for _ in range(9):
         pad.source.press("ArrowDown")
-    expect(lit(pad.wgsl, "number * number")).to_be_visible()
+    expect(lit(pad.wgsl, "let square")).to_be_visible()
     pad.source.press("Enter")
     expect(pad.wgsl.locator(".cm-lit")).to_have_count(0)

@@ -20,14 +20,30 @@ def test_tune_plots_remembers_and_pins(pad):
     expect(dialog.get_by_role("status")).to_contain_text("now use the ones that are kept")
     expect(dialog.get_by_role("row")).to_have_count(4)
     kept = dialog.get_by_role("row").filter(has_text="kept").locator("code").inner_text()
-    ((_, stored),) = pad.page.evaluate(STORED)
-    assert (json.loads(stored)["version"], json.loads(stored)["schedule"]) == (1, kept)
+    ((key, stored),) = pad.page.evaluate(STORED)
+    _, _, loop, adapter = key.split(".", 3)
+    fields = {"version": 1, "adapter": adapter, "loop": loop, "schedule": kept}
+    assert stored == json.dumps(fields, separators=(",", ":"))
 
     pad.click("Forget all tunings", f"Pin {(chosen := 'direct threads=128x1x1 points=4x1x1')}")
     assert pad.page.evaluate(STORED) == []
     assert f"  // kernelpad.schedule: {chosen}\n  affine.for" in pad.text()
     pad.run()
     expect(pad.role("table", "Timeline")).to_contain_text("128")
+
+
+def test_a_tuning_of_another_version_is_neither_written_over_nor_forgotten(pad):
+    pad.paste(DOUBLE)
+    pad.click("Tune")
+    status = pad.role("dialog", "Tune for this GPU").get_by_role("status")
+    expect(status).to_contain_text("now use the ones that are kept")
+    ((key, _),) = pad.page.evaluate(STORED)
+    pad.page.evaluate("entry => localStorage.setItem(...entry)", entry := [key, '{"version":2}'])
+    pad.click("Close", "Tune")
+    expect(status).to_contain_text("A newer Kernelpad")
+    pad.click("Forget all tunings", "Close")
+    assert pad.page.evaluate(STORED) == [entry]
+    pad.page.evaluate("key => localStorage.removeItem(key)", key)
 
 
 def test_a_tuning_stored_in_version_1_is_used(pad):

@@ -35,6 +35,7 @@ const SESSION_METHODS: Method[] = [
   "draw",
   "play",
   "check",
+  "asRun",
   "trace",
   "mark",
 ];
@@ -96,6 +97,8 @@ export class Client {
     this.#request("open", { setup: withTunings(setup), blobs });
   readonly check = (setup: Setup, blobs: Uint8Array[] = []) =>
     this.#request("check", { setup: withTunings(setup), blobs });
+  readonly asRun = (setup: Argument<"asRun">["setup"], blobs: Uint8Array[] = []) =>
+    this.#request("asRun", { setup: withTunings(setup), blobs });
   /** Leaves the session alone, but its requests wait until this is done or `endTrace` is called. */
   readonly trace = (setup: Argument<"trace">["setup"], blobs: Uint8Array[] = []) =>
     this.#request("trace", { setup, blobs });

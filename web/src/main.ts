@@ -1,60 +1,37 @@
-// Puts the page together.
+// The playground: one workspace, which has the address, the drafts and the menus to itself.
 
 import { registerOffline } from "./offline";
+import { followAddress } from "./ui/chrome/address";
 import { setUpFiles } from "./ui/chrome/files";
-import { setUpPopovers } from "./ui/chrome/popovers";
 import { setUpPresentation } from "./ui/chrome/presentation";
-import { setUpRunControls } from "./ui/chrome/run-controls";
 import { setUpShare, setUpWayOutOfEmbed } from "./ui/chrome/share";
-import { setUpSplitters } from "./ui/chrome/splitters";
-import { setUpStatusBar } from "./ui/chrome/status-bar";
 import { setUpTheme } from "./ui/chrome/theme";
-import { setUpSourcePane } from "./ui/code/source-pane";
-import { setUpWgslPane } from "./ui/code/wgsl-pane";
-import { setUpDataPane } from "./ui/data/data-pane";
 import { setUpDraftsMenu } from "./ui/drafts/menu";
-import { setUpInputsPane } from "./ui/inputs/inputs-pane";
-import { offerUpdate } from "./ui/notices";
-import { setUpOutputPane } from "./ui/results/output-pane";
-import { setUpThreadsSwitch } from "./ui/results/threads-switch";
-import { setUpTimelinePane } from "./ui/results/timeline-pane";
-import { setUpTuneButton } from "./ui/results/tune-button";
-import { compileAsTyped, started } from "./ui/state/compiler";
-import { setUpRunner } from "./ui/state/runner";
-import { isEmbedded, openFirstProgram } from "./ui/workspace";
+import { setUpDraftWarnings } from "./ui/drafts/warnings";
+import { mount } from "./ui/mount";
+import { Workspace } from "./ui/workspace";
 
 async function main(): Promise<void> {
+  const workspace = new Workspace(document.body);
+  const isEmbedded = new URLSearchParams(location.search).has("embed");
   document.body.classList.toggle("embedded", isEmbedded);
-  setUpTheme();
-  await openFirstProgram();
-  compileAsTyped();
-  setUpRunner();
+  const theme = setUpTheme(workspace.dom);
+  await followAddress(workspace, isEmbedded);
+  mount(workspace, theme);
 
-  const editor = setUpSourcePane();
-  setUpWgslPane();
-  setUpInputsPane();
-  setUpDataPane();
-  setUpOutputPane(editor);
-  setUpTimelinePane(editor);
-  setUpThreadsSwitch(editor);
-  setUpTuneButton(editor);
-
-  setUpRunControls();
-  setUpStatusBar();
-  setUpSplitters();
-  setUpPopovers();
   if (isEmbedded) {
-    setUpWayOutOfEmbed();
+    setUpWayOutOfEmbed(workspace);
   } else {
-    setUpFiles();
-    setUpDraftsMenu();
-    setUpShare();
-    setUpPresentation();
+    workspace.autosave.start();
+    setUpDraftWarnings(workspace);
+    setUpDraftsMenu(workspace);
+    setUpFiles(workspace);
+    setUpShare(workspace);
+    setUpPresentation(workspace);
   }
 
-  started.subscribe(
-    (hasStarted) => hasStarted && registerOffline(isEmbedded ? undefined : offerUpdate),
-  );
+  const onUpdate = isEmbedded ? undefined : workspace.notices.offerUpdate;
+  workspace.compiler.started.subscribe((hasStarted) => hasStarted && registerOffline(onUpdate));
 }
 
 void main();

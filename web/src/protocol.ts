@@ -99,11 +99,23 @@ export interface Compiled {
 /** The IR after one pass. The first stage is the parsed source and the last is the WGSL. */
 export interface Stage {
   name: string;
-  phase: "frontend" | "lower" | "schedule" | "legalize" | "wgsl";
+  phase: "frontend" | "read" | "tensors" | "lower" | "loops" | "schedule" | "legalize" | "wgsl";
   /** One sentence on what the pass does. */
   summary: string;
   changed: boolean;
   listing: Listing;
+}
+
+/** The shaders that a setup gets on the device. */
+export interface AsRun {
+  ok: boolean;
+  diagnostics: Diagnostic[];
+  /** Null where there is no GPU. */
+  adapter: string | null;
+  /** One after another, each under a comment that states its buffers' layout. */
+  wgsl: Listing;
+  /** If asked for. They stand in for the plain stages from the first of the phase `schedule` on. */
+  stages: Stage[];
 }
 
 /** One mention of a `%value` in the source. */
@@ -298,6 +310,8 @@ export interface Compiler {
    * stay, for anything but `call` and `paint`.
    */
   check(request: Setup): Outcome;
+  /** Runs nothing, and leaves the session alone. */
+  asRun(request: Setup & { stages?: boolean }): AsRun;
   /** Records a launch on the CPU: by default the first with a fault, else the first that fits. */
   trace(request: Setup & { launch?: number }): Traced;
   /** Marks an answer on the CPU, so it needs no device. `course/protocol.ts` has the shapes. */

@@ -1,39 +1,37 @@
-// What the tuner found, in `localStorage`, a key for each adapter and loop so that tabs never write
-// over each other's. The format is in docs/schedules.md.
+// What the tuner found, an entry for each adapter and loop. The format is in docs/schedules.md.
+
+import { type Refusal, Store } from "./store";
 
 /** Schedules by adapter, and then by the fingerprint of a loop at a size. */
 export type Tunings = Record<string, Record<string, string>>;
 
-const PREFIX = "kernelpad.tuning.";
-const VERSION = 1;
-
-function keys(): string[] {
-  try {
-    return Object.keys(localStorage).filter((key) => key.startsWith(PREFIX));
-  } catch {
-    return []; // Storage is blocked.
-  }
-}
+const store = new Store("kernelpad.tuning.");
+/** The browser tells only other tabs of a change to storage. */
+const CHANGED_HERE = "kernelpad-tunings";
 
 export function storedTunings(): Tunings {
   const found: Tunings = Object.create(null);
-  for (const key of keys()) {
-    try {
-      const { version, adapter, loop, schedule } = JSON.parse(localStorage.getItem(key) ?? "");
-      if (version === VERSION) found[adapter] = { ...found[adapter], [loop]: String(schedule) };
-    } catch {
-      // A damaged one costs only speed.
-    }
+  for (const id of store.ids() ?? []) {
+    const stored = store.read(id);
+    if (stored.is !== "sound") continue; // That costs only speed.
+    const { adapter, loop, schedule } = stored.fields;
+    if (typeof adapter === "string" && typeof loop === "string" && typeof schedule === "string")
+      found[adapter] = { ...found[adapter], [loop]: schedule };
   }
   return found;
 }
 
-/** Throws where storage is full or blocked. */
-export function storeTuning(adapter: string, loop: string, schedule: string): void {
-  const stored = { version: VERSION, adapter, loop, schedule };
-  localStorage.setItem(`${PREFIX}${loop}.${adapter}`, JSON.stringify(stored));
+export function storeTuning(adapter: string, loop: string, schedule: string): Refusal | null {
+  const refusal = store.write(`${loop}.${adapter}`, { adapter, loop, schedule });
+  dispatchEvent(new Event(CHANGED_HERE));
+  return refusal;
 }
 
 export function forgetTunings(): void {
-  for (const key of keys()) localStorage.removeItem(key);
+  for (const id of store.ids() ?? []) store.write(id, null);
+  dispatchEvent(new Event(CHANGED_HERE));
+}
+
+export function whenTuningsMayChange(listener: () => void): void {
+  for (const event of [CHANGED_HERE, "storage"]) addEventListener(event, listener);
 }

@@ -2,8 +2,9 @@
 
 import { effect } from "@preact/signals-core";
 import { registerOffline } from "../offline";
+import { bindEnabled, bindShown, bindText, byId, dom, onClick } from "../page";
 import { setUpTheme } from "../ui/chrome/theme";
-import { bindEnabled, bindShown, bindText, byId, download, onClick } from "../ui/dom";
+import { download } from "../ui/dom";
 import { card } from "./card";
 import { current, failure, isRunning, progress, results, start, status, stop } from "./run";
 import { machine, markdown, table } from "./table";
@@ -22,7 +23,7 @@ async function copyTable(): Promise<void> {
 const script = new URL(document.body.dataset.worker!, location.href);
 const isQuick = new URLSearchParams(location.search).has("quick");
 
-setUpTheme();
+setUpTheme(dom);
 onClick("run", () => start(script, isQuick));
 onClick("stop", () => stop("Stopped."));
 onClick("copy", copyTable);

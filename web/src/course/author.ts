@@ -1,9 +1,8 @@
 // The teacher's form. What is in it lives in the address bar, so a reload or a bookmark keeps it.
 
+import { byId, copy, onClick, reportFailure } from "../page";
 import type { Triple } from "../protocol";
-import { byId, onClick } from "../ui/dom";
 import { messageOf } from "../ui/format";
-import { copy, reportFailure } from "../ui/notices";
 import { type Exercise, encodeExercise } from "./exercise-link";
 import type { Limits, Marks } from "./protocol";
 import { marked, source } from "./state";

@@ -2,16 +2,15 @@
 
 import { decodeLink, type Shared } from "../link";
 import { registerOffline } from "../offline";
+import { byId, dismiss, dom, notify, offerUpdate } from "../page";
 import { setUpPopovers } from "../ui/chrome/popovers";
 import { setUpSplitters } from "../ui/chrome/splitters";
 import { setUpTheme } from "../ui/chrome/theme";
-import { byId } from "../ui/dom";
 import { messageOf } from "../ui/format";
-import { dismiss, notify, offerUpdate } from "../ui/notices";
-import { client } from "../ui/state/worker";
 import { author, setUpAuthor, stopAuthoring } from "./author";
 import { decodeExercise, type Exercise, withPlainLineEnds } from "./exercise-link";
 import { setUpProgress } from "./progress";
+import { client } from "./state";
 import { loadWork, setUpStudy, study, task } from "./study";
 import { lessons, type Task, taskOf } from "./tasks";
 import { setUpWorkbench } from "./workbench";
@@ -68,9 +67,9 @@ async function followAddress(): Promise<void> {
   if (fragment === location.hash) show(place);
 }
 
-setUpTheme();
-setUpPopovers();
-setUpSplitters();
+setUpTheme(dom);
+setUpPopovers(dom.frame);
+setUpSplitters(dom.frame);
 setUpWorkbench();
 setUpStudy();
 setUpAuthor();

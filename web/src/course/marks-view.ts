@@ -1,6 +1,7 @@
 // Shows an answer's marks: what is wrong, then the numbers, then what is right.
 
-import { el, icon } from "../ui/dom";
+import { icon } from "../page";
+import { el } from "../ui/dom";
 import { dimensions, product } from "../ui/format";
 import type { Goal, Marks, Value } from "./protocol";
 

@@ -1,10 +1,10 @@
 // The ticks beside the lessons, and the Progress menu: export, import and reset.
 
 import { effect } from "@preact/signals-core";
-import { bindShown, bindText, byId, download, onClick, pickFile } from "../ui/dom";
+import { bindShown, bindText, byId, notify, onClick, reportFailure } from "../page";
+import { download, pickFile } from "../ui/dom";
 import { count } from "../ui/format";
-import { notify, reportFailure } from "../ui/notices";
-import { allWork, change, trouble, workOn } from "./store";
+import { allWork, change, trouble, workOn } from "./saved-work";
 import { lessons } from "./tasks";
 import { merged, readFile, replacingText, writeFile } from "./work";
 

@@ -2,7 +2,10 @@
 
 import { signal } from "@preact/signals-core";
 import type { Compiled } from "../protocol";
+import { Backend } from "../ui/state/backend";
 import type { Marks, Standard } from "./protocol";
+
+export const { client, loading, startFailure } = new Backend();
 
 export const source = signal("");
 

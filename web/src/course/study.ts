@@ -1,10 +1,10 @@
 // A student at a task: its text and hints, and their work on it.
 
 import { effect, signal } from "@preact/signals-core";
-import { bindEnabled, bindShown, byId, el, icon, onClick } from "../ui/dom";
-import { notify } from "../ui/notices";
+import { bindEnabled, bindShown, byId, icon, notify, onClick } from "../page";
+import { el } from "../ui/dom";
 import { codeSample, dressed } from "./prose";
-import { change, workOn } from "./store";
+import { change, workOn } from "./saved-work";
 import { lessons, type Task } from "./tasks";
 import { replacingText } from "./work";
 import { openText } from "./workbench";

@@ -7,8 +7,7 @@ import { listingView, showWhole } from "../editor/listing-view";
 import { light, type PointHandler, reveal } from "../editor/lit-lines";
 import type { SourceEditor } from "../editor/source-editor";
 import { wgsl } from "../editor/wgsl";
-import { bindText, byId } from "../ui/dom";
-import { reportFailure } from "../ui/notices";
+import { bindText, byId, reportFailure } from "../page";
 import { compiled, source, tab } from "./state";
 
 const shader = computed(() => compiled.value?.result.wgsl ?? { text: "", origins: [] });

@@ -2,12 +2,11 @@
 
 import { effect } from "@preact/signals-core";
 import type { SourceEditor } from "../editor/source-editor";
+import { bindShown, byId } from "../page";
 import { ThreadView } from "../threads/thread-view";
 import type { Trace } from "../threads/trace";
-import { bindShown, byId } from "../ui/dom";
 import { messageOf } from "../ui/format";
-import { client } from "../ui/state/worker";
-import { marked, source, tab } from "./state";
+import { client, marked, source, tab } from "./state";
 
 export function setUpThreadsTab(
   editor: SourceEditor,

@@ -1,6 +1,7 @@
 // A student's work on one task, and the file that carries all of it. docs/teaching.md has the format.
 
 import { isObject } from "../link";
+import { parseJson, VERSION } from "../store";
 
 export interface Work {
   /** `null` until the starter is edited. */
@@ -12,7 +13,6 @@ export interface Work {
   earlier: { text: string; at: number }[];
 }
 
-export const VERSION = 1;
 const FORMAT = "kernelpad-course";
 const ID = /^[a-z][a-z0-9-]*$/;
 
@@ -51,14 +51,6 @@ export function checkedWork(json: unknown): Work | null {
     Array.isArray(earlier) &&
     earlier.every(isVersion);
   return fits ? ({ text, hints, done, earlier } as Work) : null;
-}
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 export function writeFile(all: Map<string, Work>): string {

@@ -4,15 +4,14 @@ import { batch, effect, signal } from "@preact/signals-core";
 import { Stopped } from "../client";
 import { SourceEditor } from "../editor/source-editor";
 import { encodeLink } from "../link";
-import { bindEnabled, bindShown, bindText, byId, el, onClick } from "../ui/dom";
+import { bindEnabled, bindShown, bindText, byId, notices, onClick, reportFailure } from "../page";
+import { el } from "../ui/dom";
 import { messageOf } from "../ui/format";
-import { reportFailure } from "../ui/notices";
 import { diagnosticItem, onlyNew } from "../ui/results/diagnostics";
 import { compilerKnowledge } from "../ui/state/knowledge";
-import { client, loading, startFailure } from "../ui/state/worker";
 import { marksView } from "./marks-view";
 import type { Marks, Standard } from "./protocol";
-import { compiled, marked, source, tab } from "./state";
+import { client, compiled, loading, marked, source, startFailure, tab } from "./state";
 import { pointAtSource, setUpTabs } from "./tabs";
 
 /** Whoever has put a text on the workbench. */
@@ -97,7 +96,7 @@ function showProblems(): void {
     editor.explain(explanations);
   });
   const shown = source.value.trim() === "" ? [] : diagnostics;
-  byId("problems").replaceChildren(...shown.map((each) => diagnosticItem(each, editor)));
+  byId("problems").replaceChildren(...shown.map((each) => diagnosticItem(each, editor, notices)));
 }
 
 function showMarks(): void {
@@ -138,7 +137,7 @@ async function openInPlayground(): Promise<void> {
 export function setUpWorkbench(): void {
   editor = new SourceEditor({
     parent: byId("source-editor"),
-    knowledge: compilerKnowledge(),
+    knowledge: compilerKnowledge(client),
     onEdit(text) {
       source.value = text;
       owner?.onEdit(text);

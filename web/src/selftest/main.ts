@@ -3,10 +3,10 @@
 import { computed, effect, signal } from "@preact/signals-core";
 import { Client, type GpuStatus, Stopped } from "../client";
 import { encodeLink } from "../link";
+import { bindEnabled, bindShown, bindText, byId, copy, dom, onClick } from "../page";
 import { setUpTheme } from "../ui/chrome/theme";
-import { bindEnabled, bindShown, bindText, byId, el, onClick } from "../ui/dom";
+import { el } from "../ui/dom";
 import { messageOf } from "../ui/format";
-import { copy } from "../ui/notices";
 import { PLAIN_WORKER } from "../worker/messages";
 import { checkPlot, checkProgram } from "./checks";
 import { report, tally, type Verdict } from "./report";
@@ -144,7 +144,7 @@ function showProgress(): void {
   );
 }
 
-setUpTheme();
+setUpTheme(dom);
 followWorker();
 setUpControls();
 showProgress();

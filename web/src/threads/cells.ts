@@ -1,8 +1,7 @@
 // A field of cells, for threads or for elements: one tab stop, in which the arrow keys select.
 
+import { randomId } from "../random-id";
 import { el } from "../ui/dom";
-
-let fields = 0;
 
 /** Fewer cells are drawn larger. The largest have room for a number. */
 export function cellSize(cells: number): "large" | "medium" | "small" {
@@ -23,7 +22,7 @@ export class CellField {
 
   /** The caller arranges `cells` within `element`, in rows of `columns`. */
   constructor(name: string, labels: string[], columns: number, onPick: (index: number) => void) {
-    const prefix = `cells-${fields++}`;
+    const prefix = `cells-${randomId()}`;
     this.cells = labels.map((title, index) =>
       el("span", { id: `${prefix}-${index}`, role: "option", title, ariaLabel: title }),
     );

@@ -1,6 +1,6 @@
 // The thread view: one launch's threads beside its buffers. It needs only `styles/threads.css`.
 
-import { el } from "../ui/dom";
+import { el, focusIn } from "../ui/dom";
 import { count, product } from "../ui/format";
 import { detailsOf, linesOf, valuesByLine } from "./details";
 import { Diagram } from "./diagram";
@@ -168,7 +168,7 @@ export class ThreadView {
     this.#steps[0].ariaDisabled = String(position === 0);
     this.#steps[1].ariaDisabled = String(position >= last);
 
-    const hadFocus = this.#details.contains(document.activeElement);
+    const hadFocus = focusIn(this.#details);
     const { onLines } = this.options;
     this.#details.replaceChildren(
       ...detailsOf(scene, { onLines, pick: (selection) => this.#pick(selection) }),

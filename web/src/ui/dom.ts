@@ -2,13 +2,6 @@
 
 import { effect } from "@preact/signals-core";
 
-/** An element of the page's template. */
-export function byId<T extends HTMLElement = HTMLElement>(id: string): T {
-  const element = document.getElementById(id);
-  if (!element) throw new Error(`The page has no element #${id}.`);
-  return element as T;
-}
-
 type Child = Node | string | null | false;
 
 export function el<Tag extends keyof HTMLElementTagNameMap>(
@@ -21,38 +14,61 @@ export function el<Tag extends keyof HTMLElementTagNameMap>(
   return element;
 }
 
-/** A copy of one of the icons that the template holds. */
-export function icon(name: string): Node {
-  return byId<HTMLTemplateElement>(`icon-${name}`).content.cloneNode(true);
+/** The elements of a template that lie within `frame`, by their ids. */
+export class Dom {
+  constructor(readonly frame: HTMLElement) {}
+
+  readonly byId = <T extends HTMLElement = HTMLElement>(id: string): T => {
+    const element = this.frame.querySelector<T>(`#${id}`);
+    if (!element) throw new Error(`The template has no element #${id}.`);
+    return element;
+  };
+
+  /** A copy of one of the icons that the template holds. */
+  readonly icon = (name: string): Node =>
+    this.byId<HTMLTemplateElement>(`icon-${name}`).content.cloneNode(true);
+
+  readonly onClick = (id: string, action: () => unknown): void => {
+    const element = this.byId(id);
+    element.addEventListener("click", () => element.ariaDisabled === "true" || action());
+  };
+
+  readonly bindText = (id: string, text: () => string): void => {
+    const element = this.byId(id);
+    effect(() => {
+      const next = text();
+      // Writing the same text again would make a screen reader repeat it.
+      if (element.textContent !== next) element.textContent = next;
+    });
+  };
+
+  readonly bindShown = (id: string, shown: () => unknown): void => {
+    const element = this.byId(id);
+    effect(() => {
+      element.hidden = !shown();
+    });
+  };
+
+  /** Uses `aria-disabled`, because a `disabled` button would lose the keyboard's focus. */
+  readonly bindEnabled = (id: string, enabled: () => unknown): void => {
+    const element = this.byId(id);
+    effect(() => {
+      element.ariaDisabled = String(!enabled());
+    });
+  };
+
+  readonly bindPressed = (id: string, pressed: () => boolean): void => {
+    const element = this.byId(id);
+    effect(() => {
+      element.ariaPressed = String(pressed());
+    });
+  };
 }
 
-export function onClick(id: string, action: () => unknown): void {
-  const element = byId(id);
-  element.addEventListener("click", () => element.ariaDisabled === "true" || action());
-}
-
-export function bindText(id: string, text: () => string): void {
-  const element = byId(id);
-  effect(() => {
-    const next = text();
-    // Writing the same text again would make a screen reader repeat it.
-    if (element.textContent !== next) element.textContent = next;
-  });
-}
-
-export function bindShown(id: string, shown: () => unknown): void {
-  const element = byId(id);
-  effect(() => {
-    element.hidden = !shown();
-  });
-}
-
-/** Uses `aria-disabled`, because a `disabled` button would lose the keyboard's focus. */
-export function bindEnabled(id: string, enabled: () => unknown): void {
-  const element = byId(id);
-  effect(() => {
-    element.ariaDisabled = String(!enabled());
-  });
+/** The element that has the focus, if that is `part` or lies within it. */
+export function focusIn(part: Element): Element | null {
+  const { activeElement = null } = part.getRootNode() as Document | ShadowRoot;
+  return part.contains(activeElement) ? activeElement : null;
 }
 
 export function download(name: string, content: BlobPart): void {

@@ -1,6 +1,6 @@
 // What the page's `Client` and the worker say to each other.
 
-import type { Compiler, Opened, Outcome, Setup, Tuning } from "../protocol";
+import type { AsRun, Compiler, Opened, Outcome, Setup, Tuning } from "../protocol";
 import type { Traced } from "../threads/trace";
 import type { Drawn, View } from "../view";
 
@@ -43,9 +43,10 @@ export interface WorkerEvents {
   crashed: { message: string };
 }
 
-export interface Service extends Omit<Compiler, "open" | "check" | "trace" | "plane"> {
+export interface Service extends Omit<Compiler, "open" | "check" | "asRun" | "trace" | "plane"> {
   open(request: { setup: Setup; blobs: Uint8Array[] }): Opened;
   check(request: { setup: Setup; blobs: Uint8Array[] }): Outcome;
+  asRun(request: { setup: Setup & { stages?: boolean }; blobs: Uint8Array[] }): AsRun;
   /** Null if `endTrace`, or another trace, came before it was done. */
   trace(request: { setup: Setup & { launch?: number }; blobs: Uint8Array[] }): Traced | null;
   endTrace(request: object): null;

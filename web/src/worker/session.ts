@@ -40,6 +40,10 @@ export class Session {
     return this.#enqueue("exact", () => withProgress(this.gpu.current?.executor, check));
   }
 
+  asRun({ setup, blobs }: Argument<"asRun">) {
+    return this.#enqueue("stream", () => this.python.do("asRun", setup, blobs));
+  }
+
   trace({ setup, blobs }: Argument<"trace">): Promise<Traced | null> {
     this.endTrace();
     this.#tracing = new AbortController();

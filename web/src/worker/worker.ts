@@ -25,6 +25,7 @@ async function start(): Promise<Handlers> {
     operations: (request) => python.ask("operations", request),
     open: (request) => session.open(request),
     check: (request) => session.check(request),
+    asRun: (request) => session.asRun(request),
     trace: (request) => session.trace(request),
     endTrace: () => session.endTrace(),
     call: (request) => session.call(request),

@@ -1,25 +1,26 @@
 // Examples, and files in and out.
 
 import { encodeLink } from "../../link";
-import { shader } from "../code/wgsl-pane";
-import { bindEnabled, byId, download, onClick, pickFile } from "../dom";
-import { reportFailure } from "../notices";
-import { current, entry, snapshot, source } from "../state/program";
-import { openExample, openFile, openText } from "../workspace";
+import { download, pickFile } from "../dom";
+import type { Program } from "../state/program";
+import type { Workspace } from "../workspace";
 import { uploadedNames } from "./share";
 
-const open = (file: File) =>
-  openFile(file).catch(reportFailure(`${file.name} could not be opened.`));
-const fileName = (extension: string) => `${entry.value?.name ?? "program"}.${extension}`;
-
-/** The course's page takes a program's link as the solution of a new exercise. */
-async function makeExercise(): Promise<void> {
-  const uploaded = uploadedNames();
-  if (uploaded) throw new Error(`An exercise holds no uploads. Choose a preset for ${uploaded}.`);
-  location.assign(`learn.html${await encodeLink(snapshot())}`);
+/** `item` is one of the Examples menu's. */
+export async function exampleText(item: HTMLElement): Promise<string> {
+  const response = await fetch(item.dataset.url!);
+  if (!response.ok) throw new Error(`The server answered ${response.status}.`);
+  return response.text();
 }
 
-function acceptDrops(): void {
+/** The course's page takes a program's link as the solution of a new exercise. */
+async function makeExercise(program: Program): Promise<void> {
+  const uploaded = uploadedNames(program);
+  if (uploaded) throw new Error(`An exercise holds no uploads. Choose a preset for ${uploaded}.`);
+  location.assign(`learn.html${await encodeLink(program.snapshot())}`);
+}
+
+function acceptDrops(open: (file: File) => unknown): void {
   const carriesFiles = ({ dataTransfer }: DragEvent) => dataTransfer?.types.includes("Files");
   const showTarget = (shown: boolean) => document.body.classList.toggle("dropping", shown);
   addEventListener("dragover", (event) => {
@@ -33,20 +34,32 @@ function acceptDrops(): void {
     const file = event.dataTransfer?.files[0];
     if (!file) return;
     event.preventDefault();
-    void open(file);
+    open(file);
   });
 }
 
-export function setUpFiles(): void {
-  for (const item of byId("examples-menu").querySelectorAll<HTMLElement>("[data-url]")) {
+export function setUpFiles({ dom, notices, program, opener, shaders }: Workspace): void {
+  const { reportFailure } = notices;
+  const open = (file: File) =>
+    opener.openFile(file).catch(reportFailure(`${file.name} could not be opened.`));
+  const save = (ending: string, text: string) =>
+    download(`${program.entry.value?.name ?? "program"}${ending}`, text);
+
+  for (const item of dom.byId("examples-menu").querySelectorAll<HTMLElement>("[data-url]")) {
     item.onclick = () =>
-      openExample(item.dataset.url!).catch(reportFailure("The example could not be opened."));
+      exampleText(item)
+        .then((text) => opener.openText(text))
+        .catch(reportFailure("The example could not be opened."));
   }
-  onClick("new-program", () => openText(""));
-  onClick("open-file", () => pickFile(".mlir,.txt,.md").then(open));
-  onClick("download-mlir", () => download(fileName("mlir"), source.value));
-  onClick("download-wgsl", () => download(fileName("wgsl"), shader.value));
-  bindEnabled("download-wgsl", () => current.value?.ok && shader.value);
-  onClick("make-exercise", () => makeExercise().catch(reportFailure("No exercise was made.")));
-  acceptDrops();
+  dom.onClick("new-program", () => opener.openText(""));
+  dom.onClick("open-file", () => pickFile(".mlir,.txt,.md").then(open));
+  dom.onClick("download-mlir", () => save(".mlir", program.source.value));
+  dom.onClick("download-wgsl", () =>
+    save(shaders.isAsRun.value ? "-as-run.wgsl" : ".wgsl", shaders.text.value),
+  );
+  dom.bindEnabled("download-wgsl", () => shaders.isCurrent.value && shaders.text.value);
+  dom.onClick("make-exercise", () =>
+    makeExercise(program).catch(reportFailure("No exercise was made.")),
+  );
+  acceptDrops(open);
 }

@@ -1,5 +1,7 @@
 // Places each popover by its button, and lets the arrow keys walk a menu.
 
+import { focusIn } from "../dom";
+
 const GAP = 6;
 const EDGE = 8;
 
@@ -22,13 +24,13 @@ function walk(popover: HTMLElement, event: KeyboardEvent): void {
   const items = [...popover.querySelectorAll<HTMLElement>(".menu-item")];
   if (Math.abs(direction) !== 1 || items.length === 0 || !popover.matches(":popover-open")) return;
   event.preventDefault();
-  const at = items.indexOf(document.activeElement as HTMLElement);
+  const at = items.indexOf(focusIn(popover) as HTMLElement);
   items.at(at < 0 ? Math.min(direction, 0) : (at + direction) % items.length)?.focus();
 }
 
-export function setUpPopovers(): void {
-  for (const popover of document.querySelectorAll<HTMLElement>("[popover]")) {
-    const button = document.querySelector<HTMLElement>(`[popovertarget="${popover.id}"]`)!;
+export function setUpPopovers(frame: HTMLElement): void {
+  for (const popover of frame.querySelectorAll<HTMLElement>("[popover]")) {
+    const button = frame.querySelector<HTMLElement>(`[popovertarget="${popover.id}"]`)!;
     popover.addEventListener(
       "beforetoggle",
       ({ newState }) => newState === "open" && place(popover, button),

@@ -1,64 +1,10 @@
 // Presentation mode: one pane at a time in large type, driven from the keyboard.
 
 import { effect, signal } from "@preact/signals-core";
-import { byId, onClick } from "../dom";
-import { changeView, view } from "../state/program";
-import { activity, check, report, run } from "../state/runner";
-import { showThreads, threadsOpen } from "../state/threads";
+import type { Workspace } from "../workspace";
 
 const SCALES = [1, 1.25, 1.5, 1.75, 2, 2.5, 3];
 const SCROLL_PIXELS = 80;
-
-/** The pane on show, as the start of its id; null outside a presentation. */
-const slide = signal<string | null>(null);
-const scale = signal(innerWidth < 1200 ? 1.25 : 1.75);
-
-const tabs = () => [...byId("slides").querySelectorAll("button")];
-const slides = () => tabs().flatMap(({ hidden, dataset }) => (hidden ? [] : [dataset.slide!]));
-const pane = () => byId(`${slide.peek()}-pane`);
-
-function show(next: string | undefined): void {
-  if (!next || !slides().includes(next)) return;
-  if (next === "passes" && view.peek().pass === undefined) changeView({ pass: "" });
-  if (next === "threads" && !threadsOpen.peek()) showThreads();
-  slide.value = next;
-  rest();
-}
-
-/** Takes the focus off whatever would use the keys for itself. */
-function rest(): void {
-  document.querySelector("main")!.focus();
-}
-
-function enter(): void {
-  show("source");
-}
-
-function leave(): void {
-  slide.value = null;
-  if (document.fullscreenElement) void document.exitFullscreen();
-  byId("present").focus();
-}
-
-/** Through the steps of the pane, if it has any, and then on to the next pane. */
-function advance(direction: 1 | -1): void {
-  const stepper = pane().querySelector<HTMLElement>(
-    `[data-step="${direction}"]:not([aria-disabled="true"])`,
-  );
-  if (stepper) stepper.click();
-  else show(slides()[slides().indexOf(slide.peek()!) + direction]);
-}
-
-function scroll(direction: 1 | -1): void {
-  for (const part of pane().querySelectorAll(
-    ".cm-scroller, .pane-body, #table-scroller, .thread-stage",
-  ))
-    part.scrollBy({ top: direction * SCROLL_PIXELS });
-}
-
-function resize(direction: 1 | -1): void {
-  scale.value = SCALES[SCALES.indexOf(scale.peek()) + direction] ?? scale.peek();
-}
 
 function toggleFullScreen(): void {
   if (!document.fullscreenEnabled) return; // as on an iPhone
@@ -68,91 +14,162 @@ function toggleFullScreen(): void {
   change.catch(() => {}); // A frame may forbid it, and the presentation works without.
 }
 
+class Presentation {
+  /** The pane on show, as the start of its id; null outside a presentation. */
+  readonly slide = signal<string | null>(null);
+  readonly scale = signal(innerWidth < 1200 ? 1.25 : 1.75);
+  readonly tabs: HTMLButtonElement[];
+
+  constructor(readonly workspace: Workspace) {
+    this.tabs = [...workspace.dom.byId("slides").querySelectorAll("button")];
+  }
+
+  get slides(): string[] {
+    return this.tabs.flatMap(({ hidden, dataset }) => (hidden ? [] : [dataset.slide!]));
+  }
+
+  get pane(): HTMLElement {
+    return this.workspace.dom.byId(`${this.slide.peek()}-pane`);
+  }
+
+  show(next: string | undefined): void {
+    const { program, threads } = this.workspace;
+    if (!next || !this.slides.includes(next)) return;
+    if (next === "passes" && program.view.peek().pass === undefined)
+      program.changeView({ pass: "" });
+    if (next === "threads" && !threads.isOpen.peek()) threads.open();
+    this.slide.value = next;
+    this.rest();
+  }
+
+  /** Takes the focus off whatever would use the keys for itself. */
+  rest(): void {
+    this.workspace.dom.frame.querySelector("main")!.focus();
+  }
+
+  enter(): void {
+    this.show("source");
+  }
+
+  leave(): void {
+    this.slide.value = null;
+    if (document.fullscreenElement) void document.exitFullscreen();
+    this.workspace.dom.byId("present").focus();
+  }
+
+  /** Through the steps of the pane, if it has any, and then on to the next pane. */
+  advance(direction: 1 | -1): void {
+    const stepper = this.pane.querySelector<HTMLElement>(
+      `[data-step="${direction}"]:not([aria-disabled="true"])`,
+    );
+    if (stepper) stepper.click();
+    else this.show(this.slides[this.slides.indexOf(this.slide.peek()!) + direction]);
+  }
+
+  scroll(direction: 1 | -1): void {
+    for (const part of this.pane.querySelectorAll(
+      ".cm-scroller, .pane-body, #table-scroller, .thread-stage",
+    ))
+      part.scrollBy({ top: direction * SCROLL_PIXELS });
+  }
+
+  resize(direction: 1 | -1): void {
+    this.scale.value = SCALES[SCALES.indexOf(this.scale.peek()) + direction] ?? this.scale.peek();
+  }
+}
+
 /** A presenter's remote sends Page Up and Page Down. */
-const KEYS: Record<string, () => unknown> = {
-  arrowright: () => advance(1),
-  pagedown: () => advance(1),
-  arrowleft: () => advance(-1),
-  pageup: () => advance(-1),
-  arrowdown: () => scroll(1),
-  arrowup: () => scroll(-1),
-  "+": () => resize(1),
-  "=": () => resize(1),
-  "-": () => resize(-1),
-  r: run,
-  c: check,
-  s: () => byId("stop").click(),
-  " "() {
-    show("data");
-    if (slide.peek() === "data") byId("play").click();
+const KEYS: Record<string, (talk: Presentation) => unknown> = {
+  arrowright: (talk) => talk.advance(1),
+  pagedown: (talk) => talk.advance(1),
+  arrowleft: (talk) => talk.advance(-1),
+  pageup: (talk) => talk.advance(-1),
+  arrowdown: (talk) => talk.scroll(1),
+  arrowup: (talk) => talk.scroll(-1),
+  "+": (talk) => talk.resize(1),
+  "=": (talk) => talk.resize(1),
+  "-": (talk) => talk.resize(-1),
+  r: ({ workspace }) => workspace.runner.run(),
+  c: ({ workspace }) => workspace.runner.check(),
+  s: ({ workspace }) => workspace.runner.stop(),
+  a({ workspace: { shaders } }) {
+    shaders.isAsRun.value = !shaders.isAsRun.peek();
   },
-  e() {
-    show("source");
-    pane().querySelector<HTMLElement>(".cm-content")!.focus();
+  " "(talk) {
+    talk.show("data");
+    if (talk.slide.peek() === "data") talk.workspace.dom.byId("play").click();
+  },
+  e(talk) {
+    talk.show("source");
+    talk.pane.querySelector<HTMLElement>(".cm-content")!.focus();
   },
   f: toggleFullScreen,
-  escape: leave,
+  escape: (talk) => talk.leave(),
 };
 
-function onKey(event: KeyboardEvent): void {
+function onKey(talk: Presentation, event: KeyboardEvent): void {
   const { altKey, ctrlKey, metaKey, code, defaultPrevented } = event;
   if (altKey && !ctrlKey && code === "KeyP") {
     event.preventDefault();
-    if (slide.peek()) leave();
-    else enter();
+    if (talk.slide.peek()) talk.leave();
+    else talk.enter();
   }
-  if (!slide.peek() || altKey || ctrlKey || metaKey) return;
-  if (document.querySelector(":popover-open")) return;
+  if (!talk.slide.peek() || altKey || ctrlKey || metaKey) return;
+  if (talk.workspace.dom.frame.querySelector(":popover-open")) return;
   const [key, target] = [event.key.toLowerCase(), event.target as HTMLElement];
   if (target.closest("input, select, .cm-editor")) {
-    if (key === "escape") rest();
+    if (key === "escape") talk.rest();
     return;
   }
   if (defaultPrevented || (key === " " && target.closest("button"))) return;
-  const numbered = tabs().find(({ ariaKeyShortcuts }) => ariaKeyShortcuts === key);
+  const numbered = talk.tabs.find(({ ariaKeyShortcuts }) => ariaKeyShortcuts === key);
   if (!numbered && !Object.hasOwn(KEYS, key)) return;
   event.preventDefault();
-  if (numbered) show(numbered.dataset.slide);
-  else KEYS[key]();
+  if (numbered) talk.show(numbered.dataset.slide);
+  else KEYS[key](talk);
 }
 
 /** After a run, the audience wants to see what came of it. */
-function followRuns(): void {
+function followRuns(talk: Presentation): void {
+  const { activity, report } = talk.workspace.runner;
   let wasCalling = false;
   activity.subscribe((now) => {
     const ended = wasCalling && !now ? report.peek() : null;
     wasCalling = now === "calling";
-    if (!ended || !slide.peek() || ended.ending === "stopped") return;
+    if (!ended || !talk.slide.peek() || ended.ending === "stopped") return;
     const isSilent = ended.outcome?.ok && !ended.outcome.stdout && !ended.outcome.findings;
-    queueMicrotask(() => show(isSilent && slides().includes("data") ? "data" : "results"));
+    queueMicrotask(() => talk.show(isSilent && talk.slides.includes("data") ? "data" : "results"));
   });
 }
 
-export function setUpPresentation(): void {
-  onClick("present", enter);
-  onClick("leave", leave);
-  addEventListener("keydown", onKey);
-  followRuns();
-  threadsOpen.subscribe((open) => {
-    if (slide.peek() && open !== (slide.peek() === "threads")) show(open ? "threads" : "results");
+export function setUpPresentation(workspace: Workspace): void {
+  const { dom, threads } = workspace;
+  const talk = new Presentation(workspace);
+  const { slide, scale, tabs } = talk;
+  dom.onClick("present", () => talk.enter());
+  dom.onClick("leave", () => talk.leave());
+  addEventListener("keydown", (event) => onKey(talk, event));
+  followRuns(talk);
+  threads.isOpen.subscribe((open) => {
+    if (slide.peek() && open !== (slide.peek() === "threads"))
+      talk.show(open ? "threads" : "results");
   });
-  for (const tab of tabs()) tab.onclick = () => show(tab.dataset.slide);
+  for (const tab of tabs) tab.onclick = () => talk.show(tab.dataset.slide);
 
-  const data = byId("data-pane");
+  const data = dom.byId("data-pane");
   new MutationObserver(() => {
-    tabs().find(({ dataset }) => dataset.slide === "data")!.hidden = data.hidden;
-    if (data.hidden && slide.peek() === "data") show("results");
+    tabs.find(({ dataset }) => dataset.slide === "data")!.hidden = data.hidden;
+    if (data.hidden && slide.peek() === "data") talk.show("results");
   }).observe(data, { attributeFilter: ["hidden"] });
 
   effect(() => {
-    const { body } = document;
-    body.classList.toggle("presenting", slide.value !== null);
-    body.style.setProperty("--scale", String(scale.value));
-    for (const tab of tabs()) {
+    dom.frame.classList.toggle("presenting", slide.value !== null);
+    dom.frame.style.setProperty("--scale", String(scale.value));
+    for (const tab of tabs) {
       const isShown = tab.dataset.slide === slide.value;
       tab.ariaPressed = String(isShown);
-      byId(`${tab.dataset.slide}-pane`).classList.toggle("on-show", isShown);
+      dom.byId(`${tab.dataset.slide}-pane`).classList.toggle("on-show", isShown);
     }
   });
-  if (new URLSearchParams(location.search).has("present")) enter();
+  if (new URLSearchParams(location.search).has("present")) talk.enter();
 }

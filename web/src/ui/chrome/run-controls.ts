@@ -1,24 +1,24 @@
-// Run, Check and Stop, and the page's state as `<body>` shows it to scripts.
+// Run, Check and Stop, and the workspace's state as its frame shows it to scripts.
 
 import { effect } from "@preact/signals-core";
-import { bindEnabled, onClick } from "../dom";
-import { activity, check, pageState, report, run, stop } from "../state/runner";
+import type { Workspace } from "../workspace";
 
-export function setUpRunControls(): void {
-  onClick("run", run);
-  onClick("check", check);
-  onClick("stop", stop);
-  for (const id of ["run", "check"]) bindEnabled(id, () => activity.value !== "calling");
-  bindEnabled("stop", () => activity.value);
+export function setUpRunControls({ dom, runner }: Workspace): void {
+  const { activity, report, run, check, stop } = runner;
+  dom.onClick("run", run);
+  dom.onClick("check", check);
+  dom.onClick("stop", stop);
+  for (const id of ["run", "check"]) dom.bindEnabled(id, () => activity.value !== "calling");
+  dom.bindEnabled("stop", () => activity.value);
 
-  addEventListener("keydown", (event) => {
+  dom.frame.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
     void (event.shiftKey ? check() : run());
   });
 
   effect(() => {
-    document.body.dataset.dispatches = String(report.value?.outcome?.dispatches ?? 0);
-    document.body.dataset.state = pageState.value;
+    dom.frame.dataset.dispatches = String(report.value?.outcome?.dispatches ?? 0);
+    dom.frame.dataset.state = runner.state.value;
   });
 }

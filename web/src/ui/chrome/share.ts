@@ -3,22 +3,22 @@
 import { effect } from "@preact/signals-core";
 import { encodeLink } from "../../link";
 import { writeClipboard } from "../clipboard";
-import { byId, el, onClick } from "../dom";
+import { el } from "../dom";
 import { messageOf, titleOf } from "../format";
-import { copy } from "../notices";
 import { isUpload } from "../state/forms";
-import { entry, settings, snapshot, source } from "../state/program";
+import type { Program } from "../state/program";
 import { choicesOf } from "../state/settings";
+import type { Workspace } from "../workspace";
 
 const LINK_PAUSE_MS = 300;
 
 const pageAddress = () => location.origin + location.pathname;
 
-function embedSnippet(fragment: string): string {
+function embedSnippet(fragment: string, source: string): string {
   const frame = el("iframe", {
     width: "100%",
     height: "640",
-    title: `Kernelpad: ${titleOf(source.value)}`,
+    title: `Kernelpad: ${titleOf(source)}`,
   });
   frame.setAttribute("src", `${pageAddress()}?embed${fragment}`);
   frame.setAttribute("loading", "lazy");
@@ -28,24 +28,24 @@ function embedSnippet(fragment: string): string {
 }
 
 /** The parameters whose uploads no link can hold, as a list in words. */
-export function uploadedNames(): string {
+export function uploadedNames({ entry, settings }: Program): string {
   const choices = choicesOf(entry.value, settings.value);
   const uploaded = entry.value?.parameters.filter((_, position) => isUpload(choices[position]));
   return new Intl.ListFormat("en").format(uploaded?.map(({ name }) => name) ?? []);
 }
 
-function whatIsLeftOut(): string {
-  const names = uploadedNames();
+function whatIsLeftOut(program: Program): string {
+  const names = uploadedNames(program);
   return (
     names && `Uploaded arrays are left out of the link. Its reader gets the default for ${names}.`
   );
 }
 
-async function share(): Promise<void> {
-  const status = byId("share-status");
+async function share({ dom, program }: Workspace): Promise<void> {
+  const status = dom.byId("share-status");
   status.textContent = "Making the link…";
-  byId("share-left-out").textContent = whatIsLeftOut();
-  const encoding = encodeLink(snapshot());
+  dom.byId("share-left-out").textContent = whatIsLeftOut(program);
+  const encoding = encodeLink(program.snapshot());
   const copying = writeClipboard(encoding.then((fragment) => pageAddress() + fragment)).then(
     () => "Link copied.",
     () => "The browser kept the link off the clipboard. Copy it from here.",
@@ -54,36 +54,37 @@ async function share(): Promise<void> {
     const fragment = await encoding;
     const link = pageAddress() + fragment;
     history.replaceState(null, "", link);
-    byId<HTMLInputElement>("share-link").value = link;
-    byId<HTMLInputElement>("share-embed").value = embedSnippet(fragment);
-    byId("share-fields").hidden = false;
+    dom.byId<HTMLInputElement>("share-link").value = link;
+    dom.byId<HTMLInputElement>("share-embed").value = embedSnippet(fragment, program.source.value);
+    dom.byId("share-fields").hidden = false;
     status.textContent = await copying;
   } catch (error) {
-    byId("share-fields").hidden = true;
+    dom.byId("share-fields").hidden = true;
     status.textContent = messageOf(error);
   }
 }
 
-export function setUpShare(): void {
-  onClick("share", share);
+export function setUpShare(workspace: Workspace): void {
+  const { dom, notices } = workspace;
+  dom.onClick("share", () => share(workspace));
   for (const [id, what] of [
     ["share-link", "Link"],
     ["share-embed", "Snippet"],
   ]) {
-    const input = byId<HTMLInputElement>(id);
+    const input = dom.byId<HTMLInputElement>(id);
     input.onfocus = () => input.select();
-    onClick(`copy-${id}`, () => copy(input.value, what));
+    dom.onClick(`copy-${id}`, () => notices.copy(input.value, what));
   }
 }
 
 /** An embed keeps no drafts, so this link is how its reader takes their edits along. */
-export function setUpWayOutOfEmbed(): void {
-  const anchor = byId<HTMLAnchorElement>("open-whole");
+export function setUpWayOutOfEmbed({ dom, program }: Workspace): void {
+  const anchor = dom.byId<HTMLAnchorElement>("open-whole");
   anchor.href = pageAddress() + location.hash;
   effect(() => {
-    const program = snapshot();
+    const shared = program.snapshot();
     const timer = setTimeout(async () => {
-      anchor.href = pageAddress() + (await encodeLink(program).catch(() => location.hash));
+      anchor.href = pageAddress() + (await encodeLink(shared).catch(() => location.hash));
     }, LINK_PAUSE_MS);
     return () => clearTimeout(timer);
   });

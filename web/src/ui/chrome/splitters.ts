@@ -63,6 +63,6 @@ function setUpSplitter(splitter: HTMLElement): void {
   });
 }
 
-export function setUpSplitters(): void {
-  document.querySelectorAll<HTMLElement>(".splitter").forEach(setUpSplitter);
+export function setUpSplitters(frame: HTMLElement): void {
+  frame.querySelectorAll<HTMLElement>(".splitter").forEach(setUpSplitter);
 }

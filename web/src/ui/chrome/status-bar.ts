@@ -1,16 +1,17 @@
-// One line on what the page is doing, and the adapter with its limits.
+// One line on what the workspace is doing, and the adapter with its limits.
 
 import { effect } from "@preact/signals-core";
-import { bindEnabled, bindShown, bindText, byId, el, onClick } from "../dom";
+import { el } from "../dom";
 import { count, duration } from "../format";
-import { current, source } from "../state/program";
-import { activity, isChecking, pauseWanted, progress, report } from "../state/runner";
-import { device, gpu, loading, startFailure, wantsCpu } from "../state/worker";
+import type { Workspace } from "../workspace";
 
 const PARTS = { compiler: "the compiler", numpy: "NumPy" };
 const dispatches = (amount: number) => count(amount, "dispatch", "dispatches");
 
-function status(): string {
+function status({ backend, program, runner }: Workspace): string {
+  const { startFailure, loading } = backend;
+  const { current, source } = program;
+  const { activity, isChecking, pauseWanted, report } = runner;
   if (startFailure.value) return "The compiler did not start";
   if (loading.value)
     return `${loading.value.fraction < 1 ? "Loading" : "Starting"} ${PARTS[loading.value.part]}…`;
@@ -26,56 +27,60 @@ function status(): string {
 }
 
 /** Changes many times a second, so it is kept out of what screen readers announce. */
-function figures(): string {
+function figures({ backend, runner }: Workspace): string {
+  const { activity, progress, report } = runner;
   const sofar = activity.value === "calling" ? progress.value : report.value?.outcome;
   if (!sofar) return "";
-  const isOnCpu = "onCpu" in sofar ? sofar.onCpu : device.value === "cpu";
+  const isOnCpu = "onCpu" in sofar ? sofar.onCpu : backend.device.value === "cpu";
   return `${isOnCpu ? "on the CPU" : dispatches(sofar.dispatches)} · ${duration(sofar.ms)}`;
 }
 
-function showProgress(): void {
-  const bar = byId<HTMLProgressElement>("progress");
+function showProgress({ dom, backend, program, runner }: Workspace): void {
+  const { startFailure, loading } = backend;
+  const bar = dom.byId<HTMLProgressElement>("progress");
   bar.hidden =
     !loading.value &&
-    activity.value !== "calling" &&
-    (current.value !== null || startFailure.value !== null);
+    runner.activity.value !== "calling" &&
+    (program.current.value !== null || startFailure.value !== null);
   if (loading.value && loading.value.fraction < 1) bar.value = loading.value.fraction;
   else bar.removeAttribute("value");
 }
 
-function showAdapter(): void {
-  const adapter = gpu.value;
+function showAdapter({ dom, backend }: Workspace): void {
+  const adapter = backend.gpu.value;
   if (!adapter?.available) return;
-  byId("adapter-title").textContent = adapter.name;
-  byId("adapter-features").textContent = adapter.features.toSorted().join(", ") || "None";
-  byId("adapter-limits").replaceChildren(
-    ...Object.entries(adapter.limits).map(([name, limit]) =>
-      el("tr", {}, el("th", { scope: "row" }, name), el("td", {}, limit.toLocaleString("en"))),
-    ),
-  );
+  dom.byId("adapter-title").textContent = adapter.name;
+  dom.byId("adapter-features").textContent = adapter.features.toSorted().join(", ") || "None";
+  dom
+    .byId("adapter-limits")
+    .replaceChildren(
+      ...Object.entries(adapter.limits).map(([name, limit]) =>
+        el("tr", {}, el("th", { scope: "row" }, name), el("td", {}, limit.toLocaleString("en"))),
+      ),
+    );
 }
 
-function setUpDeviceChoice(): void {
+function setUpDeviceChoice({ dom, backend }: Workspace): void {
   for (const name of ["gpu", "cpu"]) {
-    onClick(`use-${name}`, () => {
-      wantsCpu.value = name === "cpu";
+    dom.onClick(`use-${name}`, () => {
+      backend.wantsCpu.value = name === "cpu";
     });
-    effect(() => {
-      byId(`use-${name}`).ariaPressed = String(device.value === name);
-    });
+    dom.bindPressed(`use-${name}`, () => backend.device.value === name);
   }
-  bindEnabled("use-gpu", () => gpu.value?.available !== false);
+  dom.bindEnabled("use-gpu", () => backend.gpu.value?.available !== false);
 }
 
-export function setUpStatusBar(): void {
-  bindText("status", status);
-  bindText("figures", figures);
-  effect(showProgress);
+export function setUpStatusBar(workspace: Workspace): void {
+  const { dom } = workspace;
+  const { gpu } = workspace.backend;
+  dom.bindText("status", () => status(workspace));
+  dom.bindText("figures", () => figures(workspace));
+  effect(() => showProgress(workspace));
 
-  setUpDeviceChoice();
-  effect(showAdapter);
-  bindShown("adapter", () => gpu.value?.available);
-  bindText("adapter-name", () => (gpu.value?.available ? gpu.value.name : ""));
-  bindShown("no-gpu", () => gpu.value?.available === false);
-  bindText("no-gpu-reason", () => (gpu.value?.available === false ? gpu.value.reason : ""));
+  setUpDeviceChoice(workspace);
+  effect(() => showAdapter(workspace));
+  dom.bindShown("adapter", () => gpu.value?.available);
+  dom.bindText("adapter-name", () => (gpu.value?.available ? gpu.value.name : ""));
+  dom.bindShown("no-gpu", () => gpu.value?.available === false);
+  dom.bindText("no-gpu-reason", () => (gpu.value?.available === false ? gpu.value.reason : ""));
 }

@@ -1,11 +1,11 @@
 // The choice among the programs of a text that holds several.
 
 import { effect } from "@preact/signals-core";
-import { byId } from "../dom";
-import { changeSettings, latest, options } from "../state/program";
+import type { Workspace } from "../workspace";
 
-export function setUpParts(): void {
-  const select = byId<HTMLSelectElement>("part");
+export function setUpParts({ dom, program }: Workspace): void {
+  const { latest, options } = program;
+  const select = dom.byId<HTMLSelectElement>("part");
   effect(() => {
     const { parts = [], part: read = null } = latest.value?.result ?? {};
     const shown = options.value.part ?? read;
@@ -19,5 +19,5 @@ export function setUpParts(): void {
     select.value = `${shown ?? ""}`;
   });
   select.onchange = () =>
-    changeSettings({ part: Number(select.value) || undefined, entry: undefined });
+    program.changeSettings({ part: Number(select.value) || undefined, entry: undefined });
 }

@@ -1,55 +1,58 @@
 // The MLIR editor, and the list of problems under it.
 
-import { computed, effect } from "@preact/signals-core";
+import { computed, effect, type ReadonlySignal } from "@preact/signals-core";
 import { SourceEditor } from "../../editor/source-editor";
 import type { Diagnostic } from "../../protocol";
-import { bindText, byId } from "../dom";
-import { draftState } from "../drafts/autosave";
 import { titleOf } from "../format";
 import { diagnosticItem, onlyNew } from "../results/diagnostics";
 import { compilerKnowledge } from "../state/knowledge";
-import { followPointer, pointFrom } from "../state/pointer";
-import { current, latest, options, snapshot, source } from "../state/program";
-import { report } from "../state/runner";
-import { edit, opened } from "../workspace";
+import type { Workspace } from "../workspace";
 import { setUpParts } from "./parts";
 
-const ownLines = computed(() => source.value.split("\n").map((_, index) => [index + 1]));
-
-/** As text, so that frames of play with the same diagnostics change nothing. */
-const runDiagnostics = computed(() => {
-  const diagnostics = report.value?.source === source.value ? report.value.diagnostics : [];
-  return JSON.stringify(
-    diagnostics.filter(({ line, severity }) => line !== null && severity !== "note"),
-  );
-});
-
 /** Null while the verdict on an edit is still out: the marks before it stay, and move with the text. */
-const problems = computed((): Diagnostic[] | null => {
-  if (!latest.value || source.value.trim() === "") return [];
-  if (!current.value) return null;
-  return onlyNew([...current.value.diagnostics, ...JSON.parse(runDiagnostics.value)]);
-});
+function problemsOf({ program, runner }: Workspace): ReadonlySignal<Diagnostic[] | null> {
+  const { source, latest, current } = program;
+  const { report } = runner;
+  // As text, so that frames of play with the same diagnostics change nothing.
+  const runDiagnostics = computed(() => {
+    const diagnostics = report.value?.source === source.value ? report.value.diagnostics : [];
+    return JSON.stringify(
+      diagnostics.filter(({ line, severity }) => line !== null && severity !== "note"),
+    );
+  });
+  return computed(() => {
+    if (!latest.value || source.value.trim() === "") return [];
+    if (!current.value) return null;
+    return onlyNew([...current.value.diagnostics, ...JSON.parse(runDiagnostics.value)]);
+  });
+}
 
-export function setUpSourcePane(): SourceEditor {
+export function setUpSourcePane(workspace: Workspace): SourceEditor {
+  const { dom, notices, backend, program, pointer, opener, autosave } = workspace;
+  const { source, options, latest, current, snapshot } = program;
+  const problems = problemsOf(workspace);
+  const ownLines = computed(() => source.value.split("\n").map((_, index) => [index + 1]));
   const editor = new SourceEditor({
-    parent: byId("source-editor"),
+    parent: dom.byId("source-editor"),
     knowledge: compilerKnowledge(
+      backend.client,
       () => options.peek().part ?? latest.peek()?.result.part ?? undefined,
     ),
-    onEdit: edit,
-    onPoint: pointFrom("source", () => ownLines.value),
+    onEdit: (text, kind) => opener.edit(text, kind),
+    onPoint: pointer.from("source", () => ownLines.value),
   });
-  opened.subscribe(({ source: text }) => editor.load(text));
-  followPointer("source", editor.view, () => ownLines.value);
+  opener.opened.subscribe(({ source: text }) => editor.load(text));
+  pointer.follow("source", editor.view, () => ownLines.value);
 
   effect(() => {
     const diagnostics = problems.value;
     if (!diagnostics) return;
     queueMicrotask(() => editor.mark(diagnostics));
-    byId("problems").replaceChildren(
-      ...diagnostics.map((diagnostic) => diagnosticItem(diagnostic, editor, snapshot)),
-    );
+    dom
+      .byId("problems")
+      .replaceChildren(
+        ...diagnostics.map((diagnostic) => diagnosticItem(diagnostic, editor, notices, snapshot)),
+      );
   });
 
   effect(() => {
@@ -58,8 +61,8 @@ export function setUpSourcePane(): SourceEditor {
     if (explanations) queueMicrotask(() => editor.explain(explanations));
   });
 
-  setUpParts();
-  bindText("program-title", () => titleOf(source.value));
-  bindText("draft-state", () => draftState.value);
+  setUpParts(workspace);
+  dom.bindText("program-title", () => titleOf(source.value));
+  dom.bindText("draft-state", () => autosave.state.value);
   return editor;
 }

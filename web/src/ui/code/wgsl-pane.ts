@@ -4,61 +4,64 @@ import { computed, effect } from "@preact/signals-core";
 import { lineLabels } from "../../editor/common";
 import { listingView, showWhole } from "../../editor/listing-view";
 import { wgsl } from "../../editor/wgsl";
-import { bindEnabled, bindShown, bindText, byId, onClick } from "../dom";
-import { copy, reportFailure } from "../notices";
-import { started } from "../state/compiler";
-import { followPointer, pointFrom } from "../state/pointer";
-import { accepted, changeView, latest, source, view } from "../state/program";
-import { startFailure } from "../state/worker";
+import type { Workspace } from "../workspace";
+import { setUpAsRun, whyNoneAsRun } from "./as-run";
 import { setUpOptions } from "./options";
 
-export const shader = computed(() => accepted.value?.result.wgsl.text ?? "");
-
-const origins = () =>
-  accepted.value?.source === source.value ? accepted.value.result.wgsl.origins : [];
-const isRefused = computed(() => latest.value?.result.ok === false);
-
-function whyEmpty(): string {
-  if (shader.value) return "";
-  if (startFailure.value) return startFailure.value;
-  if (!started.value) return "Starting the compiler. You can type already.";
-  if (source.value.trim() === "") return "The WGSL appears here as you type.";
-  if (!latest.value) return "Compiling…";
-  return isRefused.value
-    ? "No WGSL until the errors in the source are fixed."
-    : "This program has no GPU kernels.";
+function whyEmpty(workspace: Workspace): string {
+  const { backend, compiler, program, shaders } = workspace;
+  const latest = program.latest.value;
+  if (shaders.text.value) return "";
+  if (backend.startFailure.value) return backend.startFailure.value;
+  if (shaders.isAsRun.value && shaders.obstacle.value) return shaders.obstacle.value;
+  if (!compiler.started.value) return "Starting the compiler. You can type already.";
+  if (program.source.value.trim() === "") return "The WGSL appears here as you type.";
+  if (!latest) return "Compiling…";
+  if (!latest.result.ok) return "No WGSL until the errors in the source are fixed.";
+  return shaders.isAsRun.value ? whyNoneAsRun(workspace) : "This program has no GPU kernels.";
 }
 
-function setUpPassesSwitch(): void {
-  const isOpen = computed(() => view.value.pass !== undefined);
+function setUpPassesSwitch(workspace: Workspace): void {
+  const { dom, notices, program } = workspace;
+  const isOpen = computed(() => program.view.value.pass !== undefined);
   let requested = false;
-  onClick("toggle-passes", () => changeView({ pass: isOpen.value ? undefined : "" }));
-  bindShown("passes-pane", () => isOpen.value);
-  bindShown("passes-splitter", () => isOpen.value);
+  dom.onClick("toggle-passes", () => program.changeView({ pass: isOpen.value ? undefined : "" }));
+  dom.bindPressed("toggle-passes", () => isOpen.value);
+  dom.bindShown("passes-pane", () => isOpen.value);
+  dom.bindShown("passes-splitter", () => isOpen.value);
   isOpen.subscribe((open) => {
-    byId("toggle-passes").ariaPressed = String(open);
     if (!open || requested) return;
     requested = true;
     import("./passes-pane").then(
-      ({ setUpPassesPane }) => setUpPassesPane(isOpen),
-      reportFailure("The passes did not load."),
+      ({ setUpPassesPane }) => setUpPassesPane(workspace, isOpen),
+      notices.reportFailure("The passes did not load."),
     );
   });
 }
 
-export function setUpWgslPane(): void {
-  const region = byId("wgsl");
-  const listing = listingView(region, "Generated shader", pointFrom("wgsl", origins), [
+export function setUpWgslPane(workspace: Workspace): void {
+  const { dom, notices, program, pointer, shaders } = workspace;
+  const region = dom.byId("wgsl");
+  const origins = () => shaders.origins.value;
+  const listing = listingView(region, "Generated shader", pointer.from("wgsl", origins), [
     lineLabels(),
     wgsl,
   ]);
-  followPointer("wgsl", listing, origins);
-  effect(() => showWhole(listing, shader.value));
+  pointer.follow("wgsl", listing, origins);
+  effect(() => showWhole(listing, shaders.text.value));
 
-  bindText("wgsl-empty", whyEmpty);
-  bindShown("wgsl-stale", () => isRefused.value && shader.value);
-  bindEnabled("copy-wgsl", () => shader.value);
-  onClick("copy-wgsl", () => copy(shader.value, "WGSL"));
-  setUpOptions();
-  setUpPassesSwitch();
+  // The plain shader follows too quickly to be called stale in between. As run has a line of its own.
+  const isRefused = computed(() => program.latest.value?.result.ok === false);
+  const isStale = computed(() =>
+    shaders.isAsRun.value ? !shaders.isCurrent.value : isRefused.value,
+  );
+  effect(() => void region.classList.toggle("stale", isStale.value));
+  dom.bindShown("wgsl-stale", () => isStale.value && shaders.text.value && !shaders.isAsRun.value);
+
+  dom.bindText("wgsl-empty", () => whyEmpty(workspace));
+  dom.bindEnabled("copy-wgsl", () => shaders.text.value);
+  dom.onClick("copy-wgsl", () => notices.copy(shaders.text.value, "WGSL"));
+  setUpAsRun(workspace);
+  setUpOptions(workspace);
+  setUpPassesSwitch(workspace);
 }

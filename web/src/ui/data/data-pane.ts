@@ -1,74 +1,72 @@
 // The pane of arrays: the transport, the choice of array and view, and what to say when there is none.
 
-import { computed, effect } from "@preact/signals-core";
-import { bindEnabled, bindShown, bindText, byId, download, onClick } from "../dom";
+import { computed, effect, type ReadonlySignal } from "@preact/signals-core";
+import { download } from "../dom";
 import { count, dimensions, product } from "../format";
-import { reportFailure } from "../notices";
-import { accepted, changeView, current, entry, latest } from "../state/program";
-import { activity, pause, play, reset, step } from "../state/runner";
-import {
-  hasArrays,
-  inputProblems,
-  isOutOfDate,
-  isTooLargeToPreview,
-  opening,
-  session,
-} from "../state/session";
+import { hasArrays } from "../state/session";
 import { PLOT_KINDS } from "../state/view";
-import { client, gpu, startFailure } from "../state/worker";
+import type { Workspace } from "../workspace";
 import { setUpBrush } from "./brush";
-import { drawn, drawProblem, plotted, setUpPlot } from "./plot";
+import { setUpPlot } from "./plot";
 import { setUpProbe } from "./probe";
 import { setUpRangeControls } from "./range-controls";
-import { arrays, kindsFor, slice } from "./slice";
+import { Shown } from "./shown";
+import { kindsFor } from "./slice";
 import { setUpSliceControls } from "./slice-controls";
 import { setUpTable } from "./table";
 
-function whyEmpty(): string {
+function whyEmpty({ backend, program, session, runner }: Workspace, shown: Shown): string {
+  const { slice, plotted, drawn, drawProblem } = shown;
   if (slice.value) {
     if (product(slice.value.array.shape) === 0) return "This array has no elements.";
     return drawProblem.value || (plotted.value && !drawn.value ? "Drawing…" : "");
   }
-  if (startFailure.value) return "";
-  if (latest.value?.result.ok === false) return "Arrays appear once the source compiles.";
-  if (inputProblems.value.length > 0) return "Arrays appear once the inputs are fixed.";
-  if (isTooLargeToPreview.value && !activity.value)
+  if (backend.startFailure.value) return "";
+  if (program.latest.value?.result.ok === false) return "Arrays appear once the source compiles.";
+  if (session.inputProblems.value.length > 0) return "Arrays appear once the inputs are fixed.";
+  if (session.isTooLargeToPreview.value && !runner.activity.value)
     return "These arrays are large, so they are made when you run.";
-  const isBusy = opening.value > 0 || activity.value || !current.value || !gpu.value;
+  const isBusy =
+    session.opening.value > 0 ||
+    runner.activity.value ||
+    !program.current.value ||
+    !backend.gpu.value;
   return isBusy ? "Making the arrays…" : "The arrays are gone. Reset makes them again.";
 }
 
-function setUpTransport(): void {
-  const isPlaying = computed(() => activity.value === "playing");
-  onClick("play", () => (isPlaying.value ? pause() : play()));
-  onClick("step", step);
-  onClick("reset", reset);
-  for (const id of ["play", "step", "reset"]) bindEnabled(id, () => activity.value !== "calling");
-  bindText("play-label", () => (isPlaying.value ? "Pause" : "Play"));
-  effect(() => void byId("play").classList.toggle("playing", isPlaying.value));
-  bindText("calls", () => {
-    if (!session.value) return "";
-    const { checkedOn } = session.value;
+function setUpTransport({ dom, session, runner }: Workspace): void {
+  const isPlaying = computed(() => runner.activity.value === "playing");
+  dom.onClick("play", () => (isPlaying.value ? runner.pause() : runner.play()));
+  dom.onClick("step", runner.step);
+  dom.onClick("reset", runner.reset);
+  for (const id of ["play", "step", "reset"])
+    dom.bindEnabled(id, () => runner.activity.value !== "calling");
+  dom.bindText("play-label", () => (isPlaying.value ? "Pause" : "Play"));
+  effect(() => void dom.byId("play").classList.toggle("playing", isPlaying.value));
+  dom.bindText("calls", () => {
+    if (!session.held.value) return "";
+    const { checkedOn, calls } = session.held.value;
     if (checkedOn) return checkedOn === "gpu" ? "After Check" : "After Check, on the CPU";
-    return session.value.calls === 0
-      ? "Before the first call"
-      : `After ${count(session.value.calls, "call")}`;
+    return calls === 0 ? "Before the first call" : `After ${count(calls, "call")}`;
   });
 }
 
-const isPainted = computed(() => session.value?.painted.includes(slice.value?.array.id ?? ""));
+const isPainted = ({ session }: Workspace, { slice }: Shown) =>
+  session.held.value?.painted.includes(slice.value?.array.id ?? "");
 
-async function saveArray(): Promise<void> {
-  const { id, name } = slice.value!.array;
+async function saveArray(workspace: Workspace, shown: Shown): Promise<void> {
+  const { id, name } = shown.slice.value!.array;
   download(
-    `${name.replace(/[^\w.-]/g, "") || id}${isPainted.value ? "-painted" : ""}.npy`,
-    (await client.save({ array: id })) as Uint8Array<ArrayBuffer>,
+    `${name.replace(/[^\w.-]/g, "") || id}${isPainted(workspace, shown) ? "-painted" : ""}.npy`,
+    (await workspace.backend.client.save({ array: id })) as Uint8Array<ArrayBuffer>,
   );
 }
 
-function setUpChoices(): void {
-  const select = byId<HTMLSelectElement>("array");
-  bindShown("array-choices", () => slice.value);
+function setUpChoices(workspace: Workspace, shown: Shown): void {
+  const { dom, notices, program } = workspace;
+  const { arrays, slice } = shown;
+  const select = dom.byId<HTMLSelectElement>("array");
+  dom.bindShown("array-choices", () => slice.value);
   effect(() => {
     const options = arrays.value.map(({ id, name, shape, element }) => {
       const label = `${name} · ${[dimensions(shape), element].join(" ").trim()}`;
@@ -76,36 +74,37 @@ function setUpChoices(): void {
     });
     select.replaceChildren(...options);
   });
-  select.onchange = () => changeView({ array: select.value });
+  select.onchange = () => program.changeView({ array: select.value });
 
   for (const kind of PLOT_KINDS) {
     const id = `show-${kind}`;
-    onClick(id, () => changeView({ kind }));
-    bindEnabled(id, () => slice.value && kindsFor(slice.value.array).includes(kind));
-    effect(() => {
-      byId(id).ariaPressed = String(slice.value?.kind === kind);
-    });
+    dom.onClick(id, () => program.changeView({ kind }));
+    dom.bindEnabled(id, () => slice.value && kindsFor(slice.value.array).includes(kind));
+    dom.bindPressed(id, () => slice.value?.kind === kind);
   }
-  onClick("save-array", () => saveArray().catch(reportFailure("The array could not be saved.")));
+  dom.onClick("save-array", () =>
+    saveArray(workspace, shown).catch(notices.reportFailure("The array could not be saved.")),
+  );
 }
 
-export function setUpDataPane(): void {
+export function setUpDataPane(workspace: Workspace, theme: ReadonlySignal<string>): void {
+  const { dom, program, session } = workspace;
+  const shown = new Shown(workspace);
   // Until a program has compiled, the pane stays as it was for the one before.
   effect(() => {
-    if (!accepted.value) return;
-    byId("data-pane").hidden = byId("data-splitter").hidden =
-      !hasArrays(entry.value) && arrays.value.length === 0;
+    if (!program.accepted.value) return;
+    dom.byId("data-pane").hidden = dom.byId("data-splitter").hidden =
+      !hasArrays(program.entry.value) && shown.arrays.value.length === 0;
   });
-  bindText("data-empty", whyEmpty);
-  bindShown("data-options", () => slice.value);
-  bindShown("data-stale", () => isOutOfDate.value && session.value?.calls);
-  bindShown("data-painted", () => isPainted.value);
-  setUpTransport();
-  setUpChoices();
-  setUpPlot();
-  setUpProbe();
-  setUpBrush();
-  setUpTable();
-  setUpSliceControls();
-  setUpRangeControls();
+  dom.bindText("data-empty", () => whyEmpty(workspace, shown));
+  dom.bindShown("data-options", () => shown.slice.value);
+  dom.bindShown("data-stale", () => session.isOutOfDate.value && session.held.value?.calls);
+  dom.bindShown("data-painted", () => isPainted(workspace, shown));
+  setUpTransport(workspace);
+  setUpChoices(workspace, shown);
+  setUpPlot(workspace, shown, theme);
+  setUpProbe(workspace, shown, setUpBrush(workspace, shown));
+  setUpTable(workspace, shown);
+  setUpSliceControls(workspace, shown);
+  setUpRangeControls(workspace, shown);
 }

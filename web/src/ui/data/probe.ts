@@ -1,14 +1,12 @@
 // The cell under the pointer or the keyboard's marker: shows its value, and hands strokes to the brush.
 
-import { effect, signal } from "@preact/signals-core";
-import { byId } from "../dom";
+import { effect, type ReadonlySignal, signal } from "@preact/signals-core";
 import { messageOf } from "../format";
-import { activity } from "../state/runner";
-import { client } from "../state/worker";
-import { paintStroke } from "./brush";
-import { plotted } from "./plot";
+import type { Workspace } from "../workspace";
+import type { Brush } from "./brush";
 import { coalesced, whenValuesChange } from "./refresh";
-import { boxAt, sizesOf } from "./slice";
+import type { Shown } from "./shown";
+import { boxAt, type Slice, sizesOf } from "./slice";
 
 /** As `[rows, columns]`. */
 const ARROWS: Record<string, number[]> = {
@@ -21,28 +19,44 @@ const SHIFT_STRIDE = 10;
 /** A press that moves less than this, in pixels, is a click. */
 const LEAST_DRAG = { mouse: 5, touch: 12 };
 
-/** An index for each shown axis. */
-const cell = signal<number[] | null>(null);
+class Marker {
+  /** An index for each shown axis. */
+  readonly cell = signal<number[] | null>(null);
 
-const sizes = () => (plotted.peek() ? sizesOf(plotted.peek()!) : []);
-const within = (wanted: number[]) =>
-  sizes().map((size, axis) => Math.min(Math.max(wanted[axis], 0), size - 1));
-const middle = () => sizes().map((size) => size >> 1);
+  constructor(
+    readonly surface: HTMLElement,
+    private readonly plotted: ReadonlySignal<Slice | null>,
+  ) {}
 
-function cellUnder(event: PointerEvent, surface: HTMLElement): number[] {
-  const { left, top, width, height } = surface.getBoundingClientRect();
-  const shares = [(event.clientY - top) / height, (event.clientX - left) / width].slice(
-    -sizes().length,
-  );
-  return within(sizes().map((size, axis) => Math.floor(shares[axis] * size)));
+  get sizes(): number[] {
+    const slice = this.plotted.peek();
+    return slice ? sizesOf(slice) : [];
+  }
+
+  get middle(): number[] {
+    return this.sizes.map((size) => size >> 1);
+  }
+
+  within(wanted: number[]): number[] {
+    return this.sizes.map((size, axis) => Math.min(Math.max(wanted[axis], 0), size - 1));
+  }
+
+  cellUnder({ clientX, clientY }: PointerEvent): number[] {
+    const { left, top, width, height } = this.surface.getBoundingClientRect();
+    const shares = [(clientY - top) / height, (clientX - left) / width].slice(-this.sizes.length);
+    return this.within(this.sizes.map((size, axis) => Math.floor(shares[axis] * size)));
+  }
 }
 
-async function readValue(): Promise<void> {
-  const [shown, at] = [plotted.peek(), cell.peek()];
-  const readout = byId("readout");
+async function readValue(
+  { dom, backend }: Workspace,
+  shown: Slice | null,
+  at: number[] | null,
+): Promise<void> {
+  const readout = dom.byId("readout");
   if (!shown || !at) return readout.replaceChildren();
   const box = boxAt(shown, at, []);
-  const [value] = await client.read({ array: shown.array.id, box });
+  const [value] = await backend.client.read({ array: shown.array.id, box });
   readout.textContent = `${shown.array.name}[${box.start.join(", ")}] = ${value}`;
 }
 
@@ -54,22 +68,23 @@ function isDrag(from: PointerEvent, to: PointerEvent): boolean {
   return Math.hypot(across, down) >= LEAST_DRAG.mouse;
 }
 
-function followPointer(surface: HTMLElement): void {
+function followPointer(marker: Marker, paintStroke: Brush): void {
+  const { surface, cell } = marker;
   /** Until it turns into a drag. */
   let press: PointerEvent | null = null;
   surface.onpointerdown = (event) => {
     if (event.button !== 0) return;
     surface.setPointerCapture(event.pointerId);
-    cell.value = cellUnder(event, surface);
+    cell.value = marker.cellUnder(event);
     press = event;
   };
   surface.onpointermove = (event) => {
-    const [from, to] = [cell.peek(), cellUnder(event, surface)];
+    const [from, to] = [cell.peek(), marker.cellUnder(event)];
     const hasMoved = String(from) !== String(to);
     if (hasMoved) cell.value = to;
     if (!surface.hasPointerCapture(event.pointerId)) return;
     if (press && isDrag(press, event)) {
-      const start = cellUnder(press, surface);
+      const start = marker.cellUnder(press);
       press = null;
       paintStroke(start, start);
       paintStroke(start, to);
@@ -82,18 +97,19 @@ function followPointer(surface: HTMLElement): void {
   };
 }
 
-function followKeys(surface: HTMLElement): void {
+function followKeys(marker: Marker, paintStroke: Brush): void {
+  const { surface, cell } = marker;
   surface.onfocus = () => {
-    cell.value ??= middle();
+    cell.value ??= marker.middle;
   };
   surface.onblur = () => {
     cell.value = null;
   };
   surface.onkeydown = (event) => {
-    const at = cell.peek() ?? middle();
+    const at = cell.peek() ?? marker.middle;
     const arrow = ARROWS[event.key]?.slice(-at.length);
     if (arrow)
-      cell.value = within(
+      cell.value = marker.within(
         at.map((index, axis) => index + arrow[axis] * (event.shiftKey ? SHIFT_STRIDE : 1)),
       );
     else if (event.key === " ") paintStroke(at, at);
@@ -102,27 +118,30 @@ function followKeys(surface: HTMLElement): void {
   };
 }
 
-export function setUpProbe(): void {
-  const surface = byId("plot-surface");
-  followPointer(surface);
-  followKeys(surface);
+export function setUpProbe(workspace: Workspace, { plotted }: Shown, brush: Brush): void {
+  const { dom, runner } = workspace;
+  const marker = new Marker(dom.byId("plot-surface"), plotted);
+  const { cell } = marker;
+  followPointer(marker, brush);
+  followKeys(marker, brush);
 
-  const refresh = coalesced(readValue, (error) => {
-    byId("readout").textContent = messageOf(error);
+  const read = () => readValue(workspace, plotted.peek(), cell.peek());
+  const refresh = coalesced(read, (error) => {
+    dom.byId("readout").textContent = messageOf(error);
   });
   plotted.subscribe(() => {
     cell.value = null;
   });
   cell.subscribe(refresh);
-  whenValuesChange(refresh);
+  whenValuesChange(workspace, refresh);
 
   effect(() => {
-    const marker = byId("plot-marker");
-    marker.hidden = !cell.value;
+    const ring = dom.byId("plot-marker");
+    ring.hidden = !cell.value;
     const places =
-      cell.value?.map((index, axis) => `${(100 * (index + 0.5)) / sizes()[axis]}%`) ?? [];
-    marker.style.left = places.at(-1) ?? "";
-    marker.style.top = places.at(-2) ?? "";
-    byId("readout").ariaLive = activity.value === "playing" ? "off" : "polite";
+      cell.value?.map((index, axis) => `${(100 * (index + 0.5)) / marker.sizes[axis]}%`) ?? [];
+    ring.style.left = places.at(-1) ?? "";
+    ring.style.top = places.at(-2) ?? "";
+    dom.byId("readout").ariaLive = runner.activity.value === "playing" ? "off" : "polite";
   });
 }

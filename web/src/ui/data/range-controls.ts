@@ -3,11 +3,10 @@
 import { effect } from "@preact/signals-core";
 import { nice } from "d3-array";
 import type { Drawn } from "../../view";
-import { bindShown, byId } from "../dom";
+import { focusIn } from "../dom";
 import { compact, digitsFor, exactly } from "../format";
-import { changeView, view } from "../state/program";
-import { activity } from "../state/runner";
-import { drawn, plotted } from "./plot";
+import type { Workspace } from "../workspace";
+import type { Shown } from "./shown";
 
 const MOST_SHORT_CHARACTERS = 9;
 
@@ -18,39 +17,42 @@ function rounded({ range, origin }: Drawn): number[] {
   return wider.length > 0 && wider.every(Number.isFinite) ? wider : [low, high];
 }
 
-export function setUpRangeControls(): void {
+export function setUpRangeControls(
+  { dom, program, runner }: Workspace,
+  { plotted, drawn }: Shown,
+): void {
   const [automatic, low, high] = ["range-auto", "range-low", "range-high"].map(
-    byId<HTMLInputElement>,
+    dom.byId<HTMLInputElement>,
   );
 
   function fix(): void {
     const range: [number, number] = [low.valueAsNumber, high.valueAsNumber];
     const isGood = range[0] < range[1];
-    byId("range-hint").hidden = isGood;
-    if (isGood) changeView({ range });
+    dom.byId("range-hint").hidden = isGood;
+    if (isGood) program.changeView({ range });
   }
 
   low.oninput = high.oninput = fix;
   automatic.onchange = () => {
     const [from, to] = drawn.value ? rounded(drawn.value) : [0, 1];
-    changeView({
+    program.changeView({
       range: automatic.checked ? undefined : [from, to > from ? to : from + (Math.abs(from) || 1)],
     });
   };
 
-  bindShown("range", () => plotted.value);
+  dom.bindShown("range", () => plotted.value);
   effect(() => {
-    automatic.checked = !view.value.range;
-    const ends = view.value.range ?? (drawn.value && rounded(drawn.value));
-    if (!ends || [low, high].some((input) => input === document.activeElement)) return;
+    automatic.checked = !program.view.value.range;
+    const ends = program.view.value.range ?? (drawn.value && rounded(drawn.value));
+    if (!ends || [low, high].some(focusIn)) return;
     const digits = Math.min(digitsFor(ends) + 4, 17);
     [low.value, high.value] = ends.map((end) =>
       ends[0] < ends[1] ? compact(end, digits) : exactly(end),
     );
     const longest = Math.max(low.value.length, high.value.length);
     // Not during Play, whose ends change with each frame.
-    if (activity.value !== "playing")
-      byId("range").classList.toggle("long", longest > MOST_SHORT_CHARACTERS);
-    byId("range-hint").hidden = true;
+    if (runner.activity.value !== "playing")
+      dom.byId("range").classList.toggle("long", longest > MOST_SHORT_CHARACTERS);
+    dom.byId("range-hint").hidden = true;
   });
 }

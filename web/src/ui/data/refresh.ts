@@ -2,8 +2,7 @@
 
 import { effect } from "@preact/signals-core";
 import { Stopped } from "../../client";
-import { activity } from "../state/runner";
-import { revision } from "../state/session";
+import type { Workspace } from "../workspace";
 
 /** A readback stalls the GPU, so during play numbers follow at a pace that people can read. */
 const PLAYING_REFRESH_MS = 250;
@@ -27,10 +26,10 @@ export function coalesced(job: () => Promise<void>, onError: (error: unknown) =>
   };
 }
 
-export function whenValuesChange(refresh: () => void): void {
-  revision.subscribe(refresh);
+export function whenValuesChange({ session, runner }: Workspace, refresh: () => void): void {
+  session.revision.subscribe(refresh);
   effect(() => {
-    if (activity.value !== "playing") return;
+    if (runner.activity.value !== "playing") return;
     const timer = setInterval(refresh, PLAYING_REFRESH_MS);
     return () => clearInterval(timer);
   });

@@ -1,11 +1,13 @@
 // Chooses the axes on show, and the index on each of the others.
 
-import { computed } from "@preact/signals-core";
-import { byId, el } from "../dom";
-import { changeView } from "../state/program";
-import { type Slice, slice } from "./slice";
+import { computed, type ReadonlySignal } from "@preact/signals-core";
+import { el, focusIn } from "../dom";
+import type { Program } from "../state/program";
+import type { Workspace } from "../workspace";
+import type { Shown } from "./shown";
+import type { Slice } from "./slice";
 
-function axisSelect({ array, axes }: Slice, place: number): HTMLElement {
+function axisSelect(program: Program, { array, axes }: Slice, place: number): HTMLElement {
   const label = axes.length === 1 ? "Along" : ["Rows", "Columns"][place];
   const options = array.shape.map(
     (_, axis) => new Option(`axis ${axis}`, String(axis), false, axis === axes[place]),
@@ -14,14 +16,19 @@ function axisSelect({ array, axes }: Slice, place: number): HTMLElement {
   select.onchange = () => {
     const picked = Number(select.value);
     // Picking the axis that the other select has swaps the two.
-    changeView({
+    program.changeView({
       axes: axes.map((axis) => (axis === picked ? axes[place] : axis)).with(place, picked),
     });
   };
   return el("label", { className: "inline" }, label, select);
 }
 
-function indexSlider({ array, index }: Slice, axis: number): HTMLElement {
+function indexSlider(
+  program: Program,
+  slice: ReadonlySignal<Slice | null>,
+  axis: number,
+): HTMLElement {
+  const { array, index } = slice.value!;
   const value = String(index[axis]);
   const shown = el("span", { className: "slice-index" }, value);
   const slider = el("input", {
@@ -32,26 +39,26 @@ function indexSlider({ array, index }: Slice, axis: number): HTMLElement {
   });
   slider.oninput = () => {
     shown.textContent = slider.value;
-    changeView({ index: slice.value?.index.with(axis, slider.valueAsNumber) });
+    program.changeView({ index: slice.value?.index.with(axis, slider.valueAsNumber) });
   };
   return el("label", { className: "inline" }, `Axis ${axis}`, slider, shown);
 }
 
-export function setUpSliceControls(): void {
-  const host = byId("slices");
+export function setUpSliceControls({ dom, program }: Workspace, { slice }: Shown): void {
+  const host = dom.byId("slices");
   // Not the index: a slider must not be replaced while it is dragged.
   computed(() => JSON.stringify([slice.value?.array, slice.value?.axes])).subscribe(() => {
     const shown = slice.value;
     const others = [...(shown?.array.shape.keys() ?? [])].filter(
       (axis) => !shown?.axes.includes(axis),
     );
-    const focused = host.contains(document.activeElement) ? document.activeElement?.id : undefined;
+    const focused = focusIn(host)?.id;
     host.hidden = others.length === 0;
     if (!shown || host.hidden) return host.replaceChildren();
     host.replaceChildren(
-      ...shown.axes.map((_, place) => axisSelect(shown, place)),
-      ...others.map((axis) => indexSlider(shown, axis)),
+      ...shown.axes.map((_, place) => axisSelect(program, shown, place)),
+      ...others.map((axis) => indexSlider(program, slice, axis)),
     );
-    if (focused) document.getElementById(focused)?.focus();
+    if (focused) host.querySelector<HTMLElement>(`#${focused}`)?.focus();
   });
 }

@@ -2,9 +2,6 @@
 
 import type { ArrayInfo, Box } from "../../protocol";
 import { product } from "../format";
-import { byValue } from "../state/by-value";
-import { view } from "../state/program";
-import { session } from "../state/session";
 import { PLOT_KINDS, type PlotKind, type ViewSettings } from "../state/view";
 
 export interface Slice {
@@ -41,16 +38,13 @@ function fit(array: ArrayInfo, wishes: ViewSettings): Slice {
   return { array, kind, axes, index };
 }
 
-// Every frame of play brings a new session object, with the same arrays.
-export const arrays = byValue(() => session.value?.arrays ?? []);
-
-export const slice = byValue((): Slice | null => {
+export function sliceOf(arrays: ArrayInfo[], wishes: ViewSettings): Slice | null {
   const array =
-    arrays.value.find(({ id }) => id === view.value.array) ??
-    arrays.value.find(({ id }) => id.startsWith("result")) ??
-    arrays.value[0];
-  return array ? fit(array, view.value) : null;
-});
+    arrays.find(({ id }) => id === wishes.array) ??
+    arrays.find(({ id }) => id.startsWith("result")) ??
+    arrays[0];
+  return array ? fit(array, wishes) : null;
+}
 
 /** The array's full index for `cell`, which has an index for each shown axis. */
 export function indexAt({ axes, index }: Slice, cell: number[]): number[] {

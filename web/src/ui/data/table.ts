@@ -1,20 +1,16 @@
 // An array as a table of any size: only the cells in sight are read and drawn.
 
 import { computed } from "@preact/signals-core";
-import { bindShown, byId, el } from "../dom";
+import { el } from "../dom";
 import { product } from "../format";
-import { reportFailure } from "../notices";
-import { client } from "../state/worker";
+import type { Workspace } from "../workspace";
 import { coalesced, whenValuesChange } from "./refresh";
-import { boxAt, type Slice, sizesOf, slice } from "./slice";
+import type { Shown } from "./shown";
+import { boxAt, type Slice, sizesOf } from "./slice";
 
 const ROW_PIXELS = 24;
 /** Browsers cap an element's size. Past this, a pixel of scrolling is more than a pixel of table. */
 const MOST_SCROLL_PIXELS = 8_000_000;
-
-const tabled = computed(() =>
-  slice.value?.kind === "table" && product(slice.value.array.shape) > 0 ? slice.value : null,
-);
 
 /** Wide enough for the longest number of the type. */
 const columnPixels = ({ array }: Slice) => (/64|index/.test(array.element) ? 192 : 124);
@@ -36,11 +32,10 @@ function windowOf(cells: number, pixels: number, room: number, scrolled: number)
   };
 }
 
-async function render(scroller: HTMLElement): Promise<void> {
-  const shown = tabled.peek();
-  if (!shown) return byId("table").replaceChildren();
+async function render({ dom, backend }: Workspace, shown: Slice | null): Promise<void> {
+  if (!shown) return dom.byId("table").replaceChildren();
   const [rowCount = 1, columnCount = 1] = sizesOf(shown);
-  const { clientHeight, clientWidth, scrollTop, scrollLeft } = scroller;
+  const { clientHeight, clientWidth, scrollTop, scrollLeft } = dom.byId("table-scroller");
   const rows = windowOf(rowCount, ROW_PIXELS, clientHeight - ROW_PIXELS, scrollTop);
   const columns = windowOf(
     columnCount,
@@ -48,13 +43,13 @@ async function render(scroller: HTMLElement): Promise<void> {
     clientWidth - headerPixels(rowCount),
     scrollLeft,
   );
-  Object.assign(byId("table-extent").style, {
+  Object.assign(dom.byId("table-extent").style, {
     height: `calc(100% + ${rows.travel}px)`,
     width: `calc(100% + ${columns.travel}px)`,
   });
 
   const box = boxAt(shown, [rows.start, columns.start], [rows.size, columns.size]);
-  const values = await client.read({ array: shown.array.id, box });
+  const values = await backend.client.read({ array: shown.array.id, box });
   const isTransposed = shown.axes[0] > shown.axes[1];
 
   function cell(row: number, column: number): HTMLElement {
@@ -64,7 +59,7 @@ async function render(scroller: HTMLElement): Promise<void> {
   const header = (index: number) =>
     el("th", { scope: "col" }, shown.axes.length > 1 ? String(index) : "value");
 
-  const table = byId("table");
+  const table = dom.byId("table");
   table.ariaLabel = `Values of ${shown.array.name}`;
   table.style.width = `${headerPixels(rowCount) + columns.size * columnPixels(shown)}px`;
   table.style.setProperty("--header", `${headerPixels(rowCount)}px`);
@@ -85,14 +80,21 @@ async function render(scroller: HTMLElement): Promise<void> {
   );
 }
 
-export function setUpTable(): void {
-  const scroller = byId("table-scroller");
+export function setUpTable(workspace: Workspace, { slice }: Shown): void {
+  const { dom, notices } = workspace;
+  const tabled = computed(() =>
+    slice.value?.kind === "table" && product(slice.value.array.shape) > 0 ? slice.value : null,
+  );
+  const scroller = dom.byId("table-scroller");
   scroller.style.setProperty("--row", `${ROW_PIXELS}px`);
-  bindShown("table-scroller", () => tabled.value);
+  dom.bindShown("table-scroller", () => tabled.value);
 
-  const refresh = coalesced(() => render(scroller), reportFailure("The array could not be read."));
+  const refresh = coalesced(
+    () => render(workspace, tabled.peek()),
+    notices.reportFailure("The array could not be read."),
+  );
   scroller.addEventListener("scroll", refresh);
   new ResizeObserver(refresh).observe(scroller);
   tabled.subscribe(refresh);
-  whenValuesChange(refresh);
+  whenValuesChange(workspace, refresh);
 }

@@ -1,62 +1,65 @@
 // The list of drafts: reopen one, or delete it.
 
-import { byId, el, icon } from "../dom";
+import { el } from "../dom";
 import { count, titleOf } from "../format";
-import { notify } from "../notices";
-import { openDraft } from "../workspace";
-import { deleteDraft, draftId, saveNow } from "./autosave";
-import { type Draft, listDrafts, readDraft, writeDraft } from "./store";
+import type { Workspace } from "../workspace";
+import type { Draft } from "./drafts";
 
 const when = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
-function row(draft: Draft): HTMLElement {
+function row(workspace: Workspace, draft: Draft): HTMLElement {
+  const { dom, notices, autosave, opener } = workspace;
   const title = titleOf(draft.program.source);
   const lines = count(draft.program.source.trimEnd().split("\n").length, "line");
+  const newest = () => autosave.drafts.read(draft.id) ?? draft;
 
   function reopen(): void {
-    byId("drafts-menu").hidePopover();
-    openDraft(readDraft(draft.id) ?? draft);
+    dom.byId("drafts-menu").hidePopover();
+    opener.open(newest());
   }
 
   function remove(): void {
-    const deleted = readDraft(draft.id) ?? draft;
-    deleteDraft(draft.id);
-    render();
-    byId("drafts-menu").focus();
+    const deleted = newest();
+    autosave.delete(draft.id);
+    render(workspace);
+    dom.byId("drafts-menu").focus();
     const undo = () => {
-      writeDraft(deleted);
-      notify({ topic: "draft", text: `Restored “${title}”.` });
+      autosave.drafts.write(deleted);
+      notices.notify({ topic: "draft", text: `Restored “${title}”.` });
     };
-    notify({ topic: "draft", text: `Deleted “${title}”.`, action: { label: "Undo", run: undo } });
+    const action = { label: "Undo", run: undo };
+    notices.notify({ topic: "draft", text: `Deleted “${title}”.`, action });
   }
 
+  const ariaCurrent = String(draft.id === autosave.id.peek());
   return el(
     "li",
     {},
     el(
       "button",
-      { className: "menu-item", ariaCurrent: String(draft.id === draftId.peek()), onclick: reopen },
+      { className: "menu-item", ariaCurrent, onclick: reopen },
       el("strong", {}, title),
       el("span", {}, `${when.format(draft.updated)} · ${lines}`),
     ),
     el(
       "button",
       { className: "icon-button", ariaLabel: `Delete ${title}`, title: "Delete", onclick: remove },
-      icon("trash"),
+      dom.icon("trash"),
     ),
   );
 }
 
-function render(): void {
-  const drafts = listDrafts();
-  byId("drafts-list").replaceChildren(...drafts.map(row));
-  byId("drafts-empty").hidden = drafts.length > 0;
+function render(workspace: Workspace): void {
+  const { dom, autosave } = workspace;
+  const drafts = autosave.list();
+  dom.byId("drafts-list").replaceChildren(...drafts.map((draft) => row(workspace, draft)));
+  dom.byId("drafts-empty").hidden = drafts.length > 0;
 }
 
-export function setUpDraftsMenu(): void {
-  byId("drafts-menu").addEventListener("beforetoggle", ({ newState }) => {
+export function setUpDraftsMenu(workspace: Workspace): void {
+  workspace.dom.byId("drafts-menu").addEventListener("beforetoggle", ({ newState }) => {
     if (newState !== "open") return;
-    saveNow();
-    render();
+    workspace.autosave.saveNow();
+    render(workspace);
   });
 }

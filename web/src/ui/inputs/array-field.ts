@@ -1,10 +1,8 @@
 import type { ArrayParameter, Preset } from "../../protocol";
-import { el, icon, pickFile } from "../dom";
-import { keepUpload } from "../drafts/autosave";
-import { addUpload } from "../drafts/uploads";
+import { el, pickFile } from "../dom";
 import { dimensions } from "../format";
-import { reportFailure } from "../notices";
 import { isUpload, type Upload } from "../state/forms";
+import type { Workspace } from "../workspace";
 import { checkedText, field, parseSizes, type Slot } from "./field";
 
 const PRESETS: Record<Preset, string> = {
@@ -25,7 +23,12 @@ function shapeProblem({ shape }: ArrayParameter, text: string): string | null {
 const labelled = (text: string, input: HTMLElement) =>
   el("label", { className: "inline" }, text, input);
 
-export function arrayField(parameter: ArrayParameter, slot: Slot, position: number): HTMLElement {
+export function arrayField(
+  { dom, notices, uploads, autosave }: Workspace,
+  parameter: ArrayParameter,
+  slot: Slot,
+  position: number,
+): HTMLElement {
   const { name } = parameter;
   const first = slot.get();
   /** Outlives an upload, for when the user goes back to a preset. */
@@ -43,13 +46,15 @@ export function arrayField(parameter: ArrayParameter, slot: Slot, position: numb
 
   async function upload(): Promise<void> {
     const file = await pickFile(".npy");
-    use(addUpload(file.name, new Uint8Array(await file.arrayBuffer())));
+    use(uploads.add(file.name, new Uint8Array(await file.arrayBuffer())));
   }
 
   function use(file: Upload): void {
     uploaded = file;
     slot.set(file);
-    keepUpload();
+    // An upload makes a draft even of an example.
+    autosave.markAsUsersOwn();
+    autosave.saveNow();
     refresh();
   }
 
@@ -64,9 +69,9 @@ export function arrayField(parameter: ArrayParameter, slot: Slot, position: numb
       className: "icon-button",
       ariaLabel: `Upload ${name} as .npy`,
       title: "Upload a .npy file",
-      onclick: () => upload().catch(reportFailure("The file could not be read.")),
+      onclick: () => upload().catch(notices.reportFailure("The file could not be read.")),
     },
-    icon("upload"),
+    dom.icon("upload"),
   );
   const seed = checkedText({
     label: `${name} seed`,

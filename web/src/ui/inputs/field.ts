@@ -1,9 +1,10 @@
 // What the fields of the inputs form share.
 
 import type { Entry } from "../../protocol";
+import { randomId } from "../../random-id";
 import { el } from "../dom";
 import type { Choice } from "../state/forms";
-import { changeSettings, settings } from "../state/program";
+import type { Program } from "../state/program";
 import { amended, choicesOf } from "../state/settings";
 
 export interface Slot {
@@ -11,14 +12,14 @@ export interface Slot {
   set(choice: Choice): void;
 }
 
-export function slotOf(entry: Entry, position: number): Slot {
+export function slotOf(program: Program, entry: Entry, position: number): Slot {
   return {
-    get: () => choicesOf(entry, settings.peek())[position],
+    get: () => choicesOf(entry, program.settings.peek())[position],
     set(choice) {
-      const forms = amended(settings.peek(), entry, ({ fields }) => ({
+      const forms = amended(program.settings.peek(), entry, ({ fields }) => ({
         fields: fields.map((field, at) => (at === position ? { ...field, choice } : field)),
       }));
-      changeSettings({ forms });
+      program.changeSettings({ forms });
     },
   };
 }
@@ -45,11 +46,9 @@ interface TextOptions {
   commit(text: string): void;
 }
 
-let hints = 0;
-
 /** A text box whose text counts only once it is good. Until then `hint` says what is wanted. */
 export function checkedText({ label, value, check, commit }: TextOptions) {
-  const hint = el("p", { className: "field-hint", id: `hint-${hints++}`, role: "alert" });
+  const hint = el("p", { className: "field-hint", id: `hint-${randomId()}`, role: "alert" });
   const input = el("input", {
     type: "text",
     value,

@@ -2,12 +2,12 @@
 
 import { computed, effect } from "@preact/signals-core";
 import type { Entry } from "../../protocol";
-import { bindShown, bindText, byId, el } from "../dom";
+import { el } from "../dom";
 import { dimensions } from "../format";
 import { formOf } from "../state/forms";
-import { accepted, changeSettings, entry, generation, latest, settings } from "../state/program";
-import { inputProblems } from "../state/session";
+import type { Program } from "../state/program";
 import { amended } from "../state/settings";
+import type { Workspace } from "../workspace";
 import { arrayField } from "./array-field";
 import { checkedText, field, parseSizes, slotOf } from "./field";
 import { scalarField } from "./scalar-field";
@@ -17,7 +17,8 @@ const LAUNCH_FIELDS = {
   block: { label: "Block", meaning: "threads in x×y×z" },
 };
 
-function launchField(chosen: Entry, which: "grid" | "block"): HTMLElement {
+function launchField(program: Program, chosen: Entry, which: "grid" | "block"): HTMLElement {
+  const { settings } = program;
   const { label, meaning } = LAUNCH_FIELDS[which];
   const { input, hint } = checkedText({
     label,
@@ -30,30 +31,33 @@ function launchField(chosen: Entry, which: "grid" | "block"): HTMLElement {
     },
     commit(text) {
       const [x, y = 1, z = 1] = parseSizes(text)!;
-      changeSettings({ forms: amended(settings.peek(), chosen, () => ({ [which]: [x, y, z] })) });
+      program.changeSettings({
+        forms: amended(settings.peek(), chosen, () => ({ [which]: [x, y, z] })),
+      });
     },
   });
   return field(label, meaning, el("div", { className: "controls" }, input), hint);
 }
 
-function fieldsOf(chosen: Entry): HTMLElement[] {
+function fieldsOf(workspace: Workspace, chosen: Entry): HTMLElement[] {
+  const { program } = workspace;
   const { launch, parameters } = chosen;
   return [
-    ...(launch ? [launchField(chosen, "grid"), launchField(chosen, "block")] : []),
+    ...(launch
+      ? [launchField(program, chosen, "grid"), launchField(program, chosen, "block")]
+      : []),
     ...parameters.map((parameter, position) => {
-      const slot = slotOf(chosen, position);
+      const slot = slotOf(program, chosen, position);
       return parameter.kind === "scalar"
         ? scalarField(parameter, slot)
-        : arrayField(parameter, slot, position);
+        : arrayField(workspace, parameter, slot, position);
     }),
   ];
 }
 
-const entries = computed(() => accepted.value?.result.entries ?? []);
-
-function whyEmpty(): string {
+function whyEmpty({ accepted, latest, entry }: Program): string {
   if (!accepted.value) return latest.value ? "Inputs appear once the source compiles." : "";
-  if (entries.value.length === 0) return "There is no function to call.";
+  if (accepted.value.result.entries.length === 0) return "There is no function to call.";
   if (!entry.value) return "Choose the function to call.";
   return entry.value.parameters.length > 0 || entry.value.launch
     ? ""
@@ -61,16 +65,19 @@ function whyEmpty(): string {
 }
 
 /** A link can name an entry that its source lacks, and an edit can rename the chosen one. */
-function unknownEntry(): string {
+function unknownEntry({ accepted, settings, entry }: Program): string {
+  const entries = accepted.value?.result.entries ?? [];
   const wanted = settings.value.entry;
-  if (wanted === undefined || entries.value.length === 0 || wanted === entry.value?.name) return "";
+  if (wanted === undefined || entries.length === 0 || wanted === entry.value?.name) return "";
   const instead = entry.value ? `, so @${entry.value.name} is the entry` : "";
   return `This program has no @${wanted.slice(0, 80)}${instead}.`;
 }
 
-function setUpEntrySelect(): void {
-  const select = byId<HTMLSelectElement>("entry");
-  bindShown("entry", () => entries.value.length);
+function setUpEntrySelect({ dom, program }: Workspace): void {
+  const { accepted, entry } = program;
+  const entries = computed(() => accepted.value?.result.entries ?? []);
+  const select = dom.byId<HTMLSelectElement>("entry");
+  dom.bindShown("entry", () => entries.value.length);
   effect(() => {
     const prompt = el("option", { disabled: true, selected: true }, "Choose…");
     const options = entries.value.map(
@@ -78,11 +85,13 @@ function setUpEntrySelect(): void {
     );
     select.replaceChildren(...(entry.value ? [] : [prompt]), ...options);
   });
-  select.onchange = () => changeSettings({ entry: select.value });
+  select.onchange = () => program.changeSettings({ entry: select.value });
 }
 
-export function setUpInputsPane(): void {
-  setUpEntrySelect();
+export function setUpInputsPane(workspace: Workspace): void {
+  const { dom, program, session } = workspace;
+  const { generation, accepted, entry } = program;
+  setUpEntrySelect(workspace);
   // The form is made anew only for a new signature, so that a compile takes no focus from it.
   const signature = computed(() =>
     JSON.stringify([
@@ -92,9 +101,11 @@ export function setUpInputsPane(): void {
     ]),
   );
   signature.subscribe(() =>
-    byId("fields").replaceChildren(...(entry.value ? fieldsOf(entry.value) : [])),
+    dom.byId("fields").replaceChildren(...(entry.value ? fieldsOf(workspace, entry.value) : [])),
   );
-  bindText("unknown-entry", unknownEntry);
-  bindText("inputs-empty", whyEmpty);
-  bindText("inputs-problem", () => inputProblems.value.map(({ message }) => message).join("\n"));
+  dom.bindText("unknown-entry", () => unknownEntry(program));
+  dom.bindText("inputs-empty", () => whyEmpty(program));
+  dom.bindText("inputs-problem", () =>
+    session.inputProblems.value.map(({ message }) => message).join("\n"),
+  );
 }

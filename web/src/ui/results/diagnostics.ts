@@ -2,7 +2,7 @@ import type { SourceEditor } from "../../editor/source-editor";
 import { encodeLink, type Shared } from "../../link";
 import { type Diagnostic, OWN_FAULT } from "../../protocol";
 import { el } from "../dom";
-import { copy } from "../notices";
+import type { Notices } from "../notices";
 
 /** Drops repeats, and whatever is among `known`. */
 export function onlyNew(diagnostics: Diagnostic[], known: Diagnostic[] = []): Diagnostic[] {
@@ -17,6 +17,7 @@ export function onlyNew(diagnostics: Diagnostic[], known: Diagnostic[] = []): Di
 export function diagnosticItem(
   { severity, line, column, message, otherLine }: Diagnostic,
   editor: SourceEditor,
+  notices: Notices,
   program: () => Shared = () => ({ source: editor.view.state.doc.toString() }),
 ): HTMLElement {
   const link = (to: number, at = 1) =>
@@ -28,12 +29,12 @@ export function diagnosticItem(
     line !== null && link(line, column ?? 1),
     otherLine !== undefined && link(otherLine),
     el("span", { className: "message" }, message),
-    message.startsWith(OWN_FAULT) && reproduction(program),
+    message.startsWith(OWN_FAULT) && reproduction(notices, program),
   );
 }
 
-function reproduction(program: () => Shared): HTMLElement {
+function reproduction(notices: Notices, program: () => Shared): HTMLElement {
   const link = async () => new URL(`./${await encodeLink(program())}`, location.href).href;
-  const onclick = () => copy(link(), "Link");
+  const onclick = () => notices.copy(link(), "Link");
   return el("button", { className: "link", onclick }, "Copy a link that reproduces it");
 }

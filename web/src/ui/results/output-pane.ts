@@ -2,39 +2,43 @@
 
 import { computed, effect } from "@preact/signals-core";
 import type { SourceEditor } from "../../editor/source-editor";
-import { bindShown, bindText, byId, el } from "../dom";
-import { accepted, snapshot } from "../state/program";
-import { activity, isChecking, report, staleness } from "../state/runner";
+import { el } from "../dom";
+import type { Runner } from "../state/runner";
+import type { Workspace } from "../workspace";
 import { diagnosticItem, onlyNew } from "./diagnostics";
 import { setUpVerdict } from "./verdict";
 
-const outcome = computed(() => report.value?.outcome ?? null);
-
-function whyEmpty(): string {
+function whyEmpty({ report, activity, isChecking }: Runner): string {
   if (!report.value && activity.value) return isChecking.value ? "Checking…" : "Running…";
   if (!report.value) return "What the program prints appears here.";
-  if (outcome.value?.findings) return "";
+  const { outcome } = report.value;
+  if (outcome?.findings) return "";
   if (report.value.ending === "stopped") return "Stopped.";
-  return outcome.value?.ok && !outcome.value.stdout && !outcome.value.results.length
+  return outcome?.ok && !outcome.stdout && !outcome.results.length
     ? "The program printed nothing."
     : "";
 }
 
-export function setUpOutputPane(editor: SourceEditor): void {
-  bindText("output", () => outcome.value?.stdout ?? "");
-  bindText("output-empty", whyEmpty);
-  bindText("output-stale", () => staleness.value);
-  bindShown("output-stale", () => staleness.value);
-  setUpVerdict();
+export function setUpOutputPane(workspace: Workspace, editor: SourceEditor): void {
+  const { dom, notices, program, runner } = workspace;
+  const { activity, report, staleness } = runner;
+  const outcome = computed(() => report.value?.outcome ?? null);
+  dom.bindText("output", () => outcome.value?.stdout ?? "");
+  dom.bindText("output-empty", () => whyEmpty(runner));
+  dom.bindText("output-stale", () => staleness.value);
+  dom.bindShown("output-stale", () => staleness.value);
+  setUpVerdict(workspace);
 
   effect(() => {
     const results = outcome.value?.results ?? [];
-    byId("returned").hidden = results.length === 0;
-    byId("returned-values").replaceChildren(
-      ...results.map(({ text, type }) =>
-        el("li", {}, el("span", {}, text), el("span", { className: "type" }, ` : ${type}`)),
-      ),
-    );
+    dom.byId("returned").hidden = results.length === 0;
+    dom
+      .byId("returned-values")
+      .replaceChildren(
+        ...results.map(({ text, type }) =>
+          el("li", {}, el("span", {}, text), el("span", { className: "type" }, ` : ${type}`)),
+        ),
+      );
   });
 
   // On a phone the output is far from Run. Elsewhere it is in sight, and this does nothing.
@@ -43,7 +47,7 @@ export function setUpOutputPane(editor: SourceEditor): void {
     const hasNews =
       report.value?.ending === "error" || outcome.value?.stdout || outcome.value?.findings;
     if (wasCalling && hasNews)
-      requestAnimationFrame(() => byId("output-pane").scrollIntoView({ block: "nearest" }));
+      requestAnimationFrame(() => dom.byId("output-pane").scrollIntoView({ block: "nearest" }));
     wasCalling = now === "calling";
   });
 
@@ -51,10 +55,14 @@ export function setUpOutputPane(editor: SourceEditor): void {
     // The compiler's own notes are under the source already.
     const diagnostics = onlyNew(
       report.value?.diagnostics ?? [],
-      accepted.peek()?.result.diagnostics,
+      program.accepted.peek()?.result.diagnostics,
     );
-    byId("run-diagnostics").replaceChildren(
-      ...diagnostics.map((diagnostic) => diagnosticItem(diagnostic, editor, snapshot)),
-    );
+    dom
+      .byId("run-diagnostics")
+      .replaceChildren(
+        ...diagnostics.map((diagnostic) =>
+          diagnosticItem(diagnostic, editor, notices, program.snapshot),
+        ),
+      );
   });
 }

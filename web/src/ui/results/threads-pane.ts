@@ -3,31 +3,29 @@
 import { effect } from "@preact/signals-core";
 import type { SourceEditor } from "../../editor/source-editor";
 import { ThreadView } from "../../threads/thread-view";
-import { byId } from "../dom";
 import { messageOf } from "../format";
-import { point } from "../state/pointer";
-import { current, entry, settings, source } from "../state/program";
-import { requestFor } from "../state/session";
-import { threadsOpen, wantedLaunch } from "../state/threads";
-import { client } from "../state/worker";
+import type { Workspace } from "../workspace";
 
 /** A trace runs the whole program, so it waits for a pause in typing or dragging. */
 const PAUSE_MS = 200;
 
-export function setUpThreadsPane(editor: SourceEditor): void {
+export function setUpThreadsPane(workspace: Workspace, editor: SourceEditor): void {
+  const { dom, session, pointer, threads } = workspace;
+  const { source, current, entry, settings } = workspace.program;
+  const { client } = workspace.backend;
   /** The text that the view's line numbers are of. */
   let traced: string | null = null;
   const isCurrent = () => traced === source.peek();
-  const view = new ThreadView(byId("threads"), {
-    toolbar: byId("threads-toolbar"),
-    onLines: (lines, settled) => point("threads", isCurrent() ? lines : [], settled),
+  const view = new ThreadView(dom.byId("threads"), {
+    toolbar: dom.byId("threads-toolbar"),
+    onLines: (lines, settled) => pointer.point("threads", isCurrent() ? lines : [], settled),
     onValues: (byLine) => queueMicrotask(() => editor.annotate(isCurrent() ? byLine : new Map())),
     onLaunch(index) {
-      wantedLaunch.value = index;
+      threads.launch.value = index;
     },
   });
   const badge = (text: string) =>
-    Object.assign(byId("threads-state"), { textContent: text, hidden: !text });
+    Object.assign(dom.byId("threads-state"), { textContent: text, hidden: !text });
 
   function say(message: string): void {
     traced = null;
@@ -35,11 +33,11 @@ export function setUpThreadsPane(editor: SourceEditor): void {
     view.say(message);
   }
 
-  async function trace([setup, blobs]: ReturnType<typeof requestFor>, launch?: number) {
+  async function trace([setup, blobs]: ReturnType<typeof session.requestFor>, launch?: number) {
     const found = await client.trace({ ...setup, launch }, blobs);
-    if (!found || !threadsOpen.peek()) return;
+    if (!found || !threads.isOpen.peek()) return;
     if (!found.trace && launch !== undefined) {
-      wantedLaunch.value = undefined; // An edit has taken that launch away, or made it too large.
+      threads.launch.value = undefined; // An edit has taken that launch away, or made it too large.
       return;
     }
     traced = setup.source;
@@ -48,8 +46,8 @@ export function setUpThreadsPane(editor: SourceEditor): void {
   }
 
   effect(() => {
-    if (!threadsOpen.value) {
-      if (isCurrent()) point("threads", [], false);
+    if (!threads.isOpen.value) {
+      if (isCurrent()) pointer.point("threads", [], false);
       return say("");
     }
     if (traced === null) view.say("Running the program on the CPU…");
@@ -58,8 +56,8 @@ export function setUpThreadsPane(editor: SourceEditor): void {
       if (current.value && traced === null) say("Threads appear once the source compiles.");
       return;
     }
-    const request = requestFor(source.value, entry.value, settings.value);
-    const launch = wantedLaunch.value;
+    const request = session.requestFor(source.value, entry.value, settings.value);
+    const launch = threads.launch.value;
     const start = () => trace(request, launch).catch((error) => say(messageOf(error)));
     const timer = setTimeout(start, traced === null ? 0 : PAUSE_MS);
     return () => {

@@ -3,19 +3,13 @@
 import { computed, effect } from "@preact/signals-core";
 import type { SourceEditor } from "../../editor/source-editor";
 import type { TimelineEvent } from "../../protocol";
-import { bindShown, bindText, byId, el } from "../dom";
+import { el } from "../dom";
 import { bytes, count, dimensions, duration } from "../format";
-import { point } from "../state/pointer";
-import { source } from "../state/program";
-import { activity, report } from "../state/runner";
+import type { Runner } from "../state/runner";
+import type { Workspace } from "../workspace";
 
 const TRANSFERS = { upload: "to the GPU", download: "from the GPU", copy: "within the GPU" };
 const NONE: TimelineEvent[] = [];
-
-const events = computed(() =>
-  report.value?.outcome?.timeline.length ? report.value.outcome.timeline : NONE,
-);
-const isCurrent = () => report.peek()?.source === source.peek();
 
 function describe(event: Exclude<TimelineEvent, { kind: "more" }>): {
   name: string;
@@ -37,7 +31,12 @@ function weightOf(event: TimelineEvent): number {
   return event.kind === "launch" ? (event.ms ?? 0) : event.bytes;
 }
 
-function row(event: TimelineEvent, heaviest: number, editor: SourceEditor): HTMLElement {
+function row(
+  event: TimelineEvent,
+  heaviest: number,
+  editor: SourceEditor,
+  pointAt: (line: number | null) => void,
+): HTMLElement {
   if (event.kind === "more") {
     const rest = `… and ${count(event.launches, "more launch", "more launches")} and ${count(event.transfers, "transfer")}`;
     return el("tr", {}, el("td", { colSpan: 3, className: "detail" }, rest));
@@ -58,8 +57,8 @@ function row(event: TimelineEvent, heaviest: number, editor: SourceEditor): HTML
     "tr",
     {
       className: event.kind === "launch" ? "launch" : "transfer",
-      onmouseenter: () => point("timeline", line !== null && isCurrent() ? [line] : [], false),
-      onmouseleave: () => point("timeline", [], false),
+      onmouseenter: () => pointAt(line),
+      onmouseleave: () => pointAt(null),
     },
     el("td", { className: "kind" }, event.kind),
     el("td", {}, label, " ", el("span", { className: "detail" }, detail)),
@@ -67,16 +66,28 @@ function row(event: TimelineEvent, heaviest: number, editor: SourceEditor): HTML
   );
 }
 
-function whyEmpty(): string {
-  if (events.value.length > 0) return "";
+function whyEmpty({ report, activity }: Runner): string {
   const outcome = report.value?.outcome;
+  if (outcome?.timeline.length) return "";
   if (outcome?.onCpu) return "The CPU reference ran this, so there are no launches or transfers.";
   if (activity.value === "playing" || outcome?.dispatches)
     return "Play and Tune record no timeline. Run or Step records one.";
   return outcome?.ok ? "Nothing ran on the GPU." : "Each launch and transfer appears here.";
 }
 
-export function setUpTimelinePane(editor: SourceEditor): void {
+export function setUpTimelinePane(
+  { dom, program, runner, pointer }: Workspace,
+  editor: SourceEditor,
+): void {
+  const { report } = runner;
+  const events = computed(() =>
+    report.value?.outcome?.timeline.length ? report.value.outcome.timeline : NONE,
+  );
+  function pointAt(line: number | null): void {
+    const isCurrent = report.peek()?.source === program.source.peek();
+    pointer.point("timeline", line !== null && isCurrent ? [line] : [], false);
+  }
+
   effect(() => {
     const heaviest = (launches: boolean) =>
       Math.max(
@@ -84,16 +95,18 @@ export function setUpTimelinePane(editor: SourceEditor): void {
         ...events.value.filter(({ kind }) => (kind === "launch") === launches).map(weightOf),
       );
     const [slowest, largest] = [heaviest(true), heaviest(false)];
-    byId("timeline-rows").replaceChildren(
-      ...events.value.map((event) =>
-        row(event, event.kind === "launch" ? slowest : largest, editor),
-      ),
-    );
+    dom
+      .byId("timeline-rows")
+      .replaceChildren(
+        ...events.value.map((event) =>
+          row(event, event.kind === "launch" ? slowest : largest, editor, pointAt),
+        ),
+      );
   });
-  bindShown("timeline-pane", () => !report.value?.outcome?.findings);
-  bindShown("timeline", () => events.value.length);
-  bindText("timeline-empty", whyEmpty);
-  bindText("timeline-total", () => {
+  dom.bindShown("timeline-pane", () => !report.value?.outcome?.findings);
+  dom.bindShown("timeline", () => events.value.length);
+  dom.bindText("timeline-empty", () => whyEmpty(runner));
+  dom.bindText("timeline-total", () => {
     const outcome = events.value.length > 0 && report.value?.outcome;
     return outcome
       ? `${count(outcome.dispatches, "dispatch", "dispatches")} in ${count(outcome.submits, "submit")}`

@@ -1,18 +1,19 @@
 // The Tune button. What it opens is loaded on the first click.
 
 import type { SourceEditor } from "../../editor/source-editor";
-import { bindEnabled, onClick } from "../dom";
-import { reportFailure } from "../notices";
-import { activity } from "../state/runner";
-import { device } from "../state/worker";
+import type { Workspace } from "../workspace";
 
-export function setUpTuneButton(editor: SourceEditor): void {
+export function setUpTuneButton(workspace: Workspace, editor: SourceEditor): void {
+  const { dom, notices, backend, runner } = workspace;
   let start: (() => Promise<void>) | undefined;
-  bindEnabled("tune", () => device.value === "gpu" && activity.value !== "calling");
-  onClick("tune", () =>
+  dom.bindEnabled(
+    "tune",
+    () => backend.device.value === "gpu" && runner.activity.value !== "calling",
+  );
+  dom.onClick("tune", () =>
     import("./tuner").then(({ setUpTuner }) => {
-      start ??= setUpTuner(editor);
+      start ??= setUpTuner(workspace, editor);
       return start();
-    }, reportFailure("The tuner did not load.")),
+    }, notices.reportFailure("The tuner did not load.")),
   );
 }

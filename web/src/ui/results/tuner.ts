@@ -3,12 +3,11 @@
 import { effect } from "@preact/signals-core";
 import type { SourceEditor } from "../../editor/source-editor";
 import type { Trial, Tuning } from "../../protocol";
+import { explain } from "../../store";
 import { forgetTunings, storeTuning } from "../../tunings";
-import { bindShown, byId, el, onClick } from "../dom";
-import { count, dimensions, duration, messageOf } from "../format";
-import { notify } from "../notices";
-import { activity, report, stop, tune } from "../state/runner";
-import { client, gpu } from "../state/worker";
+import { el } from "../dom";
+import { count, dimensions, duration } from "../format";
+import type { Workspace } from "../workspace";
 
 const PIN = /^\s*\/\/\s*kernelpad\.schedule:/;
 
@@ -19,9 +18,11 @@ function bar(share: number): HTMLElement {
 }
 
 /** Gives the function that opens the dialog and starts. */
-export function setUpTuner(editor: SourceEditor): () => Promise<void> {
-  const dialog = byId<HTMLDialogElement>("tuner");
-  const status = byId("tuner-status");
+export function setUpTuner(workspace: Workspace, editor: SourceEditor): () => Promise<void> {
+  const { dom, notices, backend } = workspace;
+  const { activity, report, stop, tune } = workspace.runner;
+  const dialog = dom.byId<HTMLDialogElement>("tuner");
+  const status = dom.byId("tuner-status");
   const tunings = new Map<string, Tuning>();
   let unstored = "";
 
@@ -32,7 +33,10 @@ export function setUpTuner(editor: SourceEditor): () => Promise<void> {
     const insert = `${/^\s*/.exec(text)![0]}// kernelpad.schedule: ${schedule}\n`;
     editor.view.dispatch({ changes: { from: above, to: from, insert }, scrollIntoView: true });
     dialog.close();
-    notify({ topic: "pin", text: "Pinned in a comment above the loop. A link carries it." });
+    notices.notify({
+      topic: "pin",
+      text: "Pinned in a comment above the loop. A link carries it.",
+    });
   }
 
   function row(tuning: Tuning, { schedule, seconds, failure }: Trial, fastest: number) {
@@ -77,21 +81,19 @@ export function setUpTuner(editor: SourceEditor): () => Promise<void> {
     );
   }
 
-  const draw = () => byId("tuner-charts").replaceChildren(...[...tunings.values()].map(chart));
+  const draw = () => dom.byId("tuner-charts").replaceChildren(...[...tunings.values()].map(chart));
 
-  client.on("tuning", (tuning) => {
-    const progress = byId<HTMLProgressElement>("tuner-progress");
+  backend.client.on("tuning", (tuning) => {
+    const progress = dom.byId<HTMLProgressElement>("tuner-progress");
     [progress.max, progress.value] = [tuning.total, tuning.trials.length];
     status.textContent = `Timing ${count(tuning.total, "schedule")} for line ${tuning.line}…`;
     tunings.set(tuning.key, tuning);
     draw();
-    const adapter = gpu.peek();
+    const adapter = backend.gpu.peek();
     if (tuning.trials.length < tuning.total || !adapter?.available) return;
-    try {
-      storeTuning(adapter.name, tuning.key, tuning.best);
-    } catch (error) {
-      unstored = `The browser would not store them (${messageOf(error)}), so pin what you want to keep.`;
-    }
+    const refusal = storeTuning(adapter.name, tuning.key, tuning.best);
+    if (refusal)
+      unstored = `They are not stored, so pin what you want to keep. ${explain(refusal)}`;
   });
 
   function conclusion(): string {
@@ -104,13 +106,13 @@ export function setUpTuner(editor: SourceEditor): () => Promise<void> {
     return `A longer bar is faster. ${unstored || "Runs on this GPU now use the ones that are kept."}`;
   }
 
-  bindShown("tuner-progress", () => activity.value);
+  dom.bindShown("tuner-progress", () => activity.value);
   effect(() => {
-    byId("tuner-close").textContent = activity.value ? "Stop" : "Close";
+    dom.byId("tuner-close").textContent = activity.value ? "Stop" : "Close";
   });
-  onClick("tuner-close", () => (activity.peek() ? stop() : dialog.close()));
+  dom.onClick("tuner-close", () => (activity.peek() ? stop() : dialog.close()));
   dialog.addEventListener("cancel", stop);
-  onClick("tuner-forget", () => {
+  dom.onClick("tuner-forget", () => {
     forgetTunings();
     status.textContent = "All tunings are forgotten. Runs use the model's picks again.";
   });
@@ -119,7 +121,7 @@ export function setUpTuner(editor: SourceEditor): () => Promise<void> {
     tunings.clear();
     unstored = "";
     draw();
-    byId("tuner-progress").removeAttribute("value");
+    dom.byId("tuner-progress").removeAttribute("value");
     status.textContent = "Running the program, to find its loops…";
     dialog.showModal();
     await tune();

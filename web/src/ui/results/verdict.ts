@@ -2,18 +2,10 @@
 
 import { computed, effect } from "@preact/signals-core";
 import type { Findings, Outcome } from "../../protocol";
-import { bindShown, bindText, byId, onClick } from "../dom";
 import { count } from "../format";
-import { reportFailure } from "../notices";
-import { report } from "../state/runner";
-import { showThreads } from "../state/threads";
+import type { Workspace } from "../workspace";
 
 type Checked = Outcome & { findings: Findings };
-
-const checked = computed(() => {
-  const outcome = report.value?.outcome;
-  return outcome?.findings ? (outcome as Checked) : null;
-});
 
 function headline({ ok, findings }: Checked): string {
   if (ok) return findings.faults > 0 ? "No errors, but see the warnings" : "All is well";
@@ -34,25 +26,30 @@ function detail({ ok, onCpu, findings }: Checked): string {
   return faults > 0 ? compared : `${searched} ${compared}`;
 }
 
-async function showDifferences(of: Checked): Promise<void> {
-  const { differenceFigure } = await import("./differences");
-  if (of === checked.peek())
-    byId("differences").replaceChildren(...of.findings.differences.map(differenceFigure));
-}
+export function setUpVerdict({ dom, notices, runner, threads }: Workspace): void {
+  const checked = computed(() => {
+    const outcome = runner.report.value?.outcome;
+    return outcome?.findings ? (outcome as Checked) : null;
+  });
 
-export function setUpVerdict(): void {
-  bindShown("verdict", () => checked.value);
-  bindText("verdict-headline", () => (checked.value ? headline(checked.value) : ""));
-  bindText("verdict-detail", () => (checked.value ? detail(checked.value) : ""));
-  effect(() => void byId("verdict").classList.toggle("passed", checked.value?.ok ?? false));
+  async function showDifferences(of: Checked): Promise<void> {
+    const { differenceFigure } = await import("./differences");
+    if (of === checked.peek())
+      dom.byId("differences").replaceChildren(...of.findings.differences.map(differenceFigure));
+  }
+
+  dom.bindShown("verdict", () => checked.value);
+  dom.bindText("verdict-headline", () => (checked.value ? headline(checked.value) : ""));
+  dom.bindText("verdict-detail", () => (checked.value ? detail(checked.value) : ""));
+  effect(() => void dom.byId("verdict").classList.toggle("passed", checked.value?.ok ?? false));
 
   const faultyLaunch = () => checked.value?.findings.faultyLaunch ?? undefined;
-  bindShown("show-fault", () => faultyLaunch() !== undefined);
-  onClick("show-fault", () => showThreads(faultyLaunch()));
+  dom.bindShown("show-fault", () => faultyLaunch() !== undefined);
+  dom.onClick("show-fault", () => threads.open(faultyLaunch()));
 
   checked.subscribe((now) => {
-    byId("differences").replaceChildren();
+    dom.byId("differences").replaceChildren();
     if (now?.findings.differences.length)
-      showDifferences(now).catch(reportFailure("The differences could not be drawn."));
+      showDifferences(now).catch(notices.reportFailure("The differences could not be drawn."));
   });
 }

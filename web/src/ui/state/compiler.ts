@@ -1,28 +1,24 @@
 // Compiles in the background as the user types, and on demand for a run.
 
 import { batch, effect, signal } from "@preact/signals-core";
-import { Stopped } from "../../client";
+import { type Client, Stopped } from "../../client";
 import { type Compiled, type Diagnostic, type Options, OWN_FAULT } from "../../protocol";
-import { loadUploads } from "../drafts/uploads";
+import type { Uploads } from "../drafts/uploads";
 import { messageOf } from "../format";
 import { uploadsIn } from "./forms";
-import { accepted, generation, latest, options, settings, source } from "./program";
+import type { Program } from "./program";
 import { bind } from "./settings";
-import { client } from "./worker";
-
-/** True from the compiler's first answer on. */
-export const started = signal(false);
 
 export function diagnosticOf(error: unknown): Diagnostic {
   return { severity: "error", line: null, column: null, message: messageOf(error) };
 }
 
-async function ask(text: string, asked: Options): Promise<Compiled> {
+async function ask(client: Client, text: string, asked: Options): Promise<Compiled> {
   try {
     // Requests go one at a time, so none is superseded.
     return (await client.compile({ source: text, ...asked }))!;
   } catch (error) {
-    if (error instanceof Stopped) return ask(text, asked);
+    if (error instanceof Stopped) return ask(client, text, asked);
     const wgsl = { text: "", origins: [] };
     const nothing = {
       wgsl,
@@ -37,47 +33,60 @@ async function ask(text: string, asked: Options): Promise<Compiled> {
   }
 }
 
-async function compileAndPublish(text: string, asked: Options, program: number): Promise<Compiled> {
-  const known = latest.peek();
-  // A crash may have had another cause than this text, so Run tries again.
-  const crashed = known?.result.diagnostics.some(({ message }) => message.startsWith(OWN_FAULT));
-  if (known?.source === text && known.options === asked && !crashed) return known.result;
-  // With a draft's uploads at hand, whatever follows a compile can make the arrays at once.
-  const [result] = await Promise.all([
-    ask(text, asked),
-    loadUploads(uploadsIn(settings.peek().forms)),
-  ]);
-  batch(() => {
-    started.value = true;
-    if (program !== generation.peek()) return;
-    latest.value = { source: text, options: asked, result };
-    if (!result.ok) return;
-    accepted.value = latest.value;
-    settings.value = bind(settings.peek(), result);
-  });
-  return result;
-}
+export class Compiler {
+  /** True from the compiler's first answer on. */
+  readonly started = signal(false);
+  #queue: Promise<unknown> = Promise.resolve();
 
-let queue: Promise<unknown> = Promise.resolve();
+  constructor(
+    private readonly program: Program,
+    private readonly client: Client,
+    private readonly uploads: Uploads,
+  ) {}
 
-function inTurn<T>(job: () => Promise<T>): Promise<T> {
-  const done = queue.then(job);
-  queue = Promise.allSettled([done]);
-  return done;
-}
+  /** Compiles the text as it is now, whatever is typed meanwhile. */
+  compileNow(): Promise<Compiled> {
+    const { source, options, generation } = this.program;
+    const [text, asked, ofProgram] = [source.peek(), options.peek(), generation.peek()];
+    return this.#inTurn(() => this.#compileAndPublish(text, asked, ofProgram));
+  }
 
-/** Compiles the text as it is now, whatever is typed meanwhile. */
-export function compileNow(): Promise<Compiled> {
-  const [text, asked, program] = [source.peek(), options.peek(), generation.peek()];
-  return inTurn(() => compileAndPublish(text, asked, program));
-}
+  /** At once after each edit. Of the edits made while the compiler is busy, only the last counts. */
+  compileAsTyped(): void {
+    const { source, options, generation } = this.program;
+    effect(() => {
+      const [text, asked, ofProgram] = [source.value, options.value, generation.value];
+      const stillWanted = () =>
+        text === source.peek() && asked === options.peek() && ofProgram === generation.peek();
+      this.#inTurn(async () => stillWanted() && this.#compileAndPublish(text, asked, ofProgram));
+    });
+  }
 
-/** At once after each edit. Of the edits made while the compiler is busy, only the last counts. */
-export function compileAsTyped(): void {
-  effect(() => {
-    const [text, asked, program] = [source.value, options.value, generation.value];
-    const stillWanted = () =>
-      text === source.peek() && asked === options.peek() && program === generation.peek();
-    inTurn(async () => stillWanted() && compileAndPublish(text, asked, program));
-  });
+  async #compileAndPublish(text: string, asked: Options, ofProgram: number): Promise<Compiled> {
+    const { latest, accepted, settings, generation } = this.program;
+    const known = latest.peek();
+    // A crash may have had another cause than this text, so Run tries again.
+    const crashed = known?.result.diagnostics.some(({ message }) => message.startsWith(OWN_FAULT));
+    if (known?.source === text && known.options === asked && !crashed) return known.result;
+    // With a draft's uploads at hand, whatever follows a compile can make the arrays at once.
+    const [result] = await Promise.all([
+      ask(this.client, text, asked),
+      this.uploads.load(uploadsIn(settings.peek().forms)),
+    ]);
+    batch(() => {
+      this.started.value = true;
+      if (ofProgram !== generation.peek()) return;
+      latest.value = { source: text, options: asked, result };
+      if (!result.ok) return;
+      accepted.value = latest.value;
+      settings.value = bind(settings.peek(), result);
+    });
+    return result;
+  }
+
+  #inTurn<T>(job: () => Promise<T>): Promise<T> {
+    const done = this.#queue.then(job);
+    this.#queue = Promise.allSettled([done]);
+    return done;
+  }
 }

@@ -1,11 +1,14 @@
 // What the editor asks the compiler, only when it needs to: the list of ops loads every dialect.
 
+import type { Client } from "../../client";
 import type { Knowledge } from "../../editor/assist";
 import type { Reference } from "../../protocol";
-import { client } from "./worker";
 
 /** Help in the editor is optional: where the compiler fails, the list of problems says so. */
-export function compilerKnowledge(partOf: () => number | undefined = () => undefined): Knowledge {
+export function compilerKnowledge(
+  client: Client,
+  partOf: () => number | undefined = () => undefined,
+): Knowledge {
   let operations: string[] = [];
   let known: { text: string; part?: number; references: Reference[] } | null = null;
   return {

@@ -1,9 +1,8 @@
 // Ties lines of the source, a pass and the WGSL together through the source lines that they came from.
 
 import type { EditorView } from "@codemirror/view";
-import { computed, effect, signal } from "@preact/signals-core";
+import { computed, effect, type ReadonlySignal, signal } from "@preact/signals-core";
 import { light, type PointHandler, reveal } from "../../editor/lit-lines";
-import { source } from "./program";
 
 interface Pointed {
   pane: string;
@@ -14,34 +13,44 @@ interface Pointed {
   source: string;
 }
 
-const pointed = signal<Pointed | null>(null);
-const live = computed(() => (pointed.value?.source === source.value ? pointed.value : null));
+/** The source lines of each of a pane's lines, or nothing while it is out of date. */
+type Origins = () => number[][];
 
-export function point(pane: string, sourceLines: number[], settled: boolean): void {
-  const before = live.peek();
-  const same = before?.pane === pane && String(before.sourceLines) === String(sourceLines);
-  if (!same || settled) pointed.value = { pane, sourceLines, settled, source: source.peek() };
-}
+export class Pointer {
+  readonly #pointed = signal<Pointed | null>(null);
+  readonly #live = computed(() =>
+    this.#pointed.value?.source === this.source.value ? this.#pointed.value : null,
+  );
 
-/** `origins` gives the source lines of each of the pane's lines, or nothing while it is out of date. */
-export function pointFrom(pane: string, origins: () => number[][]): PointHandler {
-  return (line, settled) => point(pane, line === null ? [] : (origins()[line - 1] ?? []), settled);
-}
+  constructor(private readonly source: ReadonlySignal<string>) {}
 
-export function followPointer(pane: string, view: EditorView, origins: () => number[][]): void {
-  effect(() => {
-    const wanted = new Set(live.value?.sourceLines);
-    const lines =
-      wanted.size === 0
-        ? []
-        : origins().flatMap((from, index) =>
-            from.some((line) => wanted.has(line)) ? [index + 1] : [],
-          );
-    const scroll = live.value?.settled && live.value.pane !== pane;
-    // An edit can be the cause, and an editor takes no changes while it reports one.
-    queueMicrotask(() => {
-      light(view, lines);
-      if (scroll) reveal(view, lines);
+  point(pane: string, sourceLines: number[], settled: boolean): void {
+    const before = this.#live.peek();
+    if (!settled && before?.pane === pane && `${before.sourceLines}` === `${sourceLines}`) return;
+    this.#pointed.value = { pane, sourceLines, settled, source: this.source.peek() };
+  }
+
+  from(pane: string, origins: Origins): PointHandler {
+    return (line, settled) =>
+      this.point(pane, line === null ? [] : (origins()[line - 1] ?? []), settled);
+  }
+
+  follow(pane: string, view: EditorView, origins: Origins): void {
+    effect(() => {
+      const live = this.#live.value;
+      const wanted = new Set(live?.sourceLines);
+      const lines =
+        wanted.size === 0
+          ? []
+          : origins().flatMap((from, index) =>
+              from.some((line) => wanted.has(line)) ? [index + 1] : [],
+            );
+      const scroll = live?.settled && live.pane !== pane;
+      // An edit can be the cause, and an editor takes no changes while it reports one.
+      queueMicrotask(() => {
+        light(view, lines);
+        if (scroll) reveal(view, lines);
+      });
     });
-  });
+  }
 }

@@ -1,4 +1,4 @@
-// The program on the page: its text, its settings, and what the compiler last said of it.
+// A workspace's program: its text, its settings, and what the compiler last said of it.
 
 import { batch, computed, signal } from "@preact/signals-core";
 import { optionsOf, type Shared } from "../../link";
@@ -20,62 +20,69 @@ export interface Compilation {
   result: Compiled;
 }
 
-export const source = signal("");
-export const settings = signal<Settings>({ homes: [], forms: [] });
-/** The same object for as long as they stay the same. */
-export const options = byValue(() => optionsOf(settings.value));
-export const view = signal<ViewSettings>({});
-/** Counts the programs that have been on the page. An edit leaves it alone. */
-export const generation = signal(0);
-/** Counts the user's changes to the settings and the view. */
-export const adjustments = signal(0);
+export class Program {
+  readonly source = signal("");
+  readonly settings = signal<Settings>({ homes: [], forms: [] });
+  /** The same object for as long as they stay the same. */
+  readonly options = byValue(() => optionsOf(this.settings.value));
+  readonly view = signal<ViewSettings>({});
+  /** Counts the programs that have been here. An edit leaves it alone. */
+  readonly generation = signal(0);
+  /** Counts the user's changes: to the text, the settings and the view. */
+  readonly changes = signal(0);
 
-/** The newest compile, whether it worked or not. */
-export const latest = signal<Compilation | null>(null);
-/** This program's newest compile that worked. It stays while an edit is half done. */
-export const accepted = signal<Compilation | null>(null);
+  /** The newest compile, whether it worked or not. */
+  readonly latest = signal<Compilation | null>(null);
+  /** This program's newest compile that worked. It stays while an edit is half done. */
+  readonly accepted = signal<Compilation | null>(null);
 
-/** The verdict on the text as it stands, once it is in. */
-export const current = computed(() =>
-  latest.value?.source === source.value && latest.value.options === options.value
-    ? latest.value.result
-    : null,
-);
-export const entry = computed(() =>
-  accepted.value ? entryOf(accepted.value.result, settings.value) : null,
-);
-
-export function replaceProgram({ program, inputs }: Work): void {
-  batch(() => {
-    generation.value++;
-    source.value = program.source;
-    settings.value = settingsOf(program, inputs);
-    view.value = checkedView(program.view);
-    latest.value = null;
-    accepted.value = null;
+  /** The verdict on the text as it stands, once it is in. */
+  readonly current = computed(() => {
+    const latest = this.latest.value;
+    const isCurrent = latest?.source === this.source.value && latest.options === this.options.value;
+    return isCurrent ? latest.result : null;
   });
-}
+  readonly entry = computed(() =>
+    this.accepted.value ? entryOf(this.accepted.value.result, this.settings.value) : null,
+  );
 
-export function changeSettings(changes: Partial<Settings>): void {
-  settings.value = { ...settings.peek(), ...changes };
-  adjustments.value = adjustments.peek() + 1;
-}
+  replace({ program, inputs }: Work): void {
+    batch(() => {
+      this.generation.value++;
+      this.source.value = program.source;
+      this.settings.value = settingsOf(program, inputs);
+      this.view.value = checkedView(program.view);
+      this.latest.value = null;
+      this.accepted.value = null;
+    });
+  }
 
-export function changeView(changes: ViewSettings): void {
-  view.value = { ...view.peek(), ...changes };
-  adjustments.value = adjustments.peek() + 1;
-}
+  countChange(): void {
+    this.changes.value = this.changes.peek() + 1;
+  }
 
-export function snapshot(): Shared {
-  const hasView = Object.values(view.value).some((field) => field !== undefined);
-  return {
-    source: source.value,
-    ...storable(entry.value, settings.value),
-    view: hasView ? checkedView(view.value) : undefined,
+  changeSettings(changes: Partial<Settings>): void {
+    this.settings.value = { ...this.settings.peek(), ...changes };
+    this.countChange();
+  }
+
+  changeView(changes: ViewSettings): void {
+    this.view.value = { ...this.view.peek(), ...changes };
+    this.countChange();
+  }
+
+  readonly snapshot = (): Shared => {
+    const hasView = Object.values(this.view.value).some((field) => field !== undefined);
+    return {
+      source: this.source.value,
+      ...storable(this.entry.value, this.settings.value),
+      view: hasView ? checkedView(this.view.value) : undefined,
+    };
   };
-}
 
-export function work(): Work {
-  const { homes, forms } = settings.value;
-  return { program: snapshot(), inputs: forms.some(isFilledIn) ? { homes, forms } : undefined };
+  work(): Work {
+    const { homes, forms } = this.settings.value;
+    const inputs = forms.some(isFilledIn) ? { homes, forms } : undefined;
+    return { program: this.snapshot(), inputs };
+  }
 }

@@ -3,8 +3,7 @@
 
 import { optionsOf, type Shared } from "../../link";
 import type { Compiled, Entry, Input, Options, Parameter, Setup } from "../../protocol";
-import { bytesOf } from "../drafts/uploads";
-import { type Choice, type Form, type Forms, follow, formOf, isUpload } from "./forms";
+import { type Choice, type Form, type Forms, follow, formOf, isUpload, type Upload } from "./forms";
 
 export interface Settings extends Options, Forms {
   entry?: string;
@@ -98,6 +97,7 @@ export function setupOf(
   entry: Entry | null,
   settings: Settings,
   device: Setup["device"],
+  bytesOf: (upload: Upload) => Uint8Array | undefined,
 ): [Setup, Uint8Array[]] {
   const blobs: Uint8Array[] = [];
   const inputs = choicesOf(entry, settings).map((choice) => {

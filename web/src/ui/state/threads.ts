@@ -2,13 +2,22 @@
 
 import { batch, signal } from "@preact/signals-core";
 
-export const threadsOpen = signal(false);
-/** Without one, the view takes the first launch with a fault, else the first that it can draw. */
-export const wantedLaunch = signal<number | undefined>(undefined);
+export class Threads {
+  readonly isOpen = signal(false);
+  /** Without one, the view takes the first launch with a fault, else the first that it can draw. */
+  readonly launch = signal<number | undefined>(undefined);
 
-export function showThreads(launch?: number): void {
-  batch(() => {
-    wantedLaunch.value = launch;
-    threadsOpen.value = true;
-  });
+  open(launch?: number): void {
+    batch(() => {
+      this.launch.value = launch;
+      this.isOpen.value = true;
+    });
+  }
+
+  close(): void {
+    batch(() => {
+      this.isOpen.value = false;
+      this.launch.value = undefined;
+    });
+  }
 }
