@@ -1,5 +1,6 @@
 """Follows a kernel's integers and views through its branches and loops, for one launch."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import cast
@@ -14,7 +15,7 @@ from kernelpad.analysis.integers import Case, Integers, is_number
 from kernelpad.analysis.intervals import Interval, clipped, hull, is_within
 from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.analysis.trips import is_unsigned
-from kernelpad.analysis.views import Memory, View, derive, reserved_of
+from kernelpad.analysis.views import Memory, View, derive
 from kernelpad.ir.builder import terminator_of, walk
 from kernelpad.ir.dialects import gpu
 from kernelpad.ir.simplify import VIEWS
@@ -184,7 +185,7 @@ class Ranges:
                 self.arrays[op.base_buffer] = base.judged(facts)
             case memref.AllocOp() | memref.AllocaOp():
                 shape = op.memref.type.get_shape()
-                array = Array.of(op.memref, 0, shape, dense_strides(shape), reserved_of(op.memref))
+                array = Array.of(op.memref, 0, shape, dense_strides(shape), math.prod(shape))
                 self.arrays[op.memref] = array.judged(facts)
             case _ if op.name in VIEWS:
                 source = self.array(op.operands[0])

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import cast
 
 from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
@@ -18,10 +17,9 @@ from xdsl.irdl import (
 from xdsl.traits import NoMemoryEffect
 
 from kernelpad.analysis.polynomial import Polynomial
-from kernelpad.ir.builder import RESERVED, SHARED, Index
+from kernelpad.ir.builder import Index
 from kernelpad.ir.diagnostics import error
 from kernelpad.ir.dialects.memref import TransposeOp, groups_of, kept_axes, mixed, slice_of
-from kernelpad.ir.scalars import value_of
 from kernelpad.ir.traits import Placed
 from kernelpad.ir.types import (
     INDEX,
@@ -65,9 +63,7 @@ class Memory:
 
     @property
     def is_private(self) -> bool:
-        if self.argument is not None or in_workgroup_space(memref_type(self.root)):
-            return False
-        return SHARED not in cast(Operation, self.root.owner).attributes
+        return self.argument is None and not in_workgroup_space(self.root.type)
 
 
 @dataclass(frozen=True)
@@ -90,12 +86,6 @@ def view_of_local(op: Operation) -> View:
         raise error(op, "a kernel's own memory cannot have a layout. Take a subview of it.")
     sizes, strides = ([*map(Polynomial.of, each)] for each in (sizes, dense_strides(sizes)))
     return View(Memory(array), Polynomial.of(0), sizes, strides, array)
-
-
-def reserved_of(array: SSAValue) -> int:
-    """How many elements of a kernel's own array it may use."""
-    reserved = cast(Operation, array.owner).attributes.get(RESERVED)
-    return memref_type(array).element_count() if reserved is None else int(value_of(reserved))
 
 
 def derive(op: Operation, source: View, read: Callable[[Index], Polynomial]) -> View:

@@ -16,10 +16,9 @@ from kernelpad.compiler import Lowered
 from kernelpad.ir.builder import captured_by
 from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.dialects.gpu_launch import Launch
-from kernelpad.ir.launches import LANE_ARRAY
 from kernelpad.ir.symbols import Function, callee_of
-from kernelpad.ir.traits import is_arithmetic
-from kernelpad.ir.types import is_memref
+from kernelpad.ir.traits import allocated_by, is_arithmetic
+from kernelpad.ir.types import holds_vector, is_memref
 from kernelpad.legalize.layout import LayoutPlan
 from kernelpad.runtime.buffers import Array, View
 from kernelpad.runtime.device import Device
@@ -120,7 +119,7 @@ class CheckedMachine(CpuMachine):
         return results
 
     def watched_step(self, slots: Slots, op: Operation, step: Step) -> Step:
-        if LANE_ARRAY in op.attributes:
+        if any(map(holds_vector, allocated_by(op))):
             return self._vector_allocation(slots[op.results[0]], step)
         used = [slots[value] for value in _used_by(op) if not is_memref(value)]
         if is_arithmetic(op):

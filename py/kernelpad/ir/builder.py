@@ -12,11 +12,17 @@ from xdsl.rewriter import Rewriter
 from kernelpad.ir.dialects import gpu, scf, vector
 from kernelpad.ir.dialects.registry import op_named
 from kernelpad.ir.scalars import Scalar, value_of
-from kernelpad.ir.types import FLOAT_BITS, INDEX, element_of, name_of, shape_of
+from kernelpad.ir.types import (
+    FLOAT_BITS,
+    INDEX,
+    WORKGROUP,
+    element_of,
+    in_space,
+    in_workgroup_space,
+    name_of,
+    shape_of,
+)
 
-SHARED = "kernelpad.workgroup"  # On a `memref.alloca` that the threads of a block share.
-RESERVED = "kernelpad.reserved"  # On such an array: how many elements its launch asked for.
-ALTERNATIVES = "kernelpad.alternatives"  # On an `scf.index_switch` whose regions do the same.
 WORKGROUP_ONLY = "kernelpad.workgroup_only"  # On a barrier that guards only workgroup memory.
 
 Index = int | SSAValue
@@ -240,10 +246,9 @@ class Builder:
 
     def local(self, type: MemRefType, *, shared: bool) -> SSAValue:
         """A kernel's own memory: one for each thread, or one that a block shares."""
-        array = self.allocate("memref.alloca", type)
-        if shared:
-            cast(Operation, array.owner).attributes[SHARED] = UnitAttr()
-        return array
+        if shared and not in_workgroup_space(type):
+            type = in_space(type, WORKGROUP)
+        return self.allocate("memref.alloca", type)
 
     def wait(self) -> None:
         """Adds a barrier that orders only workgroup memory."""

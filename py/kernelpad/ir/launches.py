@@ -10,7 +10,6 @@ from kernelpad.ir.builder import find
 from kernelpad.ir.dialects.gpu_launch import FuncOp, LaunchFuncOp
 from kernelpad.ir.symbols import kernel_of
 
-LANE_ARRAY = "kernelpad.lanes"  # On an allocation that holds a vector.
 _SEGMENTS = "operandSegmentSizes"
 
 

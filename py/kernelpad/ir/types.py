@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import (
     MemRefType,
     Signedness,
     StridedLayoutAttr,
+    StringAttr,
     UnrankedMemRefType,
     UnregisteredAttr,
     VectorType,
@@ -21,6 +22,10 @@ from xdsl.ir import Attribute, SSAValue
 
 INDEX = IndexType()
 LANES = 4
+WORKGROUP = UnregisteredAttr.with_name_and_type("gpu.address_space", False)(
+    "gpu.address_space", False, False, "workgroup"
+)
+LANE_SPACE = StringAttr("lanes")  # Of an array that stands for a long vector.
 
 INTEGER_BITS = {"i1": 1, "i8": 8, "i16": 16, "i32": 32, "i64": 64, "index": 64}
 FLOAT_BITS = {"f16": 16, "bf16": 16, "f32": 32, "f64": 64}
@@ -102,6 +107,14 @@ def layout_of(type: MemRefType) -> tuple[int | None, Extents]:
         strides.append(stride)
         stride = None if stride is None or size is None else stride * size
     return 0, tuple(reversed(strides))
+
+
+def in_space(type: MemRefType, space: Attribute) -> MemRefType:
+    return MemRefType(type.element_type, type.shape, type.layout, space)
+
+
+def holds_vector(value: SSAValue) -> bool:
+    return isinstance(value.type, MemRefType) and value.type.memory_space == LANE_SPACE
 
 
 def in_workgroup_space(type: Attribute | None) -> bool:

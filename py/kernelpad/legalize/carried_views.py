@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.flow import flows_of
-from kernelpad.ir.builder import Builder, producer, replace, terminator_of, walk
+from kernelpad.ir.builder import Builder, find, producer, replace, terminator_of, walk
 from kernelpad.ir.simplify import VIEWS
 from kernelpad.ir.types import INDEX, is_memref, memref_type
-
-DESCRIBES = "kernelpad.describes"  # On a question whose answer is the same for any array behind it.
 
 
 def root_of(array: SSAValue) -> SSAValue:
@@ -20,16 +17,19 @@ def root_of(array: SSAValue) -> SSAValue:
     return array
 
 
-def take_views_apart(function: Operation) -> None:
+def take_views_apart(function: Operation) -> set[Operation]:
+    """Gives the questions that it adds. Each has one answer for any array behind its view."""
     carriers = [op for op in walk(function) if any(is_memref(to) for *_, to in flows_of(op))]
     sources = (user.operands[at] for op in carriers for user, at, _ in flows_of(op))
     if not any(producer(source, *VIEWS) for source in sources):
-        return
+        return set()
+    old = set(walk(function))
     for op in carriers:
         (_widen if op.regions else _widen_select)(op)
     for op in walk(function):
         for user, at, _ in flows_of(op):
             user.operands[at] = root_of(user.operands[at])
+    return set[Operation](find(function, memref.ExtractStridedMetaDataOp)) - old
 
 
 def _count(array: SSAValue) -> int:
@@ -37,9 +37,7 @@ def _count(array: SSAValue) -> int:
 
 
 def _describe(user: Operation, array: SSAValue) -> Sequence[SSAValue]:
-    question = Builder.before(user).insert(memref.ExtractStridedMetaDataOp(array))
-    question.attributes[DESCRIBES] = UnitAttr()
-    return question.results[1:]
+    return Builder.before(user).insert(memref.ExtractStridedMetaDataOp(array)).results[1:]
 
 
 def _rebuild(builder: Builder, array: SSAValue, numbers: Sequence[SSAValue]) -> None:

@@ -14,20 +14,22 @@ from kernelpad.ir.builder import Builder, replace, walk
 from kernelpad.ir.diagnostics import error
 from kernelpad.ir.simplify import VIEWS, remove_dead_code
 from kernelpad.ir.types import INDEX, is_memref
-from kernelpad.legalize.carried_views import DESCRIBES, root_of, take_views_apart
+from kernelpad.legalize.carried_views import root_of, take_views_apart
 from kernelpad.legalize.kernel import Kernel
 
 
 def resolve_choices(kernel: Kernel) -> None:
-    take_views_apart(kernel.function)
+    questions = take_views_apart(kernel.function)
     flows = [flow for op in walk(kernel.function) for flow in flows_of(op) if is_memref(flow[2])]
     if flows:
-        _Choices(kernel.function, flows).resolve()
+        _Choices(kernel.function, flows, questions).resolve()
 
 
 class _Choices:
-    def __init__(self, function: Operation, flows: Sequence[Flow]) -> None:
-        self._function = function
+    def __init__(
+        self, function: Operation, flows: Sequence[Flow], questions: set[Operation]
+    ) -> None:
+        self._function, self._questions = function, questions
         self._slots = {(op, position) for op, position, _ in flows}
         self._sources: dict[SSAValue, list[SSAValue]] = {}
         for op, position, target in flows:
@@ -67,7 +69,7 @@ class _Choices:
                     "this memref may be one that was allocated inside a loop or a branch, and WGSL "
                     "cannot carry it out. Allocate it before them.",
                 )
-            if DESCRIBES in op.attributes:
+            if op in self._questions:  # Any candidate gives the same answer.
                 candidates = candidates[:1]
             replace(op, self._chain(Builder.before(op), op, position, choice, candidates))
             return

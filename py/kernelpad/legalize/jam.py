@@ -8,11 +8,13 @@ from collections.abc import Sequence
 
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from kernelpad.ir.builder import SHARED, Builder, body_of, find, named, terminator_of, walk
+from kernelpad.ir.builder import Builder, body_of, find, named, terminator_of, walk
 from kernelpad.ir.dialects import gpu
+from kernelpad.ir.dialects.device_ops import UniformLoadOp
+from kernelpad.ir.traits import allocated_by
+from kernelpad.ir.types import in_workgroup_space
 from kernelpad.legalize.geometry import rounds_of
 from kernelpad.legalize.kernel import Kernel
-from kernelpad.legalize.uniformity import UNIFORM_LOAD
 
 Copies = Sequence[dict[SSAValue, SSAValue]]
 
@@ -40,7 +42,9 @@ def jam_threads(kernel: Kernel) -> None:
 
 
 def _is_shared(op: Operation) -> bool:
-    return op.name == "gpu.barrier" or SHARED in op.attributes or UNIFORM_LOAD in op.attributes
+    return isinstance(op, gpu.BarrierOp | UniformLoadOp) or any(
+        in_workgroup_space(array.type) for array in allocated_by(op)
+    )
 
 
 def _jam(builder: Builder, ops: Sequence[Operation], copies: Copies) -> None:

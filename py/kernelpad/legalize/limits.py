@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from xdsl.dialects import memref
 from xdsl.ir import SSAValue
 
-from kernelpad.ir.builder import SHARED, find, walk
+from kernelpad.ir.builder import find, walk
 from kernelpad.ir.diagnostics import Fault, format_bytes
 from kernelpad.ir.dialects.gpu_launch import FuncOp
-from kernelpad.ir.types import LANES, bytes_of, memref_type
+from kernelpad.ir.types import LANES, bytes_of, in_workgroup_space, memref_type
 from kernelpad.legalize.handover import heads_for_a_block
 from kernelpad.legalize.kernel import HANDOVER, Kernel
 from kernelpad.legalize.spill import bytes_for_a_block
@@ -54,7 +54,8 @@ def _bytes_in(array: SSAValue) -> int:
 
 def workgroup_excess(kernel: Kernel, limits: Limits) -> int:
     """The bytes of workgroup memory that do not fit the device."""
-    shared = [op.memref for op in find(kernel.function, memref.AllocaOp) if SHARED in op.attributes]
+    arrays = (op.memref for op in find(kernel.function, memref.AllocaOp))
+    shared = [array for array in arrays if in_workgroup_space(array.type)]
     # WebGPU rounds each variable up to 16 bytes. wgpu does not check, so this must.
     size = sum(16 * -(-_bytes_in(array) // 16) for array in shared)
     if size > (most := max(_MAX_WORKGROUP_BYTES, limits.max_compute_workgroup_storage_size)):

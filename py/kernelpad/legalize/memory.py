@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 
 from kernelpad.analysis.algebra import Algebra
 from kernelpad.analysis.polynomial import Polynomial
-from kernelpad.analysis.views import AllocationOp, Memory, View, derive, reserved_of, view_of_local
+from kernelpad.analysis.views import AllocationOp, Memory, View, derive, view_of_local
 from kernelpad.ir.builder import (
     Builder,
     Index,
@@ -175,7 +175,7 @@ class _Flattener:
                 for kind in ("start", "length")
             )
         else:
-            start, length = 0, reserved_of(root)
+            start, length = 0, view.memory.count
         numbers = (view.offset - self._algebra.read(start), *view.strides)
         return builder.values([length, *(self._algebra.write(builder, n) for n in numbers)])
 

@@ -4,18 +4,16 @@ WGSL has no switch for that. So a value's bits are ORed with a zero from the uni
 the driver cannot see through: every result in strict mode, and else those that `guards` finds.
 """
 
-from xdsl.dialects.builtin import UnitAttr, i32
+from xdsl.dialects.builtin import i32
 from xdsl.ir import Block, Operation, SSAValue
 
-from kernelpad.ir.builder import Builder, constant_of, producer, walk
+from kernelpad.ir.builder import Builder, constant_of, named, producer, replace, walk
+from kernelpad.ir.dialects.device_ops import STRICT
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.types import is_vector, scalar_of, vector_of
 from kernelpad.legalize.guards.trace import find_hazards
 from kernelpad.legalize.kernel import Field, Kernel
 
-CORRECTLY_ROUNDED = "kernelpad.correctly_rounded"  # On an op for which WGSL's own will not do.
-
-_LOOSE = ("arith.divf", "math.sqrt", "math.fma")
 _ROUNDING = ("arith.addf", "arith.subf", "arith.mulf")
 # Each place has its own zero, so that x - x does not look like it.
 _ZEROS = ("zero", "left_zero", "right_zero")
@@ -48,7 +46,7 @@ def _hide_hazards(kernel: Kernel) -> None:
             kernel, Builder.before(op), op.operands[-1], _RIGHT
         )
     for op in hazards.fused:
-        op.attributes[CORRECTLY_ROUNDED] = UnitAttr()
+        _round_correctly(op)
 
 
 def _hide_everything(kernel: Kernel) -> None:
@@ -56,12 +54,17 @@ def _hide_everything(kernel: Kernel) -> None:
     for op in walk(kernel.function):
         if not _gives_f32(op):
             continue
-        if op.name in _LOOSE:  # Their helpers work in integers, which hides the result too.
-            op.attributes[CORRECTLY_ROUNDED] = UnitAttr()
+        if op.name in STRICT:  # Their helpers work in integers, which hides the result too.
+            _round_correctly(op)
         elif op.name in _ROUNDING or op.name.startswith("math."):
             if op.name in _ROUNDING:
                 _hide_operands(kernel, op, hidden)
             hidden.add(_hide_from_users(kernel, op.results[0]))
+
+
+def _round_correctly(op: Operation) -> None:
+    strict = STRICT[op.name].create(operands=op.operands, result_types=op.result_types)
+    replace(op, [named(Builder.before(op).insert(strict).results[0], op.results[0].name_hint)])
 
 
 def _hide_operands(kernel: Kernel, op: Operation, hidden: set[SSAValue]) -> None:

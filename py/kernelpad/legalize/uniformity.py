@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import cast
 
 from xdsl.dialects import memref, scf
-from xdsl.dialects.builtin import MemRefType, UnitAttr, i1, i32
+from xdsl.dialects.builtin import MemRefType, i1, i32
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 
 from kernelpad.analysis.flow import flows_of
@@ -24,15 +24,12 @@ from kernelpad.ir.builder import (
     walk,
 )
 from kernelpad.ir.dialects import gpu
+from kernelpad.ir.dialects.device_ops import UniformLoadOp
 from kernelpad.ir.traits import is_pure
 from kernelpad.ir.types import DEVICE_INTEGERS, element_of
 from kernelpad.legalize.atomic_words import ATOMICS
 from kernelpad.legalize.kernel import Kernel
 from kernelpad.legalize.loops import as_while
-
-# On a load that waits for the workgroup and gives all of it the same value.
-UNIFORM_LOAD = "kernelpad.uniform"
-_GUARD = "kernelpad.guard"
 
 
 def make_barriers_uniform(kernel: Kernel) -> None:
@@ -79,7 +76,7 @@ def _varying(kernel: Kernel, ops: Sequence[Operation]) -> set[SSAValue]:
                 varying.update(to for user, at, to in flows if user.operands[at] in varying)
                 if not varying.isdisjoint(_controls(op)):
                     varying.update(op.results, *(b.args for r in op.regions for b in r.blocks))
-            elif UNIFORM_LOAD not in op.attributes and (
+            elif not isinstance(op, UniformLoadOp) and (
                 op.name in ("gpu.thread_id", "gpu.global_id")
                 or isinstance(op, ATOMICS)
                 or (isinstance(op, memref.LoadOp) and op.memref not in constant)
@@ -126,11 +123,11 @@ def needs_guard(op: Operation) -> bool:
 
 
 def guard_ops(ops: Sequence[Operation], active: SSAValue) -> None:
-    """An idle thread skips the ops, and gets zeros for their results."""
+    """An idle thread skips the ops, and gets meaningless results."""
     if not ops:
         return
     builder, inside = Builder.before(ops[0]), {each for op in ops for each in walk(op)}
-    if len(ops) == 1 and _GUARD in ops[0].attributes:
+    if len(ops) == 1 and _is_guard(ops[0]):
         ops[0].operands[0] = builder.compute("arith.andi", active, ops[0].operands[0])
         return
     results = [
@@ -140,13 +137,19 @@ def guard_ops(ops: Sequence[Operation], active: SSAValue) -> None:
     then, otherwise = builder.inside(), builder.inside()
     otherwise.op("scf.yield", [_zero(otherwise, type) for type in types])
     guarded = builder.op("scf.if", [active], types, [then.block, otherwise.block])
-    guarded.attributes[_GUARD] = UnitAttr()
     for old, new in zip(results, guarded.results, strict=True):
         old.replace_uses_with_if(named(new, old.name_hint), lambda use: use.operation not in inside)
     for op in ops:
         op.detach()
         then.keep(op)
     then.op("scf.yield", results)
+
+
+def _is_guard(op: Operation) -> bool:
+    """Whether it is a branch that does nothing unless its condition holds."""
+    if not isinstance(op, scf.IfOp):
+        return False
+    return not (op.false_region.blocks and any(map(needs_guard, body_of(op.false_region))))
 
 
 def _zero(builder: Builder, type: Attribute) -> SSAValue:
@@ -224,6 +227,5 @@ def vote(kernel: Kernel, builder: Builder, condition: SSAValue) -> SSAValue:
     builder.op("gpu.barrier")
     voter = builder.when(condition)
     voter.store(voter.constant(1, i32), flag, [0])
-    votes = named(builder.load(flag, [0]), "votes")
-    cast(Operation, votes.owner).attributes[UNIFORM_LOAD] = UnitAttr()
-    return builder.compare("ne", votes, 0)
+    load = UniformLoadOp.create(operands=[flag, builder.value(0)], result_types=[i32])
+    return builder.compare("ne", named(builder.insert(load).result, "votes"), 0)

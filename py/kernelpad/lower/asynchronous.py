@@ -1,8 +1,6 @@
 """Runs async work in program order, which is one of the orders that its tokens allow."""
 
-from typing import cast
-
-from xdsl.dialects.builtin import MemRefType, ModuleOp, UnitAttr, i1
+from xdsl.dialects.builtin import MemRefType, ModuleOp, StringAttr, i1
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from kernelpad.ir.builder import Builder, body_of, move_before, replace, terminator_of, walk
@@ -13,8 +11,7 @@ from kernelpad.ir.unit import Unit, on_module
 from kernelpad.lower.poison import lower_poison
 from kernelpad.lower.structure import retype
 
-GROUP = "kernelpad.group"  # On the allocation that stands for a group.
-_COUNTER = MemRefType(INDEX, [])  # A group is the number of its members.
+GROUP = MemRefType(INDEX, [], memory_space=StringAttr("group"))  # The number of its members.
 
 
 def lower_async(module: ModuleOp) -> None:
@@ -35,8 +32,7 @@ def _lower(builder: Builder, op: Operation) -> list[SSAValue]:
         case asynchronous.AwaitOp() if op.result:
             return [op.operand]
         case asynchronous.CreateGroupOp():
-            counter = builder.allocate("memref.alloc", _COUNTER)
-            cast(Operation, counter.owner).attributes[GROUP] = UnitAttr()
+            counter = builder.allocate("memref.alloc", GROUP)
             builder.store(builder.constant(0), counter, [])
             return [counter]
         case asynchronous.AddToGroupOp():
@@ -50,7 +46,7 @@ def _converted(type: Attribute) -> Attribute:
     if isinstance(type, asynchronous.ValueType):
         return _converted(type.payload)
     if isinstance(type, asynchronous.GroupType):
-        return _COUNTER
+        return GROUP
     return i1 if isinstance(type, asynchronous.TokenType) else type
 
 

@@ -30,9 +30,9 @@ from kernelpad.ir.diagnostics import diagnose, error
 from kernelpad.ir.dialects.gpu_launch import LaunchOp
 from kernelpad.ir.simplify import VIEWS
 from kernelpad.ir.traits import is_pure
-from kernelpad.ir.types import INDEX, is_memref, memref_type
+from kernelpad.ir.types import INDEX, is_memref
 from kernelpad.ir.unit import Explanation, Unit
-from kernelpad.lower.gpu import thread_number
+from kernelpad.lower.gpu import own_array, thread_number
 from kernelpad.lower.indices import unflatten
 
 _SHARED_SPACE = 5
@@ -61,7 +61,9 @@ def _is_shared(array: SSAValue) -> bool:
 
 
 def _writes(op: Operation) -> bool:
-    is_quiet = is_pure(op) or op.name in VIEWS or op.name.startswith(("scf.", "index."))
+    is_quiet = (
+        is_pure(op) or op.name in VIEWS or op.name.startswith(("scf.", "index.", "kernelpad.alt"))
+    )
     return not is_quiet and op.name not in _NO_WRITES
 
 
@@ -173,8 +175,8 @@ class BlockNest:
             if all(self._root.is_ancestor(use.operation) for use in array.uses):
                 key = op.properties.get("name", op)
                 if key not in self._shared:
-                    self._shared[key] = self._kernel.local(memref_type(array), shared=True)
-                replace(op, [named(self._shared[key], array.name_hint)])
+                    self._shared[key] = own_array(self._kernel, array, shared=True)
+                replace(op, [self._shared[key]])
 
     def _assign_threads(self, counts: dict[scf.ParallelOp, list[Index] | None]) -> None:
         host = self._host

@@ -12,20 +12,16 @@ from typing import cast
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
-    IntegerAttr,
     IntegerType,
     MemRefType,
     ModuleOp,
     NoneAttr,
     StridedLayoutAttr,
     i8,
-    i64,
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from kernelpad.ir.builder import (
-    RESERVED,
-    SHARED,
     AnyOp,
     Builder,
     Index,
@@ -46,6 +42,7 @@ from kernelpad.ir.types import (
     FLOAT_BITS,
     HOST_SCALARS,
     INDEX,
+    WORKGROUP,
     element_of,
     memref_type,
     name_of,
@@ -55,7 +52,6 @@ from kernelpad.lower.bits import from_pieces, to_pieces
 from kernelpad.lower.byte_copies import Sites, sites_of, stand_in
 from kernelpad.lower.gpu import kernels_in
 
-_WORKGROUP = IntegerAttr(3, i64)
 _Access = memref.LoadOp | memref.StoreOp
 
 
@@ -68,12 +64,21 @@ def lower_byte_views(module: ModuleOp) -> None:
                 replace(op, ops[0].results)
             if not _users(ops[0].result, ViewOp):
                 replace(ops[0], [_launch_bytes(module, ops[0], i8)])
+    for view in find(module, ViewOp):
+        if (conversion := producer(view.source, "memref.memory_space_cast")) and _only_viewed(
+            conversion.results[0]
+        ):
+            replace(conversion, conversion.operands)
     for source in dict.fromkeys(view.source for view in find(module, ViewOp)):
         _lower_views_of(module, source)
 
 
 def _users(value: SSAValue, kind: type[AnyOp]) -> list[AnyOp]:
     return [use.operation for use in value.uses if isinstance(use.operation, kind)]
+
+
+def _only_viewed(array: SSAValue) -> bool:
+    return len(_users(array, ViewOp)) == array.uses.get_length()
 
 
 def _lower_views_of(module: ModuleOp, source: SSAValue) -> None:
@@ -95,9 +100,11 @@ def _lower_views_of(module: ModuleOp, source: SSAValue) -> None:
         if len(elements) > 1:
             element = IntegerType(8 * _bytes(element))
         count = None if end is None else (end - start) // _bytes(element)
-        array = named(_allocate(module, origin, element, count), group[0].result.name_hint)
+        name = group[0].result.name_hint
         if isinstance(origin, DynamicSharedMemoryOp) and count is not None:
-            _mark_reserved(module, origin, array, start)
+            array = _reserve(module, origin, element, count, start, name)
+        else:
+            array = named(_allocate(module, origin, element, count), name)
         for free in frees:
             Builder.before(free).op("memref.dealloc", [array])
         for view, sites in [(view, _sites(view, group, element)) for view in group]:
@@ -122,16 +129,25 @@ def _sites(view: ViewOp, group: Sequence[ViewOp], piece: Attribute) -> Sites | N
     return sites_of(view.result, [other.result for other in group if other is not view])
 
 
-def _mark_reserved(module: ModuleOp, origin: Operation, array: SSAValue, start: int) -> None:
-    """The array fits its views, which may pass the end of what the launches ask for."""
+def _reserve(
+    module: ModuleOp,
+    origin: Operation,
+    element: Attribute,
+    count: int,
+    start: int,
+    name: str | None,
+) -> SSAValue:
+    """`count` elements from byte `start` on. Those past what the launches ask for do not exist."""
     sizes = [
         each.shared_bytes and constant_of(each.shared_bytes) for each in _launches(module, origin)
     ]
+    existing = count
     if sizes and None not in sizes:
-        type = memref_type(array)
-        count = max(0, max(cast(list[int], sizes)) - start) // _bytes(type.element_type)
-        if count < type.element_count():
-            cast(Operation, array.owner).attributes[RESERVED] = IntegerAttr(count, i64)
+        existing = min(count, max(0, max(cast(list[int], sizes)) - start) // _bytes(element))
+    builder, space = Builder.before(origin), memref_type(origin.results[0]).memory_space
+    array = builder.local(MemRefType(element, [existing], memory_space=space), shared=True)
+    type = MemRefType(element, [count], memory_space=memref_type(array).memory_space)
+    return named(_reshaped(builder, named(array, name), type, 0, [count], [1]), name)
 
 
 def _launches(module: ModuleOp, op: Operation) -> Sequence[gpu_launch.Launch]:
@@ -165,17 +181,12 @@ def _allocate(
 ) -> SSAValue:
     builder, space = Builder.before(origin), memref_type(origin.results[0]).memory_space
     if isinstance(origin, DynamicSharedMemoryOp):
-        if count is None:
-            return _launch_bytes(module, origin, element)
-        return builder.local(MemRefType(element, [count], memory_space=space), shared=True)
+        return _launch_bytes(module, origin, element)
     if count is None and not origin.operands:
         count = memref_type(origin.results[0]).element_count() // _bytes(element)
     sizes = [] if count is not None else [_in_elements(builder, origin.operands[0], element)]
     type = MemRefType(element, [DYNAMIC_INDEX if count is None else count], memory_space=space)
-    array = builder.allocate(origin.name, type, sizes)
-    if SHARED in origin.attributes:
-        cast(Operation, array.owner).attributes[SHARED] = origin.attributes[SHARED]
-    return array
+    return builder.allocate(origin.name, type, sizes)
 
 
 def _in_elements(builder: Builder, count: Index, element: Attribute) -> SSAValue:
@@ -184,7 +195,7 @@ def _in_elements(builder: Builder, count: Index, element: Attribute) -> SSAValue
 
 def _launch_bytes(module: ModuleOp, op: Operation, element: Attribute) -> SSAValue:
     """The bytes that the launch asks for, as an array that it hands to the kernel."""
-    type = MemRefType(element, [DYNAMIC_INDEX], memory_space=_WORKGROUP)
+    type = MemRefType(element, [DYNAMIC_INDEX], memory_space=WORKGROUP)
 
     def allocate(launch: gpu_launch.Launch) -> SSAValue:
         if launch.shared_bytes is None:

@@ -19,7 +19,7 @@ _ATOMICS = "atomic_rmw generic_atomic_rmw atomic_yield"
 _ALLOWED = {
     *VIEWS,
     *(f"memref.{name}" for name in f"{_MEMORY} {_ATOMICS}".split()),
-    *("gpu.printf", "cf.assert"),
+    *("gpu.printf", "cf.assert", "kernelpad.alternatives"),
 }
 _LOWERED_IN_KERNELS = (
     "lane_id subgroup_id subgroup_size num_subgroups rotate subgroup_broadcast "

@@ -70,6 +70,14 @@ def thread_count(builder: Builder, block: Sequence[int | None] = (None,) * 3) ->
     return reduce(builder.mul, sizes)
 
 
+def own_array(builder: Builder, like: SSAValue, *, shared: bool) -> SSAValue:
+    """A kernel's own memory, with the type of `like`, whatever memory space that names."""
+    array = named(builder.local(memref_type(like), shared=shared), like.name_hint)
+    if array.type == like.type:
+        return array
+    return named(builder.compute("memref.memory_space_cast", array, type=like.type), like.name_hint)
+
+
 def launcher_name(kernel: Operation) -> str:
     return f"launch {qualified_name(kernel)}"
 
@@ -139,8 +147,7 @@ def _declare_memory(op: gpu_launch.KernelBody) -> None:
     builder = Builder.at_start(op.body.block, op)
     shared = op.workgroup
     for argument in (*shared, *op.private):
-        memory = builder.local(memref_type(argument), shared=argument in shared)
-        argument.replace_all_uses_with(memory)
+        argument.replace_all_uses_with(own_array(builder, argument, shared=argument in shared))
         op.body.block.erase_arg(argument)
     op.attributes.pop(gpu_launch.WORKGROUP_COUNT, None)
 

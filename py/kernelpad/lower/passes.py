@@ -71,4 +71,5 @@ def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
     )
     if unit.options.rewrites_loops:
         yield from loops.passes_for(unit)
+    yield from if_used("lower.alternatives", "polygeist")
     yield from if_used("lower.spaces", "workgroup space")

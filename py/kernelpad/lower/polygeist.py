@@ -6,12 +6,13 @@ loop, and is left to the scheduler.
 """
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import DenseArrayBase, ModuleOp, StringAttr, UnitAttr, i64
+from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import BlockArgument, Operation, Region, SSAValue
 
-from kernelpad.ir.builder import ALTERNATIVES, Builder, body_of, find, move_before, replace, walk
+from kernelpad.ir.builder import Builder, body_of, find, move_before, replace, walk
 from kernelpad.ir.diagnostics import error
 from kernelpad.ir.dialects import gpu_launch, polygeist
+from kernelpad.ir.dialects.device_ops import AlternativesOp
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.types import INDEX, shape_of
 from kernelpad.ir.unit import Unit
@@ -45,22 +46,19 @@ def lower_polygeist(unit: Unit) -> None:
     unit.uses.add("gpu")
 
 
-def _as_switch(op: Operation) -> None:
-    """It takes the first region, unless the scheduler makes a choice of it."""
+def _lower_alternatives(op: Operation) -> None:
     builder = Builder.before(op)
     blocks = [builder.inside().block for _ in op.regions]
     for block, region in zip(blocks, op.regions, strict=True):
         move_before(Builder(block, op).op("scf.yield"), body_of(region))
-    cases = DenseArrayBase.from_list(i64, range(1, len(blocks)))
-    switch = builder.op("scf.index_switch", [0], (), blocks, cases=cases)
-    switch.attributes[ALTERNATIVES] = UnitAttr()
+    builder.insert(AlternativesOp.create(regions=[*map(Region, blocks)]))
     replace(op)
 
 
 def _lower_neighbours(module: ModuleOp) -> None:
     for op in reversed(walk(module)):
         if isinstance(op, polygeist.Alternatives):
-            _as_switch(op)
+            _lower_alternatives(op)
         elif isinstance(op, polygeist.UndefOp):
             replace(op, [Builder.before(op).constant(0, op.result.type)])
         elif isinstance(op, polygeist.CacheLoadOp):

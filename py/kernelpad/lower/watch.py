@@ -1,5 +1,6 @@
 """Marks what `--check` must still see of a program when the other passes are done with it."""
 
+from xdsl.dialects import memref
 from xdsl.dialects.builtin import ModuleOp, StringAttr, UnitAttr, i1
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import (
@@ -79,8 +80,8 @@ def _token_of(op: Operation) -> SSAValue | None:
 
 def mark_memory(module: ModuleOp) -> None:
     for op in walk(module):
-        is_marked = op.name in ("memref.load", "memref.alloc", "memref.alloca")
-        if is_marked and GROUP not in op.attributes:
+        is_allocation = isinstance(op, memref.AllocOp | memref.AllocaOp)
+        if isinstance(op, memref.LoadOp) or (is_allocation and op.results[0].type != GROUP):
             op.attributes[WRITTEN] = UnitAttr()
 
 

@@ -8,23 +8,26 @@ from xdsl.ir import Operation, Region, SSAValue
 
 from kernelpad.ir.builder import Builder, body_of, constant_of, find, named, replace
 from kernelpad.ir.passes import Pass
+from kernelpad.ir.symbols import callee_of
 from kernelpad.ir.types import INDEX
 from kernelpad.ir.unit import Unit
 from kernelpad.lower.gpu import launcher_name
-from kernelpad.read.entries import WORK_ITEM, id_argument
+from kernelpad.read.entries import id_argument
 
 
 def launch_work_items(unit: Unit) -> None:
     unit.uses.add("scf")
-    for function in find(unit.module, func.FuncOp):
-        if function.attributes.pop(WORK_ITEM, None) is not None:
-            _add_launcher(unit.module, function)
+    calls = find(unit.module, func.CallOp)
+    called = {callee for call in calls if not (callee := callee_of(call)).is_ancestor(call)}
+    for function in list(unit.module.ops):
+        if not isinstance(function, func.FuncOp) or function.is_declaration or function in called:
+            continue
+        if id := id_argument(function):
+            _add_launcher(unit.module, function, id)
 
 
-def _add_launcher(module: ModuleOp, function: func.FuncOp) -> None:
+def _add_launcher(module: ModuleOp, function: func.FuncOp, id: SSAValue) -> None:
     """It takes the other arguments, then a grid and a block, whose product is the range."""
-    id = id_argument(function)
-    assert id is not None
     others = [argument for argument in function.args if argument is not id]
     outer = Builder(module.body.block, function)
     body = outer.inside(*(argument.type for argument in others), *[INDEX] * 6)

@@ -17,7 +17,6 @@ from xdsl.dialects.builtin import (
     MemRefType,
     ModuleOp,
     StringAttr,
-    UnitAttr,
     UnrankedMemRefType,
     UnrankedTensorType,
     VectorType,
@@ -41,7 +40,6 @@ from kernelpad.ir.types import (
 )
 
 PRESETS = ("zeros", "noise", "ramp", "blob")
-WORK_ITEM = "kernelpad.work_item"  # On an entry that is written for one item of a range.
 _UNRANKED = UnrankedMemRefType | UnrankedTensorType
 _CASTS = ("memref.cast", "tensor.cast", "stencil.cast", "stencil.external_load")
 _SMALL_SIZE, _SMALL_COUNT, _PLAIN_FLOAT = 16, 8, 0.5
@@ -104,6 +102,7 @@ def find_entries(
                 used.add(callee_of(op))
     entries = []
     for function in functions:
+        id = None
         if isinstance(function, gpu_launch.FuncOp):
             if not function.is_kernel or function in used:
                 continue
@@ -112,12 +111,11 @@ def find_entries(
             continue
         elif function in used and any(isinstance(a.type, VectorType) for a in function.args):
             continue  # Its callers pass each lane on its own.
-        elif function not in used and id_argument(function):
-            function.attributes[WORK_ITEM] = UnitAttr()
+        elif function not in used and (id := id_argument(function)):
             launch = (True, None, None)
         else:
             launch = (False, None, None)
-        if (parameters := _parameters(function, names, is_unsigned)) is not None:
+        if (parameters := _parameters(function, id, names, is_unsigned)) is not None:
             name, is_root = function.sym_name.data, function not in used
             entries.append(Entry(name, line_of(function), function, parameters, is_root, *launch))
     return entries
@@ -149,16 +147,18 @@ def default_entry(entries: list[Entry]) -> Entry | None:
 
 
 def _parameters(
-    function: Function, names: Mapping[SSAValue, str], is_unsigned: Callable[[SSAValue], bool]
+    function: Function,
+    id: SSAValue | None,
+    names: Mapping[SSAValue, str],
+    is_unsigned: Callable[[SSAValue], bool],
 ) -> list[Parameter] | None:
     """None if an argument, such as a token, is of a kind that only a program can make."""
     arguments = function.body.blocks[0].args[: len(function.function_type.inputs)]
     declarations = [entry.data for entry in function.arg_attrs or ()]
     parameters: dict[SSAValue, Parameter] = {}
     unsized: list[SSAValue] = []
-    is_work_item = isinstance(function, func.FuncOp) and WORK_ITEM in function.attributes
     for position, argument in enumerate(arguments):
-        if is_work_item and argument is id_argument(cast(func.FuncOp, function)):
+        if argument is id:
             continue
         if is_pointer(argument.type):
             parameters[argument] = _cell(names[argument], argument)

@@ -14,7 +14,7 @@ from kernelpad.ir.types import in_workgroup_space
 from kernelpad.ir.unit import Options, Unit
 from kernelpad.read.conventions.externals import libm_op
 from kernelpad.read.conventions.languages import identify_binary, identify_language
-from kernelpad.read.entries import WORK_ITEM, Entry, find_entries
+from kernelpad.read.entries import Entry, find_entries, id_argument
 from kernelpad.read.parser import SourceParser
 from kernelpad.read.parts import Part, code_of, describe, parts_of
 from kernelpad.read.verify import verify
@@ -93,7 +93,7 @@ def _uses(module: ModuleOp) -> Iterator[str]:
             yield "cf"
         if isinstance(op, func.FuncOp):
             type = op.function_type
-            if WORK_ITEM in op.attributes:
+            if op.body.blocks and id_argument(op):
                 yield "work item"
             if libm_op(op.sym_name.data, type.inputs.data, type.outputs.data):
                 yield "libm"

@@ -10,6 +10,7 @@ from kernelpad.check.reference.arithmetic import binary_op
 from kernelpad.compiler import Compiled, Lowered
 from kernelpad.ir.builder import body_of, constant_of, terminator_of
 from kernelpad.ir.diagnostics import Fault, error
+from kernelpad.ir.dialects.device_ops import AlternativesOp
 from kernelpad.ir.dialects.gpu_launch import Launch
 from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.printf import format_values
@@ -86,6 +87,8 @@ class HostFunction:
             case scf.IndexSwitchOp():
                 cases = dict(zip(op.cases.iter_values(), op.case_regions, strict=True))
                 return self._branch(op, cases, op.default_region)
+            case AlternativesOp():
+                return self._block(op.bodies[0], []).run
             case ChoiceOp():
                 bodies = [self._block(region, []) for region in op.bodies]
                 inputs = self._slots.getter(op.inputs)

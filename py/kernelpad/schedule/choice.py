@@ -10,7 +10,6 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition, var_operand_def, var_re
 from xdsl.printer import Printer
 
 from kernelpad.ir.builder import (
-    ALTERNATIVES,
     Builder,
     captured_by,
     find,
@@ -20,10 +19,10 @@ from kernelpad.ir.builder import (
     replace,
     walk,
 )
+from kernelpad.ir.dialects.device_ops import AlternativesOp
 from kernelpad.ir.dialects.syntax import show
 from kernelpad.ir.types import is_memref
 from kernelpad.lower.eligibility import find_obstacle
-from kernelpad.lower.gpu import kernels_in
 from kernelpad.schedule.nests import host_loops
 
 # A loop with these cannot be compiled apart from its module, or run over and over unseen.
@@ -66,15 +65,10 @@ def offer_choices(module: ModuleOp) -> None:
             choice = _insert(builder, inputs, [body.block])
             move_before(body.op("scf.yield"), [loop])
             choice.recipe = recipe
-    for switch in find(module, scf.IndexSwitchOp):
-        if ALTERNATIVES in switch.attributes and not any(
-            each.is_ancestor(switch)
-            for each in (*kernels_in(module), *find(module, scf.ParallelOp))
-        ):
-            arrays = [value for value in captured_by(switch) if is_memref(value)]
-            regions = (switch.default_region, *switch.case_regions)
-            _insert(Builder.before(switch), arrays, [each.detach_block(0) for each in regions])
-            replace(switch)
+    for op in find(module, AlternativesOp):
+        arrays = [value for value in captured_by(op) if is_memref(value)]
+        _insert(Builder.before(op), arrays, [each.detach_block(0) for each in op.bodies])
+        replace(op)
 
 
 def _insert(builder: Builder, inputs: Sequence[SSAValue], blocks: Sequence[Block]) -> ChoiceOp:

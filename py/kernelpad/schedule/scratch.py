@@ -11,8 +11,9 @@ from xdsl.dialects.builtin import MemRefType
 
 from kernelpad.ir.builder import Builder, constant_of, named, replace, walk
 from kernelpad.ir.dialects.gpu_launch import FuncOp, LaunchFuncOp
-from kernelpad.ir.launches import LANE_ARRAY, set_arguments
-from kernelpad.ir.types import memref_type
+from kernelpad.ir.launches import set_arguments
+from kernelpad.ir.traits import allocated_by
+from kernelpad.ir.types import holds_vector, memref_type
 from kernelpad.lower.indices import flatten
 
 _MAX_LOCAL = 64
@@ -20,7 +21,7 @@ _MAX_SCRATCH = 1 << 22
 
 
 def move_vectors_to_buffers(kernel: FuncOp, launches: Sequence[LaunchFuncOp]) -> None:
-    arrays = [op for op in walk(kernel) if LANE_ARRAY in op.attributes]
+    arrays = [op for op in walk(kernel) if any(map(holds_vector, allocated_by(op)))]
     sizes = [[constant_of(size) for size in (*each.grid, *each.block)] for each in launches]
     if not arrays or not sizes or any((n or 0) < 1 for each in sizes for n in each):
         return

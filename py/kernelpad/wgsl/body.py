@@ -17,6 +17,7 @@ from xdsl.ir import Operation, Region, SSAValue
 from kernelpad.ir.builder import body_of, constant_of, producer, terminator_of
 from kernelpad.ir.diagnostics import error, line_of
 from kernelpad.ir.dialects import gpu
+from kernelpad.ir.dialects.device_ops import UniformLoadOp
 from kernelpad.ir.dialects.memref_atomics import UpdateOp
 from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.dialects.vector import SubgroupReadOp
@@ -25,7 +26,6 @@ from kernelpad.ir.types import DEVICE_INTEGERS, is_vector, memref_type, scalar_o
 from kernelpad.legalize.atomic_words import NATIVE, CompareExchangeOp, is_atomic
 from kernelpad.legalize.barriers import ORDERS_STORAGE
 from kernelpad.legalize.loops import may_step_too_far
-from kernelpad.legalize.uniformity import UNIFORM_LOAD
 from kernelpad.wgsl.expressions import COMPONENTS, is_read_unsigned, spell
 from kernelpad.wgsl.namer import Namer
 from kernelpad.wgsl.syntax import (
@@ -108,7 +108,7 @@ class BodyPrinter:
             return [literal(constant_of(op.results[0]), scalar_of(op.results[0]))]
         if isinstance(op, gpu.IdOp):
             return [signed(self._known[op.name, op.axis])]
-        if isinstance(op, memref.LoadOp) and UNIFORM_LOAD in op.attributes:
+        if isinstance(op, UniformLoadOp):
             self._flush()  # It is a barrier too.
             return [Expr(f"workgroupUniformLoad(&{self._element(op)})")]
         if isinstance(op, memref.LoadOp):
@@ -145,7 +145,9 @@ class BodyPrinter:
         else:
             self._write(op, f"{expr};", expr)
 
-    def _element(self, op: memref.LoadOp | memref.StoreOp | UpdateOp | CompareExchangeOp) -> Expr:
+    def _element(
+        self, op: memref.LoadOp | memref.StoreOp | UpdateOp | CompareExchangeOp | UniformLoadOp
+    ) -> Expr:
         index = self._take(op.indices[0])
         if index.operator == "i32":
             index = unsigned(index)

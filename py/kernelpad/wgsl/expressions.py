@@ -14,7 +14,6 @@ from kernelpad.ir.builder import constant_of, producer
 from kernelpad.ir.dialects.vector import ShuffleOp
 from kernelpad.ir.scalars import predicate_of
 from kernelpad.ir.types import LANES, is_vector, scalar_of
-from kernelpad.legalize.strict import CORRECTLY_ROUNDED
 from kernelpad.wgsl.helpers import library
 from kernelpad.wgsl.syntax import (
     TWO_WORDS,
@@ -110,8 +109,6 @@ def _helper_for(op: Operation, mnemonic: str) -> str | None:
     source, target = (
         scalar_of(value).replace("index", "i32") for value in (op.operands[0], op.results[0])
     )
-    if CORRECTLY_ROUNDED in op.attributes:
-        return f"strict_{mnemonic}_{source}"
     if source == "f32" and mnemonic in ("negf", "absf") and _hides_subnormals(op.results[0]):
         return None
     if mnemonic.startswith("index_cast"):  # Signed or not, an index stands for its extension.

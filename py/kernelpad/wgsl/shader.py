@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from xdsl.dialects import memref
 
-from kernelpad.ir.builder import SHARED, find, walk
+from kernelpad.ir.builder import find, walk
 from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.dialects import gpu
 from kernelpad.ir.dialects.gpu_launch import LaunchFuncOp
 from kernelpad.ir.passes import Listing
-from kernelpad.ir.types import is_vector
+from kernelpad.ir.types import in_workgroup_space, is_vector
 from kernelpad.legalize.kernel import Kernel
 from kernelpad.wgsl.body import BodyPrinter, Line, array_type
 from kernelpad.wgsl.helpers import calls_in, definitions
@@ -111,7 +111,7 @@ class _KernelPrinter:
                 self._write(f"  {member}: {type_name(value.type)},")
             self._write("}")
         for op in find(kernel.function, memref.AllocaOp):
-            if SHARED in op.attributes:
+            if in_workgroup_space(op.memref.type):
                 name = self._known[op.memref] = Expr(namer.fresh(op.memref.name_hint or "tile"))
                 self._write(f"var<workgroup> {name}: {array_type(op.memref)};", line=line_of(op))
 

@@ -27,7 +27,7 @@ from kernelpad.check.reference.groups import Groups
 from kernelpad.check.reference.regions import Translator, known
 from kernelpad.check.reference.shake import Disturbance
 from kernelpad.check.reference.values import Ref, Storage, spread
-from kernelpad.ir.builder import SHARED, captured_by, terminator_of, walk
+from kernelpad.ir.builder import captured_by, terminator_of, walk
 from kernelpad.ir.diagnostics import Fault
 from kernelpad.ir.dialects import gpu_launch
 from kernelpad.ir.simplify import VIEWS
@@ -219,8 +219,7 @@ def _own_elements(kernel: Operation) -> tuple[int, int]:
     for op in walk(kernel):
         if isinstance(op, memref.AllocOp | memref.AllocaOp):
             sizes = (_LIKELY_SIZE if size is None else size for size in shape_of(op.memref.type))
-            is_shared = SHARED in op.attributes or in_workgroup_space(op.memref.type)
-            totals[not is_shared] += math.prod(sizes)
+            totals[not in_workgroup_space(op.memref.type)] += math.prod(sizes)
     return totals[0], totals[1]
 
 

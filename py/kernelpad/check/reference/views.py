@@ -13,10 +13,8 @@ from kernelpad.check.reference.arithmetic import DTYPES
 from kernelpad.check.reference.frames import Frame, Step
 from kernelpad.check.reference.regions import StepMaker, Translator
 from kernelpad.check.reference.values import ONE, ZERO, Lanes, Ref, Storage, take
-from kernelpad.ir.builder import RESERVED, SHARED
 from kernelpad.ir.diagnostics import Fault, line_of
 from kernelpad.ir.dialects.memref import TransposeOp, groups_of, kept_axes, slice_of
-from kernelpad.ir.scalars import value_of
 from kernelpad.ir.simplify import VIEWS
 from kernelpad.ir.symbols import resolve
 from kernelpad.ir.types import MAX_ELEMENTS, in_workgroup_space, layout_of, memref_type, scalar_of
@@ -69,10 +67,9 @@ def for_each_block(frame: Frame, outer: Ref) -> Ref:
 
 def _allocate(translator: Translator, op: memref.AllocOp | memref.AllocaOp) -> Step:
     type, element, name = memref_type(op.memref), scalar_of(op.memref), name_of_allocation(op)
-    is_shared = translator.is_kernel and (SHARED in op.attributes or in_workgroup_space(type))
+    is_shared = translator.is_kernel and in_workgroup_space(type)
     get, result = translator.getter(op.dynamic_sizes, op), translator.slot(op.memref)
     offset, wanted = layout_of(type)
-    reserved = op.attributes.get(RESERVED)
 
     def allocate(frame: Frame) -> None:
         sizes = _mixed(type.get_shape(), get(frame))
@@ -86,17 +83,12 @@ def _allocate(translator: Translator, op: memref.AllocOp | memref.AllocaOp) -> S
         reach = sum((n - 1) * int(s.max()) for n, s in zip(shape, strides, strict=True))
         if (needed := (offset or 0) + reach + 1) > math.prod(shape) > 0:
             shape = [needed]
-        if reserved is not None:
-            shape = [int(value_of(reserved))]
         if is_shared:
             ref = _shared(frame, (op, *shape), name, element, shape)
         else:
             ref = _fresh(frame, name, element, shape, is_shared=False)
         frame.values[result] = ref._replace(
-            offset=np.int64(offset or 0),
-            sizes=sizes,
-            strides=tuple(strides),
-            may_stray=reserved is not None,
+            offset=np.int64(offset or 0), sizes=sizes, strides=tuple(strides)
         )
 
     return allocate

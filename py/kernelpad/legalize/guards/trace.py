@@ -8,10 +8,10 @@ from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from kernelpad.ir.builder import SHARED, constant_of, producer, walk
+from kernelpad.ir.builder import constant_of, producer, walk
 from kernelpad.ir.dialects.vector import ShuffleOp
 from kernelpad.ir.traits import is_arithmetic
-from kernelpad.ir.types import LANES, is_vector, memref_type, scalar_of
+from kernelpad.ir.types import LANES, in_workgroup_space, is_vector, memref_type, scalar_of
 from kernelpad.legalize.guards import forms
 from kernelpad.legalize.guards.forms import Form, Names, Rank
 from kernelpad.legalize.guards.hazards import Hazards
@@ -102,7 +102,9 @@ class _Trace:
                 return [[vector[lane] if lane in range(LANES) else self._choose(vector)]]
             case "gpu.barrier":
                 self._barriers += 1
-                self._stored = {a: each for a, each in self._stored.items() if not _is_shared(a)}
+                self._stored = {
+                    a: each for a, each in self._stored.items() if not in_workgroup_space(a.type)
+                }
         if isinstance(op, ShuffleOp):
             return [[*operands[0], *operands[1]][op.start.value.data :][:LANES]]
         if isinstance(op, memref.LoadOp):
@@ -204,7 +206,7 @@ class _Trace:
         array, stored = op.memref, self._stored.get(op.memref, {})
         if place in stored:
             return stored[place][0]
-        is_shared = _is_shared(array)
+        is_shared = in_workgroup_space(array.type)
         x = self._fresh(array, place, is_shared and self._barriers)
         if stored and not is_shared and producer(array, "memref.alloca"):
             # A driver that unrolls further than we do may find any element's store.
@@ -260,7 +262,3 @@ class _Trace:
 
 def _identity(x: Lane) -> tuple[int, int]:
     return x if isinstance(x, Integer) else (x.name, 0)
-
-
-def _is_shared(array: SSAValue) -> bool:
-    return isinstance(array.owner, Operation) and SHARED in array.owner.attributes

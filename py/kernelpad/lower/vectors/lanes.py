@@ -21,13 +21,12 @@ from xdsl.dialects.builtin import (
     UnitAttr,
     i1,
 )
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, SSAValue
 
 from kernelpad.ir.builder import Builder, Index, constant_of, named
 from kernelpad.ir.dialects.vector_typing import Shape, lanes_of
-from kernelpad.ir.launches import LANE_ARRAY
 from kernelpad.ir.symbols import fresh_symbol
-from kernelpad.ir.types import element_of
+from kernelpad.ir.types import LANE_SPACE, element_of
 from kernelpad.lower.indices import flatten
 
 MAX_LANES = 64  # A longer vector lives in a local array, and its ops are loops.
@@ -121,15 +120,13 @@ def of_numbers(numbers: DenseIntOrFPElementsAttr, name: str | None) -> Vector:
 
 
 def array_type(type: Attribute) -> MemRefType:
-    return MemRefType(element_of(type), lanes_of(type))
+    return MemRefType(element_of(type), lanes_of(type), memory_space=LANE_SPACE)
 
 
 def new_array(
     builder: Builder, type: Attribute, name: str | None, kind: str = "memref.alloca"
 ) -> SSAValue:
-    array = builder.allocate(kind, array_type(type))
-    cast(Operation, array.owner).attributes[LANE_ARRAY] = UnitAttr()
-    return named(array, name)
+    return named(builder.allocate(kind, array_type(type)), name)
 
 
 def write(builder: Builder, vector: Vector, array: SSAValue, *, unrolled: bool) -> SSAValue:
