@@ -9,14 +9,14 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.facts import Facts
+from kernelpad.analysis.faults import Check, arrays_of, divisor_in, indices_of
 from kernelpad.analysis.integers import is_number
+from kernelpad.analysis.overflow import divides_unsigned, sensitive_ops
 from kernelpad.analysis.ranges import Array, Given, Ranges, Slice
 from kernelpad.ir.builder import AnyOp, constant_of, find, producer, walk
 from kernelpad.ir.dialects.memref_atomics import UpdateOp
+from kernelpad.ir.traits import may_overflow
 from kernelpad.ir.types import INDEX, MAX_ELEMENTS, is_memref, layout_of, memref_type
-from kernelpad.legalize.faults import DIVISORS, arrays_of, indices_of
-from kernelpad.legalize.overflow import GROWING, UNSIGNED_OPS, sensitive_ops
-from kernelpad.legalize.variant import Check
 
 _MAX_REMEMBERED = 256
 _MAX_POSITION = MAX_ELEMENTS // 4  # Which leaves room for padding, and for two words an element.
@@ -37,10 +37,10 @@ class Proof(Generic[AnyOp]):
         self._risky = {
             op: number
             for number, op in enumerate(ops if finds_faults else ())
-            if arrays_of(op) or (op.name in DIVISORS and not constant_of(_divisor(op)))
+            if arrays_of(op) or _may_divide_by_zero(op)
         }
         self._sensitive = sensitive_ops(function)
-        self._growing = [op for op in ops if op.name in GROWING and op.results[0].type == INDEX]
+        self._growing = [op for op in ops if may_overflow(op) and op.results[0].type == INDEX]
         self._stepped = [op for op in find(function, scf.ForOp) if constant_of(op.step) is None]
         wanted: dict[Operation, list[SSAValue]] = {
             op: [*op.results[:1]] for op in (*self._sensitive, *self._growing) if not op.regions
@@ -94,8 +94,8 @@ def _extent_of(array: SSAValue) -> Array:
     return Array.of(array, offset or 0, type.get_shape(), [s or 0 for s in strides], MAX_ELEMENTS)
 
 
-def _divisor(op: Operation) -> SSAValue:
-    return op.operands[DIVISORS[op.name]]
+def _may_divide_by_zero(op: Operation) -> bool:
+    return (position := divisor_in(op)) is not None and not constant_of(op.operands[position])
 
 
 class _Judge:
@@ -109,7 +109,7 @@ class _Judge:
     def may_overflow(self, op: Operation) -> bool:
         if (facts := self._ranges.facts.get(op.parent)) is None:
             return False
-        if op.name in UNSIGNED_OPS and self._ranges.bounds(op.operands[0], facts)[0] < 0:
+        if divides_unsigned(op) and self._ranges.bounds(op.operands[0], facts)[0] < 0:
             return True
         return op in self._integers.wrapped or isinstance(op, UpdateOp)
 
@@ -120,11 +120,11 @@ class _Judge:
     def checks(self, op: Operation, number: int) -> Iterator[Check]:
         if (facts := self._ranges.facts.get(op.parent)) is None:
             return
-        if op.name in DIVISORS:
-            divisor = _divisor(op)
+        if (place := divisor_in(op)) is not None:
+            divisor = op.operands[place]
             is_safe = is_number(divisor) and facts.shows_nonzero(self._integers.read(divisor))
             if not is_safe and not (op.name == "math.ipowi" and self._shows(facts, op.operands[1])):
-                yield Check(number, DIVISORS[op.name])
+                yield Check(number, place)
             return
         if (indices := indices_of(op)) is None:
             sizes = self._ranges.array(op.operands[0]).view.sizes
@@ -159,7 +159,7 @@ class _Judge:
             op = waiting.pop().owner
             if op in self._integers.wrapped:
                 return True
-            if isinstance(op, Operation) and op.name in GROWING:
+            if isinstance(op, Operation) and may_overflow(op):
                 waiting += set(op.operands) - reached
                 reached.update(op.operands)
         return False

@@ -6,41 +6,18 @@ from dataclasses import dataclass, field, replace
 
 from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
-from xdsl.irdl import (
-    IRDLOperation,
-    irdl_op_definition,
-    operand_def,
-    result_def,
-    traits_def,
-    var_result_def,
-)
-from xdsl.traits import NoMemoryEffect
 
 from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.ir.builder import Index
 from kernelpad.ir.diagnostics import error
 from kernelpad.ir.dialects.memref import TransposeOp, groups_of, kept_axes, mixed, slice_of
-from kernelpad.ir.traits import Placed
 from kernelpad.ir.types import (
-    INDEX,
     dense_strides,
     in_workgroup_space,
     layout_of,
     memref_type,
     shape_of,
 )
-
-
-@irdl_op_definition
-class AllocationOp(IRDLOperation):
-    """Where a view lies in its allocation, which may be padded, or packed with others."""
-
-    name = "kernelpad.allocation"
-    source = operand_def()
-    length = result_def(INDEX)
-    offset = result_def(INDEX)
-    strides = var_result_def(INDEX)
-    traits = traits_def(NoMemoryEffect(), Placed())
 
 
 @dataclass(eq=False)

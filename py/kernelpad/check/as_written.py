@@ -19,12 +19,12 @@ from kernelpad.check.reference.shake import Disturbance
 from kernelpad.compiler import Lowered, lower_text
 from kernelpad.ir.builder import find, walk
 from kernelpad.ir.diagnostics import Fault
+from kernelpad.ir.dialects.host_ops import OrderOp
 from kernelpad.ir.simplify import WRITTEN
 from kernelpad.ir.symbols import Function
 from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import scalar_of
 from kernelpad.legalize.layout import LayoutPlan
-from kernelpad.lower.watch import OrderOp
 from kernelpad.runtime.buffers import Array, Buffer, View
 from kernelpad.runtime.device import Device
 from kernelpad.runtime.host_memory import locator

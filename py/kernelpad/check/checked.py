@@ -7,10 +7,10 @@ import numpy as np
 from xdsl.dialects import func, memref, scf
 from xdsl.ir import Operation, SSAValue
 
+from kernelpad.analysis.faults import divisor_in
 from kernelpad.check.cpu_machine import CpuMachine, CpuMemory
 from kernelpad.check.reference.checker import Checker
 from kernelpad.check.reference.findings import Finding
-from kernelpad.check.reference.regions import MAY_FAULT
 from kernelpad.check.reference.unwritten import NEVER, finding_for, followed
 from kernelpad.compiler import Lowered
 from kernelpad.ir.builder import captured_by
@@ -231,7 +231,7 @@ def _used_by(op: Operation) -> Sequence[SSAValue]:
     operands = list(op.operands)
     if is_arithmetic(op):
         decides_array = op.name == "arith.select" and is_memref(operands[1])
-        return operands[-1:] if MAY_FAULT.fullmatch(op.name) else operands[:decides_array]
+        return operands[-1:] if divisor_in(op) is not None else operands[:decides_array]
     match op:
         case memref.StoreOp():
             return operands[1:]

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, Self, TypeVar, cast
 
 from xdsl.dialects.arith import CMPI_COMPARISON_OPERATIONS
-from xdsl.dialects.builtin import FloatAttr, IntegerAttr, MemRefType, UnitAttr, i1, i64
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr, MemRefType, i1, i64
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import Rewriter
 
@@ -22,8 +22,6 @@ from kernelpad.ir.types import (
     name_of,
     shape_of,
 )
-
-WORKGROUP_ONLY = "kernelpad.workgroup_only"  # On a barrier that guards only workgroup memory.
 
 Index = int | SSAValue
 AnyOp = TypeVar("AnyOp", bound=Operation)
@@ -252,7 +250,7 @@ class Builder:
 
     def wait(self) -> None:
         """Adds a barrier that orders only workgroup memory."""
-        self.op("gpu.barrier").attributes[WORKGROUP_ONLY] = UnitAttr()
+        self.op("gpu.barrier", address_spaces=gpu.WORKGROUP_FENCE)
 
     def when(self, condition: SSAValue) -> "Builder":
         """Adds an `scf.if` with no results, and gives a builder for its body."""

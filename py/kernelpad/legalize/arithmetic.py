@@ -10,17 +10,13 @@ from xdsl.ir import Operation, SSAValue
 from kernelpad.ir.builder import Builder, constant_of, producer
 from kernelpad.ir.scalars import predicate_of
 from kernelpad.ir.simplify import simplify
-from kernelpad.ir.traits import is_arithmetic
+from kernelpad.ir.traits import divisor_of, is_arithmetic
 from kernelpad.ir.types import INDEX, scalar_of, shape_of
 from kernelpad.legalize.kernel import Kernel
 
 Values = Sequence[SSAValue] | None
 
 _BOOLEAN_OPS = {f"arith.{name}" for name in ("andi", "ori", "xori", "select", "extui", "trunci")}
-_DIVISIONS = {
-    f"arith.{name}"
-    for name in ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui")
-}
 _SHIFTS = ("arith.shli", "arith.shrsi", "arith.shrui")
 
 
@@ -153,11 +149,12 @@ def _defuse_constants(op: Operation) -> Values:
         if index is not None and not 0 <= index < (size or math.inf):
             op.operands[len(op.operands) - len(op.indices)] = Builder.before(op).constant(0)
         return None
-    if op.name in _DIVISIONS or op.name in _SHIFTS:
+    divides = divisor_of(op) is not None
+    if divides or op.name in _SHIFTS:
         amount = constant_of(op.operands[1])
         if amount is None or op.results[0].type == i64:  # A helper hides its operands.
             return None
-        if amount == 0 if op.name in _DIVISIONS else amount not in range(32):
+        if amount == 0 if divides else amount not in range(32):
             return [Builder.before(op).constant(0, op.results[0].type)]
     return None
 

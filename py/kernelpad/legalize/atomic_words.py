@@ -2,20 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-from xdsl.dialects.builtin import IndexType, MemRefType, i1, i32
+from xdsl.dialects.builtin import i1, i32
 from xdsl.ir import SSAValue
-from xdsl.irdl import (
-    IRDLOperation,
-    irdl_op_definition,
-    operand_def,
-    result_def,
-    traits_def,
-    var_operand_def,
-)
 
 from kernelpad.ir.builder import Builder, Index
-from kernelpad.ir.dialects.memref_atomics import GenericUpdateOp, UpdateOp
-from kernelpad.ir.traits import ElementAccess, Updates
+from kernelpad.ir.dialects.device_ops import CompareExchangeOp
+from kernelpad.ir.dialects.memref_atomics import AtomicOp, UpdateOp
 
 NATIVE = {
     **{"addi": "atomicAdd", "andi": "atomicAnd", "ori": "atomicOr", "xori": "atomicXor"},
@@ -23,24 +15,7 @@ NATIVE = {
 }
 
 
-@irdl_op_definition
-class CompareExchangeOp(IRDLOperation):
-    """Stores `value` if the word is `expected`, though it may also fail for no reason."""
-
-    name = "kernelpad.compare_exchange"
-    expected = operand_def(i32)
-    value = operand_def(i32)
-    memref = operand_def(MemRefType)
-    indices = var_operand_def(IndexType)
-    found = result_def(i32)
-    exchanged = result_def(i1)
-    traits = traits_def(Updates("memref"), ElementAccess())
-    assembly_format = (
-        "$expected `,` $value `,` $memref `[` $indices `]` attr-dict `:` type($memref)"
-    )
-
-
-ATOMICS = (UpdateOp, GenericUpdateOp, CompareExchangeOp)
+ATOMICS = (AtomicOp, CompareExchangeOp)
 
 
 def is_atomic(array: SSAValue) -> bool:

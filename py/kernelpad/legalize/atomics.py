@@ -17,6 +17,7 @@ from kernelpad.ir.builder import (
     terminator_of,
 )
 from kernelpad.ir.dialects.memref_atomics import GenericUpdateOp, UpdateOp
+from kernelpad.ir.traits import combiner_of
 from kernelpad.ir.types import bytes_of, scalar_of
 from kernelpad.legalize.atomic_words import NATIVE, compare_exchange, repeat, update
 from kernelpad.legalize.handover import WideElement
@@ -24,14 +25,6 @@ from kernelpad.legalize.kernel import Kernel
 from kernelpad.lower.bits import from_pieces, to_pieces
 
 _MINUS_ZERO = -(2**31)
-# Their terms may be combined in any order.
-_COMBINERS = {
-    f"arith.{name}"
-    for name in (
-        *("addi", "muli", "andi", "ori", "xori", "maxsi", "maxui", "minsi", "minui"),
-        *("addf", "maximumf", "minimumf", "maxnumf", "minnumf"),
-    )
-}
 
 
 def generalize_atomics(kernel: Kernel) -> None:
@@ -72,10 +65,15 @@ def _combination(op: Operation) -> tuple[str, SSAValue] | None:
     """The name of the op that combines the element with a term, and that term."""
     if not isinstance(op, GenericUpdateOp) or len(body := body_of(op.body)) != 1:
         return None
-    if body[0].name not in _COMBINERS or terminator_of(op.body).operands[0] not in body[0].results:
+    if not _may_merge(body[0]) or terminator_of(op.body).operands[0] not in body[0].results:
         return None
     terms = [value for value in body[0].operands if is_outside(value, op)]
     return (body[0].name, terms[0]) if len(terms) == 1 else None
+
+
+def _may_merge(op: Operation) -> bool:
+    """Float terms that are multiplied together first may overflow, though the total would not."""
+    return combiner_of(op) is not None and op.name != "arith.mulf"
 
 
 def expand_update(

@@ -1,27 +1,32 @@
 """Decides what each barrier must order."""
 
-from xdsl.dialects.builtin import UnitAttr
-from xdsl.ir import Operation
+from xdsl.dialects import scf
+from xdsl.ir import Operation, SSAValue
 
-from kernelpad.ir.builder import WORKGROUP_ONLY, find
+from kernelpad.ir.builder import find
 from kernelpad.ir.dialects import gpu
 from kernelpad.legalize.kernel import Kernel
 
-# On a barrier that orders buffer accesses too, which `workgroupBarrier` alone does not.
-ORDERS_STORAGE = "kernelpad.storage"
-
 
 def order_storage(kernel: Kernel) -> None:
+    """A barrier keeps its order on buffers only if the kernel could tell."""
     barriers = find(kernel.function, gpu.BarrierOp)
-    if not kernel.variant.workgroup_excess:  # Or workgroup memory may lie in a buffer.
-        barriers = [op for op in barriers if WORKGROUP_ONLY not in op.attributes]
-    for array, binding in kernel.bindings.items():
-        users = [use.operation for use in array.uses]
-        if binding.writable and (len(users) > 1 or _is_in_loop(users[0])):
-            for barrier in barriers:
-                barrier.attributes[ORDERS_STORAGE] = UnitAttr()
+    written = (array for array, binding in kernel.bindings.items() if binding.writable)
+    if not any(map(_is_revisited, written)):
+        for barrier in barriers:
+            barrier.address_spaces = gpu.WORKGROUP_FENCE
+    elif kernel.variant.workgroup_excess:  # Then workgroup memory may lie in a buffer.
+        for barrier in barriers:
+            barrier.address_spaces = None
+
+
+def _is_revisited(array: SSAValue) -> bool:
+    users = [use.operation for use in array.uses]
+    return len(users) > 1 or _is_in_loop(users[0])
 
 
 def _is_in_loop(op: Operation) -> bool:
     parent = op.parent_op()
-    return parent is not None and (parent.name in ("scf.for", "scf.while") or _is_in_loop(parent))
+    return parent is not None and (
+        isinstance(parent, scf.ForOp | scf.WhileOp) or _is_in_loop(parent)
+    )

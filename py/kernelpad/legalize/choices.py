@@ -12,7 +12,8 @@ from xdsl.rewriter import Rewriter
 from kernelpad.analysis.flow import Flow, flows_of
 from kernelpad.ir.builder import Builder, replace, walk
 from kernelpad.ir.diagnostics import error
-from kernelpad.ir.simplify import VIEWS, remove_dead_code
+from kernelpad.ir.simplify import remove_dead_code
+from kernelpad.ir.traits import is_view
 from kernelpad.ir.types import INDEX, is_memref
 from kernelpad.legalize.carried_views import root_of, take_views_apart
 from kernelpad.legalize.kernel import Kernel
@@ -40,7 +41,7 @@ class _Choices:
 
     def resolve(self) -> None:
         for op in walk(self._function):
-            if op.name not in VIEWS:
+            if not is_view(op):
                 self._branch(op)
         for op, position in self._slots:
             if (array := op.operands[position]) in self._numbers:

@@ -11,10 +11,10 @@ from xdsl.ir import Operation, SSAValue
 
 from kernelpad.ir.builder import children, constant_of, walk
 from kernelpad.ir.dialects import gpu
+from kernelpad.ir.dialects.gpu_collectives import Collective
 from kernelpad.ir.dialects.gpu_launch import FuncOp
 from kernelpad.ir.types import LANES, is_vector, scalar_of, shape_of
 from kernelpad.ir.unit import Options
-from kernelpad.lower.eligibility import COLLECTIVES
 
 _GUESSED_TRIPS, _MAX_GUESSED_TRIPS = 256, 1 << 24
 _ACCESS, _ATOMIC, _BARRIER, _COLLECTIVE = 8, 64, 32, 128
@@ -189,7 +189,7 @@ def _weight(op: Operation, options: Options) -> int:
     name = op.name
     if "atomic_rmw" in name:
         return _ATOMIC
-    if name == "gpu.barrier" or name in COLLECTIVES:
+    if name == "gpu.barrier" or isinstance(op, Collective):
         return _BARRIER if name == "gpu.barrier" else _COLLECTIVE
     if isinstance(op, memref.CopyOp):
         return 2 * _ACCESS * math.prod(n or _GUESSED_TRIPS for n in shape_of(op.source.type))

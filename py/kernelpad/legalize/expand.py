@@ -7,11 +7,12 @@ from typing import cast
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import MemRefType, StringAttr
-from xdsl.ir import BlockArgument, SSAValue
+from xdsl.ir import BlockArgument, Operation, SSAValue
 
-from kernelpad.ir.builder import Builder, Index, named, producer, replace, walk
+from kernelpad.ir.builder import Builder, Index, named, replace, walk
 from kernelpad.ir.dialects.memref import CopyOp
 from kernelpad.ir.dialects.scf import ParallelOp
+from kernelpad.ir.traits import allocated_by
 from kernelpad.ir.types import element_of, layout_of, memref_type, shape_of
 from kernelpad.legalize.carried_views import root_of
 from kernelpad.legalize.kernel import Kernel
@@ -64,7 +65,7 @@ def _memory_of(kernel: Kernel, array: SSAValue) -> SSAValue | int | None:
     if isinstance(root, BlockArgument) and root.block is kernel.function.body.block:
         placement = kernel.variant.arrays[root.index]
         return placement and placement.owner
-    return root if producer(root, "memref.alloc", "memref.alloca") else None
+    return root if isinstance(root.owner, Operation) and allocated_by(root.owner) else None
 
 
 def _is_rising(array: SSAValue) -> bool:

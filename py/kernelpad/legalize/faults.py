@@ -9,48 +9,26 @@ import zlib
 from collections.abc import Sequence
 from functools import reduce
 from itertools import groupby
-from typing import Any, cast
+from typing import Any
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import i32, i64
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.analysis.views import AllocationOp
+from kernelpad.analysis.faults import Check, divisor_in, indices_of
 from kernelpad.ir.builder import Builder, move_before, producer, replace, terminator_of, walk
 from kernelpad.ir.diagnostics import line_of
-from kernelpad.ir.dialects.memref import CopyOp
+from kernelpad.ir.dialects.device_ops import AllocationOp
+from kernelpad.ir.traits import may_overflow
 from kernelpad.ir.types import INDEX, shape_of
 from kernelpad.legalize.atomic_words import update
 from kernelpad.legalize.carried_views import root_of
 from kernelpad.legalize.kernel import CLAIM, FAULTS, Kernel, Stray
-from kernelpad.legalize.overflow import GROWING
-from kernelpad.legalize.variant import Check
 from kernelpad.lower.bits import to_pieces
 from kernelpad.schedule.map.originals import OriginalOp
 
 MAX_AXES = 32  # That a record has room for.
-# The operand that must not be zero. A power divides by its base if the exponent is negative.
-DIVISORS = {
-    **{f"arith.{name}": 1 for name in ("divsi", "divui", "remsi", "remui")},
-    **{f"arith.{name}": 1 for name in ("floordivsi", "ceildivsi", "ceildivui")},
-    "math.ipowi": 0,
-}
-_ARRAYS = {
-    **dict.fromkeys(("memref.load", "memref.generic_atomic_rmw"), (0,)),
-    **dict.fromkeys(("memref.store", "memref.atomic_rmw"), (1,)),
-    "memref.copy": (0, 1),
-}
 _MAX_DEPTH = 32
-
-
-def arrays_of(op: Operation) -> Sequence[int]:
-    """The positions of the operands whose elements it touches."""
-    return _ARRAYS.get(op.name, ())
-
-
-def indices_of(op: Operation) -> Sequence[SSAValue] | None:
-    """None for a copy, which takes every index of its source."""
-    return None if isinstance(op, CopyOp) else cast(Any, op).indices
 
 
 def check_faults(kernel: Kernel) -> None:
@@ -60,8 +38,8 @@ def check_faults(kernel: Kernel) -> None:
     for number, checks in groupby(kernel.variant.checks, lambda check: check.op):
         op = ops[number]
         builder = Builder.before(op)
-        if op.name in DIVISORS:
-            is_wrong = builder.compare("eq", op.operands[DIVISORS[op.name]], 0)
+        if (divisor := divisor_in(op)) is not None:
+            is_wrong = builder.compare("eq", op.operands[divisor], 0)
             if op.name == "math.ipowi":
                 is_wrong = _all(builder, [is_wrong, builder.compare("slt", op.operands[1], 0)])
             _record(kernel, builder.when(is_wrong), Stray(line_of(op), "zero"))
@@ -114,7 +92,7 @@ def _in_64_bits(
     """In 32 bits, an index far outside its array could wrap back into it."""
     if index not in made:
         conversion = producer(index, "arith.index_cast", "arith.index_castui")
-        if depth and (op := producer(index, *GROWING)):
+        if depth and isinstance(op := index.owner, Operation) and may_overflow(op):
             operands = (_in_64_bits(builder, each, made, depth - 1) for each in op.operands)
             made[index] = builder.compute(op.name, *operands)
         elif conversion and conversion.operands[0].type == i64:

@@ -11,8 +11,7 @@ from kernelpad.ir.dialects import gpu
 from kernelpad.ir.types import INDEX
 from kernelpad.legalize.kernel import Field, Kernel
 from kernelpad.legalize.variant import Variant
-from kernelpad.lower.indices import flatten
-from kernelpad.schedule.nests import unflatten
+from kernelpad.lower.indices import flatten, unflatten
 
 
 def fit_geometry(kernel: Kernel) -> None:
@@ -65,7 +64,7 @@ def _share_out_threads(kernel: Kernel, block: Sequence[Index]) -> None:
     ops, ids = body_of(function.body), _ids(kernel, "gpu.thread_id")
 
     def body(inner: Builder, thread: SSAValue, _: Sequence[SSAValue]) -> list[SSAValue]:
-        position = unflatten(inner, named(thread, "thread"), block[::-1])[::-1]
+        position = inner.values(unflatten(inner, named(thread, "thread"), block[::-1]))[::-1]
         for op in ops:
             op.detach()
             inner.keep(op)

@@ -9,18 +9,17 @@ from xdsl.ir import SSAValue
 from kernelpad.ir.builder import find, walk
 from kernelpad.ir.diagnostics import Fault, format_bytes
 from kernelpad.ir.dialects.gpu_launch import FuncOp
+from kernelpad.ir.traits import meets_threads
 from kernelpad.ir.types import LANES, bytes_of, in_workgroup_space, memref_type
 from kernelpad.legalize.handover import heads_for_a_block
 from kernelpad.legalize.kernel import HANDOVER, Kernel
 from kernelpad.legalize.spill import bytes_for_a_block
 from kernelpad.legalize.variant import Limits
-from kernelpad.lower.eligibility import COLLECTIVES
 
 _MAX_ROUNDS = 8  # Each is another copy of the kernel's code.
 _MAX_WORKGROUP_BYTES = 256 << 10  # More than any GPU has.
 _MAX_SPILL_BYTES = 64 << 20
 _MAX_DISPATCHES = 1024  # For one launch.
-_WAITING = {"gpu.barrier", *COLLECTIVES}
 
 
 def invocations_for(function: FuncOp, block: Sequence[int], limits: Limits) -> int | None:
@@ -35,7 +34,7 @@ def invocations_for(function: FuncOp, block: Sequence[int], limits: Limits) -> i
         return None
     threads = math.prod(block)
     rounds = -(-threads // min(most, axes[0]))
-    if rounds > _MAX_ROUNDS and any(op.name in _WAITING for op in walk(function)):
+    if rounds > _MAX_ROUNDS and any(map(meets_threads, walk(function))):
         raise Fault(
             f"a block of {threads} threads that wait for each other is over this device's limit "
             f"of {_MAX_ROUNDS * min(most, axes[0])}. Use a smaller block."

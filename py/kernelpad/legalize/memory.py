@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 
 from kernelpad.analysis.algebra import Algebra
 from kernelpad.analysis.polynomial import Polynomial
-from kernelpad.analysis.views import AllocationOp, Memory, View, derive, view_of_local
+from kernelpad.analysis.views import Memory, View, derive, view_of_local
 from kernelpad.ir.builder import (
     Builder,
     Index,
@@ -21,8 +21,9 @@ from kernelpad.ir.builder import (
     walk,
 )
 from kernelpad.ir.dialects import vector
+from kernelpad.ir.dialects.device_ops import AllocationOp
 from kernelpad.ir.dialects.memref_atomics import GenericUpdateOp, UpdateOp
-from kernelpad.ir.simplify import VIEWS
+from kernelpad.ir.traits import allocated_by, is_view
 from kernelpad.ir.types import (
     INDEX,
     LANES,
@@ -129,9 +130,9 @@ class _Flattener:
 
     def _follow(self, op: Operation) -> None:
         """Tracks views, answers questions about them, and notes where each access goes."""
-        if op.name in ("memref.alloc", "memref.alloca"):
+        if allocated_by(op):
             self._views[op.results[0]] = view_of_local(op)
-        elif op.name in VIEWS:
+        elif is_view(op):
             self._views[op.results[0]] = derive(op, self._views[op.operands[0]], self._algebra.read)
         elif isinstance(op, memref.DimOp):
             replace(op, [self._size(op)])

@@ -12,6 +12,7 @@ from xdsl.ir import Operation, SSAValue
 
 from kernelpad.ir.builder import Builder, named, replace, walk
 from kernelpad.ir.diagnostics import line_of
+from kernelpad.ir.traits import ASSERTS, PRINTS, ordered_deed
 from kernelpad.ir.types import INDEX, scalar_of
 from kernelpad.legalize.atomic_words import update
 from kernelpad.legalize.kernel import LOG, Kernel, Message
@@ -19,7 +20,6 @@ from kernelpad.lower.bits import to_pieces
 
 LOG_WORDS = 4 << 20
 HEADER_WORDS = 8
-MESSAGE_OPS = ("gpu.printf", "cf.assert")
 # How a type that is not logged as it is gets wider.
 _WIDENED = {
     **dict.fromkeys(("f16", "bf16"), ("arith.extf", f32)),
@@ -31,7 +31,7 @@ _WIDENED = {
 
 def log_messages(kernel: Kernel) -> None:
     ops = walk(kernel.function)
-    messages = [op for op in ops if op.name in MESSAGE_OPS]
+    messages = [op for op in ops if ordered_deed(op) in (PRINTS.deed, ASSERTS.deed)]
     if not messages:
         return
     start = Builder.at_start(kernel.function.body.block, messages[0])

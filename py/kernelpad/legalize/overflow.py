@@ -1,67 +1,16 @@
-"""Makes a kernel report an index that outgrows 32 bits, where `proof.py` could not rule it out.
-
-Sums and products may wrap freely on their way to an address or an i32, since the low bits come
-out the same. They matter where they are divided, compared, carried or stored.
-"""
+"""Makes a kernel report an index that outgrows 32 bits, where `proof.py` could not rule it out."""
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import i32, i64
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.ir.builder import Builder, constant_of, named, producer, replace, walk
-from kernelpad.ir.dialects.memref_atomics import UpdateOp
-from kernelpad.ir.simplify import VIEWS, remove_dead_code
+from kernelpad.analysis.overflow import sensitive_ops
+from kernelpad.ir.builder import Builder, named, producer, replace, walk
+from kernelpad.ir.simplify import remove_dead_code
 from kernelpad.ir.types import DEVICE_INTEGERS, INDEX
 from kernelpad.legalize.kernel import FaultKind, Kernel
 
-GROWING = ("arith.addi", "arith.subi", "arith.muli", "arith.shli")
-UNSIGNED_OPS = ("arith.divui", "arith.remui", "arith.shrui", "arith.ceildivui")
 _SHRINKING = ("arith.remui", "arith.divui", "arith.shrui", "arith.andi", "arith.minui")
-
-
-def sensitive_ops(function: Operation) -> list[Operation]:
-    """Those that could make the kernel's answer differ from the one in 64 bits."""
-    found: dict[Operation, None] = {}
-    for op in reversed(walk(function)):
-        if isinstance(op, scf.ForOp):
-            is_sensitive = op.lb.type == INDEX and constant_of(op.step) != 1
-        elif not op.results or op.results[0].type != INDEX:
-            continue
-        elif op.name in GROWING or op.name == "arith.index_castui" or _is_narrowing(op):
-            uses = op.results[0].uses
-            is_sensitive = any(
-                use.operation in found or not _takes_low_bits(use.operation, use.index)
-                for use in uses
-            )
-        elif isinstance(op, UpdateOp):
-            is_sensitive = op.combiner in GROWING
-        else:
-            is_sensitive = op.name in UNSIGNED_OPS and not _is_mask(op)
-        if is_sensitive:
-            found[op] = None
-    return [*reversed(found)]
-
-
-def _takes_low_bits(user: Operation, position: int) -> bool:
-    if user.name in ("memref.store", "vector.store"):
-        return position > 0
-    if user.name in ("memref.atomic_rmw", "memref.generic_atomic_rmw"):
-        return position > 0
-    if user.name.startswith("arith.index_cast"):
-        return user.results[0].type != i64
-    if user.name == "arith.andi":
-        return (constant_of(user.operands[1 - position]) or -1) >= 0
-    is_address = user.name in ("memref.load", "vector.load") or user.name in VIEWS
-    return is_address or user.name in GROWING
-
-
-def _is_narrowing(op: Operation) -> bool:
-    return op.name.startswith("arith.index_cast") and op.operands[0].type == i64
-
-
-def _is_mask(op: Operation) -> bool:
-    divisor = constant_of(op.operands[-1]) or 0
-    return op.name == "arith.remui" and divisor > 0 and divisor.bit_count() == 1
 
 
 def check_overflow(kernel: Kernel) -> None:

@@ -12,6 +12,7 @@ from xdsl.ir import Operation, SSAValue
 from kernelpad.analysis.views import Memory
 from kernelpad.ir.builder import Builder, Index, named, walk
 from kernelpad.ir.diagnostics import error, format_bytes
+from kernelpad.ir.traits import allocated_by
 from kernelpad.ir.types import bytes_of
 from kernelpad.legalize.geometry import block_number, room_in, rounds_of
 from kernelpad.legalize.kernel import Kernel
@@ -55,7 +56,7 @@ def spill(kernel: Kernel, memories: Sequence[Memory]) -> dict[Memory, SSAValue]:
 
 
 def has_long_arrays(function: Operation) -> bool:
-    made = (op.results[0] for op in walk(function) if op.name in ("memref.alloc", "memref.alloca"))
+    made = (array for op in walk(function) for array in allocated_by(op))
     return any(Memory(array).is_private and Memory(array).count > _MOST_INDEXED for array in made)
 
 

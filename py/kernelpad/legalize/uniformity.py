@@ -25,7 +25,7 @@ from kernelpad.ir.builder import (
 )
 from kernelpad.ir.dialects import gpu
 from kernelpad.ir.dialects.device_ops import UniformLoadOp
-from kernelpad.ir.traits import is_pure
+from kernelpad.ir.traits import allocated_by, is_pure
 from kernelpad.ir.types import DEVICE_INTEGERS, element_of
 from kernelpad.legalize.atomic_words import ATOMICS
 from kernelpad.legalize.kernel import Kernel
@@ -119,7 +119,7 @@ def _guard_between_barriers(ops: Sequence[Operation], active: SSAValue) -> list[
 
 
 def needs_guard(op: Operation) -> bool:
-    return not (is_pure(op) or op.name == "memref.alloca")
+    return not (is_pure(op) or allocated_by(op))
 
 
 def guard_ops(ops: Sequence[Operation], active: SSAValue) -> None:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from kernelpad.analysis.faults import Check
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -28,17 +30,6 @@ class Placement:
     # The offset modulo 4, if the kernel has vectors and each row starts at that same remainder.
     phase: int | None
     shared: int | None = None  # For workgroup memory, the elements of the allocation.
-
-
-@dataclass(frozen=True)
-class Check:
-    """What a launch could not prove of one operand: an array, or a divisor."""
-
-    op: int  # Its place in a walk of the kernel.
-    operand: int
-    axes: tuple[int, ...] = ()  # Those along which the index may be out of bounds.
-    is_wide: bool = False  # Whether such an index may not fit 32 bits.
-    may_stray: bool = False  # Whether the view may put the element outside its allocation.
 
 
 @dataclass(frozen=True)

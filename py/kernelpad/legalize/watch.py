@@ -15,12 +15,12 @@ from kernelpad.ir.builder import (
     terminator_of,
     walk,
 )
+from kernelpad.ir.dialects.gpu_collectives import Collective
 from kernelpad.ir.dialects.memref_atomics import AtomicOp
 from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.types import bytes_of
 from kernelpad.legalize.kernel import FaultKind, Field, Kernel
 from kernelpad.legalize.loops import carry_one_more, next_count
-from kernelpad.lower.eligibility import COLLECTIVES
 
 LOOP_BUDGET = 65535
 _HIDDEN_ITERATIONS = 256  # At most, in what stands for one op.
@@ -33,7 +33,7 @@ def may_loop_long(function: Operation) -> bool:
 def _iterations(op: Operation) -> float:
     if isinstance(op, AtomicOp):  # It may have to try again and again.
         return float("inf")
-    if op.name in COLLECTIVES or _calls_a_loop(op):
+    if isinstance(op, Collective) or _calls_a_loop(op):
         return _HIDDEN_ITERATIONS
     inner = sum(map(_iterations, children(op)))
     if isinstance(op, scf.ForOp):

@@ -4,7 +4,7 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
 
 from kernelpad.ir.builder import find, splice
-from kernelpad.ir.dialects.device_ops import AlternativesOp
+from kernelpad.ir.dialects.host_ops import AlternativesOp
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.unit import on_module
 from kernelpad.lower.gpu import kernels_in

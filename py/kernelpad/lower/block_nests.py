@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from functools import reduce
 from typing import Literal, cast
 
-from xdsl.dialects import scf
+from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import IntegerAttr, MemRefType
 from xdsl.ir import Block, Operation, Region, SSAValue
 
@@ -22,14 +22,13 @@ from kernelpad.ir.builder import (
     is_outside,
     move_before,
     named,
-    producer,
     replace,
     walk,
 )
 from kernelpad.ir.diagnostics import diagnose, error
+from kernelpad.ir.dialects.gpu import BarrierOp
 from kernelpad.ir.dialects.gpu_launch import LaunchOp
-from kernelpad.ir.simplify import VIEWS
-from kernelpad.ir.traits import is_pure
+from kernelpad.ir.traits import accesses_of, allocated_by, is_pure, ordered_deed
 from kernelpad.ir.types import INDEX, is_memref
 from kernelpad.ir.unit import Explanation, Unit
 from kernelpad.lower.gpu import own_array, thread_number
@@ -37,9 +36,8 @@ from kernelpad.lower.indices import unflatten
 
 _SHARED_SPACE = 5
 _SOME_THREADS = 64  # For loops whose length differs from block to block.
-_ALLOCATIONS = ("memref.alloca", "memref.alloc")
-_NO_WRITES = ("memref.load", "memref.get_global", "gpu.barrier", *_ALLOCATIONS)
 
+_Allocation = memref.AllocOp | memref.AllocaOp
 # Who touches memory in an op between the loops.
 Actor = Literal["readers", "leader", "all"]
 
@@ -52,7 +50,7 @@ def enclosing(op: Operation, kind: type[AnyOp]) -> AnyOp | None:
 
 
 def _has_barrier(op: Operation) -> bool:
-    return any(each.name == "gpu.barrier" for each in walk(op))
+    return any(isinstance(each, BarrierOp) for each in walk(op))
 
 
 def _is_shared(array: SSAValue) -> bool:
@@ -61,10 +59,9 @@ def _is_shared(array: SSAValue) -> bool:
 
 
 def _writes(op: Operation) -> bool:
-    is_quiet = (
-        is_pure(op) or op.name in VIEWS or op.name.startswith(("scf.", "index.", "kernelpad.alt"))
-    )
-    return not is_quiet and op.name not in _NO_WRITES
+    if isinstance(op, BarrierOp | _Allocation):
+        return False
+    return bool(ordered_deed(op) or allocated_by(op) or any(a.writes for a in accesses_of(op)))
 
 
 class BlockNest:
@@ -129,7 +126,7 @@ class BlockNest:
             if each in self._hoisted or is_outside(each, self._root) or each.owner in needed:
                 continue
             op = each.owner
-            if isinstance(op, Block) or not (is_pure(op) or op.name.startswith("index.")):
+            if isinstance(op, Block) or not is_pure(op):
                 return None
             needed.add(op)
             pending += op.operands
@@ -164,11 +161,11 @@ class BlockNest:
         """That of address space 5, and whatever is allocated between the loops."""
         inside = walk(self._root)
         for array in dict.fromkeys(value for op in inside for value in (*op.operands, *op.results)):
-            op = producer(array, *_ALLOCATIONS, "memref.get_global")
-            if op is None or op.operands:
+            op = array.owner
+            if isinstance(op, Block) or op.operands:
                 continue
             is_between = self._teams and enclosing(op, scf.ParallelOp) is self._root
-            if not _is_shared(array) and not (is_between and op.name in _ALLOCATIONS):
+            if not _is_shared(array) and not (is_between and isinstance(op, _Allocation)):
                 continue
             for use in [use for use in array.uses if use.operation.name == "memref.dealloc"]:
                 replace(use.operation)
@@ -244,7 +241,7 @@ class BlockNest:
                 if last is not None and (actor != last or actor == "all"):
                     Builder.before(op).op("gpu.barrier")
                 last = actor
-        if last and cast(Operation, block.parent_op()).name in ("scf.for", "scf.while"):
+        if last and isinstance(block.parent_op(), scf.ForOp | scf.WhileOp):
             Builder.before(cast(Operation, block.last_op)).op("gpu.barrier")
 
     def _actor(self, op: Operation, leaders: list[Operation]) -> Actor | None:
@@ -253,7 +250,7 @@ class BlockNest:
             return "all"
         has_teams = any(each in self._teams for each in inner)
         if not has_teams and not any(map(_writes, inner)):
-            return "readers" if any(each.name == "memref.load" for each in inner) else None
+            return "readers" if any(map(accesses_of, inner)) else None
         if has_teams:
             for region in op.regions:
                 for block in region.blocks:

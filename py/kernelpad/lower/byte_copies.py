@@ -11,7 +11,7 @@ from xdsl.traits import IsTerminator
 
 from kernelpad.ir.builder import Builder, named
 from kernelpad.ir.dialects.gpu_launch import KernelBody
-from kernelpad.ir.simplify import VIEWS
+from kernelpad.ir.traits import accesses_of, is_view
 from kernelpad.ir.types import element_of, is_memref, memref_type
 
 Sites = dict[Operation, bool]  # Statements, and whether each may write to the view.
@@ -56,10 +56,11 @@ def _users(array: SSAValue) -> list[tuple[Operation, bool]]:
     found: list[tuple[Operation, bool]] = []
     for use in array.uses:
         op = use.operation
-        if op.name in VIEWS:
+        if is_view(op):
             found += _users(op.results[0])
         else:
-            found.append((op, (op.name, use.index) not in (("memref.load", 0), ("memref.copy", 0))))
+            writes = [each.writes for each in accesses_of(op) if each.array is array]
+            found.append((op, any(writes) or not writes))  # A call may do anything with it.
     return found
 
 

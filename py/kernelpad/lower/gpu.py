@@ -37,6 +37,8 @@ def lower_gpu(unit: Unit) -> None:
     for op in walk(unit.module):
         if isinstance(op, gpu_launch.LaunchFuncOp):
             unit.diagnostics += _block_mismatch(op)
+        if isinstance(op, gpu.BarrierOp):
+            op.address_spaces = None  # The program's barriers order all memory.
         if isinstance(op, gpu_launch.KernelBody):
             _declare_memory(op)
             if isinstance(op, gpu_launch.LaunchOp):

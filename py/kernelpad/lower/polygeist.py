@@ -12,17 +12,12 @@ from xdsl.ir import BlockArgument, Operation, Region, SSAValue
 from kernelpad.ir.builder import Builder, body_of, find, move_before, replace, walk
 from kernelpad.ir.diagnostics import error
 from kernelpad.ir.dialects import gpu_launch, polygeist
-from kernelpad.ir.dialects.device_ops import AlternativesOp
+from kernelpad.ir.dialects.host_ops import AlternativesOp
 from kernelpad.ir.passes import Pass
+from kernelpad.ir.traits import accesses_of, element_access
 from kernelpad.ir.types import INDEX, shape_of
 from kernelpad.ir.unit import Unit
 from kernelpad.lower.block_nests import BlockNest, enclosing
-
-# Where each op that takes an element of an array has the array. The indices follow it.
-_ACCESSES = {
-    **dict.fromkeys(("memref.load", "vector.load", "memref.generic_atomic_rmw"), 0),
-    **dict.fromkeys(("memref.store", "vector.store", "memref.atomic_rmw"), 1),
-}
 
 
 def lower_polygeist(unit: Unit) -> None:
@@ -78,7 +73,7 @@ def _fold_into_users(op: polygeist.SubIndexOp, view: SSAValue) -> None:
             _fold_into_users(op, user.results[0])
             replace(user, [view])
             continue
-        if _ACCESSES.get(user.name) != use.index:
+        if not _takes_element_of(user, view):
             raise error(
                 user,
                 f"{user.name} cannot take the result of {op.name}: only loads and stores can. "
@@ -93,6 +88,12 @@ def _fold_into_users(op: polygeist.SubIndexOp, view: SSAValue) -> None:
         else:
             indices = [op.index, *indices]
         user.operands = [*user.operands[: use.index], op.source, *indices]
+
+
+def _takes_element_of(op: Operation, array: SSAValue) -> bool:
+    """Then the indices are its last operands."""
+    is_indexed = element_access(op) or op.name in ("vector.load", "vector.store")
+    return bool(is_indexed) and accesses_of(op)[0].array is array
 
 
 def _thread_counters(module: ModuleOp) -> dict[scf.ParallelOp, set[SSAValue]]:

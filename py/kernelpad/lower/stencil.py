@@ -9,14 +9,6 @@ from typing import cast
 from xdsl.dialects import func, scf, stencil
 from xdsl.dialects.builtin import MemRefType, ModuleOp, UnrealizedConversionCastOp, i1
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.irdl import (
-    IRDLOperation,
-    irdl_op_definition,
-    operand_def,
-    result_def,
-    traits_def,
-    var_operand_def,
-)
 from xdsl.rewriter import Rewriter
 
 from kernelpad.ir.builder import (
@@ -32,8 +24,8 @@ from kernelpad.ir.builder import (
 )
 from kernelpad.ir.diagnostics import error
 from kernelpad.ir.dialects.gpu_launch import LaunchOp
+from kernelpad.ir.dialects.host_ops import SnapshotOp
 from kernelpad.ir.passes import Pass
-from kernelpad.ir.traits import Reads, Writes
 from kernelpad.ir.types import element_of
 from kernelpad.ir.unit import on_module
 from kernelpad.lower.stencil_analysis import (
@@ -50,26 +42,6 @@ from kernelpad.lower.stencil_analysis import (
 )
 from kernelpad.lower.stencil_results import written_flags
 from kernelpad.lower.structure import defined_by, retype
-
-
-@irdl_op_definition
-class SnapshotOp(IRDLOperation):
-    """Gives `source`; or, if that shares memory with one of `writes`, a copy of it in `spare`.
-
-    `stencil.load` takes a value, so a later store must not show through. Whether two fields are
-    one array is known only when the program runs.
-    """
-
-    name = "kernelpad.snapshot"
-    source = operand_def()
-    spare = operand_def()
-    writes = var_operand_def()
-    result = result_def()
-    traits = traits_def(Reads("source"), Writes("spare"))
-    assembly_format = (
-        "$source `into` $spare `if_aliases` ` ` `(` $writes `:` type($writes) `)` attr-dict"
-        " `:` type($source) `,` type($spare) `->` type($result)"
-    )
 
 
 @dataclass(frozen=True)

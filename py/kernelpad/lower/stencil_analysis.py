@@ -7,31 +7,18 @@ from typing import cast
 from xdsl.dialects import stencil
 from xdsl.ir import Block, Operation, SSAValue
 
-from kernelpad.ir.builder import find, producer, walk
+from kernelpad.ir.builder import find, walk
 from kernelpad.ir.diagnostics import error
+from kernelpad.ir.dialects.shaped import is_tensor
+from kernelpad.ir.traits import (
+    ASSERTS,
+    PRINTS,
+    accesses_of,
+    allocated_by,
+    ordered_deed,
+    view_source,
+)
 from kernelpad.ir.types import is_memref
-
-_ALIASES = (
-    "stencil.cast",
-    "stencil.external_load",
-    "builtin.unrealized_conversion_cast",
-    "memref.cast",
-)
-_WRITES_ANYTHING = (
-    *("func.call", "gpu.launch", "linalg.", "bufferization."),
-    *("vector.maskedstore", "vector.scatter", "vector.compressstore"),
-)
-_WRITTEN_OPERAND = {
-    "stencil.store": 1,
-    "stencil.external_store": 1,
-    "memref.store": 1,
-    "memref.atomic_rmw": 1,
-    "memref.generic_atomic_rmw": 0,
-    "vector.store": 1,
-    "vector.transfer_write": 1,
-    "memref.copy": 1,
-    "memref.dealloc": 0,
-}
 
 
 @dataclass(frozen=True)
@@ -190,17 +177,23 @@ def hazards_of(load: stencil.LoadOp) -> list[SSAValue] | None:
         writers.remove(op)
     targets: list[SSAValue] = []
     for writer in writers:
-        if writer.name.startswith(_WRITES_ANYTHING):
-            return None
-        if writer.name in _WRITTEN_OPERAND:
-            targets.append(writer.operands[_WRITTEN_OPERAND[writer.name]])
-        elif isinstance(writer, stencil.ApplyOp):
+        if isinstance(writer, stencil.ApplyOp):
             targets += writer.dest
+        elif _may_write_anything(writer):
+            return None
+        else:
+            targets += [access.array for access in accesses_of(writer) if access.writes]
     roots = list(dict.fromkeys(map(_root, targets)))
     late = [root for root in roots if any(each.is_ancestor(root.owner) for each in span)]
-    if any(not producer(root, "stencil.alloc", "memref.alloc", "memref.alloca") for root in late):
+    if not all(isinstance(root.owner, Operation) and allocated_by(root.owner) for root in late):
         return None
     return [root for root in roots if root not in late]
+
+
+def _may_write_anything(op: Operation) -> bool:
+    """A tensor may come to lie in the memref that it was made from."""
+    is_opaque = ordered_deed(op) not in (None, PRINTS.deed, ASSERTS.deed)
+    return is_opaque or any(map(is_tensor, op.results))
 
 
 def _reads_own_point_only(apply: stencil.ApplyOp, temp: SSAValue) -> bool:
@@ -220,6 +213,6 @@ def _ancestor_in(block: Block, op: Operation) -> Operation:
 
 
 def _root(array: SSAValue) -> SSAValue:
-    while alias := producer(array, *_ALIASES):
-        array = alias.operands[0]
+    while source := view_source(array):
+        array = source
     return array

@@ -3,38 +3,14 @@
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import ModuleOp, StringAttr, UnitAttr, i1
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.irdl import (
-    IRDLOperation,
-    irdl_op_definition,
-    prop_def,
-    traits_def,
-    var_operand_def,
-    var_result_def,
-)
 
 from kernelpad.ir.builder import Builder, walk
 from kernelpad.ir.dialects import asynchronous, gpu
+from kernelpad.ir.dialects.host_ops import OrderOp
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.simplify import WRITTEN
-from kernelpad.ir.traits import WAITS
 from kernelpad.ir.unit import Unit, on_module
 from kernelpad.lower.asynchronous import GROUP
-
-
-@irdl_op_definition
-class OrderOp(IRDLOperation):
-    """A point in the order of async work, which itself runs where it stands.
-
-    `start` begins work that comes after its tokens, and `finish` ends it and gives its token.
-    `wait` waits for tokens or groups, and `join` adds a token to a group. Any other operand stands
-    for all the work so far.
-    """
-
-    name = "kernelpad.order"
-    event = prop_def(StringAttr)
-    tokens = var_operand_def()
-    token = var_result_def()
-    traits = traits_def(WAITS)
 
 
 def mark_order(module: ModuleOp) -> None:

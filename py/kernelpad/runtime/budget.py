@@ -12,9 +12,9 @@ from xdsl.ir import Operation, SSAValue
 from kernelpad.compiler import Lowered
 from kernelpad.ir.builder import walk
 from kernelpad.ir.diagnostics import Fault, error, format_bytes
+from kernelpad.ir.dialects.host_ops import SnapshotOp
 from kernelpad.ir.symbols import Function, callee_of, resolve
 from kernelpad.ir.types import FLOAT_BITS, INTEGER_BITS, scalar_of, shape_of
-from kernelpad.lower.stencil import SnapshotOp
 from kernelpad.read.entries import ArrayParameter, Entry
 from kernelpad.runtime.buffers import Buffer
 

@@ -10,15 +10,14 @@ from kernelpad.check.reference.arithmetic import binary_op
 from kernelpad.compiler import Compiled, Lowered
 from kernelpad.ir.builder import body_of, constant_of, terminator_of
 from kernelpad.ir.diagnostics import Fault, error
-from kernelpad.ir.dialects.device_ops import AlternativesOp
 from kernelpad.ir.dialects.gpu_launch import Launch
+from kernelpad.ir.dialects.host_ops import AlternativesOp
 from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.printf import format_values
 from kernelpad.ir.scalars import evaluators
 from kernelpad.ir.symbols import Function, callee_of
-from kernelpad.ir.traits import is_arithmetic
+from kernelpad.ir.traits import is_arithmetic, needs_kernel
 from kernelpad.ir.types import INTEGER_BITS, scalar_of
-from kernelpad.lower.eligibility import KERNEL_ONLY
 from kernelpad.runtime.budget import is_counted
 from kernelpad.runtime.constants import guarded
 from kernelpad.runtime.externals import external_step, print_step
@@ -107,7 +106,7 @@ class HostFunction:
             return machine.outward_step(op, self._printf(op))
         if op.name in ("memref.atomic_rmw", "memref.generic_atomic_rmw"):
             return self._atomic(op)
-        if op.name in KERNEL_ONLY:
+        if needs_kernel(op):
             raise error(op, f"{op.name} means nothing on the host. Put it in a gpu.launch.")
         if isinstance(op, memref.AllocOp | memref.AllocaOp):
             return allocation_step(machine, self._slots, op, is_counted(self._program, op))

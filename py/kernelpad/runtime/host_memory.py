@@ -12,10 +12,10 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
 from xdsl.ir import Operation
 
 from kernelpad.ir.diagnostics import Fault, error, line_of
+from kernelpad.ir.dialects.host_ops import SnapshotOp
 from kernelpad.ir.dialects.memref import TransposeOp, agree, groups_of, kept_axes, mixed, slice_of
 from kernelpad.ir.symbols import resolve
 from kernelpad.ir.types import dense_strides, layout_of, memref_type, scalar_of, shape_of
-from kernelpad.lower.stencil import SnapshotOp
 from kernelpad.runtime.buffers import View
 from kernelpad.runtime.steps import Env, Slots, Step
 

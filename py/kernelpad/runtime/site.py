@@ -17,6 +17,7 @@ from kernelpad.analysis.ranges import Array, Given
 from kernelpad.compiler import Compiled, Specialized
 from kernelpad.ir.builder import find, walk
 from kernelpad.ir.diagnostics import line_of
+from kernelpad.ir.dialects.gpu_collectives import Collective
 from kernelpad.ir.dialects.gpu_launch import FuncOp, LaunchFuncOp
 from kernelpad.ir.scalars import fit
 from kernelpad.ir.symbols import kernel_of
@@ -28,7 +29,6 @@ from kernelpad.legalize.placement import place
 from kernelpad.legalize.spill import has_long_arrays
 from kernelpad.legalize.variant import Placement, Variant
 from kernelpad.legalize.watch import may_loop_long
-from kernelpad.lower.eligibility import COLLECTIVES
 from kernelpad.runtime.buffers import Buffer, View
 from kernelpad.runtime.device import Adapter
 from kernelpad.runtime.memory import check_index
@@ -94,7 +94,7 @@ class _Facts:
         self.original = None if original is None or original is function else Proof(original)
         self.may_loop_long = may_loop_long(function)
         self.has_long_arrays = has_long_arrays(function)
-        self.needs_block = any(op.name in COLLECTIVES for op in walk(function))
+        self.needs_block = any(isinstance(op, Collective) for op in walk(function))
 
 
 class Site:

@@ -19,7 +19,7 @@ from kernelpad.ir.builder import (
     replace,
     walk,
 )
-from kernelpad.ir.dialects.device_ops import AlternativesOp
+from kernelpad.ir.dialects.host_ops import AlternativesOp
 from kernelpad.ir.dialects.syntax import show
 from kernelpad.ir.types import is_memref
 from kernelpad.lower.eligibility import find_obstacle

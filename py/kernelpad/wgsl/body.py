@@ -17,14 +17,13 @@ from xdsl.ir import Operation, Region, SSAValue
 from kernelpad.ir.builder import body_of, constant_of, producer, terminator_of
 from kernelpad.ir.diagnostics import error, line_of
 from kernelpad.ir.dialects import gpu
-from kernelpad.ir.dialects.device_ops import UniformLoadOp
+from kernelpad.ir.dialects.device_ops import CompareExchangeOp, UniformLoadOp
 from kernelpad.ir.dialects.memref_atomics import UpdateOp
 from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.dialects.vector import SubgroupReadOp
 from kernelpad.ir.simplify import meaningful_name
 from kernelpad.ir.types import DEVICE_INTEGERS, is_vector, memref_type, scalar_of
-from kernelpad.legalize.atomic_words import NATIVE, CompareExchangeOp, is_atomic
-from kernelpad.legalize.barriers import ORDERS_STORAGE
+from kernelpad.legalize.atomic_words import NATIVE, is_atomic
 from kernelpad.legalize.loops import may_step_too_far
 from kernelpad.wgsl.expressions import COMPONENTS, is_read_unsigned, spell
 from kernelpad.wgsl.namer import Namer
@@ -45,7 +44,6 @@ MAX_DEPTH = 56  # Tint stops a little deeper.
 _MAX_INLINE = 56  # Characters.
 _SERIAL_NAME = re.compile(r"[a-z]\d+")
 _WORTH_REPEATING = re.compile(r"[\w.]+ [-+*] \d+|(vec4.|i32)\(-?[\w.]+(e-\d+)?\)")
-_REPEATS_OPERANDS = ("arith.addui_extended", "arith.mulsi_extended", "arith.mului_extended")
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,7 @@ class BodyPrinter:
                 case UpdateOp() | CompareExchangeOp():
                     self._update(op)
                 case gpu.BarrierOp():
-                    if ORDERS_STORAGE in op.attributes:
+                    if op.address_spaces is None:
                         self._statement(op, "storageBarrier();")
                     self._statement(op, "workgroupBarrier();")
                 case memref.AllocaOp():
@@ -125,7 +123,7 @@ class BodyPrinter:
             function = f"subgroupShuffle{'Down' if distance > 0 else 'Up'}"
             read = call(function, self._take(op.value), Expr(f"{abs(distance)}u"))
             return [self._let("neighbour", replace(read, lines=read.lines | {line_of(op)}))]
-        if op.name in _REPEATS_OPERANDS:
+        if len(op.results) > 1:  # Each result's text repeats the operands.
             self._flush()
         return spell(op, [self._take(operand) for operand in op.operands], self._indices_wrap)
 

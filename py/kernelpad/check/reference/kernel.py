@@ -1,9 +1,10 @@
 """Runs one kernel or one outermost parallel loop, a chunk of threads at a time."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,15 +25,21 @@ from kernelpad.check.reference.frames import (
     unflatten,
 )
 from kernelpad.check.reference.groups import Groups
-from kernelpad.check.reference.regions import Translator, known
+from kernelpad.check.reference.regions import StepMaker, Translator, known
 from kernelpad.check.reference.shake import Disturbance
 from kernelpad.check.reference.values import Ref, Storage, spread
 from kernelpad.ir.builder import captured_by, terminator_of, walk
 from kernelpad.ir.diagnostics import Fault
 from kernelpad.ir.dialects import gpu_launch
-from kernelpad.ir.simplify import VIEWS
 from kernelpad.ir.symbols import resolve, symbol_name
-from kernelpad.ir.traits import is_arithmetic
+from kernelpad.ir.traits import (
+    accesses_of,
+    allocated_by,
+    is_arithmetic,
+    is_structure,
+    is_view,
+    shares_memory,
+)
 from kernelpad.ir.types import in_workgroup_space, is_memref, scalar_of, shape_of
 
 MAX_THREADS = 1 << 32
@@ -42,7 +49,6 @@ _LIKELY_SIZE = 256
 
 _IN_LOOPS = {**control.STEPS, **views.STEPS, **memory.STEPS}
 _IN_KERNELS = {**_IN_LOOPS, **threads.STEPS}
-_NO_STEP = ("scf.yield", "scf.condition", "scf.reduce", "scf.reduce.return", "memref.atomic_yield")
 
 
 @dataclass(frozen=True)
@@ -57,12 +63,16 @@ class Host:
     touch: Touch | None = None
 
 
+def _maker_of(makers: Mapping[str, StepMaker], op: Operation) -> StepMaker | None:
+    return views.view_step if is_view(op) else makers.get(op.name)
+
+
 def can_run(loop: scf.ParallelOp) -> bool:
     """False for one that prints, calls or launches: the host takes its iterations in turn."""
     return all(
         is_arithmetic(op)
-        or op.name in _NO_STEP
-        or (op.name in _IN_LOOPS and op.name != "func.call")
+        or is_structure(op)
+        or (_maker_of(_IN_LOOPS, op) and op.name != "func.call")
         for op in walk(loop)
     )
 
@@ -74,7 +84,10 @@ class Kernel:
         self._op, self._host = op, host
         is_kernel = not isinstance(op, scf.ParallelOp)
         self._translator = Translator(
-            _IN_KERNELS if is_kernel else _IN_LOOPS, host.shake, host.spend, is_kernel
+            partial(_maker_of, _IN_KERNELS if is_kernel else _IN_LOOPS),
+            host.shake,
+            host.spend,
+            is_kernel,
         )
         self._body = self._translator.body(op.regions[0])
         self.inputs = list(op.parameters) if isinstance(op, gpu_launch.FuncOp) else captured_by(op)
@@ -217,9 +230,9 @@ def _own_elements(kernel: Operation) -> tuple[int, int]:
     """About how much memory it allocates for each block, and for each thread."""
     totals = [0, 0]
     for op in walk(kernel):
-        if isinstance(op, memref.AllocOp | memref.AllocaOp):
-            sizes = (_LIKELY_SIZE if size is None else size for size in shape_of(op.memref.type))
-            totals[not in_workgroup_space(op.memref.type)] += math.prod(sizes)
+        for array in allocated_by(op):
+            sizes = (_LIKELY_SIZE if size is None else size for size in shape_of(array.type))
+            totals[not in_workgroup_space(array.type)] += math.prod(sizes)
     return totals[0], totals[1]
 
 
@@ -229,8 +242,8 @@ def _targets(kernel: Operation, inputs: Sequence[SSAValue]) -> set[Any] | None:
     for op in walk(kernel):
         if op.name == "func.call":
             return None
-        if op.name in memory.STEPS and op.name != "memref.load":
-            pending.append([operand for operand in op.operands if is_memref(operand)][-1])
+        if op.name in memory.STEPS:
+            pending += [access.array for access in accesses_of(op) if access.writes]
     found: set[Any] = set()
     outer, seen = set(inputs), set(pending)
     while pending:
@@ -240,9 +253,9 @@ def _targets(kernel: Operation, inputs: Sequence[SSAValue]) -> set[Any] | None:
             found.add(value)
         elif isinstance(op, memref.GetGlobalOp):
             found.add(resolve(op, op.name_))
-        elif op and op.name in (*VIEWS, "arith.select", "memref.extract_strided_metadata"):
+        elif op and (shares_memory(op) or op.name == "arith.select"):
             pending += (sources := set(filter(is_memref, op.operands)) - seen)
             seen |= sources
-        elif not isinstance(op, memref.AllocOp | memref.AllocaOp):
+        elif not (op and allocated_by(op)):
             return None
     return found

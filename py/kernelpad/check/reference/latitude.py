@@ -13,7 +13,7 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.traits import IsTerminator
 
 from kernelpad.ir.builder import constant_of, producer, walk
-from kernelpad.ir.traits import is_arithmetic
+from kernelpad.ir.traits import allows, is_arithmetic
 
 SUMS = ("arith.addf", "arith.subf")
 _MOVES = ("arith.negf", "arith.select")
@@ -73,14 +73,9 @@ class Latitude:
         return self._is_as_written or _accumulates(op) or (in_chains and _has_neighbour(op))
 
 
-def fastmath_of(op: Operation) -> set[str]:
-    flags: Any = op.properties.get("fastmath")
-    return {flag.value for flag in flags.data} if flags else set()
-
-
 def is_loose(op: Operation) -> bool:
     """Whether `fastmath` lets it be rewritten as if floats were real numbers."""
-    return "reassoc" in fastmath_of(op)
+    return allows(op, "reassoc")
 
 
 def combines(op: Operation) -> bool:

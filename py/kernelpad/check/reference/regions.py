@@ -1,12 +1,12 @@
 """Turns each region, once, into a list of steps over frames."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 
+from kernelpad.analysis.faults import divisor_in
 from kernelpad.check.reference.arithmetic import DTYPES, binary_op, functions_of
 from kernelpad.check.reference.frames import Frame, Step, Task
 from kernelpad.check.reference.groups import Combine
@@ -24,7 +24,6 @@ StepMaker = Callable[["Translator", Any], Step]
 
 # What NumPy takes, with an op of host code as the unit.
 LANES_IN_AN_OP, _START_OF_AN_OP = 256, 6
-MAY_FAULT = re.compile(r"arith\.(\w*div|rem)[su]i|math\.ipowi")  # By a zero that nothing wrote.
 
 
 def known(frame: Frame, value: Any, user: Operation) -> Any:
@@ -91,7 +90,7 @@ class Translator:
 
     def __init__(
         self,
-        makers: dict[str, StepMaker],
+        maker_of: Callable[[Operation], StepMaker | None],
         shake: Disturbance | None,
         spend: Callable[[int], None] | None,
         is_kernel: bool,
@@ -101,7 +100,7 @@ class Translator:
         self.spend = spend
         self.is_kernel = is_kernel
         self.callees: dict[Operation, Body | None] = {}
-        self._makers = makers
+        self._maker_of = maker_of
         self._slots: dict[SSAValue, int] = {}
         self._bodies: dict[Region, Body] = {}
 
@@ -165,17 +164,17 @@ class Translator:
             return self._select(op)
         if is_arithmetic(op):
             return self._arithmetic(op)
-        if op.name not in self._makers:
+        if (make := self._maker_of(op)) is None:
             raise error(op, f"{op.name} runs only on the host. Move it out of the kernel.")
-        return self._makers[op.name](self, op)
+        return make(self, op)
 
     def _arithmetic(self, op: Operation) -> Step:
         functions, results = self.functions(op), self.slots(op.results)
-        get, may_fault = self.getter(op.operands), MAY_FAULT.fullmatch(op.name)
+        get, may_fault = self.getter(op.operands), divisor_in(op) is not None
 
         def general(frame: Frame) -> None:
             operands = get(frame)
-            if may_fault:
+            if may_fault:  # By a zero that nothing wrote.
                 known(frame, operands[-1], op)
             marked = [operand for operand in operands if type(operand) is Unwritten]
             for slot, function in zip(results, functions, strict=True):

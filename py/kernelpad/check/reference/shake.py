@@ -6,9 +6,10 @@ import numpy as np
 from xdsl.ir import Operation
 
 from kernelpad.check.reference.floats import BASIC, EPSILON, FUNCTIONS, ROUND, SMALLEST_NORMAL
-from kernelpad.check.reference.latitude import SUMS, Latitude, combines, fastmath_of, is_loose
+from kernelpad.check.reference.latitude import SUMS, Latitude, combines, is_loose
 from kernelpad.check.reference.values import Array
 from kernelpad.ir.scalars import Function
+from kernelpad.ir.traits import allows
 from kernelpad.ir.types import FLOAT_BITS, scalar_of
 from kernelpad.ir.unit import Options
 
@@ -115,7 +116,7 @@ class Shake(Disturbance):
                 return _ROUNDING * (may_move or is_loose(op))
             case "mulf":
                 may_move = combines(op) or (is_relaxed and self._latitude.may_fuse(op))
-                return _ROUNDING * (may_move or bool(fastmath_of(op) & {"reassoc", "contract"}))
+                return _ROUNDING * (may_move or is_loose(op) or allows(op, "contract"))
             case "fma":
                 return _ROUNDING * (is_relaxed or self._latitude.may_regroup(op, in_chains=False))
             case "divf" | "sqrt":

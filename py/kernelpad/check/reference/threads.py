@@ -11,8 +11,8 @@ from kernelpad.check.reference.groups import Groups
 from kernelpad.check.reference.regions import StepMaker, Translator
 from kernelpad.check.reference.values import ZERO, Array, Lanes, spread
 from kernelpad.ir.diagnostics import Fault
+from kernelpad.ir.dialects.gpu import ID_OPS
 from kernelpad.ir.printf import format_values
-from kernelpad.ir.simplify import IDS
 from kernelpad.ir.types import scalar_of
 
 MAX_PRINTS = 1 << 21
@@ -137,7 +137,7 @@ def _printf(translator: Translator, op: Any) -> Step:
 
 
 STEPS: dict[str, StepMaker] = {
-    **dict.fromkeys(IDS, _id),
+    **{op.name: _id for op in ID_OPS},
     "gpu.barrier": _barrier,
     "gpu.shuffle": _shuffle,
     "gpu.all_reduce": _reduce,

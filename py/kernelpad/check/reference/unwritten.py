@@ -21,6 +21,7 @@ from kernelpad.check.reference.findings import Access, Finding
 from kernelpad.check.reference.frames import Frame
 from kernelpad.check.reference.values import Lanes, Storage, Unwritten, at, spread
 from kernelpad.ir.diagnostics import line_of
+from kernelpad.ir.dialects.gpu_launch import KernelBody
 
 NEVER = 1
 _POSITION_BITS = 32
@@ -121,7 +122,7 @@ class Origins:
         op = self.postponed(code)[0].op if code > NEVER else None
         if op is None or op.name != "memref.load":
             return False
-        while op is not None and op.name not in ("gpu.launch", "gpu.func"):
+        while op is not None and not isinstance(op, KernelBody):
             op = op.parent_op()
         return op is not None
 

@@ -15,7 +15,6 @@ from kernelpad.check.reference.regions import StepMaker, Translator
 from kernelpad.check.reference.values import ONE, ZERO, Lanes, Ref, Storage, take
 from kernelpad.ir.diagnostics import Fault, line_of
 from kernelpad.ir.dialects.memref import TransposeOp, groups_of, kept_axes, slice_of
-from kernelpad.ir.simplify import VIEWS
 from kernelpad.ir.symbols import resolve
 from kernelpad.ir.types import MAX_ELEMENTS, in_workgroup_space, layout_of, memref_type, scalar_of
 
@@ -188,8 +187,8 @@ def _expand(ref: Ref, groups: Sequence[Sequence[int]], sizes: tuple[Lanes, ...])
     return ref._replace(sizes=sizes, strides=tuple(strides))
 
 
+view_step = _computed(_view)
 STEPS: dict[str, StepMaker] = {
-    **dict.fromkeys(VIEWS, _computed(_view)),
     "memref.alloc": _allocate,
     "memref.alloca": _allocate,
     "memref.dealloc": _computed(lambda op: lambda ref: []),

@@ -1,6 +1,6 @@
-"""Kernelpad's own ops for what a device does in a way that MLIR has no op for."""
+"""Kernelpad's own ops for what a legal kernel does and MLIR has no op for."""
 
-from xdsl.dialects.builtin import IndexType, MemRefType, i32
+from xdsl.dialects.builtin import IndexType, MemRefType, i1, i32
 from xdsl.ir import Operation
 from xdsl.irdl import (
     IRDLOperation,
@@ -9,21 +9,41 @@ from xdsl.irdl import (
     result_def,
     traits_def,
     var_operand_def,
-    var_region_def,
+    var_result_def,
 )
-from xdsl.traits import Pure, RecursiveMemoryEffect
+from xdsl.traits import NoMemoryEffect, Pure
 
 from kernelpad.ir.dialects.syntax import define_ops
-from kernelpad.ir.traits import WAITS, ElementAccess, Reads
+from kernelpad.ir.traits import WAITS, ElementAccess, Placed, Reads, Updates
 
 
 @irdl_op_definition
-class AlternativesOp(IRDLOperation):
-    """Its regions all do the same. The first runs, unless a schedule picks another."""
+class AllocationOp(IRDLOperation):
+    """Where a view lies in its allocation, which may be padded, or packed with others."""
 
-    name = "kernelpad.alternatives"
-    bodies = var_region_def("single_block")
-    traits = traits_def(RecursiveMemoryEffect())
+    name = "kernelpad.allocation"
+    source = operand_def()
+    length = result_def(IndexType)
+    offset = result_def(IndexType)
+    strides = var_result_def(IndexType)
+    traits = traits_def(NoMemoryEffect(), Placed())
+
+
+@irdl_op_definition
+class CompareExchangeOp(IRDLOperation):
+    """Stores `value` if the word is `expected`, though it may also fail for no reason."""
+
+    name = "kernelpad.compare_exchange"
+    expected = operand_def(i32)
+    value = operand_def(i32)
+    memref = operand_def(MemRefType)
+    indices = var_operand_def(IndexType)
+    found = result_def(i32)
+    exchanged = result_def(i1)
+    traits = traits_def(Updates("memref"), ElementAccess())
+    assembly_format = (
+        "$expected `,` $value `,` $memref `[` $indices `]` attr-dict `:` type($memref)"
+    )
 
 
 @irdl_op_definition
@@ -52,4 +72,4 @@ STRICT = {
     name: define_ops(StrictOp, "kernelpad", f"strict_{name.partition('.')[2]}")[0]
     for name in ("arith.divf", "math.sqrt", "math.fma")
 }
-OPS: list[type[Operation]] = [AlternativesOp, UniformLoadOp, *STRICT.values()]
+OPS: list[type[Operation]] = [AllocationOp, CompareExchangeOp, UniformLoadOp, *STRICT.values()]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from xdsl.dialects import gpu
-from xdsl.dialects.builtin import IndexType, IntegerAttr, MemRefType, UnitAttr, i32
+from xdsl.dialects.builtin import ArrayAttr, IndexType, IntegerAttr, MemRefType, UnitAttr, i32
 from xdsl.ir import (
     Attribute,
     Operation,
@@ -41,9 +41,10 @@ from kernelpad.ir.traits import (
     Updates,
     Writes,
 )
-from kernelpad.ir.types import INDEX, element_of, shape_of
+from kernelpad.ir.types import INDEX, WORKGROUP, element_of, shape_of
 
 AXES = ("x", "y", "z")
+WORKGROUP_FENCE = ArrayAttr([WORKGROUP])
 TokenType, DimensionAttr = gpu.AsyncTokenType, gpu.DimensionAttr
 
 
@@ -94,16 +95,22 @@ class IdOp(IRDLOperation):
 @extends(gpu.BarrierOp)
 class BarrierOp(IRDLOperation):
     name = "gpu.barrier"
+    address_spaces = opt_prop_def(ArrayAttr)  # The memory that it orders, if not all.
     traits = traits_def(WAITS, MeetsThreads())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        """Every barrier orders all memory, so the spaces that it names are dropped."""
+        op = cls.create()
         if parser.parse_optional_keyword("memfence"):
-            parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_attribute)
-        return cls.create(attributes=parser.parse_optional_attr_dict())
+            op.address_spaces = ArrayAttr(
+                parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_attribute)
+            )
+        op.attributes = parser.parse_optional_attr_dict()
+        return op
 
     def print(self, printer: Printer) -> None:
+        if self.address_spaces is not None:
+            show(printer, " memfence ", self.address_spaces)
         printer.print_op_attributes(self.attributes)
 
 

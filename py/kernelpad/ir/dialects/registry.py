@@ -34,7 +34,12 @@ DIALECTS: dict[str, tuple[str, ...]] = {
     "vector": ("vector_ops", "vector"),
 }
 # The files with the `kernelpad` dialect, which passes make and a program cannot use.
-INTERNAL: tuple[str, ...] = ("origins", "dialects.vector")
+INTERNAL: tuple[str, ...] = (
+    "origins",
+    "dialects.vector",
+    "dialects.device_ops",
+    "dialects.host_ops",
+)
 
 
 def _gather(dialect: str, name: str) -> list[Any]:

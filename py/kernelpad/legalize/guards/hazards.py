@@ -7,10 +7,9 @@ form of the result. A plain sum and a multiply that feeds an add are left to the
 import math
 from collections.abc import Collection, Sequence
 
-from xdsl.dialects.arith import FastMathFlagsAttr
-from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
+from kernelpad.ir.traits import allows
 from kernelpad.legalize.guards.forms import (
     CONVERSION,
     FIXED,
@@ -40,8 +39,7 @@ _ADDS = ("arith.addf", "arith.subf", "math.fma")
 
 
 def may_reassociate(op: Operation) -> bool:
-    flags = op.properties.get("fastmath")
-    return isinstance(flags, FastMathFlagsAttr) and FastMathFlag.REASSOC in flags.data
+    return allows(op, "reassoc")
 
 
 class Hazards:

@@ -4,10 +4,7 @@ from xdsl.dialects import func
 from xdsl.ir import Block, Operation
 
 from kernelpad.ir.symbols import callee_of
-
-_WAITS = {"polygeist.barrier"} | {
-    f"gpu.{name}" for name in ("barrier", "all_reduce", "shuffle", "subgroup_reduce")
-}
+from kernelpad.ir.traits import meets_threads
 
 
 class Barriers:
@@ -19,7 +16,7 @@ class Barriers:
 
     def _waits(self, op: Operation) -> bool:
         if not isinstance(op, func.CallOp):
-            return op.name in _WAITS
+            return meets_threads(op)
         if (callee := callee_of(op)) not in self._functions:
             self._functions[callee] = False  # What a recursive call finds.
             self._functions[callee] = self.stand_in(callee)

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
+from xdsl.dialects import memref
 from xdsl.ir import Block, Operation, SSAValue
 
-from kernelpad.ir.builder import move_before, named, producer
-from kernelpad.ir.simplify import VIEWS
+from kernelpad.ir.builder import move_before, named
+from kernelpad.ir.traits import has_no_effect, is_view
 from kernelpad.lower.branches.cycles import Cycles
 from kernelpad.read.blocks import edges_of, end_of, home_of, uses_in
 
 _ROUNDS = 3  # Each settles the arguments of one more level of loops.
-_TIMELESS = ("arith.constant", "ub.poison", "memref.get_global", "gpu.dynamic_shared_memory")
 
 
 def bypass_arguments(blocks: Sequence[Block]) -> None:
@@ -36,9 +36,14 @@ def bypass_arguments(blocks: Sequence[Block]) -> None:
 def hoist_constants(blocks: Sequence[Block], cycles: Cycles) -> None:
     """Into the first block, with the stack memory that is allocated at most once."""
     for block in blocks[1:]:
-        names = _TIMELESS + ("memref.alloca",) * (cycles.root.node_of[block] is block)
-        movable = [op for op in block.ops if op.name in names and not op.operands]
-        move_before(end_of(blocks[0]), movable)
+        runs_once = cycles.root.node_of[block] is block
+        move_before(end_of(blocks[0]), [op for op in block.ops if _is_timeless(op, runs_once)])
+
+
+def _is_timeless(op: Operation, runs_once: bool) -> bool:
+    if op.operands or op.regions or not op.results:
+        return False
+    return has_no_effect(op) or (runs_once and isinstance(op, memref.AllocaOp))
 
 
 def remake_views(blocks: Sequence[Block]) -> None:
@@ -52,8 +57,10 @@ def remake_views(blocks: Sequence[Block]) -> None:
 
 
 def _remake(value: SSAValue, block: Block, copies: dict[SSAValue, SSAValue]) -> SSAValue:
-    view, home = producer(value, "memref.view", *VIEWS), home_of(value)
-    if view is None or home is None or home is block or home.parent is not block.parent:
+    view, home = value.owner, home_of(value)
+    if not isinstance(view, Operation) or not (is_view(view) or view.name == "memref.view"):
+        return value
+    if home is None or home is block or home.parent is not block.parent:
         return value
     if home.prev_block is None:
         return value

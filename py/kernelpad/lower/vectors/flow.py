@@ -115,6 +115,10 @@ class Flow:
         set_segment(op, -1, self._send(op, op.operands[-len(routes) :], routes))
         self._rebuild(op, op.operands, routes)
 
+    def ends_with(self, op: Operation) -> bool:
+        """Whether it ends a block whose vectors have been given their routes out."""
+        return op.next_op is None and op.parent in self._exits
+
     def terminator(self, op: Operation) -> None:
         op.operands = self._send(op, op.operands, self._exits[cast(Block, op.parent)])
 

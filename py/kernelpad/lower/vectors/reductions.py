@@ -2,28 +2,23 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import cast
 
 from xdsl.ir import Attribute, SSAValue
 
 from kernelpad.ir.builder import Builder, Index
 from kernelpad.ir.dialects.vector_syntax import Parts
 from kernelpad.ir.dialects.vector_typing import axes_of, combiner, iteration_space
-from kernelpad.ir.scalars import Scalar
-from kernelpad.ir.types import FLOAT_BITS, HOST_SCALARS, element_of, name_of
+from kernelpad.ir.traits import Combiner, combiner_named
+from kernelpad.ir.types import FLOAT_BITS, element_of, name_of
 from kernelpad.lower.indices import divide, flatten
 from kernelpad.lower.vectors.lanes import At, choose, fold, lane
 from kernelpad.lower.vectors.moves import Rule
 
-_NEUTRAL: dict[str, Scalar] = {
-    **{"muli": 1, "mulf": 1.0, "addf": 0.0, "andi": -1, "minui": -1},
-    **{"minimumf": math.inf, "maximumf": -math.inf, "minnumf": math.nan, "maxnumf": math.nan},
-}
-
 
 def neutral(builder: Builder, combine: str, type: Attribute) -> SSAValue:
-    half = 1 << HOST_SCALARS[name_of(type)] - 1
-    numbers = _NEUTRAL | {"minsi": half - 1, "maxsi": -half}
-    return builder.constant(numbers.get(combine.removeprefix("arith."), 0), type)
+    identity = cast(Combiner, combiner_named(combine)).identity(type)
+    return builder.constant(identity or 0, type)  # MLIR starts a sum of lanes at 0.0, not -0.0.
 
 
 def terms_of(p: Parts) -> int:

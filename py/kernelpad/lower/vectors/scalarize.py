@@ -48,7 +48,6 @@ from kernelpad.lower.vectors.lanes import (
 _MAX_TERMS = 512  # A reduction of more becomes loops.
 _MAX_FUSED = 6  # The ops on long vectors that one loop may compute, one feeding the next.
 _RULES = moves.RULES | reductions.RULES | dict.fromkeys(memory.LOADS, memory.load)
-_TERMINATORS = ("scf.yield", "scf.condition", "func.return", "gpu.return")
 
 
 def scalarize(unit: Unit) -> None:
@@ -110,7 +109,7 @@ class _Scalarizer:
             flow.launch(op)
         elif isinstance(op, PrintfOp):
             self._printf(op)
-        elif op.name in _TERMINATORS:
+        elif flow.ends_with(op):
             flow.terminator(op)
         else:
             self._replacer(op)(op)

@@ -1,0 +1,66 @@
+"""Kernelpad's own ops for what lowering leaves to be decided, or watched, as host code runs."""
+
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import Operation
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+    var_region_def,
+    var_result_def,
+)
+from xdsl.traits import RecursiveMemoryEffect
+
+from kernelpad.ir.traits import WAITS, OnDevice, Reads, Writes
+
+
+@irdl_op_definition
+class AlternativesOp(IRDLOperation):
+    """Its regions all do the same. The first runs, unless a schedule picks another."""
+
+    name = "kernelpad.alternatives"
+    bodies = var_region_def("single_block")
+    traits = traits_def(RecursiveMemoryEffect(), OnDevice())
+
+
+@irdl_op_definition
+class OrderOp(IRDLOperation):
+    """A point in the order of async work, which itself runs where it stands.
+
+    `start` begins work that comes after its tokens, and `finish` ends it and gives its token.
+    `wait` waits for tokens or groups, and `join` adds a token to a group. Any other operand stands
+    for all the work so far.
+    """
+
+    name = "kernelpad.order"
+    event = prop_def(StringAttr)
+    tokens = var_operand_def()
+    token = var_result_def()
+    traits = traits_def(WAITS)
+
+
+@irdl_op_definition
+class SnapshotOp(IRDLOperation):
+    """Gives `source`; or, if that shares memory with one of `writes`, a copy of it in `spare`.
+
+    `stencil.load` takes a value, so a later store must not show through. Whether two fields are
+    one array is known only when the program runs.
+    """
+
+    name = "kernelpad.snapshot"
+    source = operand_def()
+    spare = operand_def()
+    writes = var_operand_def()
+    result = result_def()
+    traits = traits_def(Reads("source"), Writes("spare"))
+    assembly_format = (
+        "$source `into` $spare `if_aliases` ` ` `(` $writes `:` type($writes) `)` attr-dict"
+        " `:` type($source) `,` type($spare) `->` type($result)"
+    )
+
+
+OPS: list[type[Operation]] = [AlternativesOp, OrderOp, SnapshotOp]
