@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -41,6 +41,7 @@ class Unit:
     diagnostics: list[Diagnostic] = field(default_factory=list)  # Warnings and notes.
     explanations: list[Explanation] = field(default_factory=list)
     part: int | None = None  # That was read, or None for the whole text.
+    kernels: list[Any] | None = None  # Once set apart, for legalizing passes that are run by name.
     loops: SourceLoops = field(init=False)  # As the source has them, with the passes' notes.
 
     def __post_init__(self) -> None:

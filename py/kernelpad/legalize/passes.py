@@ -1,14 +1,17 @@
 """The legalizing passes, in order. They work on copies, for a kernel may have many variants."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Block
+from xdsl.rewriter import Rewriter
 
 from kernelpad.ir.builder import Builder
 from kernelpad.ir.dialects.gpu_launch import FuncOp
+from kernelpad.ir.launches import launches_in
 from kernelpad.ir.passes import Observer, Pass
-from kernelpad.ir.unit import Options
+from kernelpad.ir.unit import Options, Unit
 from kernelpad.legalize import narrow, strict
 from kernelpad.legalize.arithmetic import legalize_arithmetic
 from kernelpad.legalize.atomics import generalize_atomics
@@ -26,6 +29,7 @@ from kernelpad.legalize.memory import flatten_memory
 from kernelpad.legalize.messages import log_messages
 from kernelpad.legalize.nesting import limit_nesting
 from kernelpad.legalize.overflow import check_overflow
+from kernelpad.legalize.plain import plain_variant
 from kernelpad.legalize.subgroups import check_subgroups
 from kernelpad.legalize.uniformity import make_barriers_uniform
 from kernelpad.legalize.variant import Variant
@@ -131,16 +135,50 @@ def legalize(
 ) -> list[Kernel]:
     kernels = [Kernel(function.clone(), variant, options) for function, variant in wanted]
     module = ModuleOp([])
-    if kernels:
-        builder = Builder(module.body.block, kernels[0].function)
-        block = Block([kernel.function for kernel in kernels])
-        builder.op("gpu.module", (), (), [block], sym_name=StringAttr("kernels"))
+    _hold(module, kernels)
     if observe:
-        summary = "Sets the kernels apart from the host code, which the runtime will interpret."
-        observe("legalize", "extract-kernels", summary, module)
+        observe("legalize", _EXTRACT.name, _EXTRACT.summary, module)
     for step in PASSES:
         for kernel in kernels:
             step.run(kernel)
         if observe:
             observe("legalize", step.name, step.summary, module)
     return kernels
+
+
+def _hold(module: ModuleOp, kernels: Sequence[Kernel]) -> None:
+    if kernels:
+        builder = Builder(module.body.block, kernels[0].function)
+        block = Block([kernel.function for kernel in kernels])
+        builder.op("gpu.module", (), (), [block], sym_name=StringAttr("kernels"))
+
+
+def _extract_kernels(unit: Unit) -> None:
+    """Leaves only the kernels in the module, each in its plain variant."""
+    if unit.kernels is None:
+        unit.kernels = [
+            Kernel(function.clone(), plain_variant(function, sites), unit.options)
+            for function, sites in launches_in(unit.module).items()
+        ]
+        for op in list(unit.module.ops):
+            Rewriter.erase_op(op)
+        unit.module.attributes.clear()
+        _hold(unit.module, unit.kernels)
+
+
+_EXTRACT = Pass(
+    "extract-kernels",
+    _extract_kernels,
+    "Sets the kernels apart from the host code, which the runtime will interpret.",
+)
+
+
+def every_pass() -> Iterator[Pass[Unit]]:
+    def on_each_kernel(step: Pass[Kernel], unit: Unit) -> None:
+        _extract_kernels(unit)
+        for kernel in unit.kernels or ():
+            step.run(kernel)
+
+    yield _EXTRACT
+    for step in PASSES:
+        yield Pass(step.name, partial(on_each_kernel, step), step.summary)

@@ -13,10 +13,59 @@ from kernelpad.loops.candidates import Candidates
 from kernelpad.loops.effects import ALLOCATIONS
 from kernelpad.loops.shapes import outside_kernels
 
+# The function of each, and its sentence.
+_PASSES = {
+    "inline-in-loops": (
+        "calls.inline_calls",
+        "Copies called functions into the loops that call them, to see what they touch.",
+    ),
+    "promote-variables": (
+        "cells.promote_variables",
+        "Turns local variables that live in memory into values.",
+    ),
+    "count-loops": (
+        "counted.count_loops",
+        "Turns counting while loops into for loops, and computes what follows a counter.",
+    ),
+    "privatize": (
+        "privatize.privatize",
+        "Gives each iteration its own copy of a scratch array that it fills first.",
+    ),
+    "distribute": (
+        "distribute.distribute",
+        "Splits and interchanges partly parallel nests, to bring their parallel loops outside.",
+    ),
+    "promote-accumulators": (
+        "cells.promote_accumulators",
+        "Carries an element that a loop keeps updating as a value, and stores it once.",
+    ),
+    "widen-indices": (
+        "widths.widen_indices",
+        "Computes in i64 any index arithmetic that may outgrow the GPU's 32 bits.",
+    ),
+    "parallelize": (
+        "parallelize.parallelize",
+        "Makes a loop parallel where it proves that no iteration touches what another writes.",
+    ),
+    "fuse": (
+        "fuse.fuse",
+        "Joins parallel loops that can share a kernel, and drops the arrays between them.",
+    ),
+    "plan-trees": (
+        "trees.plan_trees",
+        "Marks the reductions that are long and few, for many threads to share each.",
+    ),
+}
 
-def _load(function: str, name: str, summary: str) -> Pass[Unit]:
-    file, _, function = function.partition(".")
+
+def _load(name: str) -> Pass[Unit]:
+    place, summary = _PASSES[name]
+    file, _, function = place.partition(".")
     return Pass(name, getattr(import_module(f"kernelpad.loops.{file}"), function), summary)
+
+
+def every_pass() -> Iterator[Pass[Unit]]:
+    return map(_load, _PASSES)
 
 
 def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
@@ -28,64 +77,24 @@ def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
     has_dispatches = any(origin_of(op) is Origin.PLANNED for op in outside_kernels(unit.module))
     if has_serial_loops:
         if "func.call" in names:
-            yield _load(
-                "calls.inline_calls",
-                "inline-in-loops",
-                "Copies called functions into the loops that call them, to see what they touch.",
-            )
+            yield _load("inline-in-loops")
         if any(op.name == "memref.alloca" for op in outside_kernels(unit.module)):
-            yield _load(
-                "cells.promote_variables",
-                "promote-variables",
-                "Turns local variables that live in memory into values.",
-            )
-        yield _load(
-            "counted.count_loops",
-            "count-loops",
-            "Turns counting while loops into for loops, and computes what follows a counter.",
-        )
+            yield _load("promote-variables")
+        yield _load("count-loops")
         if any(op.name in ALLOCATIONS for op in outside_kernels(unit.module)):
-            yield _load(
-                "privatize.privatize",
-                "privatize",
-                "Gives each iteration its own copy of a scratch array that it fills first.",
-            )
-        yield _load(
-            "distribute.distribute",
-            "distribute",
-            "Splits and interchanges partly parallel nests, to bring their parallel loops outside.",
-        )
-        yield _load(
-            "cells.promote_accumulators",
-            "promote-accumulators",
-            "Carries an element that a loop keeps updating as a value, and stores it once.",
-        )
+            yield _load("privatize")
+        yield _load("distribute")
+        yield _load("promote-accumulators")
     if has_serial_loops or has_dispatches or not unit.uses.isdisjoint(("affine", "linalg")):
-        yield _load(
-            "widths.widen_indices",
-            "widen-indices",
-            "Computes in i64 any index arithmetic that may outgrow the GPU's 32 bits.",
-        )
+        yield _load("widen-indices")
     has_neighbours = _has_neighbours(unit)
     has_work = has_serial_loops or has_reductions or has_dispatches
     if has_work or is_nested or has_neighbours:
-        yield _load(
-            "parallelize.parallelize",
-            "parallelize",
-            "Makes a loop parallel where it proves that no iteration touches what another writes.",
-        )
+        yield _load("parallelize")
     if has_work or has_neighbours:
-        yield _load(
-            "fuse.fuse",
-            "fuse",
-            "Joins parallel loops that can share a kernel, and drops the arrays between them.",
-        )
+        yield _load("fuse")
     if has_work:
-        yield _load(
-            "trees.plan_trees",
-            "plan-trees",
-            "Marks the reductions that are long and few, for many threads to share each.",
-        )
+        yield _load("plan-trees")
 
 
 def _has_neighbours(unit: Unit) -> bool:

@@ -13,15 +13,20 @@ from kernelpad.lower.inline import inline_device_calls
 from kernelpad.lower.structure import flatten
 
 
-def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
+def every_pass() -> Iterator[Pass[Unit]]:
+    return passes_for(None)
+
+
+def passes_for(unit: Unit | None) -> Iterator[Pass[Unit]]:
     """Lazy, so that a pass that brings in another dialect can add it to `unit.uses`."""
 
     def if_used(file: str, *dialects: str) -> list[Pass[Unit]]:
-        if unit.uses.isdisjoint(dialects):
+        if unit and unit.uses.isdisjoint(dialects):
             return []
         return import_module(f"kernelpad.{file}").PASSES
 
-    watch = import_module("kernelpad.lower.watch") if unit.options.is_watched else None
+    is_watched = unit is None or unit.options.is_watched
+    watch = import_module("kernelpad.lower.watch") if is_watched else None
     yield from if_used("lower.branches", "cf")
     yield from if_used("lower.poison", "ub")
     yield Pass(
@@ -69,7 +74,9 @@ def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
         on_module(simplify),
         "Folds constants, merges repeated ops and removes dead ones.",
     )
-    if unit.options.rewrites_loops:
+    if unit is None:
+        yield from loops.every_pass()
+    elif unit.options.rewrites_loops:
         yield from loops.passes_for(unit)
     yield from if_used("lower.alternatives", "polygeist")
     yield from if_used("lower.spaces", "workgroup space")

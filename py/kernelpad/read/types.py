@@ -68,7 +68,7 @@ class TypeParser(ScopeParser):
     def is_unsigned(self, argument: SSAValue) -> bool:
         """Whether the text gives it an unsigned type, which the IR does not keep."""
         span = self.definitions.get(argument)
-        type = span and _ARGUMENT_TYPE.match(span.input.content, span.end)
+        type = _ARGUMENT_TYPE.match(span.input.content, span.end) if span else None
         return bool(type and not self.unsigned_places.isdisjoint(range(*type.span())))
 
     def parse_shape_dimension(self, allow_dynamic: bool = True) -> int:

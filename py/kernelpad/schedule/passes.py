@@ -99,3 +99,7 @@ MAPPING: list[Pass[Unit]] = [
     ),
     *uniform.PASSES,
 ]
+
+
+def every_pass() -> list[Pass[Unit]]:
+    return [*PLANNING, *MAPPING]

@@ -177,7 +177,16 @@ class FuncOp(KernelBody):
 
     def print(self, printer: Printer) -> None:
         show(printer, " ", SymbolRefAttr(self.sym_name))
-        show_typed(printer, "", self.parameters)
+
+        def show_parameter(parameter: BlockArgument) -> None:
+            show(printer, parameter, " : ", parameter.type)
+            for attributes in (self.arg_attrs.data if self.arg_attrs else ())[parameter.index :][
+                :1
+            ]:
+                printer.print_op_attributes(attributes.data)
+
+        with printer.in_parens():
+            printer.print_list(self.parameters, show_parameter)
         if results := self.function_type.outputs.data:
             show(printer, f" -> ({', '.join(map(str, results))})")
         self.show_memory(printer)
@@ -416,7 +425,7 @@ def _parse_memory(parser: Parser) -> tuple[list[Parser.Argument], dict[str, Attr
     workgroup = _parse_arguments(parser) if parser.parse_optional_keyword("workgroup") else []
     private = _parse_arguments(parser) if parser.parse_optional_keyword("private") else []
     arguments = [argument for argument, _ in (*workgroup, *private)]
-    return arguments, {WORKGROUP_COUNT: IntegerAttr(len(workgroup), i64)}
+    return arguments, {WORKGROUP_COUNT: IntegerAttr(len(workgroup), i64)} if workgroup else {}
 
 
 OPS: list[type[Operation]] = [ModuleOp, FuncOp, LaunchOp, LaunchFuncOp, ReturnOp, TerminatorOp]

@@ -57,6 +57,7 @@ from kernelpad.ir.traits import (
 from kernelpad.ir.types import INDEX, element_of, layout_of, memref_type, shape_of
 
 Dynamic = TypeVar("Dynamic")
+_PUBLIC = StringAttr("public")
 
 
 def mixed(static: Sequence[int], dynamic: Sequence[Dynamic]) -> list[int | Dynamic]:
@@ -198,7 +199,7 @@ class TransposeOp(IRDLOperation):
             raise VerifyException(f"its map does not give the shape of {self.result.type}")
 
 
-@extends(memref.GlobalOp)
+@extends(memref.GlobalOp, sym_visibility=lambda op: op.properties.get("sym_visibility", _PUBLIC))
 class GlobalOp(IRDLOperation):
     name = "memref.global"
     sym_name = prop_def(StringAttr)
@@ -240,8 +241,8 @@ class GlobalOp(IRDLOperation):
         return cls.create(properties=properties, attributes=parser.parse_optional_attr_dict())
 
     def print(self, printer: Printer) -> None:
-        if self.sym_visibility:
-            show(printer, " ", self.sym_visibility)
+        if visibility := self.properties.get("sym_visibility"):
+            show(printer, " ", visibility)
         show(printer, " constant " if self.constant else " ")
         printer.print_symbol_name(self.sym_name.data)
         show(printer, " : ", self.type)

@@ -87,9 +87,12 @@ def _attributes_of(dialect: str) -> Dialect:
     return Dialect(dialect, [], list(dict.fromkeys(_gather(dialect, "ATTRIBUTES"))))
 
 
-def new_context() -> Context:
-    """Attributes of other dialects, such as spirv's and nvvm's, are kept as opaque text."""
-    context = Context(allow_unregistered=True)
+def register_dialects(context: Context) -> Context:
     for dialect in DIALECTS:
         context.register_dialect(dialect, partial(_attributes_of, dialect))
     return context
+
+
+def new_context() -> Context:
+    """Attributes of other dialects, such as spirv's and nvvm's, are kept as opaque text."""
+    return register_dialects(Context(allow_unregistered=True))

@@ -125,6 +125,14 @@ class ExecuteRegionOp(scf.ExecuteRegionOp):
         attributes = parser.parse_optional_attr_dict()
         return cls.create(result_types=types, regions=[body], attributes=attributes)
 
+    def print(self, printer: Printer) -> None:
+        """xDSL's leaves out terminators, which MLIR does not imply here."""
+        if self.results:
+            show(printer, f" -> ({', '.join(map(str, self.result_types))})")
+        show(printer, " ")
+        printer.print_region(self.region)
+        printer.print_op_attributes(self.attributes)
+
     def verify_(self) -> None:
         if not self.region.blocks:
             raise VerifyException("its region must end in scf.yield")

@@ -2,9 +2,11 @@
 
 from typing import Self
 
-from xdsl.dialects.builtin import VectorType, i1
+from xdsl.dialects.arith import FastMathFlagsAttr
+from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, BoolAttr, VectorType, i1
 from xdsl.dialects.utils import AbstractYieldOperation
 from xdsl.ir import Attribute, Block, Operation
+from xdsl.ir.affine import AffineExpr, AffineMap
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
@@ -92,6 +94,29 @@ def _mask_for(op: Operation) -> Attribute:
     return booleans_like(op.results[0].type)
 
 
+def _transfer_axes(op: Operation) -> list[int | None]:
+    parts = Parts.of(op)
+    return typing.transfer_axes(parts, len(typing.transfer_shape(parts)))
+
+
+def _permutation_map(op: Operation) -> Attribute:
+    axes = _transfer_axes(op)
+    results = (AffineExpr.constant(0) if a is None else AffineExpr.dimension(a) for a in axes)
+    return AffineMapAttr(AffineMap(len(Parts.of(op).indices), 0, tuple(results)))
+
+
+def _in_bounds(op: Operation) -> Attribute:
+    unknown = ArrayAttr(BoolAttr.from_bool(False) for _ in _transfer_axes(op))
+    return op.properties.get("in_bounds", unknown)
+
+
+def _transfer(mnemonic: str, syntax: str) -> type[Operation]:
+    """xDSL's accessors give these two also where the text leaves them out."""
+    return define(
+        mnemonic, syntax, typing.transfer, permutation_map=_permutation_map, in_bounds=_in_bounds
+    )
+
+
 _AT = "%base [ %indices* ]"
 _CAST = "%source {} : source to result"
 _MASKED_LOAD = f"{_AT}, %mask, %otherwise {{}} : base, mask, otherwise into result"
@@ -115,8 +140,8 @@ _MEMORY_OPS = [
         " | base, offsets, mask, value",
         typing.access,
     ),
-    define("transfer_read", f"{_AT}, %padding %mask? {{}} : base, result", typing.transfer),
-    define("transfer_write", f"%value, {_AT} %mask? {{}} : value, base", typing.transfer),
+    _transfer("transfer_read", f"{_AT}, %padding %mask? {{}} : base, result"),
+    _transfer("transfer_write", f"%value, {_AT} %mask? {{}} : value, base"),
 ]
 _VALUE_OPS = [
     define("broadcast", _CAST, typing.broadcast),
@@ -146,7 +171,12 @@ _VALUE_OPS = [
     define("create_mask", "%ends* {} : result", typing.make_mask),
     define("constant_mask", "#mask_dim_sizes {} : result", typing.make_mask),
     define("fma", "%a, %b, %c {} : a", typing.fma),
-    define("reduction", "<>, %source %acc? {} : source into result", typing.reduction),
+    define(
+        "reduction",
+        "<>, %source %acc? {} : source into result",
+        typing.reduction,
+        fastmath=lambda op: FastMathFlagsAttr("none"),
+    ),
     define(
         "multi_reduction",
         "<>, %source %acc? {} #reduction_dims : source to result",

@@ -33,7 +33,7 @@ from xdsl.parser import AttrParser, Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from kernelpad.ir.dialects.extend import join
+from kernelpad.ir.dialects.extend import Accessor, join
 from kernelpad.ir.dialects.syntax import show
 from kernelpad.ir.types import INDEX, shape_of
 
@@ -309,8 +309,10 @@ _VectorOp: type[IRDLOperation] = irdl_op_definition(
 )
 
 
-def define(mnemonic: str, syntax: str, typing: Typing, now: str | None = None) -> type[Operation]:
-    """`now` is what replaced an op that MLIR has dropped."""
+def define(
+    mnemonic: str, syntax: str, typing: Typing, now: str | None = None, **accessors: Accessor
+) -> type[Operation]:
+    """`now` is what replaced an op that MLIR has dropped. `accessors` are as for `extends`."""
     name = f"vector.{mnemonic}"
     head, _, tails = syntax.replace(",", " ,").partition(" : ")
     FORMS[name] = Form(head.split(), [tail.split() for tail in tails.split("|")], typing)
@@ -322,7 +324,8 @@ def define(mnemonic: str, syntax: str, typing: Typing, now: str | None = None) -
     tokens = (token for token in FORMS[name].head if token[0] in "%@")
     labels = ("dynamic" if token[0] == "@" else token.strip("%?*:") for token in tokens)
     operands = zip(theirs.get_irdl_definition().operands, labels, strict=True)
-    return join(kind, theirs, **{field: _part(label) for (field, _), label in operands})
+    accessors |= {field: _part(label) for (field, _), label in operands}
+    return join(kind, theirs, **accessors)
 
 
 def _part(label: str) -> Callable[[Operation], Any]:

@@ -335,9 +335,14 @@ def transfer_axes(p: Parts, rank: int) -> list[int | None]:
     return axes
 
 
+def transfer_shape(p: Parts) -> Sequence[int]:
+    """Of the vector's axes that run along the array's, and not inside its elements."""
+    return _accessed(p, p.result if p.get("value") is None else p.value.type)
+
+
 def transfer_mask(p: Parts) -> Attribute:
     """A transfer's mask has its axes in the array's order, and none for a broadcast."""
-    shape = _accessed(p, p.result if p.get("value") is None else p.value.type)
+    shape = transfer_shape(p)
     axes = transfer_axes(p, len(shape))
     need(len(p.get("in_bounds", axes)) == len(axes), "in_bounds needs an entry for each axis")
     sizes = {axis: size for axis, size in zip(axes, shape, strict=True) if axis is not None}

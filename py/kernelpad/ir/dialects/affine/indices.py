@@ -166,7 +166,8 @@ class AccessOp(IRDLOperation):
     def print(self, printer: Printer) -> None:
         show(printer, " ", [*self.stored, self.memref], "[")
         show_expressions(printer, self.subscripts.results, self.subscripts, self.inputs)
-        show(printer, "] : ", self.memref.type)
+        show(printer, "]", _hints_of(self) if self.name == "affine.prefetch" else "")
+        show(printer, " : ", self.memref.type)
         if "vector" in self.name:
             show(printer, ", ", [*self.stored, *self.results][0].type)
 
@@ -204,6 +205,16 @@ def _parse_hints(parser: Parser) -> dict[str, Attribute]:
         "localityHint": IntegerAttr(locality, i32),
         "isDataCache": BoolAttr.from_bool(is_data),
     }
+
+
+def _hints_of(op: Operation) -> str:
+    def number(name: str) -> int:
+        hint = op.attributes.get(name)
+        return hint.value.data if isinstance(hint, IntegerAttr) else 0
+
+    use = "write" if number("isWrite") else "read"
+    cache = "data" if number("isDataCache") else "instr"
+    return f", {use}, locality<{number('localityHint')}>, {cache}"
 
 
 class BasisOp(IRDLOperation):

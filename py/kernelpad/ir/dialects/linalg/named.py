@@ -70,6 +70,7 @@ class NamedOp(SegmentedOp):
         steps = self._steps(name, len(cast(Signature, self.signature).windows))
         return DenseIntOrFPElementsAttr.from_list(TensorType(i64, [len(steps)]), steps)
 
+    # The next three are xDSL's accessors.
     @property
     def strides(self) -> Attribute:
         return self._dense_steps("strides")
@@ -77,6 +78,10 @@ class NamedOp(SegmentedOp):
     @property
     def dilations(self) -> Attribute:
         return self._dense_steps("dilations")
+
+    @property
+    def memoized_indexing_maps(self) -> Attribute:
+        return self.get_indexing_maps()
 
     def _steps(self, name: str, count: int) -> list[int]:
         given: Any = self.attributes.get(name)
