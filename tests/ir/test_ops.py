@@ -51,10 +51,6 @@ STRANGERS = {
 }
 # Accessors of xDSL's that do not give its attribute, and why.
 OTHER_ACCESSORS = {
-    "ours is a method of every structured op; get_indexing_maps gives xDSL's form": [
-        ("linalg.generic", "indexing_maps"),
-        ("linalg.matmul", "indexing_maps"),
-    ],
     "ours is the kind's name, and `number` has the attribute": [("memref.atomic_rmw", "kind")],
     "it is None where the text is from a release that lacked it": [
         ("tensor.expand_shape", "static_output_shape"),

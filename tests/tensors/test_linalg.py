@@ -61,7 +61,7 @@ def named_ops():
 
 def meaning(op):
     """Its maps and its body, whatever the order of its dimensions and the names of its values."""
-    maps = [", ".join(map(str, each.results)) for each in op.indexing_maps()]
+    maps = [", ".join(map(str, each.results)) for each in op.maps()]
     order = list(dict.fromkeys(re.findall(r"d\d+", " ".join(reversed(maps)))))
     block = op.regions[0].block
     terms = {argument: argument.index for argument in block.args}

@@ -60,7 +60,7 @@ def _judge_iterators(op: GenericOp) -> Iterator[Goal]:
     """Kernelpad finds reductions from the maps, so no run shows this race."""
     kinds = cast(ArrayAttr[Attribute], op.attributes["iterator_types"])
     for number, kind in enumerate(kinds):
-        outputs = op.indexing_maps()[op.input_count() :]
+        outputs = op.maps()[op.input_count() :]
         if word_of(kind) == "parallel" and any(number not in map.used_dims() for map in outputs):
             advice = (
                 f"Iterator {number + 1} is missing from an output's map, so all of its values go "

@@ -75,7 +75,7 @@ def _structured(builder: Builder, op: StructuredOp) -> Values:
     block = op.regions[0].detach_block(0) if op.regions else None
     if block is not None and len(block.args) < len(op.operands):
         block.insert_arg(item_of(op.outs[0].type), len(block.args))
-    maps, body = op.indexing_maps(), implied if block is None else block
+    maps, body = op.maps(), implied if block is None else block
     return add_generic(builder, op.ins, op.outs, maps, body, op.counter_names()).results
 
 

@@ -24,7 +24,7 @@ class _Input(NamedTuple):
 def bufferize_generic(heap: Heap, builder: Builder, op: GenericOp) -> Sequence[Buffer | Uniform]:
     if (value := _deferrable_fill(heap, op)) is not None:
         return [Uniform(value, heap[op.outputs[0]].sizes, op)]
-    maps, block, count = op.indexing_maps(), op.regions[0].block, len(op.inputs)
+    maps, block, count = op.maps(), op.regions[0].block, len(op.inputs)
     inputs = list(map(_Input, op.inputs, maps, block.args))
     results: list[Buffer] = []
     outputs: list[SSAValue] = []

@@ -53,7 +53,7 @@ def lower_generics(unit: Unit) -> None:
 
 
 def _lower(unit: Unit, op: GenericOp) -> None:
-    builder, maps = Builder.before(op), op.indexing_maps()
+    builder, maps = Builder.before(op), op.maps()
     shapes = [sizes_of(builder, operand) for operand in op.operands]
     extents, body = checked_extents(builder, op, shapes), op.regions[0]
     inner_ops = walk(op)[1:]

@@ -109,7 +109,7 @@ def checked_extents(
     builder: Builder, op: GenericOp, shapes: Sequence[Sequence[Index]]
 ) -> list[Index]:
     """The size of each dimension, after checking what the verifier could not."""
-    maps = op.indexing_maps()
+    maps = op.maps()
     found: dict[int, list[tuple[Index, int, int]]] = {d: [] for d in range(maps[0].num_dims)}
     computed = []
     for position, (map, sizes) in enumerate(zip(maps, shapes, strict=True)):

@@ -74,7 +74,7 @@ def step_of(op: SliceOp, whole: Sequence[Index]) -> Hashable:
 
 def is_pointwise(op: GenericOp, operand: int) -> bool:
     """True if each element of the operand belongs to exactly one point of the op."""
-    map, shape = op.indexing_maps()[operand], shape_of(op.operands[operand].type)
+    map, shape = op.maps()[operand], shape_of(op.operands[operand].type)
     dimensions = [
         -1 if dimension is None else dimension
         for dimension, index, size in zip(plain_dimensions(map), map.results, shape, strict=True)
@@ -269,5 +269,5 @@ def _is_in_step(op: Operation, read: int, written: int) -> bool:
     """True if a generic reads each element of an input only at the point that overwrites it."""
     if not isinstance(op, GenericOp) or read >= len(op.inputs):
         return False
-    maps = op.indexing_maps()
+    maps = op.maps()
     return maps[read] == maps[written] and is_pointwise(op, written)

@@ -171,7 +171,7 @@ class Nodes(dict[Operation, Node]):
         return all(map(_only_computes, ops))
 
     def _describe_generic(self, node: Node, op: GenericOp) -> bool:
-        node.maps = maps = op.indexing_maps()
+        node.maps = maps = op.maps()
         if any(is_ranked(each.type) and not is_tensor(each) for each in op.operands):
             return False
         shapes = [self.sizes[operand] for operand in op.operands]

@@ -56,7 +56,7 @@ class NamedOp(SegmentedOp):
     def counter_names(self) -> Sequence[str]:
         return self.signature.dimensions if self.signature else ()
 
-    def indexing_maps(self) -> list[AffineMap]:
+    def maps(self) -> list[AffineMap]:
         if (given := self.given_maps()) is not None:
             return given
         if signature := self.signature:

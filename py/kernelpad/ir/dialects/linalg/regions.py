@@ -136,7 +136,7 @@ class MapOp(_RankedOp):
     name = "linalg.map"
     HAS_BODY: ClassVar[bool] = True
 
-    def indexing_maps(self) -> list[AffineMap]:
+    def maps(self) -> list[AffineMap]:
         return [AffineMap.identity(self.ranks()[-1])] * len(self.operands)
 
     def verify_(self) -> None:
@@ -152,7 +152,7 @@ class ReduceOp(_RankedOp):
     def input_count(self) -> int:
         return len(self.operands) // 2
 
-    def indexing_maps(self) -> list[AffineMap]:
+    def maps(self) -> list[AffineMap]:
         rank, count = self.ranks()[0], self.input_count()
         reduced = self.axes(rank)
         kept = projection(rank, [axis for axis in range(rank) if axis not in reduced])
@@ -167,7 +167,7 @@ class TransposeOp(_RankedOp):
     name = "linalg.transpose"
     LIST: ClassVar[str | None] = "permutation"
 
-    def indexing_maps(self) -> list[AffineMap]:
+    def maps(self) -> list[AffineMap]:
         rank = self.ranks()[-1]
         axes = self.axes(rank)
         require(len(axes) == rank, f"its permutation must list {rank} axes")
@@ -182,7 +182,7 @@ class BroadcastOp(_RankedOp):
     name = "linalg.broadcast"
     LIST: ClassVar[str | None] = "dimensions"
 
-    def indexing_maps(self) -> list[AffineMap]:
+    def maps(self) -> list[AffineMap]:
         rank = self.ranks()[-1]
         added = self.axes(rank)
         kept = [axis for axis in range(rank) if axis not in added]

@@ -87,7 +87,7 @@ class StructuredOp(IRDLOperation):
     def input_count(self) -> int:
         raise NotImplementedError
 
-    def indexing_maps(self) -> list[AffineMap]:
+    def maps(self) -> list[AffineMap]:
         raise NotImplementedError
 
     def counter_names(self) -> Sequence[str]:
@@ -102,15 +102,20 @@ class StructuredOp(IRDLOperation):
     def outs(self) -> Sequence[SSAValue]:
         return self.operands[self.input_count() :]
 
+    @property
+    def indexing_maps(self) -> ArrayAttr[AffineMapAttr]:
+        """This and the next two are xDSL's accessors."""
+        return self.get_indexing_maps()
+
     def get_indexing_maps(self) -> ArrayAttr[AffineMapAttr]:
-        return ArrayAttr(map(AffineMapAttr, self.indexing_maps()))
+        return ArrayAttr(map(AffineMapAttr, self.maps()))
 
     def get_iterator_types(self) -> ArrayAttr[IteratorTypeAttr]:
         """Where the op does not say, a dimension that indexes no output is a reduction."""
         if isinstance(given := self.attributes.get("iterator_types"), ArrayAttr):
             words = list(map(word_of, given.data))
         else:
-            maps = self.indexing_maps()
+            maps = self.maps()
             kept = {d for each in maps[self.input_count() :] for d in plain_dimensions(each)}
             words = ["parallel" if d in kept else "reduction" for d in range(maps[0].num_dims)]
         return ArrayAttr(IteratorTypeAttr(IteratorType(word)) for word in words)
@@ -146,7 +151,7 @@ class StructuredOp(IRDLOperation):
             "it must have a result for each tensor in outs, of the same type",
         )
         require(len(self.regions) <= 1, "it has more than one region")
-        self._verify_shapes(self.indexing_maps())
+        self._verify_shapes(self.maps())
         if self.regions:
             self._verify_body()
 
@@ -227,7 +232,7 @@ class SegmentedOp(StructuredOp):
 class GenericOp(SegmentedOp):
     name = "linalg.generic"
 
-    def indexing_maps(self) -> list[AffineMap]:
+    def maps(self) -> list[AffineMap]:
         return self.given_maps() or []
 
     def counter_names(self) -> Sequence[str]:
@@ -263,7 +268,7 @@ class GenericOp(SegmentedOp):
         self.verify_structure()
         iterators = self.attributes.get("iterator_types")
         words = list(map(word_of, iterators.data)) if isinstance(iterators, ArrayAttr) else [None]
-        rank = self.indexing_maps()[0].num_dims
+        rank = self.maps()[0].num_dims
         require(
             len(words) == rank and set(words) <= {"parallel", "reduction", "window"},
             f'its iterator_types must say "parallel" or "reduction" for each of {rank} dimensions',
@@ -309,7 +314,7 @@ class IndexOp(IRDLOperation):
     def verify_(self) -> None:
         if (parent := self.structured_op()) is None:
             raise VerifyException("it stands only in the body of a linalg op")
-        for map in parent.indexing_maps()[:1]:
+        for map in parent.maps()[:1]:
             number, rank = self.dim.value.data, map.num_dims
             require(0 <= number < rank, f"its op has {rank} dimensions, so none is number {number}")
 
