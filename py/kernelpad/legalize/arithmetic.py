@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import i1, i32, i64
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.ir.builder import Builder, constant_of, producer
+from kernelpad.ir.dialects.device_ops import StoreLaneOp
 from kernelpad.ir.scalars import predicate_of
 from kernelpad.ir.simplify import simplify
 from kernelpad.ir.traits import divisor_of, is_arithmetic
@@ -144,7 +145,7 @@ def _pass_through_i64(op: Operation) -> Values:
 
 def _defuse_constants(op: Operation) -> Values:
     """WGSL rejects these even in dead code. In live code they are undefined, so any value does."""
-    if isinstance(op, memref.LoadOp | memref.StoreOp) and op.indices:
+    if isinstance(op, memref.LoadOp | memref.StoreOp | StoreLaneOp) and op.indices:
         index, size = constant_of(op.indices[0]), shape_of(op.memref.type)[0]
         if index is not None and not 0 <= index < (size or math.inf):
             op.operands[len(op.operands) - len(op.indices)] = Builder.before(op).constant(0)

@@ -6,9 +6,9 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import MemRefType, i32
 from xdsl.ir import Operation, SSAValue
 
+from kernelpad.analysis.trips import is_unsigned
 from kernelpad.ir.builder import Builder, constant_of, find, named, terminator_of, walk
 from kernelpad.ir.dialects import gpu
-from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.limits import MAX_SMALL_LOOP_OPS, MIN_LOOP_TURNS
 from kernelpad.legalize.effort import is_loop, own_ops
 from kernelpad.legalize.kernel import FAULTS, FaultKind, Kernel
@@ -25,7 +25,7 @@ def check_steps(kernel: Kernel) -> None:
     for loop in find(kernel.function, scf.ForOp):
         if constant_of(loop.step) is None:
             builder = Builder.before(loop)
-            is_stuck = builder.compare("eq" if UNSIGNED in loop.attributes else "sle", loop.step, 0)
+            is_stuck = builder.compare("eq" if is_unsigned(loop) else "sle", loop.step, 0)
             loop.operands[1] = builder.compute("arith.select", is_stuck, loop.lb, loop.ub)
             kernel.report(builder, is_stuck, FaultKind.STEP)
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from xdsl.dialects import scf
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from kernelpad.analysis.trips import is_unsigned, static_count
 from kernelpad.ir.builder import Builder, children, constant_of, find, replace, terminator_of
-from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.types import INTEGER_BITS, scalar_of
 from kernelpad.legalize.kernel import Kernel
 
@@ -22,9 +22,7 @@ def expand_odd_loops(kernel: Kernel) -> None:
 def as_while(loop: scf.ForOp) -> None:
     builder, types = Builder.before(loop), loop.body.block.arg_types
     test = builder.inside(*types)
-    more = test.compare(
-        "ult" if UNSIGNED in loop.attributes else "slt", test.block.args[0], loop.ub
-    )
+    more = test.compare("ult" if is_unsigned(loop) else "slt", test.block.args[0], loop.ub)
     test.op("scf.condition", [more, *test.block.args])
     end = terminator_of(loop.body)
     end.operands = [next_count(Builder.before(end), loop), *end.operands]
@@ -42,7 +40,7 @@ def may_step_too_far(loop: scf.ForOp) -> bool:
         return False
     largest = 2 ** (INTEGER_BITS[type] - 1) - 1
     upper, step = constant_of(loop.ub), constant_of(loop.step)
-    if UNSIGNED in loop.attributes and (upper is None or upper < 0):
+    if is_unsigned(loop) and (upper is None or upper < 0):
         return True
     if upper is None or step is None:
         return step != 1
@@ -78,6 +76,6 @@ def ops_in_a_turn(op: Operation) -> int:
 
 
 def _trips(op: Operation) -> int:
-    if op.name == "scf.for" and None not in (bounds := [*map(constant_of, op.operands[:3])]):
-        return max(0, (bounds[1] - bounds[0]) // (bounds[2] or 1))
-    return _TYPICAL_TRIPS if op.name in ("scf.for", "scf.while") else 1
+    if (count := static_count(op)) is not None:
+        return count
+    return _TYPICAL_TRIPS if isinstance(op, scf.ForOp | scf.WhileOp) else 1

@@ -21,7 +21,7 @@ from kernelpad.ir.builder import (
     walk,
 )
 from kernelpad.ir.dialects import vector
-from kernelpad.ir.dialects.device_ops import AllocationOp
+from kernelpad.ir.dialects.device_ops import AllocationOp, StoreLaneOp
 from kernelpad.ir.dialects.memref_atomics import GenericUpdateOp, UpdateOp
 from kernelpad.ir.traits import allocated_by, is_view
 from kernelpad.ir.types import (
@@ -241,9 +241,11 @@ class _Flattener:
             start = position * (len(pieces) // len(lanes))
             for number, piece in enumerate(pieces):
                 builder.store(piece, array, [self._index(builder, start + number, 1)])
+        elif is_vector(value):
+            builder.store(value, array, [self._index(builder, position, LANES)])
         else:
-            lane = [] if is_vector(value) else [position.constant % LANES]
-            builder.store(value, array, [self._index(builder, position, LANES), *lane])
+            at = builder.values([self._index(builder, position, LANES), position.constant % LANES])
+            builder.insert(StoreLaneOp.create(operands=[value, array, *at]))
         replace(op)
 
     def _load(self, builder: Builder, op: Operation, array: SSAValue, at: Polynomial) -> SSAValue:

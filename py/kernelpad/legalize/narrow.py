@@ -12,8 +12,8 @@ from xdsl.dialects.builtin import MemRefType, VectorType, f32, i16, i32, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
+from kernelpad.analysis.trips import is_unsigned
 from kernelpad.ir.builder import Builder, constant_of, named, producer, replace, walk
-from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.scalars import fit
 from kernelpad.ir.traits import is_arithmetic
@@ -61,7 +61,7 @@ def _defined_by(op: Operation) -> Iterator[SSAValue]:
 
 def _touches(op: Operation, stated: dict[SSAValue, Attribute]) -> bool:
     if isinstance(op, scf.ForOp):
-        return UNSIGNED in op.attributes and op.lb in stated
+        return is_unsigned(op) and op.lb in stated
     return is_arithmetic(op) and any(value in stated for value in (*op.operands, *op.results))
 
 

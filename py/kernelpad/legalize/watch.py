@@ -7,17 +7,16 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import i1, i32
 from xdsl.ir import Operation, SSAValue
 
+from kernelpad.analysis.trips import is_unsigned, static_count
 from kernelpad.ir.builder import (
     Builder,
     children,
-    constant_of,
     named,
     terminator_of,
     walk,
 )
 from kernelpad.ir.dialects.gpu_collectives import Collective
 from kernelpad.ir.dialects.memref_atomics import AtomicOp
-from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.types import bytes_of
 from kernelpad.legalize.kernel import FaultKind, Field, Kernel
 from kernelpad.legalize.loops import carry_one_more, next_count
@@ -36,10 +35,8 @@ def _iterations(op: Operation) -> float:
     if isinstance(op, Collective) or _calls_a_loop(op):
         return _HIDDEN_ITERATIONS
     inner = sum(map(_iterations, children(op)))
-    if isinstance(op, scf.ForOp):
-        lower, upper, step = map(constant_of, op.operands[:3])
-        if lower is not None and upper is not None and step and UNSIGNED not in op.attributes:
-            return (max(0, (upper - lower) // step) + 2) * (1 + inner)
+    if isinstance(op, scf.ForOp) and (count := static_count(op)) is not None:
+        return (count + 2) * (1 + inner)
     return float("inf") if isinstance(op, scf.ForOp | scf.WhileOp) else inner
 
 
@@ -71,7 +68,7 @@ def _carry_condition(loop: scf.ForOp | scf.WhileOp) -> SSAValue:
     if isinstance(loop, scf.ForOp):
         inner = Builder.before(end)
         following = next_count(inner, loop)
-        more = inner.compare("ult" if UNSIGNED in loop.attributes else "slt", following, loop.ub)
+        more = inner.compare("ult" if is_unsigned(loop) else "slt", following, loop.ub)
         initial.append(builder.constant(0, i1))
     else:
         more = end.operands[0]

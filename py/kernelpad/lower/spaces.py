@@ -4,12 +4,12 @@ In a `gpu` kernel such an array is each block's own. A loop has no blocks, so it
 meaning when the scheduler makes a kernel of it.
 """
 
-from xdsl.dialects import scf
+from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from kernelpad.ir.builder import Builder, captured_by, find, named, walk
+from kernelpad.ir.builder import Builder, captured_by, find, move_before, named, walk
 from kernelpad.ir.dialects import gpu_launch
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.types import in_workgroup_space, memref_type
@@ -25,6 +25,8 @@ def drop_workgroup_space(module: ModuleOp) -> None:
 
 
 def _make_plain(loop: Operation) -> None:
+    # A global's name must keep the global's type, so it is cast outside the loop like the rest.
+    move_before(loop, [op for op in find(loop, memref.GetGlobalOp) if _is_workgroup(op.memref)])
     cast = Builder.before(loop).compute
     plain = {
         array: named(cast("memref.memory_space_cast", array, type=_plain(array)), array.name_hint)

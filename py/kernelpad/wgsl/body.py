@@ -14,14 +14,15 @@ from typing import cast
 from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, Region, SSAValue
 
+from kernelpad.analysis.trips import is_unsigned
 from kernelpad.ir.builder import body_of, constant_of, producer, terminator_of
 from kernelpad.ir.diagnostics import error, line_of
 from kernelpad.ir.dialects import gpu
-from kernelpad.ir.dialects.device_ops import CompareExchangeOp, UniformLoadOp
+from kernelpad.ir.dialects.device_ops import CompareExchangeOp, StoreLaneOp, UniformLoadOp
 from kernelpad.ir.dialects.memref_atomics import UpdateOp
-from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.dialects.vector import SubgroupReadOp
 from kernelpad.ir.simplify import meaningful_name
+from kernelpad.ir.traits import element_access
 from kernelpad.ir.types import DEVICE_INTEGERS, is_vector, memref_type, scalar_of
 from kernelpad.legalize.atomic_words import NATIVE, is_atomic
 from kernelpad.legalize.loops import may_step_too_far
@@ -77,7 +78,7 @@ class BodyPrinter:
                     self._while(op)
                 case scf.IndexSwitchOp():
                     self._switch(op)
-                case memref.StoreOp():
+                case memref.StoreOp() | StoreLaneOp():
                     target, value = self._element(op), self._take(op.value)
                     text = (
                         f"atomicStore(&{target}, {value});"
@@ -143,14 +144,13 @@ class BodyPrinter:
         else:
             self._write(op, f"{expr};", expr)
 
-    def _element(
-        self, op: memref.LoadOp | memref.StoreOp | UpdateOp | CompareExchangeOp | UniformLoadOp
-    ) -> Expr:
-        index = self._take(op.indices[0])
+    def _element(self, op: Operation) -> Expr:
+        array, (first, *lanes) = cast(tuple[SSAValue, Sequence[SSAValue]], element_access(op))
+        index = self._take(first)
         if index.operator == "i32":
             index = unsigned(index)
-        lane = f".{COMPONENTS[constant_of(op.indices[1])]}" if len(op.indices) > 1 else ""
-        return combine(f"{self._known[op.memref]}[{index}]{lane}", [index])
+        lane = f".{COMPONENTS[constant_of(lanes[0])]}" if lanes else ""
+        return combine(f"{self._known[array]}[{index}]{lane}", [index])
 
     def _define(self, value: SSAValue, expr: Expr) -> None:
         op, name = cast(Operation, value.owner), value.name_hint
@@ -280,8 +280,8 @@ class BodyPrinter:
         upper, step = self._take(op.ub), self._take(op.step)
         name = self._namer.fresh(counter.name_hint or "n")
         at = self._known[counter] = Expr(name)
-        is_unsigned = UNSIGNED in op.attributes
-        test = binary(unsigned(at), "<", unsigned(upper)) if is_unsigned else binary(at, "<", upper)
+        left, right = (unsigned(at), unsigned(upper)) if is_unsigned(op) else (at, upper)
+        test = binary(left, "<", right)
         if may_step_too_far(op):
             advance = f"{name} = {call('step_toward', upper, at, step)}"
         else:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from xdsl.dialects import func, scf
 
+from kernelpad.analysis.trips import is_unsigned
 from kernelpad.check.reference.frames import CHUNK, Frame, Points, Step, Task
 from kernelpad.check.reference.groups import Groups
 from kernelpad.check.reference.integers import unsigned
@@ -13,7 +14,6 @@ from kernelpad.check.reference.regions import StepMaker, Translator, known
 from kernelpad.check.reference.values import Array, Lanes, at, merge, spread, take
 from kernelpad.ir.builder import terminator_of, walk
 from kernelpad.ir.diagnostics import Fault, error
-from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.limits import MAX_REFERENCE_LOOP_OPS
 from kernelpad.ir.symbols import callee_of
 
@@ -67,7 +67,7 @@ def _for(translator: Translator, op: scf.ForOp) -> Step:
     def loop(frame: Frame) -> Task:
         (counter, upper, step), carried = get_bounds(frame), get(frame)
         bounds = (counter, upper, step)
-        trips = trip_count(*(map(unsigned, bounds) if UNSIGNED in op.attributes else bounds))
+        trips = trip_count(*(map(unsigned, bounds) if is_unsigned(op) else bounds))
         parting, fewest = _Parting(frame, body.captured), int(trips.min())
         for done in range(int(trips.max())):
             if done == fewest:

@@ -14,7 +14,7 @@ from xdsl.irdl import (
 from xdsl.traits import NoMemoryEffect, Pure
 
 from kernelpad.ir.dialects.syntax import define_ops
-from kernelpad.ir.traits import WAITS, ElementAccess, Placed, Reads, Updates
+from kernelpad.ir.traits import WAITS, ElementAccess, Placed, Reads, Updates, Writes
 
 
 @irdl_op_definition
@@ -58,6 +58,20 @@ class UniformLoadOp(IRDLOperation):
     assembly_format = "$memref `[` $indices `]` attr-dict `:` type($memref)"
 
 
+@irdl_op_definition
+class StoreLaneOp(IRDLOperation):
+    """Stores one lane of an element of an array of vectors. The last index is the lane."""
+
+    name = "kernelpad.store_lane"
+    value = operand_def()
+    memref = operand_def(MemRefType)
+    indices = var_operand_def(IndexType)
+    traits = traits_def(Writes("memref"), ElementAccess())
+    assembly_format = (
+        "$value `,` $memref `[` $indices `]` attr-dict `:` type($value) `into` type($memref)"
+    )
+
+
 class StrictOp(IRDLOperation):
     """A float op that is correctly rounded, as WGSL's own need not be."""
 
@@ -72,4 +86,10 @@ STRICT = {
     name: define_ops(StrictOp, "kernelpad", f"strict_{name.partition('.')[2]}")[0]
     for name in ("arith.divf", "math.sqrt", "math.fma")
 }
-OPS: list[type[Operation]] = [AllocationOp, CompareExchangeOp, UniformLoadOp, *STRICT.values()]
+OPS: list[type[Operation]] = [
+    AllocationOp,
+    CompareExchangeOp,
+    StoreLaneOp,
+    UniformLoadOp,
+    *STRICT.values(),
+]

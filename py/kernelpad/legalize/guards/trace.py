@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from kernelpad.ir.builder import constant_of, producer, walk
+from kernelpad.ir.dialects.device_ops import StoreLaneOp
 from kernelpad.ir.dialects.vector import ShuffleOp
 from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import LANES, in_workgroup_space, is_vector, memref_type, scalar_of
@@ -110,7 +111,7 @@ class _Trace:
         if isinstance(op, memref.LoadOp):
             places = self._places(op.memref, operands[1:])
             return [[self._load(op, place) for place in places]]
-        if isinstance(op, memref.StoreOp):
+        if isinstance(op, memref.StoreOp | StoreLaneOp):
             for place, x in zip(self._places(op.memref, operands[2:]), operands[0], strict=True):
                 self._store(op, place, x)
         key = op, *(_identity(x) for lanes in operands for x in lanes)
@@ -213,7 +214,7 @@ class _Trace:
             return self._choose([x, next(reversed(stored.values()))[0]])
         return x if place.name or scalar_of(op.res) != "f32" else forms.leaf(x.name, Rank.TABLE)
 
-    def _store(self, op: memref.StoreOp, place: Integer, x: Lane) -> None:
+    def _store(self, op: memref.StoreOp | StoreLaneOp, place: Integer, x: Lane) -> None:
         stored = self._stored.setdefault(op.memref, {})
         old, block = stored.pop(place, (x, op.parent))
         is_conditional = block is not op.parent and not isinstance(op.parent_op(), scf.ForOp)
