@@ -126,6 +126,61 @@ def _loaded(type, value, use, index):
 _NEXT = "%p = arith.addi %t, %c1 : index\n"
 _PAST = "the index [8] is out of bounds for %{}, whose shape is [8]".format
 _ALLOCATION = "the view reaches outside its allocation"
+_TILE = "memref<2x4xi32, strided<[6, 1], offset: ?>>"
+_TURNED = "memref<4x2xi32, strided<[1, 6], offset: ?>>"
+_SPLIT = "memref<2x2x2xi32, strided<[6, 2, 1], offset: ?>>"
+
+
+def in_a_tile(
+    body, says="the index [0, 6] is out of bounds for %a, whose shape is [4, 6]", mark=""
+):
+    """Its last column lies past the end of a row, though inside the allocation."""
+    return launched(
+        f"""%from = arith.addi %b, %c3 : index
+        %part = memref.subview %a[0, %from] [2, 4] [1, 1] : memref<4x6xi32> to {_TILE} {mark}
+        {body}""",
+        says,
+        words((4, 6)),
+        arguments="%a: memref<4x6xi32>",
+        threads=4,
+    )
+
+
+PAST_A_ROW = {
+    "subview past a row": in_a_tile(f"memref.store %i1, %part[%c0, %t] : {_TILE} // here"),
+    "row of a subview past a row": in_a_tile(
+        f"""%row = memref.subview %part[0, 0] [1, 4] [1, 1] : {_TILE} to {ROW}
+        memref.store %i1, %row[%t] : {ROW} // here"""
+    ),
+    "transposed subview past a row": in_a_tile(
+        f"""%turned = memref.transpose %part (i, j) -> (j, i) : {_TILE} to {_TURNED}
+        memref.store %i1, %turned[%t, %c0] : {_TURNED} // here"""
+    ),
+    "copy of a subview past a row": in_a_tile(
+        f"""%own = memref.alloca() : memref<2x4xi32>
+        memref.copy %part, %own : {_TILE} to memref<2x4xi32> // here""",
+        "the index [1, 6] is out of bounds for %a",
+    ),
+    "reshaped subview past a row": in_a_tile(
+        f"""%split = memref.expand_shape %part [[0], [1, 2]] output_shape [2, 2, 2]
+          : {_TILE} into {_SPLIT}
+        memref.store %i1, %split[%c0, %c1, %c1] : {_SPLIT}""",
+        "the index [1, 6] is out of bounds for %a",
+        "// here",
+    ),
+    "chosen subview past a row": in_a_tile(
+        f"""%other = memref.subview %a[2, %b] [2, 4] [1, 1] : memref<4x6xi32> to {_TILE}
+        %odd = arith.trunci %id : i32 to i1  %either = arith.select %odd, %part, %other : {_TILE}
+        memref.store %i1, %either[%c0, %t] : {_TILE}""",
+        "the index [1, 6] is out of bounds for %a",
+        "// here",
+    ),
+}
+GUARDED_TILE = in_a_tile(
+    f"""%in = arith.cmpi slt, %t, %c3 : index
+    scf.if %in {{ memref.store %i1, %part[%c0, %t] : {_TILE} }}"""
+)
+
 STRAYS = {
     "store": launched(f"{_NEXT} memref.store %id, %a[%p] : !a // here", _PAST("a")),
     "load before the start": launched(
@@ -183,6 +238,7 @@ STRAYS = {
         "the index [4] is out of bounds for %row, whose shape is [4]",
         threads=5,
     ),
+    **PAST_A_ROW,
     "view of the host's": launched(
         f"memref.store %id, %row[%t] : {ROW} // here",
         _ALLOCATION,

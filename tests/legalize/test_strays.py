@@ -9,6 +9,8 @@ from kernelpad.runtime.reports import Reports
 from tests.cases.strays import (
     DOUBLE,
     GATHER,
+    GUARDED_TILE,
+    PAST_A_ROW,
     QUOTIENTS,
     ROW,
     STRAYS,
@@ -39,6 +41,21 @@ def test_fails_on_its_line(name):
         kernelpad.compile(case.source).run(*case.inputs)
     assert raised.value.diagnostic.line == case.line
     assert case.says in raised.value.diagnostic.message
+
+
+@pytest.mark.parametrize("name", PAST_A_ROW)
+def test_the_reference_holds_a_subview_to_its_sources_axes(name):
+    case = PAST_A_ROW[name]
+    with pytest.raises(kernelpad.KernelpadError, match="out of bounds") as raised:
+        kernelpad.compile(case.source).run(*case.inputs, device="cpu")
+    assert raised.value.diagnostic.line == case.line
+
+
+@pytest.mark.parametrize("device", ["gpu", "cpu"])
+def test_a_tile_may_overhang_where_nothing_touches_it(device, checks):
+    kernelpad.compile(GUARDED_TILE.source).run(a := words((4, 6)), device=device)
+    assert np.flatnonzero(a).tolist() == [3, 4, 5]
+    assert not checks
 
 
 @pytest.mark.parametrize("name", ["inner axis", "atomic", "copy to a smaller array"])

@@ -18,6 +18,7 @@ class Check:
     axes: tuple[int, ...] = ()  # Those along which the index may be out of bounds.
     is_wide: bool = False  # Whether such an index may not fit 32 bits.
     may_stray: bool = False  # Whether the view may put the element outside its allocation.
+    sources: tuple[int, ...] = ()  # Those of `points_behind` whose axes it may leave, by number.
 
 
 def divisor_in(op: Operation) -> int | None:

@@ -12,8 +12,10 @@ from kernelpad.analysis.facts import Facts
 from kernelpad.analysis.faults import Check, arrays_of, divisor_in, indices_of
 from kernelpad.analysis.integers import is_number
 from kernelpad.analysis.overflow import divides_unsigned, sensitive_ops
+from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.analysis.ranges import Array, Given, Ranges, Slice
-from kernelpad.ir.builder import AnyOp, constant_of, find, producer, walk
+from kernelpad.analysis.slices import must_fit, points_behind
+from kernelpad.ir.builder import AnyOp, Index, constant_of, find, producer, walk
 from kernelpad.ir.dialects.memref_atomics import UpdateOp
 from kernelpad.ir.traits import may_overflow
 from kernelpad.ir.types import INDEX, MAX_ELEMENTS, is_memref, layout_of, memref_type
@@ -37,7 +39,7 @@ class Proof(Generic[AnyOp]):
         self._risky = {
             op: number
             for number, op in enumerate(ops if finds_faults else ())
-            if arrays_of(op) or _may_divide_by_zero(op)
+            if arrays_of(op) or must_fit(op) or _may_divide_by_zero(op)
         }
         self._sensitive = sensitive_ops(function)
         self._growing = [op for op in ops if may_overflow(op) and op.results[0].type == INDEX]
@@ -49,6 +51,7 @@ class Proof(Generic[AnyOp]):
         for op in self._risky:
             arrays = [op.operands[at] for at in arrays_of(op)]
             wanted[op] = [*arrays, *(indices_of(op) or ())] if arrays else [*op.operands]
+            wanted[op] += op.results if must_fit(op) else ()
         self._part = Slice(function, wanted)
         self._verdicts: dict[Hashable, Verdict] = {}
 
@@ -126,10 +129,12 @@ class _Judge:
             if not is_safe and not (op.name == "math.ipowi" and self._shows(facts, op.operands[1])):
                 yield Check(number, place)
             return
+        if must_fit(op):
+            if 0 in self._sources_left(op.results[0], *self._any_point(op.results[0], facts)):
+                yield Check(number, 0, sources=(0,))
+            return
         if (indices := indices_of(op)) is None:
-            sizes = self._ranges.array(op.operands[0]).view.sizes
-            point = [self._integers.between(0, max(0, facts.bounds(n)[1] - 1)) for n in sizes]
-            facts = facts.assuming(n - at - 1 for n, at in zip(sizes, point, strict=True))
+            point, facts = self._any_point(op.operands[0], facts)
         else:
             point = [*map(self._integers.read, indices)]
         for operand in arrays_of(op):
@@ -141,13 +146,38 @@ class _Judge:
                 inside = facts.assuming(each for at, n in pairs for each in (at, n - at - 1))
                 position = array.view.position(point)
                 may_stray = not inside.shows_within(position, array.length)
-            if axes or may_stray:
+            sources = self._sources_left(op.operands[operand], point, facts)
+            if axes or may_stray or sources:
                 is_wide = indices is not None and any(self._may_wrap(indices[at]) for at in axes)
-                yield Check(number, operand, axes, is_wide, may_stray)
+                yield Check(number, operand, axes, is_wide, may_stray, sources)
             elif indices and not self.is_far:
                 self.is_far = (
                     self._address_reach(facts, op.operands[operand], indices) > _MAX_POSITION
                 )
+
+    def _any_point(self, array: SSAValue, facts: Facts) -> tuple[list[Polynomial], Facts]:
+        sizes = self._ranges.array(array).view.sizes
+        point = [self._integers.between(0, max(0, facts.bounds(n)[1] - 1)) for n in sizes]
+        return point, facts.assuming(n - at - 1 for n, at in zip(sizes, point, strict=True))
+
+    def _sources_left(
+        self, array: SSAValue, point: Sequence[Polynomial], facts: Facts
+    ) -> tuple[int, ...]:
+        """The subviews behind an array that may put its element outside their sources."""
+        read = self._integers.read
+
+        def place(start: Index, step: Index, at: Polynomial | None) -> Polynomial:
+            return read(start) if at is None else read(start) + read(step) * at
+
+        if not (behind := [*points_behind(array, point, place)]):
+            return ()
+        pairs = zip(point, self._ranges.array(array).view.sizes, strict=True)
+        facts = facts.assuming(each for at, n in pairs for each in (at, n - at - 1))
+        return tuple(
+            number
+            for number, (source, there) in enumerate(behind)
+            if not all(map(facts.shows_within, there, self._ranges.array(source).view.sizes))
+        )
 
     def _shows(self, facts: Facts, value: SSAValue, least: int = 0) -> bool:
         return is_number(value) and facts.shows(self._integers.read(value) - least)

@@ -16,7 +16,8 @@ from xdsl.dialects.builtin import i32, i64
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.faults import Check, divisor_in, indices_of
-from kernelpad.ir.builder import Builder, move_before, producer, replace, terminator_of, walk
+from kernelpad.analysis.slices import must_fit, points_behind
+from kernelpad.ir.builder import Builder, Index, move_before, producer, replace, terminator_of, walk
 from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.dialects.device_ops import AllocationOp
 from kernelpad.ir.traits import may_overflow
@@ -43,6 +44,10 @@ def check_faults(kernel: Kernel) -> None:
             if op.name == "math.ipowi":
                 is_wrong = _all(builder, [is_wrong, builder.compare("slt", op.operands[1], 0)])
             _record(kernel, builder.when(is_wrong), Stray(line_of(op), "zero"))
+        elif must_fit(op):
+            builder, (view,) = Builder.after(op), op.results
+            last, happens = _last_of(builder, view)
+            _check_sources(kernel, builder, view, [[0] * len(last), last], happens, [0])
         else:
             strays = [each for check in checks for each in _check_access(kernel, op, check)]
             if not isinstance(op, memref.LoadOp):
@@ -54,9 +59,7 @@ def _check_access(kernel: Kernel, op: Operation, check: Check) -> list[SSAValue]
     builder, array = Builder.before(op), op.operands[check.operand]
     sizes, happens = _sizes(builder, array), []
     if (indices := indices_of(op)) is None:
-        counts = _sizes(builder, op.operands[0])
-        indices = builder.values(builder.sub(count, 1) for count in counts)
-        happens = [builder.compare("sgt", count, 0) for count in counts]
+        indices, happens = _last_of(builder, op.operands[0])
     exact = [*indices]
     tests: dict[Any, SSAValue] = {}
     outside = []
@@ -70,12 +73,50 @@ def _check_access(kernel: Kernel, op: Operation, check: Check) -> list[SSAValue]
         tests["index"] = _any(builder, outside)
     if check.may_stray:
         tests["view"] = _leaves_allocation(builder, array, indices, is_box=bool(happens))
-    name = array.name_hint or root_of(array).name_hint
     strays = [_all(builder, [*happens, test]) for test in tests.values()]
     for kind, is_wrong in zip(tests, strays, strict=True):
-        stray = Stray(line_of(op), kind, name, min(len(sizes), MAX_AXES))
+        stray = Stray(line_of(op), kind, _name_of(array), min(len(sizes), MAX_AXES))
         _record(kernel, builder.when(is_wrong), stray, [*zip(exact, sizes, strict=True)])
+    corners = [[0] * len(indices), indices] if happens else [indices]
+    return strays + _check_sources(kernel, builder, array, corners, happens, check.sources)
+
+
+def _last_of(builder: Builder, array: SSAValue) -> tuple[list[SSAValue], list[SSAValue]]:
+    """The indices of its last element, and the conditions under which it has one."""
+    counts = _sizes(builder, array)
+    last = builder.values(builder.sub(count, 1) for count in counts)
+    return last, [builder.compare("sgt", count, 0) for count in counts]
+
+
+def _check_sources(
+    kernel: Kernel,
+    builder: Builder,
+    array: SSAValue,
+    corners: Sequence[Sequence[Index]],
+    happens: Sequence[SSAValue],
+    which: Sequence[int],
+) -> list[SSAValue]:
+    """Gives the conditions under which a subview puts one of the corners outside its source."""
+
+    def place(start: Index, step: Index, at: Index | None) -> Index:
+        return start if at is None else builder.add(start, builder.mul(at, step))
+
+    strays = []
+    for corner in corners if which else ():
+        for number, (source, point) in enumerate(points_behind(array, corner, place)):
+            if number in which:
+                axes = [*zip(builder.values(point), _sizes(builder, source), strict=True)]
+                words = ([_cast(builder, each, i32) for each in axis] for axis in axes)
+                is_outside = _any(builder, [builder.compare("uge", *pair) for pair in words])
+                strays.append(_all(builder, [*happens, is_outside]))
+                line, rank = line_of(builder.origin), min(len(axes), MAX_AXES)
+                stray = Stray(line, "index", _name_of(source), rank)
+                _record(kernel, builder.when(strays[-1]), stray, axes)
     return strays
+
+
+def _name_of(array: SSAValue) -> str | None:
+    return array.name_hint or root_of(array).name_hint
 
 
 def _sizes(builder: Builder, array: SSAValue) -> list[SSAValue]:

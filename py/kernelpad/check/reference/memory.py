@@ -23,6 +23,7 @@ from kernelpad.check.reference.values import (
     spread,
     take,
 )
+from kernelpad.check.reference.views import outside_source
 from kernelpad.ir.diagnostics import KernelpadError, error
 from kernelpad.ir.types import scalar_of
 
@@ -72,6 +73,8 @@ def _locate(
             lane = np.argmax((offsets < 0) | (offsets >= size))
             why = f"this view puts it at {at(offsets, lane)} in an allocation of {at(size, lane)}"
             _stray(frame, op, kind, ref, indices, lane, why)
+    if why := outside_source(ref, indices):
+        _stray(frame, op, kind, ref, indices, *why)
     positions = offsets + ref.base if ref.base.ndim or ref.base else offsets
     parts = _split(frame, ref, positions)
     for _, inner, storage, places in parts:

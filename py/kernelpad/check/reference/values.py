@@ -59,6 +59,7 @@ class Ref(NamedTuple):
     sizes: tuple[Lanes, ...]
     strides: tuple[Lanes, ...]
     may_stray: bool = False  # Whether it might reach outside the allocation.
+    overhang: "Overhang | None" = None
 
     @staticmethod
     def of(storage: Storage, offset: int, sizes: Sequence[int], strides: Sequence[int]) -> "Ref":
@@ -68,6 +69,21 @@ class Ref(NamedTuple):
         shape = (tuple(map(np.int64, numbers)) for numbers in (sizes, strides))
         is_inside = 0 <= first <= last < storage.size
         return Ref((storage,), ZERO, ZERO, np.int64(offset), *shape, may_stray=not is_inside)
+
+
+class Overhang(NamedTuple):
+    """How a subview lies in a source that it, or one behind it, reaches out of."""
+
+    source: Ref
+    starts: tuple[Lanes, ...]
+    steps: tuple[Lanes, ...]
+    axes: Sequence[int]  # The source's, for each of the subview's own.
+
+    def place(self, indices: Sequence[Lanes]) -> list[Lanes]:
+        point = [*self.starts]
+        for axis, index in zip(self.axes, indices, strict=True):
+            point[axis] = point[axis] + index * self.steps[axis]
+        return point
 
 
 class Unwritten(NamedTuple):
@@ -90,7 +106,10 @@ def take(value: Any, lanes: Array) -> Any:
     if isinstance(value, Ref):
         which, base, offset = (take(number, lanes) for number in value[1:4])
         sizes, strides = (tuple(take(number, lanes) for number in part) for part in value[4:6])
-        return Ref(value.storages, which, base, offset, sizes, strides, value.may_stray)
+        if over := value.overhang:
+            starts, steps = (tuple(take(number, lanes) for number in part) for part in over[1:3])
+            over = Overhang(take(over.source, lanes), starts, steps, over.axes)
+        return Ref(value.storages, which, base, offset, sizes, strides, value.may_stray, over)
     if isinstance(value, Unwritten):
         values, marks = take(value.values, lanes), take(value.marks, lanes)
         return Unwritten(values, marks) if marks.any() else values

@@ -9,10 +9,11 @@ from xdsl.dialects import memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.ir import Operation
 
+from kernelpad.analysis.slices import must_fit
 from kernelpad.check.reference.arithmetic import DTYPES
 from kernelpad.check.reference.frames import Frame, Step
 from kernelpad.check.reference.regions import StepMaker, Translator
-from kernelpad.check.reference.values import ONE, ZERO, Lanes, Ref, Storage, take
+from kernelpad.check.reference.values import ONE, ZERO, Lanes, Overhang, Ref, Storage, at, take
 from kernelpad.ir.diagnostics import Fault, line_of
 from kernelpad.ir.dialects.memref import TransposeOp, groups_of, kept_axes, slice_of
 from kernelpad.ir.symbols import resolve
@@ -121,13 +122,36 @@ def _size(ref: Ref, axis: Lanes) -> list[Lanes]:
 
 
 def _metadata(ref: Ref) -> list[Any]:
-    whole = ref._replace(offset=ZERO, sizes=(), strides=(), may_stray=True)
+    whole = ref._replace(offset=ZERO, sizes=(), strides=(), may_stray=True, overhang=None)
     return [whole, ref.offset, *ref.sizes, *ref.strides]
 
 
 def _along(ref: Ref, axes: Sequence[int]) -> Ref:
     sizes, strides = (tuple(part[axis] for axis in axes) for part in (ref.sizes, ref.strides))
-    return ref._replace(sizes=sizes, strides=strides)
+    over = ref.overhang and ref.overhang._replace(axes=[ref.overhang.axes[axis] for axis in axes])
+    return ref._replace(sizes=sizes, strides=strides, overhang=over)
+
+
+def outside_source(ref: Ref, indices: Sequence[Lanes]) -> tuple[Any, str] | None:
+    """A lane whose element a subview puts outside its source, and how."""
+    while over := ref.overhang:
+        ref, indices = over.source, over.place(indices)
+        for index, size in zip(indices, ref.sizes, strict=True):
+            if (is_outside := (index < 0) | (index >= size)).any():
+                lane = np.argmax(is_outside)
+                point, shape = ([at(n, lane) for n in each] for each in (indices, ref.sizes))
+                return lane, f"a subview puts it at {point} in an array whose shape is {shape}"
+    return None
+
+
+def _fits(source: Ref, *part: Sequence[Lanes]) -> Lanes:
+    """In each lane, whether the offsets, sizes and strides name only elements of the source."""
+    is_empty, is_inside = np.False_, np.True_
+    for whole, first, size, step in zip(source.sizes, *part, strict=True):
+        is_empty = is_empty | (size <= 0)
+        for end in (first, first + (size - 1) * step):
+            is_inside = is_inside & (end >= 0) & (end < whole)
+    return is_empty | is_inside
 
 
 def _view(op: Operation) -> Callable[..., list[Ref]]:
@@ -150,12 +174,21 @@ def _slicer(op: memref.SubviewOp | memref.ReinterpretCastOp) -> Callable[..., li
     a, b = len(parts[0]), len(parts[0]) + len(parts[1])
     axes = kept_axes(op) if isinstance(op, memref.SubviewOp) else None
 
-    def sliced(ref: Ref, *dynamic: Lanes) -> list[Ref]:
+    is_whole = must_fit(op)
+
+    def sliced(source: Ref, *dynamic: Lanes) -> list[Ref]:
         numbers = _mixed(static, dynamic)
         starts, sizes, steps = numbers[:a], numbers[a:b], numbers[b:]
-        ref = ref._replace(sizes=tuple(np.maximum(size, 0) for size in sizes), may_stray=True)
+        sizes = tuple(np.maximum(size, 0) for size in sizes)
+        ref = source._replace(sizes=sizes, may_stray=True, overhang=None)
         if axes is None:
             return [ref._replace(offset=starts[0], strides=steps)]
+        if source.overhang or not _fits(source, starts, sizes, steps).all():
+            if is_whole:
+                raise Fault(
+                    "this subview is out of bounds for its source. Check its offsets and sizes."
+                )
+            ref = ref._replace(overhang=Overhang(source, starts, steps, range(len(sizes))))
         offset = sum(map(np.multiply, starts, ref.strides), ref.offset)
         strides = tuple(map(np.multiply, steps, ref.strides))
         return [_along(ref._replace(offset=offset, strides=strides), axes)]
