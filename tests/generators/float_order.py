@@ -222,6 +222,8 @@ FORMULAS = {
     "times and over": lambda huge, large: (huge * large) / large,
     "halved": lambda huge: repeat(12, lambda a: (a * 1e-5,), huge)[0],
     "midpoint": lambda huge, vast: 0.5 * huge + 0.5 * vast,
+    "doubled, less itself": lambda huge: (huge + huge) - huge,
+    "tripled, less itself": lambda huge: huge * 3.0 - huge,
     "blend": lambda large, y, near_one: large * (1.0 - near_one) + y * near_one,
     "extrapolated": lambda near_one, near_thousand, large: (
         near_one + large * (near_thousand / near_thousand - near_one)

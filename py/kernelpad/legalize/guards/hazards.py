@@ -33,7 +33,7 @@ from kernelpad.legalize.guards.forms import (
     whole_terms,
 )
 
-_SPREAD = 8  # Coefficients within this ratio of each other, and of their sum, merge harmlessly.
+_SPREAD = 8  # Coefficients of one sign, and within this ratio of each other, merge harmlessly.
 _MAX_FACTORED = 8  # Terms of a sum that are followed through a product.
 _ADDS = ("arith.addf", "arith.subf", "math.fma")
 
@@ -131,8 +131,8 @@ class Hazards:
             p, q = a.terms[name], b.terms[name]
             if p == -q:
                 cancelled.append(name)
-            elif not _SPREAD * min(abs(p + q), abs(p), abs(q)) >= max(abs(p), abs(q)):
-                folds = True
+            elif not 1 / _SPREAD <= (p / q if q else 0) <= _SPREAD:
+                folds = True  # With unlike signs, as in (a + a) - a, that could hide an overflow.
         return cancelled, folds
 
     def _freeze(self, op: Operation, operands: Sequence[Form], cancelled: Collection[int]) -> None:
