@@ -32,7 +32,6 @@ from kernelpad.ir.types import INDEX, scalar_of, shape_of
 Rule = Callable[[Operation], Sequence[SSAValue] | None]
 
 WRITTEN = "kernelpad.written"  # For `--check`, on the program's own loads and allocations.
-IDS = {f"gpu.{name}" for name in ("thread_id", "block_id", "global_id", "block_dim", "grid_dim")}
 VIEWS = {
     f"memref.{name}"
     for name in (

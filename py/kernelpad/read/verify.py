@@ -151,6 +151,9 @@ def _check_op(op: Operation) -> None:
                 f"its types differ from those of {op.callee}: it has {used}, not {type}"
             )
         return
+    parent = op.parent_op()
+    if isinstance(op, scf.YieldOp) and parent and parent.name.startswith("kernelpad."):
+        return  # xDSL knows only its own ops as parents.
     op.verify_()
     if op.attributes.get("roundingmode"):
         raise VerifyException("the only rounding mode supported is to_nearest_even")
