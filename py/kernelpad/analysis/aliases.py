@@ -9,12 +9,13 @@ from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
 from kernelpad.analysis.flow import flows_into
+from kernelpad.analysis.views import base_of
 from kernelpad.ir.builder import find, producer, terminator_of, walk
 from kernelpad.ir.dialects.memref import slice_of
 from kernelpad.ir.symbols import callee_of, resolve
-from kernelpad.ir.types import layout_of, memref_type, shape_of
+from kernelpad.ir.traits import accesses_of, allocated_by, view_source
+from kernelpad.ir.types import is_memref, layout_of, memref_type, shape_of
 from kernelpad.ir.unit import Unit
-from kernelpad.loops.effects import ALL_VIEWS, ALLOCATIONS
 
 Root = SSAValue | Operation  # An array that is no view, or the declaration of a global.
 Pair = tuple[Root, Root]
@@ -22,14 +23,19 @@ _MAX_CALL_DEPTH = 8
 
 
 def root_of(array: SSAValue) -> Root:
-    while view := producer(array, *ALL_VIEWS):
-        array = view.operands[0]
-    op = array.owner
-    return resolve(op, op.name_) if isinstance(op, memref.GetGlobalOp) else array
+    if not is_memref(base := base_of(array)):
+        return array  # It is cast from something else, of which nothing is known.
+    op = base.owner
+    return resolve(op, op.name_) if isinstance(op, memref.GetGlobalOp) else base
+
+
+def is_allocation(op: Operation) -> bool:
+    """True if it does nothing but make a new array."""
+    return bool(allocated_by(op)) and not accesses_of(op)
 
 
 def allocation_of(root: Root) -> Operation | None:
-    return producer(root, *ALLOCATIONS) if isinstance(root, SSAValue) else None
+    return root.op if isinstance(root, OpResult) and is_allocation(root.op) else None
 
 
 class Aliases:
@@ -68,10 +74,10 @@ class Aliases:
     def is_injective(self, array: SSAValue) -> bool:
         """True if different indices reach different elements."""
         while not _is_nested(array):
-            if view := producer(array, *ALL_VIEWS):
-                if _may_fold(view):
+            if (source := view_source(array)) is not None:
+                if _may_fold(cast(Operation, array.owner)) or not is_memref(source):
                     return False
-                array = view.operands[0]
+                array = source
             else:
                 has_strides = isinstance(array.type, MemRefType)
                 is_open = not has_strides or None in layout_of(memref_type(array))[1]
@@ -80,7 +86,7 @@ class Aliases:
 
     @cached_property
     def _has_folded_views(self) -> bool:
-        makers = (op for op in self._ops if _may_fold(op) or op.name in ALLOCATIONS)
+        makers = (op for op in self._ops if _may_fold(op) or is_allocation(op))
         return not all(_is_nested(op.results[0]) for op in makers)
 
     @cached_property
@@ -199,7 +205,7 @@ def _may_fold(op: Operation) -> bool:
     """True for a view that may reach one element by two indices, though its source does not."""
     if isinstance(op, memref.SubviewOp):
         return not all(isinstance(step, int) and step for step in slice_of(op)[2])
-    return op.name == "memref.reinterpret_cast"
+    return isinstance(op, memref.ReinterpretCastOp)
 
 
 def _is_nested(array: SSAValue) -> bool:

@@ -15,6 +15,7 @@ from kernelpad.analysis.intervals import Interval, clipped, hull, is_within, sig
 from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.ir.builder import Index, constant_of, producer
 from kernelpad.ir.scalars import predicate_of
+from kernelpad.ir.traits import may_overflow
 from kernelpad.ir.types import INDEX, INTEGER_BITS, name_of, scalar_of
 
 _OVERFLOW = "overflowFlags"
@@ -48,7 +49,7 @@ def can_wrap(op: Operation) -> bool:
     """True if some operands give a result that its type cannot hold."""
     if is_cast(op):
         return bits_of(op.operands[0]) > bits_of(op.results[0])
-    return op.name in RING or op.name in ("arith.shli", "math.absi")
+    return may_overflow(op) or op.name == "math.absi"
 
 
 def never_wraps(op: Operation) -> bool:

@@ -1,98 +1,120 @@
-"""Follows memrefs through their views, down to a position in one flat memory."""
+"""What each view op makes of its source, and the array that a chain of them starts from."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.ir.builder import Index
-from kernelpad.ir.diagnostics import error
 from kernelpad.ir.dialects.memref import TransposeOp, groups_of, kept_axes, mixed, slice_of
-from kernelpad.ir.types import (
-    dense_strides,
-    in_workgroup_space,
-    layout_of,
-    memref_type,
-    shape_of,
-)
+from kernelpad.ir.traits import view_source
+
+Number = TypeVar("Number", bound=Any)  # A polynomial, or anything else that adds and multiplies.
+AnyView = TypeVar("AnyView", bound="View")
 
 
-@dataclass(eq=False)
-class Memory:
-    """A device buffer, or a kernel's own array."""
+def base_of(array: SSAValue) -> SSAValue:
+    """The value whose memory this one shares, and that shares no other's."""
+    while (source := view_source(array)) is not None:
+        array = source
+    return array
 
-    root: SSAValue
-    argument: int | None = None
-    shared: int | None = None  # The size of an argument that is workgroup memory.
-    accesses: list[tuple[Operation, Polynomial]] = field(default_factory=list)
 
-    @property
-    def is_local(self) -> bool:
-        return self.argument is None or self.shared is not None
+class Window(NamedTuple, Generic[Number]):
+    """Where a view's elements are in its source."""
 
-    @property
-    def count(self) -> int:
-        """The elements of a local array."""
-        return memref_type(self.root).element_count() if self.shared is None else self.shared
+    starts: Sequence[Number]  # The source's subscripts for the first element.
+    # For each axis of the view: the axis of the source that it moves along, if any, and how far.
+    moves: Sequence[tuple[int | None, Number]]
 
-    @property
-    def is_private(self) -> bool:
-        return self.argument is None and not in_workgroup_space(self.root.type)
+
+def sizes_of(
+    op: Operation, source: Sequence[Number], read: Callable[[Index], Number]
+) -> list[Number]:
+    """The sizes of a view, given those of its source."""
+    match op:
+        case memref.SubviewOp():
+            sizes = [*map(read, slice_of(op)[1])]
+            return [sizes[axis] for axis in kept_axes(op)]
+        case memref.ReinterpretCastOp():
+            return [*map(read, slice_of(op)[1])]
+        case TransposeOp():
+            return [source[axis] for axis in op.axes]
+        case memref.CollapseShapeOp():
+            return [math.prod((source[a] for a in axes), start=read(1)) for axes in groups_of(op)]
+        case memref.ExpandShapeOp():
+            return [*map(read, mixed(op.static_output_shape.get_values(), op.output_shape))]
+    return [*source]
+
+
+def window_of(
+    op: Operation,
+    source: Sequence[Number],
+    sizes: Sequence[Number],
+    read: Callable[[Index], Number],
+) -> Window[Number]:
+    """For any view but a `reinterpret_cast`, given its source's sizes and its own.
+
+    A collapsed axis moves along the fastest of its parts, and on past that one's end.
+    """
+    starts, one = [read(0)] * len(source), read(1)
+    moves: list[tuple[int | None, Number]]
+    match op:
+        case memref.SubviewOp():
+            starts, _, steps = ([*map(read, part)] for part in slice_of(op))
+            moves = [(axis, steps[axis]) for axis in kept_axes(op)]
+        case TransposeOp():
+            moves = [(axis, one) for axis in op.axes]
+        case memref.CollapseShapeOp():
+            parts = ([a for a in axes if source[a] != one] or axes for axes in groups_of(op))
+            moves = [(axes[-1], one) for axes in parts]
+        case memref.ExpandShapeOp():
+            moves = [(None, one)] * len(sizes)
+            for whole, axes in enumerate(groups_of(op)):
+                step = one
+                for axis in reversed(axes):
+                    moves[axis], step = (whole, step), step * sizes[axis]
+        case _:
+            moves = [(axis, one) for axis in range(len(source))]
+    return Window(starts, moves)
+
+
+def place(
+    op: Operation,
+    offset: Number,
+    source: Sequence[Number],
+    strides: Sequence[Number],
+    read: Callable[[Index], Number],
+) -> tuple[Number, list[Number], list[Number]]:
+    """The offset, sizes and strides of a view, given those of its source."""
+    sizes = sizes_of(op, source, read)
+    if isinstance(op, memref.ReinterpretCastOp):
+        (start,), _, steps = slice_of(op)
+        return read(start), sizes, [*map(read, steps)]
+    starts, moves = window_of(op, source, sizes, read)
+    offset = sum((a * b for a, b in zip(starts, strides, strict=True)), offset)
+    return offset, sizes, [step if axis is None else strides[axis] * step for axis, step in moves]
 
 
 @dataclass(frozen=True)
 class View:
-    memory: Memory
+    """Where an array's elements are in one flat memory."""
+
     offset: Polynomial
     sizes: list[Polynomial]
     strides: list[Polynomial]
-    root: SSAValue  # The argument or the kernel's own array that it is made from.
+    root: SSAValue  # The argument or the allocation that it is made from.
 
-    def position(self, indices: list[Polynomial]) -> Polynomial:
+    def position(self, indices: Sequence[Polynomial]) -> Polynomial:
         terms = map(Polynomial.__mul__, indices, self.strides)
         return sum(terms, Polynomial.of(0)) + self.offset
 
 
-def view_of_local(op: Operation) -> View:
-    array = op.results[0]
-    sizes = [size or 0 for size in shape_of(array.type)]
-    if layout_of(memref_type(array)) != (0, dense_strides(sizes)):
-        raise error(op, "a kernel's own memory cannot have a layout. Take a subview of it.")
-    sizes, strides = ([*map(Polynomial.of, each)] for each in (sizes, dense_strides(sizes)))
-    return View(Memory(array), Polynomial.of(0), sizes, strides, array)
-
-
-def derive(op: Operation, source: View, read: Callable[[Index], Polynomial]) -> View:
+def derive(op: Operation, source: AnyView, read: Callable[[Index], Polynomial]) -> AnyView:
     """The view that a view op makes of its source."""
-    match op:
-        case memref.SubviewOp():
-            starts, sizes, steps = ([*map(read, part)] for part in slice_of(op))
-            axes = kept_axes(op)
-            strides = [source.strides[axis] * steps[axis] for axis in axes]
-            sizes, source = (
-                [sizes[a] for a in axes],
-                replace(source, offset=source.position(starts)),
-            )
-        case memref.ReinterpretCastOp():
-            (offset,), sizes, strides = ([*map(read, part)] for part in slice_of(op))
-            source = replace(source, offset=offset)
-        case TransposeOp():
-            sizes, strides = ([each[a] for a in op.axes] for each in (source.sizes, source.strides))
-        case memref.CollapseShapeOp():
-            sizes, strides = [], []
-            for group in groups_of(op):
-                sizes.append(math.prod((source.sizes[a] for a in group), start=Polynomial.of(1)))
-                wide = [axis for axis in group if source.sizes[axis].terms != {(): 1}]
-                strides.append(source.strides[(wide or group)[-1]])
-        case memref.ExpandShapeOp():
-            sizes = [*map(read, mixed(op.static_output_shape.get_values(), op.output_shape))]
-            strides = [Polynomial.of(1)] * len(sizes)
-            for stride, group in zip(source.strides, groups_of(op), strict=True):
-                for axis in reversed(group):
-                    strides[axis], stride = stride, stride * sizes[axis]
-        case _:
-            return source
-    return replace(source, sizes=sizes, strides=strides)
+    offset, sizes, strides = place(op, source.offset, source.sizes, source.strides, read)
+    return replace(source, offset=offset, sizes=sizes, strides=strides)

@@ -16,7 +16,7 @@ from kernelpad.ir.traits import allocated_by
 from kernelpad.ir.types import element_of, layout_of, memref_type, shape_of
 from kernelpad.legalize.carried_views import root_of
 from kernelpad.legalize.kernel import Kernel
-from kernelpad.schedule.nests import serialize
+from kernelpad.loops.serial import serialize
 
 _TANGLED = (
     "this copy's ends may overlap, and one is transposed or reversed. "

@@ -7,8 +7,9 @@ from xdsl.ir import Block, Operation
 
 from kernelpad.analysis.inequalities import may_hold
 from kernelpad.analysis.trips import Counted, counters_of
+from kernelpad.ir.traits import Access
 from kernelpad.loops.constraints import constraints_in
-from kernelpad.loops.effects import Access, accesses_in
+from kernelpad.loops.effects import accesses_in
 from kernelpad.loops.integers import LoopIntegers
 from kernelpad.loops.shapes import ancestors, function_of
 

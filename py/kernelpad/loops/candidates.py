@@ -1,16 +1,18 @@
 """Picks the host loops that are worth analysing, by their look alone."""
 
-from xdsl.dialects import memref, scf
+from xdsl.dialects import scf
 from xdsl.ir import Operation
 
+from kernelpad.analysis.aliases import is_allocation
 from kernelpad.analysis.trips import static_count
 from kernelpad.ir.builder import children, walk
+from kernelpad.ir.dialects import gpu_launch
 from kernelpad.ir.origins import Origin, origin_of
 from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.types import is_memref
 from kernelpad.ir.unit import Unit
-from kernelpad.loops.effects import is_timeless, may_assert_anywhere, ordered_effect
-from kernelpad.loops.shapes import Loop, carried_by
+from kernelpad.loops.effects import is_idle, may_assert_anywhere, ordered_effect
+from kernelpad.loops.shapes import Loop, carried_by, holds_kernels
 
 HUGE = 1 << 16  # So many points go to the GPU, wherever the author has put them.
 
@@ -18,7 +20,9 @@ HUGE = 1 << 16  # So many points go to the GPU, wherever the author has put them
 class Candidates:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
-        self._is_placed = any(op.name in ("gpu.launch", "gpu.func") for op in walk(unit.module))
+        self._is_placed = any(
+            isinstance(op, gpu_launch.LaunchOp | gpu_launch.FuncOp) for op in walk(unit.module)
+        )
 
     def roots(self, root: Operation | None = None) -> list[Loop]:
         """The outermost loops that may run on the GPU, in whole or in part."""
@@ -28,7 +32,7 @@ class Candidates:
                 continue
             if isinstance(op, Loop) and self.objection(op) is None:
                 found.append(op)
-            elif not op.name.startswith("gpu."):
+            elif not holds_kernels(op):
                 found += self.roots(op)
         return found
 
@@ -57,9 +61,8 @@ def is_finished(loop: Operation) -> bool:
         return False
     inner = [each for op in children(loop) if op.regions for each in walk(op)]
     return all(
-        is_timeless(op) or isinstance(op, scf.ForOp | scf.IfOp | scf.YieldOp | memref.LoadOp)
-        for op in inner
-    ) and not any(isinstance(op, memref.AllocOp | memref.AllocaOp) for op in children(loop))
+        is_idle(op) or isinstance(op, scf.ForOp | scf.IfOp | scf.YieldOp) for op in inner
+    ) and not any(map(is_allocation, children(loop)))
 
 
 def _points(op: Operation) -> int:

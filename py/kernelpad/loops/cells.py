@@ -20,6 +20,7 @@ from kernelpad.ir.builder import (
 )
 from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.source_loops import place_of
+from kernelpad.ir.traits import Access
 from kernelpad.ir.types import element_of, shape_of
 from kernelpad.ir.unit import Unit
 from kernelpad.loops.candidates import Candidates
@@ -35,7 +36,7 @@ from kernelpad.loops.edits import (
     tidy,
     zero_of,
 )
-from kernelpad.loops.effects import Access, Touch, ordered_effect
+from kernelpad.loops.effects import Touch, ordered_effect
 from kernelpad.loops.shapes import ancestors, only_repeats, outside_kernels
 
 
@@ -191,7 +192,9 @@ def _accumulators(dependences: Dependences, loop: scf.ForOp) -> Iterator[list[Ac
 def _may_reach(dependences: Dependences, touches: Sequence[Access], other: Access) -> bool:
     """Asks about the cell as it is before the loop, for the touches may be under guards."""
     (loop,) = dependences.scopes
-    return dependences.may_meet(Access(loop, touches[0].array, touches[0].indices, True), other)
+    return dependences.may_meet(
+        Access(loop, touches[0].array, touches[0].indices, True, True), other
+    )
 
 
 def _may_touch_early(dependences: Dependences, loop: scf.ForOp, touches: Sequence[Access]) -> bool:
@@ -205,7 +208,7 @@ def _may_touch_early(dependences: Dependences, loop: scf.ForOp, touches: Sequenc
             return True
     subscripts = list(dependences.levels(first)[first.array])
     earlier = loop.prev_op
-    while earlier is not None and earlier.name != "memref.dealloc":
+    while earlier is not None and not isinstance(earlier, memref.DeallocOp):
         is_beside = isinstance(earlier, memref.StoreOp) and earlier.memref is first.array
         if is_beside and list(map(integers.read, earlier.operands[2:])) == subscripts:
             return True

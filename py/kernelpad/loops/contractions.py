@@ -1,6 +1,6 @@
 """Spots the parallel loops that sum products of a row's and a column's terms, as a matmul does."""
 
-from xdsl.dialects import scf
+from xdsl.dialects import memref, scf
 from xdsl.ir import SSAValue
 
 from kernelpad.ir.builder import captured_by, walk
@@ -15,7 +15,7 @@ def has_contraction(loop: scf.ParallelOp) -> bool:
     for op in walk(loop)[1:]:
         used = (*op.operands, *(captured_by(op) if op.regions else ()))
         axes |= dict.fromkeys(op.results, set().union(*(axes.get(each, ()) for each in used)))
-        if op.name == "memref.load" or op.regions or not loaded.isdisjoint(used):
+        if isinstance(op, memref.LoadOp) or op.regions or not loaded.isdisjoint(used):
             loaded.update(op.results)
         if op.name in _PRODUCTS and loaded.issuperset(factors := op.operands[:2]):
             left, right = (axes[factor] for factor in factors)

@@ -24,21 +24,14 @@ from kernelpad.ir.builder import (
     terminator_of,
     walk,
 )
+from kernelpad.ir.traits import may_fault
 from kernelpad.ir.types import is_memref
 from kernelpad.ir.unit import Unit
 from kernelpad.loops.candidates import Candidates
 from kernelpad.loops.constraints import is_never_negative
 from kernelpad.loops.dependence import Dependences
-from kernelpad.loops.edits import (
-    copy_ops,
-    functions_of,
-    may_fault,
-    needed_for,
-    slice_for,
-    tidy,
-    zero_of,
-)
-from kernelpad.loops.effects import is_timeless, ordered_effect
+from kernelpad.loops.edits import copy_ops, functions_of, needed_for, slice_for, tidy, zero_of
+from kernelpad.loops.effects import is_idle, is_timeless, ordered_effect
 from kernelpad.loops.guards import Guard
 from kernelpad.loops.inductions import solve_inductions
 from kernelpad.loops.integers import LoopIntegers
@@ -96,7 +89,7 @@ class _While:
         if count is None:
             return None
         last = [op for op in body_of(self._before) if not self._is_tested(op)]
-        is_do_while = not all(is_timeless(op) or op.name == "memref.load" for op in last)
+        is_do_while = not all(is_idle(op) for op in last)
         if is_do_while and any(not is_timeless(op) or may_fault(op) for op in body_of(self._after)):
             if any(op.regions for op in last):
                 return None

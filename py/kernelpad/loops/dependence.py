@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import product
 from typing import cast
 
+from xdsl.dialects import memref
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from kernelpad.analysis.aliases import Aliases, Root, allocation_of, root_of
@@ -16,11 +17,14 @@ from kernelpad.analysis.inequalities import may_hold_flattened
 from kernelpad.analysis.integers import bits_of, is_cast
 from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.analysis.trips import range_of
+from kernelpad.analysis.views import base_of
 from kernelpad.ir.builder import constant_of, walk
 from kernelpad.ir.diagnostics import line_of
+from kernelpad.ir.dialects.memref_atomics import UpdateOp
+from kernelpad.ir.traits import Access
 from kernelpad.ir.types import FLOAT_BITS, scalar_of
 from kernelpad.loops.constraints import constraints_in
-from kernelpad.loops.effects import Access, accesses_in, is_timeless
+from kernelpad.loops.effects import accesses_in, is_timeless
 from kernelpad.loops.integers import LoopIntegers
 from kernelpad.loops.subscripts import FLAT, Subscripts, levels_of
 
@@ -61,7 +65,7 @@ class Dependences:
             found.update(a for region in op.regions for b in region.blocks for a in b.args)
             if not found.isdisjoint(op.operands):
                 found.update(op.results)
-            elif op.name == "memref.load":
+            elif isinstance(op, memref.LoadOp):
                 array = op.operands[0]
                 if any(self.may_share(array, other) for other in written):
                     found.update(op.results)
@@ -183,7 +187,7 @@ class Dependences:
             if array not in others or array in self.varying:
                 continue
             if array is FLAT or self._aliases.is_injective(
-                array if isinstance(array, SSAValue) else _use_of_global(first.array)
+                array if isinstance(array, SSAValue) else base_of(first.array)
             ):
                 return subscripts, others[array]
         return None
@@ -272,18 +276,13 @@ def _positive(stride: Polynomial) -> Polynomial:
     return stride * -1 if stride.terms[max(stride.terms, key=len)] < 0 else stride
 
 
-def _use_of_global(array: SSAValue) -> SSAValue:
-    while (op := cast(Operation, array.owner)).operands:
-        array = op.operands[0]
-    return array
-
-
 def _commute(a: Access, b: Access) -> bool:
     """True for integer atomics of one kind whose old values nobody looks at."""
     return (
-        a.op.name == b.op.name == "memref.atomic_rmw"
+        isinstance(a.op, UpdateOp)
+        and isinstance(b.op, UpdateOp)
         and a.op.properties == b.op.properties
-        and getattr(a.op, "combiner", None) is not None
+        and a.op.combiner is not None
         and scalar_of(a.array) == scalar_of(b.array) not in FLOAT_BITS
         and all(each.op.results[0].first_use is None for each in (a, b))
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Literal, cast
 
-from xdsl.dialects import scf
+from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.trips import Counted
@@ -18,11 +18,12 @@ from kernelpad.ir.builder import (
     replace,
     terminator_of,
 )
+from kernelpad.ir.traits import Access
 from kernelpad.ir.unit import Unit
 from kernelpad.loops.candidates import Candidates
 from kernelpad.loops.dependence import Dependences, Order
 from kernelpad.loops.edits import copy_ops, functions_of, hoisted, needed_for, slice_for, tidy
-from kernelpad.loops.effects import Access, is_timeless, ordered_effect
+from kernelpad.loops.effects import is_timeless, ordered_effect
 from kernelpad.loops.proof import Prover
 from kernelpad.loops.shapes import ancestors
 from kernelpad.loops.sizes import THREAD_BUDGET, iterations, most
@@ -63,7 +64,7 @@ class _Body:
 
     def _is_free(self, op: Operation) -> bool:
         dependences = self._dependences
-        if op.name != "memref.load":
+        if not isinstance(op, memref.LoadOp):
             return is_timeless(op)
         if len(self._writes) > _MAX_WRITES or dependences.is_private(op.operands[0]):
             return False

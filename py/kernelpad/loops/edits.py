@@ -10,19 +10,17 @@ from kernelpad.ir.builder import (
     AnyOp,
     Builder,
     captured_by,
-    constant_of,
     is_outside,
     terminator_of,
     walk,
 )
 from kernelpad.ir.simplify import simplify
-from kernelpad.ir.traits import is_pure
+from kernelpad.ir.traits import may_fault
 from kernelpad.ir.types import FLOAT_BITS, name_of
-from kernelpad.loops.effects import is_timeless
+from kernelpad.loops.effects import is_idle, is_timeless
 from kernelpad.loops.shapes import carried_by, function_of
 
 Branching = scf.ForOp | scf.WhileOp | scf.IfOp | scf.IndexSwitchOp
-_MAY_FAULT = ("div", "rem", "ipowi")
 _MAX_SLICE = 64
 
 
@@ -50,16 +48,6 @@ def rebuild(op: AnyOp, kept: Sequence[OpResult], added: Sequence[Attribute] = ()
         result.replace_all_uses_with(value)
     erase(op)
     return new
-
-
-def may_fault(op: Operation) -> bool:
-    """True for a timeless op that must not run where it did not."""
-    if op.name == "memref.dim":
-        return constant_of(op.operands[1]) is None
-    if not is_pure(op):
-        return op.name != "memref.get_global"
-    is_division = op.name.endswith("i") and any(word in op.name for word in _MAY_FAULT)
-    return is_division and (constant_of(op.operands[1]) or 0) <= 0
 
 
 def slice_for(
@@ -146,18 +134,14 @@ def _forward_unchanged(op: Operation) -> None:
                 result.replace_all_uses_with(first)
 
 
-def _is_idle(op: Operation) -> bool:
-    return is_timeless(op) or op.name == "memref.load"
-
-
 def _needed(ops: Sequence[Operation]) -> set[SSAValue]:
     pending: list[SSAValue] = []
     for op in ops:
-        if isinstance(op, Branching):
-            pending += op.operands[: {"scf.for": 3, "scf.while": 0}.get(op.name, 1)]
-        elif op.name == "scf.condition":
+        if isinstance(op, scf.ForOp):
+            pending += op.operands[:3]
+        elif isinstance(op, scf.IfOp | scf.IndexSwitchOp | scf.ConditionOp):
             pending.append(op.operands[0])
-        elif not _is_idle(op) and op.name != "scf.yield":
+        elif not is_idle(op) and not isinstance(op, scf.WhileOp | scf.YieldOp):
             pending += op.operands
     needed: set[SSAValue] = set()
     while pending:
@@ -197,7 +181,7 @@ def _drop_unneeded(function: Operation) -> None:
             for end in ends:
                 dead[op] = keep(end, 0, op.results)
     for op in reversed(ops):
-        if _is_idle(op) and needed.isdisjoint(op.results):
+        if is_idle(op) and needed.isdisjoint(op.results):
             erase(op)
     for op, values in dead.items():
         for argument in (value for value in values if isinstance(value, BlockArgument)):

@@ -1,54 +1,39 @@
-"""What an op does besides giving results."""
+"""What the ops in a loop do besides giving results, as the loop passes ask it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
-from xdsl.dialects import func, memref
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects import cf, func, memref
+from xdsl.ir import Operation
 
 from kernelpad.ir.builder import walk
-from kernelpad.ir.simplify import VIEWS
 from kernelpad.ir.symbols import callee_of
-from kernelpad.ir.traits import is_pure
+from kernelpad.ir.traits import (
+    Access,
+    accesses_of,
+    has_no_effect,
+    is_structure,
+    ordered_deed,
+    shares_memory,
+)
 
 Touch = memref.LoadOp | memref.StoreOp
-ALLOCATIONS = ("memref.alloc", "memref.alloca")
-# Ops whose first result shares the memory of their first operand.
-ALL_VIEWS = VIEWS | {"memref.view", "memref.extract_strided_metadata"}
-_ATOMICS = ("memref.atomic_rmw", "memref.generic_atomic_rmw")
-_UNORDERED = {
-    *(*ALLOCATIONS, *_ATOMICS, "kernelpad.snapshot", "func.func", "func.return"),
-    *(f"memref.{name}" for name in ("load", "store", "copy", "dealloc", "atomic_yield")),
-}
-
-
-@dataclass(frozen=True, eq=False)
-class Access:
-    op: Operation
-    array: SSAValue
-    indices: Sequence[SSAValue] | None  # None for the whole array.
-    writes: bool
 
 
 def is_timeless(op: Operation) -> bool:
     """True if it gives the same results wherever it stands, and does nothing else."""
-    return is_pure(op) or op.name in ALL_VIEWS or op.name == "memref.get_global"
+    return has_no_effect(op) and not is_structure(op)
+
+
+def is_idle(op: Operation) -> bool:
+    """True if it is of no use but for its results."""
+    return is_timeless(op) or isinstance(op, memref.LoadOp)
+
+
+def is_alias(op: Operation) -> bool:
+    """True if it only gives another way to reach an array's memory."""
+    return shares_memory(op) and has_no_effect(op)
 
 
 def accesses_in(root: Operation) -> list[Access]:
-    found: list[Access] = []
-    for op in walk(root):
-        operands = op.operands
-        if isinstance(op, Touch):
-            found.append(Access(op, op.memref, op.indices, isinstance(op, memref.StoreOp)))
-        elif op.name in _ATOMICS:
-            at = int(op.name == "memref.atomic_rmw")
-            found.append(Access(op, operands[at], operands[at + 1 :], True))
-        elif op.name in ("memref.copy", "kernelpad.snapshot"):
-            found += [Access(op, operands[0], None, False), Access(op, operands[1], None, True)]
-        elif op.name == "memref.dealloc":
-            found.append(Access(op, operands[0], None, True))
-    return found
+    return [access for op in walk(root) for access in accesses_of(op)]
 
 
 def writes_memory(root: Operation) -> bool:
@@ -65,20 +50,12 @@ def ordered_effect(
 ) -> str | None:
     """What it does that must keep its order, as in "it prints". `but_calls` looks no deeper."""
     for op in walk(root):
-        if is_timeless(op) or op.name in _UNORDERED or op.name.startswith("scf."):
+        if (deed := ordered_deed(op)) is None or isinstance(op, func.FuncOp):
             continue
-        if but_asserts and op.name == "cf.assert":
-            continue
-        name = op.callee.root_reference.data if isinstance(op, func.CallOp) else op.name
-        if isinstance(op, func.CallOp) and callee_of(op).body.blocks:
-            if not but_calls:
-                return f"it calls @{name}"
-        elif "print" in name:
-            return "it prints"
-        elif isinstance(op, func.CallOp):
-            return f"it calls @{name}"
-        elif name.startswith("gpu.launch"):
-            return "it launches a kernel"
-        else:
-            return "it asserts" if name == "cf.assert" else f"it uses {name}"
+        if isinstance(op, func.CallOp):
+            name, has_body = op.callee.root_reference.data, bool(callee_of(op).body.blocks)
+            if not (has_body and but_calls):
+                return "it prints" if "print" in name and not has_body else f"it calls @{name}"
+        elif not (but_asserts and isinstance(op, cf.AssertOp)):
+            return f"it {deed}"
     return None

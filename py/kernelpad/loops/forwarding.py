@@ -7,15 +7,10 @@ from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.aliases import Aliases, root_of
 from kernelpad.ir.builder import body_of, replace
+from kernelpad.ir.traits import Access, shares_memory
 from kernelpad.loops.dependence import Dependences
 from kernelpad.loops.edits import erase
-from kernelpad.loops.effects import (
-    ALL_VIEWS,
-    Access,
-    accesses_in,
-    ordered_effect,
-    writes_memory,
-)
+from kernelpad.loops.effects import accesses_in, is_alias, ordered_effect, writes_memory
 from kernelpad.loops.shapes import ancestors
 
 _MAX_REMEMBERED = 128  # Each is compared with every later store.
@@ -56,7 +51,7 @@ def users_of(array: SSAValue) -> list[Operation]:
     """The ops that use an array or a view of it, the views among them, each after its source."""
     users = [use.operation for use in array.uses]
     for user in users:
-        if user.name in ALL_VIEWS:
+        if shares_memory(user):
             users += [use.operation for result in user.results for use in result.uses]
     return list(dict.fromkeys(users))
 
@@ -65,8 +60,8 @@ def drop_if_unread(allocation: Operation) -> None:
     """Removes an array that is only written, its stores, and the loops that did nothing else."""
     users = users_of(allocation.results[0])
     if all(
-        user.name in ("memref.store", "memref.dealloc")
-        or (user.name in ALL_VIEWS and len(user.results) == 1)
+        isinstance(user, memref.StoreOp | memref.DeallocOp)
+        or (is_alias(user) and len(user.results) == 1)
         for user in users
     ):
         loops = {op for user in users for op in ancestors(user) if isinstance(op, scf.ParallelOp)}

@@ -3,7 +3,7 @@
 from collections.abc import Container, Sequence
 from typing import cast
 
-from xdsl.dialects import memref, scf
+from xdsl.dialects import cf, memref, scf
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.aliases import Aliases, Root, allocation_of, root_of
@@ -89,7 +89,7 @@ class _Fuser:
         between: list[Operation] = []
         op, tried = loop, 0
         while (op := op.prev_op) is not None and tried < _LOOK_BACK:
-            if op.name != "cf.assert" and ordered_effect(op):
+            if not isinstance(op, cf.AssertOp) and ordered_effect(op):
                 break
             if op in siblings and not op.results:
                 tried += 1
@@ -185,7 +185,7 @@ class _Fuser:
                 late.append(op)
                 made.update(op.results)
                 touched |= self._footprint(op)
-        is_checked = any(op.name == "cf.assert" for op in late)
+        is_checked = any(isinstance(op, cf.AssertOp) for op in late)
         return None if is_checked or follows(second, touched) else late
 
     def _can_join(self, first: scf.ParallelOp, second: scf.ParallelOp, is_related: bool) -> bool:
@@ -219,7 +219,9 @@ class _Fuser:
         """A tree's terms run before the rest of its kernel, so only a fill may go before them."""
         prover = Prover(self._unit)
         trees = [op for op in body_of(second.body) if tree_at(prover, [second], op)]
-        is_fill = all(is_timeless(op) or op.name == "memref.store" for op in body_of(first.body))
+        is_fill = all(
+            is_timeless(op) or isinstance(op, memref.StoreOp) for op in body_of(first.body)
+        )
         return any(
             not is_fill or self._clash(self._footprint(first), self._footprint(op)) for op in trees
         )

@@ -25,10 +25,12 @@ from kernelpad.ir.builder import (
     terminator_of,
     walk,
 )
+from kernelpad.ir.dialects import gpu_launch
 from kernelpad.ir.origins import Origin, origin_of, set_origin
+from kernelpad.ir.traits import may_fault
 from kernelpad.ir.types import INDEX, INTEGER_BITS, name_of
 from kernelpad.loops.constraints import is_never_negative
-from kernelpad.loops.edits import copy_ops, may_fault, slice_for
+from kernelpad.loops.edits import copy_ops, slice_for
 from kernelpad.loops.effects import is_timeless
 from kernelpad.loops.integers import LoopIntegers
 from kernelpad.loops.shapes import Loop, ancestors
@@ -235,9 +237,8 @@ def _signed_range(value: SSAValue) -> Sequence[SSAValue] | None:
 
 def _is_plain(loop: Operation) -> bool:
     """True if a copy of it would make no kernel."""
-    return not any(
-        op.name == "scf.parallel" or op.name.startswith("gpu.launch") for op in walk(loop)
-    )
+    kinds = scf.ParallelOp | gpu_launch.LaunchOp | gpu_launch.LaunchFuncOp
+    return not any(isinstance(op, kinds) for op in walk(loop))
 
 
 def _is_guard(op: Operation) -> bool:

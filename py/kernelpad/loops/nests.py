@@ -27,7 +27,7 @@ from kernelpad.ir.source_loops import ONE_ITERATION, SourceLoops, location_of
 from kernelpad.ir.types import INDEX, MAX_ELEMENTS
 from kernelpad.loops.dependence import Dependences
 from kernelpad.loops.edits import erase, hoisted, slice_for
-from kernelpad.loops.effects import accesses_in, is_timeless
+from kernelpad.loops.effects import accesses_in, is_idle
 from kernelpad.loops.integers import LoopIntegers, to_index
 from kernelpad.loops.proof import Prover
 from kernelpad.loops.reductions import Reduction, drop_identity
@@ -66,7 +66,7 @@ def _only_loop(outer: Counted) -> Counted | None:
     for op in pending:
         if isinstance(op, scf.IfOp):
             pending += [each for arm in op.regions if arm.blocks for each in body_of(arm)]
-        elif not is_timeless(op) and op.name != "memref.load":
+        elif not is_idle(op):
             found.append(op)
     return found[0] if len(found) == 1 and isinstance(found[0], Counted) else None
 

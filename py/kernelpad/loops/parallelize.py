@@ -7,23 +7,19 @@ from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation, SSAValue
 
+from kernelpad.analysis.aliases import is_allocation
 from kernelpad.analysis.trips import Counted, counters_of, static_trips
 from kernelpad.ir.builder import Builder, body_of, children, move_before, walk
 from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.origins import Origin, set_origin
 from kernelpad.ir.source_loops import place_of
+from kernelpad.ir.traits import may_fault
 from kernelpad.ir.types import INDEX, MAX_ELEMENTS, shape_of
 from kernelpad.ir.unit import Unit
 from kernelpad.loops.bounds import find_stray
 from kernelpad.loops.candidates import Candidates, is_finished
-from kernelpad.loops.edits import functions_of, may_fault, tidy
-from kernelpad.loops.effects import (
-    ALLOCATIONS,
-    Touch,
-    is_timeless,
-    ordered_effect,
-    writes_memory,
-)
+from kernelpad.loops.edits import functions_of, tidy
+from kernelpad.loops.effects import Touch, is_timeless, ordered_effect, writes_memory
 from kernelpad.loops.nests import Nest, enclose, flatten, inner_loops, nest_at
 from kernelpad.loops.proof import Prover
 from kernelpad.loops.shapes import Loop, ancestors, only_repeats
@@ -113,7 +109,7 @@ class _Placer:
             return f"line {line_of(stray)} goes out of bounds, which the host reports"
         if not self._is_structured_op(loop) and needs_wide_indices(loop):
             return "its indices may need more than the GPU's 32 bits"
-        arrays = [op.results[0] for op in walk(loop) if op.name in ALLOCATIONS]
+        arrays = [op.results[0] for op in walk(loop) if is_allocation(op)]
         if sum(math.prod(n or 1 for n in shape_of(a.type)) for a in arrays) > _MAX_LOCAL_ELEMENTS:
             return "its own arrays are too large for a thread"
         return None
@@ -189,7 +185,7 @@ def _is_busy(loop: Operation) -> bool:
     around = [op for op in ancestors(loop) if isinstance(op, scf.ForOp)]
     if not around:
         return False
-    waits = loop.results or any(op.name == "memref.load" for op in children(around[0]))
+    waits = loop.results or any(isinstance(op, memref.LoadOp) for op in children(around[0]))
     return most(*around) >= (_MAX_ROUND_TRIPS if waits else _MAX_LAUNCHES)
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from importlib import import_module
 
-from xdsl.dialects import scf
+from xdsl.dialects import func, memref, scf
 
+from kernelpad.analysis.aliases import is_allocation
 from kernelpad.ir.builder import walk
 from kernelpad.ir.origins import Origin, origin_of
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.unit import Unit
 from kernelpad.loops.candidates import Candidates
-from kernelpad.loops.effects import ALLOCATIONS
 from kernelpad.loops.shapes import outside_kernels
 
 # The function of each, and its sentence.
@@ -53,7 +53,7 @@ _PASSES = {
     ),
     "plan-trees": (
         "trees.plan_trees",
-        "Marks the reductions that are long and few, for many threads to share each.",
+        "Makes parallel the reductions that are long and few, for many threads to share each.",
     ),
 }
 
@@ -69,19 +69,20 @@ def every_pass() -> Iterator[Pass[Unit]]:
 
 
 def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
-    roots = Candidates(unit).unfinished()
-    names = {op.name for root in roots for op in walk(root)}
-    is_nested = any(op.name == "scf.parallel" for root in roots for op in walk(root)[1:])
-    has_serial_loops = not names.isdisjoint(("scf.for", "scf.while"))
-    has_reductions = "scf.reduce.return" in names
-    has_dispatches = any(origin_of(op) is Origin.PLANNED for op in outside_kernels(unit.module))
+    ops = outside_kernels(unit.module)
+    nests = [walk(root) for root in Candidates(unit).unfinished()]
+    inside = [op for nest in nests for op in nest]
+    is_nested = any(isinstance(op, scf.ParallelOp) for nest in nests for op in nest[1:])
+    has_serial_loops = any(isinstance(op, scf.ForOp | scf.WhileOp) for op in inside)
+    has_reductions = any(isinstance(op, scf.ParallelOp) and op.results for op in ops)
+    has_dispatches = any(op.regions and origin_of(op) is Origin.PLANNED for op in ops)
     if has_serial_loops:
-        if "func.call" in names:
+        if any(isinstance(op, func.CallOp) for op in inside):
             yield _load("inline-in-loops")
-        if any(op.name == "memref.alloca" for op in outside_kernels(unit.module)):
+        if any(isinstance(op, memref.AllocaOp) for op in outside_kernels(unit.module)):
             yield _load("promote-variables")
         yield _load("count-loops")
-        if any(op.name in ALLOCATIONS for op in outside_kernels(unit.module)):
+        if any(map(is_allocation, outside_kernels(unit.module))):
             yield _load("privatize")
         yield _load("distribute")
         yield _load("promote-accumulators")

@@ -7,6 +7,7 @@ from typing import cast
 from xdsl.dialects import memref, scf
 from xdsl.ir import Block, Operation, SSAValue
 
+from kernelpad.analysis.aliases import is_allocation
 from kernelpad.analysis.trips import Counted, counters_of, ranges_of
 from kernelpad.ir.builder import Builder, constant_of, replace, terminator_of, walk
 from kernelpad.ir.dialects.scf import UNSIGNED
@@ -16,7 +17,7 @@ from kernelpad.ir.unit import Unit
 from kernelpad.loops.candidates import Candidates
 from kernelpad.loops.constraints import is_never_negative
 from kernelpad.loops.edits import erase, functions_of, slice_for
-from kernelpad.loops.effects import ALLOCATIONS, Touch
+from kernelpad.loops.effects import Touch
 from kernelpad.loops.integers import LoopIntegers
 from kernelpad.loops.proof import Prover
 from kernelpad.loops.shapes import ancestors, outside_kernels
@@ -28,11 +29,11 @@ def privatize(unit: Unit) -> None:
     roots = Candidates(unit).unfinished()
     loops = {op for root in roots for op in walk(root) if isinstance(op, scf.ForOp)}
     for op in (op for function in functions_of(roots) for op in outside_kernels(function)):
-        if op.name not in ALLOCATIONS or op.operands:
+        if not is_allocation(op) or op.operands:
             continue
         array = op.results[0]
         users = {use.operation for use in array.uses if not _is_in_fallback(use.operation)}
-        users = {user for user in users if user.name != "memref.dealloc"}
+        users = {user for user in users if not isinstance(user, memref.DeallocOp)}
         touches = [user for user in users if isinstance(user, Touch)]
         is_small = math.prod(size or 1 for size in shape_of(array.type)) <= _MAX_ELEMENTS
         if not (is_small and 0 < len(touches) == len(users)):
@@ -62,7 +63,7 @@ def _sink(unit: Unit, allocation: Operation, loops: Sequence[scf.ForOp]) -> None
         replace(own, [array])
         return
     users = [use.operation for use in array.uses]
-    if all(user.name == "memref.dealloc" for user in users):
+    if all(isinstance(user, memref.DeallocOp) for user in users):
         for op in (*users, allocation):
             erase(op)
     if isinstance(allocation, memref.AllocOp):

@@ -12,7 +12,7 @@ from kernelpad.ir.unit import Unit
 from kernelpad.loops.dependence import Dependences
 from kernelpad.loops.effects import may_assert_anywhere, ordered_effect, writes_memory
 from kernelpad.loops.integers import LoopIntegers
-from kernelpad.loops.reductions import NOUNS, Reduction, carried_name, recognise
+from kernelpad.loops.reductions import Reduction, carried_name, recognise
 from kernelpad.loops.shapes import Loop
 
 
@@ -60,7 +60,7 @@ class Prover:
             if found is None or (found.forgetful and writes_memory(loop)):
                 return Verdict(f"each iteration passes {carried_name(carried)} on", is_fold=True)
             if why := self._keeps_order(found):
-                return Verdict(f"its {NOUNS[found.kind]} keeps its order, {why}", is_fold=True)
+                return Verdict(f"its {found.combiner.noun} keeps its order, {why}", is_fold=True)
             reductions.append(found)
         return Verdict(None, reductions)
 
@@ -68,7 +68,7 @@ class Prover:
         type = name_of(reduction.type)
         if self._is_strict and reduction.kind.endswith("f"):
             return "as floats are strict"
-        if reduction.rounds and "16" in type:
+        if reduction.combiner.rounds and "16" in type:
             return f"as {type} rounds coarsely"
         return reduction.ordered
 

@@ -10,12 +10,12 @@ from kernelpad.analysis.aliases import Aliases, allocation_of, root_of
 from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.analysis.trips import Counted, ranges_of
 from kernelpad.ir.builder import Builder, body_of, constant_of, replace, walk
-from kernelpad.ir.traits import is_arithmetic
+from kernelpad.ir.traits import Access, divisor_of, is_arithmetic
 from kernelpad.ir.types import INDEX
 from kernelpad.loops.constraints import is_never_negative
 from kernelpad.loops.dependence import Dependences
 from kernelpad.loops.edits import copy_ops, needed_for
-from kernelpad.loops.effects import ALL_VIEWS, Access, is_timeless
+from kernelpad.loops.effects import is_alias, is_idle
 from kernelpad.loops.forwarding import users_of
 from kernelpad.loops.shapes import Loop, ancestors
 from kernelpad.loops.sizes import UNKNOWN_COUNT, most
@@ -23,8 +23,8 @@ from kernelpad.loops.sizes import UNKNOWN_COUNT, most
 _CHEAP = 4  # Ops that cost less than the load that they replace.
 _MAX_STENCIL_OPS = 64  # For one point of the consumer, over all the neighbours that it reads.
 _MAX_OPS = 1000
-_SLOW = ("div", "rem")
 _FAST_MATH = ("math.absf", "math.absi", "math.fma")
+_SLOW_ARITHMETIC = ("arith.divf", "arith.remf")
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Recomputation:
         """Given that nothing stands between the two loops."""
         dependences, producer = self._dependences, self._producer
         others = (op for op in body_of(producer.body) if op not in self._stores)
-        if len(self._stores) != 1 or not all(is_timeless(op) or _is_load(op) for op in others):
+        if len(self._stores) != 1 or not all(is_idle(op) for op in others):
             return False
         array = self._stores[0].memref
         if not allocation_of(array) or any(constant_of(step) != 1 for step in producer.step):
@@ -105,9 +105,8 @@ class Recomputation:
             replace(site.load.op, [mapping.get(store.value, store.value)])
 
     def _readers(self) -> list[Operation]:
-        idle = (*ALL_VIEWS, "memref.dealloc")
-        users = users_of(self._stores[0].memref)
-        return [op for op in users if op.name not in idle and op is not self._stores[0]]
+        users = (op for op in users_of(self._stores[0].memref) if op is not self._stores[0])
+        return [op for op in users if not (is_alias(op) or isinstance(op, memref.DeallocOp))]
 
     def _is_consumer(self, op: Operation) -> bool:
         return self._consumer.is_ancestor(op)
@@ -150,9 +149,9 @@ class Recomputation:
 
 
 def _is_load(op: Operation) -> bool:
-    return op.name == "memref.load"
+    return isinstance(op, memref.LoadOp)
 
 
 def _is_slow(op: Operation) -> bool:
     is_function = op.name.startswith("math.") and op.name not in _FAST_MATH
-    return is_function or any(word in op.name for word in _SLOW)
+    return is_function or op.name in _SLOW_ARITHMETIC or divisor_of(op) is not None

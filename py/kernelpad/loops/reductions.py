@@ -1,28 +1,17 @@
 """Recognises the carried values that a loop only folds new terms into."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, cast
 
 from xdsl.dialects import scf
-from xdsl.dialects.arith import FastMathFlagsAttr
-from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 
 from kernelpad.analysis.flow import flows_into
 from kernelpad.ir.builder import Builder, constant_of, producer, replace, terminator_of
-from kernelpad.ir.scalars import Scalar, predicate_of
-from kernelpad.ir.types import INTEGER_BITS, name_of
+from kernelpad.ir.scalars import predicate_of
+from kernelpad.ir.traits import Combiner, allows, combiner_named, combiner_of, is_arithmetic
 
-# The ops that may combine terms in any order, and what a person calls the result.
-NOUNS = {
-    **dict.fromkeys(("addf", "addi"), "sum"),
-    **dict.fromkeys(("mulf", "muli"), "product"),
-    **dict.fromkeys(("maximumf", "maxnumf", "maxsi", "maxui"), "maximum"),
-    **dict.fromkeys(("minimumf", "minnumf", "minsi", "minui"), "minimum"),
-    **{"andi": "bitwise and", "ori": "bitwise or", "xori": "exclusive or"},
-}
 Tie = Literal["first", "last"]
 # For these, the running value must be that operand.
 _ONE_SIDED = {"arith.subf": ("addf", 0), "arith.subi": ("addi", 0), "math.fma": ("addf", 2)}
@@ -39,20 +28,11 @@ class Reduction:
     ordered: str | None = None  # Why its terms must be taken in order, if they must.
 
     @property
-    def rounds(self) -> bool:
-        return self.kind in ("addf", "mulf")
+    def combiner(self) -> Combiner:
+        return cast(Combiner, combiner_named(f"arith.{self.kind}"))
 
     def identity(self, builder: Builder) -> SSAValue:
-        return builder.constant(identity_of(self.kind, self.type), self.type)
-
-
-def identity_of(kind: str, type: Attribute) -> Scalar:
-    half = 1 << INTEGER_BITS.get(name_of(type), 1) - 1
-    return {
-        **{"addf": -0.0, "mulf": 1.0, "maximumf": -math.inf, "minimumf": math.inf},
-        **{"maxnumf": math.nan, "minnumf": math.nan},
-        **{"muli": 1, "andi": -1, "minui": -1, "maxsi": -half, "minsi": half - 1},
-    }.get(kind, 0)
+        return builder.constant(self.combiner.identity(self.type), self.type)
 
 
 def recognise(loop: scf.ForOp, position: int) -> Reduction | None:
@@ -92,17 +72,12 @@ def recognise(loop: scf.ForOp, position: int) -> Reduction | None:
     reduction = Reduction(kind, carried.type)
     if kind in ("maximumf", "minimumf"):
         _study_selects(reduction, steps, members)
-    elif reduction.rounds and not all(_allows(op, "reassoc") for op in steps):
+    elif reduction.combiner.rounds and not all(allows(op, "reassoc") for op in steps):
         if kind == "mulf":
             reduction.ordered = "as it may overflow in another. fastmath<reassoc> allows a tree"
         elif _cancels(steps, members):
             reduction.ordered = "as its terms cancel. fastmath<reassoc> allows a tree"
     return reduction
-
-
-def _allows(op: Operation, flag: str) -> bool:
-    flags = op.properties.get("fastmath")
-    return isinstance(flags, FastMathFlagsAttr) and FastMathFlag(flag) in flags.data
 
 
 def _cancels(steps: Sequence[Operation], members: set[SSAValue]) -> bool:
@@ -129,9 +104,9 @@ def _study_selects(
             continue
         comparison = cast(Operation, op.operands[0].owner)
         predicate, running = predicate_of(comparison), 1 if op.operands[1] in members else 2
-        if running != (1 if predicate[0] == "u" else 2) and not _allows(comparison, "nnan"):
+        if running != (1 if predicate[0] == "u" else 2) and not allows(comparison, "nnan"):
             reduction.forgetful.append((op, running))
-        if not _allows(comparison, "nsz"):
+        if not allows(comparison, "nsz"):
             ties.add("first" if running == (1 if predicate[2] == "e" else 2) else "last")
     if len(ties) > 1:
         reduction.ordered = "as its steps choose between 0 and -0 in different ways"
@@ -140,13 +115,13 @@ def _study_selects(
 
 def _receivers(user: Operation, index: int) -> Sequence[SSAValue] | None:
     """The values that an operand goes on to, if a reduction may pass this way."""
-    op = user.parent_op() if user.name == "scf.yield" else user
+    op = user.parent_op() if isinstance(user, scf.YieldOp) else user
     if isinstance(op, scf.ForOp):
         index -= 3 * (op is user)
         return [op.body.block.args[index + 1], op.results[index]] if index >= 0 else None
     if isinstance(op, scf.IfOp | scf.IndexSwitchOp):
         return None if op is user else [op.results[index]]
-    return user.results if user.name.startswith(("arith.", "math.")) else None
+    return user.results if is_arithmetic(user) else None
 
 
 def _combined(op: Operation, members: set[SSAValue]) -> str | None:
@@ -154,8 +129,7 @@ def _combined(op: Operation, members: set[SSAValue]) -> str | None:
     if op.name in _ONE_SIDED:
         kind, side = _ONE_SIDED[op.name]
         return kind if running == [side] else None
-    kind = op.name.removeprefix("arith.")
-    return kind if kind in NOUNS and len(running) == 1 else None
+    return op.name.removeprefix("arith.") if combiner_of(op) and len(running) == 1 else None
 
 
 def _picked(select: Operation, members: set[SSAValue]) -> str | None:

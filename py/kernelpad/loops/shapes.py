@@ -7,8 +7,15 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from kernelpad.analysis.trips import static_count
 from kernelpad.ir.builder import children, terminator_of, walk
+from kernelpad.ir.dialects import gpu_launch
 
 Loop = scf.ForOp | scf.WhileOp | scf.ParallelOp
+
+
+def is_tree(op: Operation) -> bool:
+    """True for a reduction in a kernel's loop. Scheduling finds only those that deserve a tree."""
+    is_inner = isinstance(op, scf.ParallelOp) and isinstance(op.parent_op(), scf.ParallelOp)
+    return is_inner and bool(op.results)
 
 
 def only_repeats(loop: Operation) -> bool:
@@ -38,11 +45,15 @@ def function_of(op: Operation) -> Operation:
     return next(each for each in ancestors(op) if isinstance(each, func.FuncOp))
 
 
+def holds_kernels(op: Operation) -> bool:
+    return isinstance(op, gpu_launch.LaunchOp | gpu_launch.ModuleOp)
+
+
 def outside_kernels(root: Operation) -> list[Operation]:
     """As `walk`, without the root and without what the author has put on the GPU."""
     found: list[Operation] = []
     for op in children(root):
         found.append(op)
-        if op.regions and not op.name.startswith("gpu."):
+        if op.regions and not holds_kernels(op):
             found += outside_kernels(op)
     return found

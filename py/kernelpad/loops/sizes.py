@@ -11,7 +11,6 @@ from kernelpad.analysis.trips import Counted, counters_of, length, range_of, sta
 from kernelpad.ir.builder import body_of, children, constant_of
 from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.types import MAX_ELEMENTS, is_memref
-from kernelpad.loops import TREE
 from kernelpad.loops.edits import slice_for
 from kernelpad.loops.effects import is_timeless
 from kernelpad.loops.integers import LoopIntegers
@@ -50,7 +49,7 @@ def iterations(ops: Iterable[Operation]) -> int:
     """Of all the loops among and in these ops, as far as that is known."""
     total = 0
     for op in ops:
-        if op.regions and TREE not in op.attributes:
+        if op.regions:
             inner = iterations(children(op))
             total += most(op) * (1 + inner) if isinstance(op, Counted) else inner
     return total

@@ -8,10 +8,11 @@ from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.aliases import root_of
 from kernelpad.analysis.polynomial import Polynomial
-from kernelpad.ir.builder import producer
-from kernelpad.ir.dialects.memref import TransposeOp, groups_of, kept_axes, slice_of
+from kernelpad.analysis.reader import maker_of
+from kernelpad.analysis.views import window_of
+from kernelpad.ir.dialects.memref import groups_of, slice_of
+from kernelpad.ir.traits import Access, is_view, view_source
 from kernelpad.ir.types import layout_of, memref_type, shape_of
-from kernelpad.loops.effects import ALL_VIEWS, Access
 from kernelpad.loops.integers import LoopIntegers
 
 Subscripts = Sequence[Polynomial]
@@ -30,14 +31,14 @@ def levels_of(integers: LoopIntegers, access: Access) -> dict[Hashable, Subscrip
         subscripts = list(map(integers.read, access.indices))
     while True:
         levels[array] = subscripts
-        view = producer(array, *ALL_VIEWS)
-        if view is None:
+        view = maker_of(array)
+        if view_source(array) is None:
             levels[root_of(array)] = subscripts
             flat = _flattened(integers, array, subscripts)
         elif isinstance(view, memref.ReinterpretCastOp):
             (offset,), _, strides = slice_of(view)
             flat = _sum(integers.read(offset), subscripts, list(map(integers.read, strides)))
-            if _has_byte_view(view.source):
+            if _may_be_shifted(view.source):
                 return levels
         elif (inner := _in_source(integers, view, subscripts)) is not None:
             array, subscripts = view.operands[0], inner
@@ -49,21 +50,21 @@ def levels_of(integers: LoopIntegers, access: Access) -> dict[Hashable, Subscrip
         return levels
 
 
-def _has_byte_view(array: SSAValue) -> bool:
-    while (view := producer(array, *ALL_VIEWS)) and view.name != "memref.view":
-        array = view.operands[0]
-    return view is not None
+def _may_be_shifted(array: SSAValue) -> bool:
+    """True unless its offset counts its root's elements, from the start of that one's memory."""
+    while (source := view_source(array)) is not None:
+        if not (is_view(op := maker_of(array)) or isinstance(op, memref.ExtractStridedMetaDataOp)):
+            return True
+        array = source
+    return False
+
+
+def _sizes(integers: LoopIntegers, array: SSAValue) -> list[Polynomial]:
+    return [integers.size(array, axis) for axis in range(len(shape_of(array.type)))]
 
 
 def _sum(start: Polynomial, subscripts: Subscripts, strides: Subscripts) -> Polynomial:
     return sum(map(Polynomial.__mul__, subscripts, strides), start)
-
-
-def _dense(integers: LoopIntegers, array: SSAValue, axes: Sequence[int]) -> list[Polynomial]:
-    strides = [Polynomial.of(1)]
-    for axis in reversed(axes[1:]):
-        strides.insert(0, strides[0] * integers.size(array, axis))
-    return strides
 
 
 def _flattened(
@@ -71,7 +72,10 @@ def _flattened(
 ) -> Polynomial | None:
     type = memref_type(array)
     if type.layout.name != "strided":
-        return _sum(Polynomial.of(0), subscripts, _dense(integers, array, range(len(subscripts))))
+        flat = Polynomial.of(0)
+        for subscript, size in zip(subscripts, _sizes(integers, array), strict=True):
+            flat = flat * size + subscript
+        return flat
     offset, strides = layout_of(type)
     if offset is None or None in strides:
         return None
@@ -81,30 +85,17 @@ def _flattened(
 def _in_source(
     integers: LoopIntegers, view: Operation, subscripts: Subscripts
 ) -> Subscripts | None:
-    source = view.operands[0]
-    if not isinstance(source.type, MemRefType):
+    if not is_view(view) or not isinstance((source := view.operands[0]).type, MemRefType):
         return None
-    match view:
-        case memref.SubviewOp():
-            offsets, _, steps = slice_of(view)
-            inner = list(map(integers.read, offsets))
-            for subscript, axis in zip(subscripts, kept_axes(view), strict=True):
-                inner[axis] += subscript * integers.read(steps[axis])
-            return inner
-        case TransposeOp():
-            return [subscripts[view.axes.index(axis)] for axis in range(len(subscripts))]
-        case memref.ExpandShapeOp():
-            return [
-                _sum(
-                    Polynomial.of(0),
-                    [subscripts[axis] for axis in group],
-                    _dense(integers, view.results[0], group),
-                )
-                for group in groups_of(view)
-            ]
-        case memref.CollapseShapeOp():
-            return _expanded(integers, view, subscripts)
-    return subscripts if view.name.endswith("cast") else None
+    if isinstance(view, memref.CollapseShapeOp):
+        return _expanded(integers, view, subscripts)
+    sizes = _sizes(integers, source), _sizes(integers, view.results[0])
+    starts, moves = window_of(view, *sizes, integers.read)
+    inner = [*starts]
+    for subscript, (axis, step) in zip(subscripts, moves, strict=True):
+        if axis is not None:
+            inner[axis] += subscript * step
+    return inner
 
 
 def _expanded(

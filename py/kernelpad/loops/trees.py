@@ -4,18 +4,19 @@ import math
 from collections.abc import Sequence
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation
 
+from kernelpad.analysis.aliases import is_allocation
 from kernelpad.analysis.trips import Counted, ranges_of
 from kernelpad.ir.builder import body_of, children
 from kernelpad.ir.unit import Unit
-from kernelpad.loops import TREE
 from kernelpad.loops.dependence import Dependences
 from kernelpad.loops.edits import functions_of, hoisted, slice_for, tidy
-from kernelpad.loops.effects import ALLOCATIONS, accesses_in, ordered_effect, writes_memory
+from kernelpad.loops.effects import accesses_in, ordered_effect, writes_memory
 from kernelpad.loops.nests import Nest, flatten, inner_loops, nest_at
 from kernelpad.loops.proof import Prover
+from kernelpad.loops.serial import inner_reductions, serialize
+from kernelpad.loops.shapes import holds_kernels
 from kernelpad.loops.sizes import UNKNOWN_COUNT, deserves_tree, is_open, iterations, most
 from kernelpad.lower.eligibility import find_obstacle
 
@@ -26,7 +27,7 @@ def launched_loops(root: Operation) -> list[scf.ParallelOp]:
     for op in children(root):
         if isinstance(op, scf.ParallelOp) and find_obstacle(op) is None:
             found.append(op)
-        elif op.regions and not op.name.startswith("gpu."):
+        elif op.regions and not holds_kernels(op):
             found += launched_loops(op)
     return found
 
@@ -54,7 +55,7 @@ def tree_at(prover: Prover, outer: Sequence[Counted], loop: Operation) -> Nest |
             return None
     body = body_of(outer[-1].body)
     before = body[: body.index(loop)]
-    if any(op.name in ALLOCATIONS or (op.results and writes_memory(op)) for op in before):
+    if any(is_allocation(op) or (op.results and writes_memory(op)) for op in before):
         return None
     accesses = [access for op in (*before, loop) for access in accesses_in(op)]
     writes = [access for access in accesses if access.writes]
@@ -69,15 +70,22 @@ def _most_terms(loop: Counted) -> int:
 
 
 def plan_trees(unit: Unit) -> None:
-    prover, changed = Prover(unit), []
+    """A reduction in a kernel becomes an `scf.parallel` if it gets a tree, and serial if not.
+
+    One that writes memory is left for the scheduler, so that `--check` can find its races.
+    """
+    prover, changed, trees = Prover(unit), [], set[Operation]()
     for outer in launched_loops(unit.module):
         for op in () if outer.results else body_of(outer.body):
             if nest := tree_at(prover, [outer], op):
                 tree = flatten(nest, unit.loops)
-                tree.attributes[TREE] = UnitAttr()
+                trees.add(tree)
                 bounds = hoisted(tree.operands[: -len(tree.results)], outer)
                 assert bounds is not None
                 tree.operands = [*bounds, *tree.initVals]
                 changed.append(outer)
+        for inner in inner_reductions(outer):
+            if inner not in trees and not writes_memory(inner):
+                serialize(inner)
     for function in functions_of(changed):
         tidy(function)

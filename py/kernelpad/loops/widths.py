@@ -30,12 +30,11 @@ from kernelpad.ir.builder import (
 from kernelpad.ir.scalars import predicate_of
 from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.symbols import callee_of
-from kernelpad.ir.traits import is_arithmetic
+from kernelpad.ir.traits import element_access, is_arithmetic, shares_memory
 from kernelpad.ir.types import DEVICE_INTEGERS, INDEX
 from kernelpad.ir.unit import Unit
 from kernelpad.loops.candidates import Candidates
 from kernelpad.loops.edits import functions_of, tidy
-from kernelpad.loops.effects import ALL_VIEWS
 
 _SIZE = 1 << 24  # What a size that is left open is taken to be: two of them make a wide product.
 _CARRIED = 1 << 26  # A carried index is taken to stay within this, if it moves by one at most.
@@ -241,6 +240,10 @@ def is_address(index: SSAValue, within: Operation) -> bool:
         elif isinstance(user, scf.ForOp):
             if use.index >= 3:
                 return False
-        elif not (user.name in ALL_VIEWS or (user.name.startswith("memref.") and use.index > 0)):
+        elif not (shares_memory(user) or (use.index > 0 and _takes_subscripts(user))):
             return False
     return True
+
+
+def _takes_subscripts(op: Operation) -> bool:
+    return element_access(op) is not None or isinstance(op, memref.DimOp)

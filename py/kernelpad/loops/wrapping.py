@@ -8,15 +8,14 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Block, Operation, SSAValue
 
-from kernelpad.analysis.algebra import RING
 from kernelpad.analysis.aliases import Aliases
 from kernelpad.analysis.integers import can_wrap, is_cast, is_unsigned_cast, promise_no_wrap
-from kernelpad.ir.builder import Builder, constant_of, find, producer, replace, walk
-from kernelpad.ir.traits import is_arithmetic
+from kernelpad.analysis.reader import maker_of
+from kernelpad.ir.builder import Builder, constant_of, find, replace, walk
+from kernelpad.ir.traits import is_arithmetic, may_overflow, view_source
 from kernelpad.ir.types import INDEX
 from kernelpad.loops.dependence import Dependences
 from kernelpad.loops.edits import copy_ops
-from kernelpad.loops.effects import ALL_VIEWS
 from kernelpad.loops.guards import Guard
 from kernelpad.loops.shapes import only_repeats
 from kernelpad.loops.widths import is_address, taken_to_be_narrow
@@ -58,9 +57,9 @@ def _subscripts_and_conditions(aliases: Aliases, root: Operation) -> Iterator[SS
         if any(dependences.may_share(access.array, array) for array in written):
             yield from access.indices or ()
             array = access.array
-            while view := producer(array, *ALL_VIEWS):
-                array, *numbers = view.operands
-                yield from (number for number in numbers if number.type == INDEX)
+            while (source := view_source(array)) is not None:
+                yield from (each for each in maker_of(array).operands if each.type == INDEX)
+                array = source
     yield from (op.cond for op in find(root, scf.IfOp) if written)
 
 
@@ -123,7 +122,7 @@ def _promise(op: Operation) -> None:
 
 
 def _may_grow(op: Operation) -> bool:
-    return is_cast(op) or op.name in RING or op.name == "arith.shli"
+    return is_cast(op) or may_overflow(op)
 
 
 def _is_read_through(op: Operation) -> bool:

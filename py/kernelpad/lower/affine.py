@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from typing import cast
 
 from xdsl.dialects.builtin import IntegerAttr, NoneAttr, i1
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.utils.hints import isa
 
@@ -18,9 +19,9 @@ from kernelpad.ir.dialects.affine.indices import AccessOp, DelinearizeOp, Linear
 from kernelpad.ir.dialects.affine.parallel import ParallelOp
 from kernelpad.ir.origins import Origin, set_origin
 from kernelpad.ir.passes import Pass
+from kernelpad.ir.traits import Combiner, combiner_named
 from kernelpad.ir.types import INDEX, memref_type
 from kernelpad.ir.unit import Unit
-from kernelpad.loops.reductions import identity_of
 from kernelpad.lower.arithmetic import floor_divide, lower_expression
 from kernelpad.lower.indices import divide, flatten, unflatten
 
@@ -193,7 +194,7 @@ def _lower_parallel(builder: Builder, op: ParallelOp) -> None:
         [builder.constant(step.value.data) for step in op.steps],
         op.detach_region(0),
         [
-            builder.constant(identity_of(_COMBINERS.get(kind, kind), type) or 0, type)  # Not -0.
+            builder.constant(_start_of(kind, type), type)
             for kind, type in zip(op.kinds, op.result_types, strict=True)
         ],
     )
@@ -203,3 +204,8 @@ def _lower_parallel(builder: Builder, op: ParallelOp) -> None:
 PASSES: list[Pass[Unit]] = [
     Pass("lower-affine", lower_affine, "Turns affine loops and accesses into scf and memref.")
 ]
+
+
+def _start_of(kind: str, type: Attribute) -> int | float:
+    combiner = cast(Combiner, combiner_named(f"arith.{_COMBINERS.get(kind, kind)}"))
+    return combiner.identity(type) or 0  # MLIR starts a sum from 0, and not from -0.

@@ -2,15 +2,16 @@
 
 from typing import TYPE_CHECKING, Any
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
+from kernelpad.analysis.aliases import allocation_of
+from kernelpad.analysis.views import base_of
 from kernelpad.check.reference.findings import writes_constant
-from kernelpad.ir.builder import producer
 from kernelpad.ir.diagnostics import Fault, error
 from kernelpad.ir.dialects.gpu_launch import LaunchFuncOp
 from kernelpad.ir.symbols import kernel_of
 from kernelpad.ir.types import is_memref
-from kernelpad.loops.effects import ALL_VIEWS, ALLOCATIONS, accesses_in
+from kernelpad.loops.effects import accesses_in
 from kernelpad.runtime.buffers import Buffer
 from kernelpad.runtime.steps import Env, Slots, Step, Task
 
@@ -26,7 +27,7 @@ def guarded(machine: "Machine", slots: Slots, op: Operation, step: Step) -> Step
     if op.name not in _WRITERS:
         return step
     target = [*filter(is_memref, op.operands)][-1]
-    if producer(_root(target), *ALLOCATIONS):
+    if allocation_of(base_of(target)):
         return step
     array, constants = slots[target], machine.constants
 
@@ -38,22 +39,16 @@ def guarded(machine: "Machine", slots: Slots, op: Operation, step: Step) -> Step
     return write
 
 
-def _root(array: SSAValue) -> SSAValue:
-    while view := producer(array, *ALL_VIEWS):
-        array = view.operands[0]
-    return array
-
-
 def _guarded_launch(machine: "Machine", slots: Slots, op: LaunchFuncOp, step: Step) -> Step:
     """A kernel's store may never run, so it is a fault only if the constant comes back changed."""
     kernel, constants = kernel_of(op), machine.constants
-    stores = {_root(each.array): each.op for each in reversed(accesses_in(kernel)) if each.writes}
-    is_plain = all(root in kernel.parameters or producer(root, *ALLOCATIONS) for root in stores)
+    stores = {base_of(each.array): each.op for each in reversed(accesses_in(kernel)) if each.writes}
+    is_plain = all(root in kernel.parameters or allocation_of(root) for root in stores)
     targets = [
         (slots[argument], stores.get(parameter, op))
         for argument, parameter in zip(op.arguments, kernel.parameters, strict=True)
         if is_memref(argument) and (parameter in stores or not is_plain)
-        if not producer(_root(argument), *ALLOCATIONS)
+        if not allocation_of(base_of(argument))
     ]
 
     async def compare(buffer: Buffer, store: Operation) -> None:

@@ -10,9 +10,8 @@ from kernelpad.ir.builder import children, find, walk
 from kernelpad.ir.origins import Origin, origin_of
 from kernelpad.ir.source_loops import ONE_ITERATION, Kind, Note, SourceLoop, place_of
 from kernelpad.ir.unit import Explanation, Unit
-from kernelpad.loops import TREE
 from kernelpad.loops.candidates import Candidates
-from kernelpad.loops.shapes import Loop, function_of
+from kernelpad.loops.shapes import Loop, function_of, is_tree
 from kernelpad.lower.eligibility import find_obstacle
 from kernelpad.schedule.map.choose import SCHEDULE, Schedule
 
@@ -34,7 +33,7 @@ def note_placements(unit: Unit) -> None:
             if not op.regions or origin_of(op) is Origin.FALLBACK:
                 continue
             inner = runner or ("kernel" if op.name in ("gpu.launch", "gpu.module") else None)
-            if not isinstance(op, Loop) or TREE in op.attributes:
+            if not isinstance(op, Loop) or (runner == "loop" and is_tree(op)):
                 pass
             elif runner == "kernel":
                 note(op, "serial", "each thread of the kernel runs it")

@@ -17,7 +17,6 @@ from kernelpad.ir.builder import (
     move_before,
     named,
     replace,
-    terminator_of,
 )
 from kernelpad.ir.dialects import gpu_launch
 from kernelpad.ir.dialects.scf import ParallelOp
@@ -25,6 +24,8 @@ from kernelpad.ir.simplify import VIEWS
 from kernelpad.ir.source_loops import location_of
 from kernelpad.ir.traits import is_pure
 from kernelpad.ir.types import INDEX
+from kernelpad.loops.effects import writes_memory
+from kernelpad.loops.serial import inner_reductions, serialize
 from kernelpad.lower.eligibility import find_obstacle, is_device_value
 
 _MAY_FAULT = ("div", "rem", "ipowi")
@@ -70,9 +71,13 @@ def allocate(builder: Builder, element: Attribute, sizes: Sequence[Index], name:
 
 
 def merge_nests(module: ModuleOp) -> None:
+    planned = {loop for loop in host_loops(module) if find_obstacle(loop) is None}
     for loop in host_loops(module):
         _hoist(loop, [op for op in body_of(loop.body) if not _is_device_op(op)])
     for loop in host_loops(module):
+        for inner in inner_reductions(loop):  # Those that stay are trees.
+            if (writes_memory(inner) or loop not in planned) and find_obstacle(loop) is None:
+                serialize(inner)
         while find_obstacle(loop) is None and (merged := _merge(loop)):
             loop = merged
 
@@ -116,37 +121,3 @@ def _merge(outer: scf.ParallelOp) -> scf.ParallelOp | None:
     Builder.before(outer).insert(merged).attributes |= outer.attributes
     replace(outer)
     return merged
-
-
-def combine(
-    builder: Builder, loop: scf.ParallelOp, a: Sequence[SSAValue], b: Sequence[SSAValue]
-) -> list[SSAValue]:
-    """Applies each of the loop's reductions to a pair of values."""
-    return [
-        builder.clone(region, dict(zip(region.block.args, pair, strict=True)))[0]
-        for region, *pair in zip(terminator_of(loop.body).regions, a, b, strict=True)
-    ]
-
-
-def serialize(loop: scf.ParallelOp) -> None:
-    """Replaces a parallel loop by a nest of `scf.for`."""
-    arguments = loop.body.block.args
-
-    def nest(
-        builder: Builder, counters: list[SSAValue], sums: Sequence[SSAValue]
-    ) -> Sequence[SSAValue]:
-        if len(counters) == len(arguments):
-            terms = builder.clone(loop.body, dict(zip(arguments, counters, strict=True)))
-            return combine(builder, loop, sums, terms)
-        axis = len(counters)
-        return builder.loop(
-            loop.lowerBound[axis],
-            loop.upperBound[axis],
-            loop.step[axis],
-            sums,
-            lambda inner, at, sums: nest(
-                inner, [*counters, named(at, arguments[axis].name_hint)], sums
-            ),
-        )
-
-    replace(loop, nest(Builder.before(loop), [], loop.initVals))

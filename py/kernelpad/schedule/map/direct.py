@@ -13,7 +13,7 @@ from xdsl.ir import Operation
 from kernelpad.ir.builder import walk
 from kernelpad.ir.diagnostics import Fault
 from kernelpad.ir.types import LANES
-from kernelpad.loops import TREE
+from kernelpad.loops.shapes import is_tree
 from kernelpad.schedule.choice import loop_of
 from kernelpad.schedule.map import choose
 from kernelpad.schedule.map.mapping import map_to_threads
@@ -27,9 +27,7 @@ _MAX_OPS = 2400
 class Mapped:
     def __init__(self, situation: Situation) -> None:
         self._situation = situation
-        if any(
-            TREE in op.attributes for op in walk(cast(Operation, loop_of(situation.uses[0][0])))
-        ):
+        if any(is_tree(op) for op in walk(cast(Operation, loop_of(situation.uses[0][0])))):
             raise Fault("it holds a reduction")
 
     @cached_property

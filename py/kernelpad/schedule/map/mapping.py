@@ -12,11 +12,12 @@ from kernelpad.analysis.trips import trip_counts
 from kernelpad.ir.builder import Builder, Index, find, named, replace
 from kernelpad.ir.dialects.gpu_launch import LaunchOp
 from kernelpad.ir.types import INDEX, LANES
+from kernelpad.loops.serial import serialize
 from kernelpad.schedule.accesses import Accesses
 from kernelpad.schedule.map.choose import SCHEDULE, Schedule, Triple
 from kernelpad.schedule.map.originals import keep_original
 from kernelpad.schedule.map.widen import Row, Tail, Widener
-from kernelpad.schedule.nests import counter_at, serialize, unflatten
+from kernelpad.schedule.nests import counter_at, unflatten
 
 
 def map_to_threads(module: ModuleOp) -> None:

@@ -19,21 +19,15 @@ from kernelpad.ir.builder import (
 from kernelpad.ir.diagnostics import error
 from kernelpad.ir.origins import Origin, set_origin
 from kernelpad.ir.simplify import simplify
+from kernelpad.ir.traits import combiner_of
 from kernelpad.ir.types import DEVICE_INTEGERS
 from kernelpad.ir.unit import Unit
-from kernelpad.loops import TREE
 from kernelpad.loops.edits import copy_ops, needed_for
-from kernelpad.loops.reductions import NOUNS
+from kernelpad.loops.serial import combine
+from kernelpad.loops.shapes import is_tree
 from kernelpad.loops.zeros import only_signs_a_zero
 from kernelpad.lower.eligibility import find_obstacle
-from kernelpad.schedule.nests import (
-    allocate,
-    combine,
-    counter_at,
-    host_loops,
-    position_of,
-    unflatten,
-)
+from kernelpad.schedule.nests import allocate, counter_at, host_loops, position_of, unflatten
 
 _THREADS = 65536  # In the first round, for all outputs together.
 _LAST_WIDTH = 256  # The partial results that one thread, or the host, folds in the end.
@@ -44,7 +38,7 @@ def split_reductions(unit: Unit) -> None:
     for loop in host_loops(unit.module):
         if find_obstacle(loop) is not None:
             continue
-        trees = [op for op in body_of(loop.body) if TREE in op.attributes]
+        trees = [op for op in body_of(loop.body) if is_tree(op)]
         for tree in cast(list[scf.ParallelOp], [loop] if loop.results else trees):
             where = "the host" if tree is loop else "one thread"
             for counter in tree.body.block.args:
@@ -58,7 +52,7 @@ def split_reductions(unit: Unit) -> None:
 def _describe(loop: scf.ParallelOp) -> str:
     firsts = (cast(Operation, each.block.first_op) for each in terminator_of(loop.body).regions)
     nouns = (
-        NOUNS.get(op.name.removeprefix("arith."), "result")
+        combiner.noun if (combiner := combiner_of(op)) else "result"
         for op, result in zip(firsts, loop.results, strict=True)
         if not only_signs_a_zero(result)
     )

@@ -18,9 +18,9 @@ from kernelpad.ir.builder import (
 from kernelpad.ir.diagnostics import Fault
 from kernelpad.ir.dialects.gpu_launch import LaunchOp
 from kernelpad.ir.types import INDEX
-from kernelpad.loops import TREE
 from kernelpad.loops.edits import copy_ops, needed_for
-from kernelpad.schedule.nests import combine
+from kernelpad.loops.serial import combine
+from kernelpad.loops.shapes import is_tree
 from kernelpad.schedule.schedules import Schedule, Tree
 from kernelpad.schedule.situation import (
     Axes,
@@ -49,7 +49,7 @@ class Trees:
     def _instantiate(self) -> tuple[ModuleOp, scf.ParallelOp, scf.ParallelOp]:
         module, block = self._situation.instantiate()
         outer = loops_in(block)[0]
-        trees = [loop for loop in loops_in(outer.body.block) if TREE in loop.attributes]
+        trees = [loop for loop in loops_in(outer.body.block) if is_tree(loop)]
         if len(trees) != 1 or not all(axes_of(loop) for loop in (outer, *trees)):
             raise Fault("it is not one reduction at each point")
         return module, outer, trees[0]
