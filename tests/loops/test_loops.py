@@ -352,3 +352,36 @@ def test_three_matmuls_of_one_input_are_three_kernels_each_with_its_fill(matmul)
     arrays = np.random.default_rng(0).integers(-9, 9, (7, 16, 16)).astype(np.float32)
     assert program.run(*arrays).dispatches == 3
     np.testing.assert_array_equal(arrays[4:], arrays[0] @ arrays[1:4])
+
+
+@pytest.mark.parametrize(
+    ("terms", "how"), [(4096, "as a parallel tree"), (40, "each thread folds its terms in order")]
+)
+@pytest.mark.parametrize("also", ["", "memref.store %x, %copy[%i, %j] : !a"])
+def test_an_inner_parallel_reduction_is_a_tree_only_if_long_and_it_writes_nothing(terms, how, also):
+    program = kernelpad.compile(f"""!a = memref<3x{terms}xi32>
+    func.func @main(%a: !a, %copy: !a, %sums: memref<3xi32>) {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %rows = arith.constant 3 : index
+      %terms = arith.constant {terms} : index
+      %zero = arith.constant 0 : i32
+      scf.parallel (%i) = (%c0) to (%rows) step (%c1) {{
+        %sum = scf.parallel (%j) = (%c0) to (%terms) step (%c1) init (%zero) -> i32 {{
+          %x = memref.load %a[%i, %j] : !a
+          {also}
+          scf.reduce(%x : i32) {{
+          ^bb0(%p: i32, %q: i32):
+            %r = arith.addi %p, %q : i32
+            scf.reduce.return %r : i32
+          }}
+        }}
+        memref.store %sum, %sums[%i] : memref<3xi32>
+      }}
+      return
+    }}""")
+    a = np.arange(3 * terms, dtype=np.int32).reshape(3, terms)
+    copy, sums = np.zeros_like(a), np.zeros(3, np.int32)
+    program.run(a, copy, sums)
+    assert (sums.tolist(), copy.tolist()) == (a.sum(1).tolist(), (a * bool(also)).tolist())
+    assert ("in order" if also else how) in program.explanations[1].text
