@@ -15,18 +15,17 @@ from kernelpad.analysis.integers import Case, Integers, is_number
 from kernelpad.analysis.intervals import Interval, clipped, hull, is_within
 from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.analysis.trips import is_unsigned
-from kernelpad.analysis.views import Memory, View, derive
+from kernelpad.analysis.views import View, derive
 from kernelpad.ir.builder import terminator_of, walk
 from kernelpad.ir.dialects import gpu
-from kernelpad.ir.simplify import VIEWS
-from kernelpad.ir.traits import is_arithmetic
+from kernelpad.ir.traits import is_arithmetic, is_view
 from kernelpad.ir.types import MAX_ELEMENTS, dense_strides, is_memref, shape_of
 
 _MAX_GUESSING = 3  # Loops in a nest whose carried values are looked into.
 Amount = int | Polynomial
 Amounts = Sequence[Amount]
 
-_PLACING = ("memref.subview", "memref.reinterpret_cast")
+_Placing = memref.SubviewOp | memref.ReinterpretCastOp
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Array:
     ) -> "Array":
         """One that is known to lie within its allocation."""
         sizes, strides = ([*map(Polynomial.of, each)] for each in (sizes, strides))
-        view = View(Memory(value), Polynomial.of(offset), sizes, strides, value)
+        view = View(Polynomial.of(offset), sizes, strides, value)
         return Array(view, Polynomial.of(length), True)
 
     def judged(self, facts: Facts) -> "Array":
@@ -116,12 +115,12 @@ def _controls(op: Operation) -> Sequence[SSAValue]:
         return terminator_of(op.before_region).operands[:1]
     if isinstance(op, scf.ParallelOp):
         return op.operands[: 3 * len(op.step)]
-    return op.operands[: {"scf.for": 3, "scf.if": 1}.get(op.name, 0)]
+    return op.operands[: 3 if isinstance(op, scf.ForOp) else int(isinstance(op, scf.IfOp))]
 
 
 def _is_followed(op: Operation) -> bool:
     is_question = isinstance(op, memref.DimOp | memref.ExtractStridedMetaDataOp)
-    return is_arithmetic(op) or is_question or op.name in VIEWS
+    return is_arithmetic(op) or is_question or is_view(op)
 
 
 class Ranges:
@@ -136,7 +135,7 @@ class Ranges:
         self._guessing = 0
         for parameter, value in zip(part.parameters, given.arguments, strict=True):
             if isinstance(value, Array):
-                view = replace(value.view, memory=Memory(parameter), root=parameter)
+                view = replace(value.view, root=parameter)
                 self.arrays[parameter] = replace(value, view=view)
             elif value is not None:  # The runtime refuses an index that does not fit.
                 ends, limits = facts.bounds(value), self.integers.limits(parameter)
@@ -187,10 +186,11 @@ class Ranges:
                 shape = op.memref.type.get_shape()
                 array = Array.of(op.memref, 0, shape, dense_strides(shape), math.prod(shape))
                 self.arrays[op.memref] = array.judged(facts)
-            case _ if op.name in VIEWS:
+            case _ if is_view(op):
                 source = self.array(op.operands[0])
                 view = derive(op, source.view, integers.read)
-                is_inside = source.is_inside and op.name not in _PLACING and len(op.operands) == 1
+                is_placed = isinstance(op, _Placing) or len(op.operands) > 1
+                is_inside = source.is_inside and not is_placed
                 self.arrays[op.results[0]] = Array(view, source.length, is_inside)
             case _ if op.regions:
                 for region in (region for region in op.regions if region.blocks):
@@ -223,7 +223,7 @@ class Ranges:
             for axis, size in enumerate(shape)
         ]
         strides = [common([view.strides[axis] for view in views]) for axis in range(len(shape))]
-        view = View(Memory(value), common([view.offset for view in views]), sizes, strides, value)
+        view = View(common([view.offset for view in views]), sizes, strides, value)
         lengths = [each.length.constant * each.length.is_constant for each in known]
         return Array(view, Polynomial.of(min(lengths) if is_inside else 0), is_inside)
 

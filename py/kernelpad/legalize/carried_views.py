@@ -6,15 +6,10 @@ from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.flow import flows_of
+from kernelpad.analysis.views import base_of
 from kernelpad.ir.builder import Builder, find, producer, replace, terminator_of, walk
 from kernelpad.ir.simplify import VIEWS
 from kernelpad.ir.types import INDEX, is_memref, memref_type
-
-
-def root_of(array: SSAValue) -> SSAValue:
-    while view := producer(array, *VIEWS):
-        array = view.operands[0]
-    return array
 
 
 def take_views_apart(function: Operation) -> set[Operation]:
@@ -28,7 +23,7 @@ def take_views_apart(function: Operation) -> set[Operation]:
         (_widen if op.regions else _widen_select)(op)
     for op in walk(function):
         for user, at, _ in flows_of(op):
-            user.operands[at] = root_of(user.operands[at])
+            user.operands[at] = base_of(user.operands[at])
     return set[Operation](find(function, memref.ExtractStridedMetaDataOp)) - old
 
 

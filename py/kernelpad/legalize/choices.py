@@ -10,12 +10,13 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl.rewriter import Rewriter
 
 from kernelpad.analysis.flow import Flow, flows_of
+from kernelpad.analysis.views import base_of
 from kernelpad.ir.builder import Builder, replace, walk
 from kernelpad.ir.diagnostics import error
 from kernelpad.ir.simplify import remove_dead_code
 from kernelpad.ir.traits import is_view
 from kernelpad.ir.types import INDEX, is_memref
-from kernelpad.legalize.carried_views import root_of, take_views_apart
+from kernelpad.legalize.carried_views import take_views_apart
 from kernelpad.legalize.kernel import Kernel
 
 
@@ -51,7 +52,7 @@ class _Choices:
             Rewriter.replace_value_with_new_type(value, INDEX)
 
     def _choice_behind(self, array: SSAValue) -> SSAValue | None:
-        return root if (root := root_of(array)) in self._sources else None
+        return root if (root := base_of(array)) in self._sources else None
 
     def _candidates(self, choice: SSAValue) -> list[SSAValue]:
         reached = [choice]

@@ -9,12 +9,12 @@ from xdsl.dialects import memref
 from xdsl.dialects.builtin import MemRefType, StringAttr
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
+from kernelpad.analysis.views import base_of
 from kernelpad.ir.builder import Builder, Index, named, replace, walk
 from kernelpad.ir.dialects.memref import CopyOp
 from kernelpad.ir.dialects.scf import ParallelOp
 from kernelpad.ir.traits import allocated_by
 from kernelpad.ir.types import element_of, layout_of, memref_type, shape_of
-from kernelpad.legalize.carried_views import root_of
 from kernelpad.legalize.kernel import Kernel
 from kernelpad.loops.serial import serialize
 
@@ -61,7 +61,7 @@ def _expand(kernel: Kernel, op: CopyOp) -> None:
 
 def _memory_of(kernel: Kernel, array: SSAValue) -> SSAValue | int | None:
     """None if the kernel chooses it as it runs."""
-    root = root_of(array)
+    root = base_of(array)
     if isinstance(root, BlockArgument) and root.block is kernel.function.body.block:
         placement = kernel.variant.arrays[root.index]
         return placement and placement.owner

@@ -17,13 +17,13 @@ from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.faults import Check, divisor_in, indices_of
 from kernelpad.analysis.slices import must_fit, points_behind
+from kernelpad.analysis.views import base_of
 from kernelpad.ir.builder import Builder, Index, move_before, producer, replace, terminator_of, walk
 from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.dialects.device_ops import AllocationOp
 from kernelpad.ir.traits import may_overflow
 from kernelpad.ir.types import INDEX, shape_of
 from kernelpad.legalize.atomic_words import update
-from kernelpad.legalize.carried_views import root_of
 from kernelpad.legalize.kernel import CLAIM, FAULTS, Kernel, Stray
 from kernelpad.lower.bits import to_pieces
 from kernelpad.schedule.map.originals import OriginalOp
@@ -116,7 +116,7 @@ def _check_sources(
 
 
 def _name_of(array: SSAValue) -> str | None:
-    return array.name_hint or root_of(array).name_hint
+    return array.name_hint or base_of(array).name_hint
 
 
 def _sizes(builder: Builder, array: SSAValue) -> list[SSAValue]:

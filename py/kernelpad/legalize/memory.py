@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 
 from kernelpad.analysis.algebra import Algebra
 from kernelpad.analysis.polynomial import Polynomial
-from kernelpad.analysis.views import Memory, View, derive, view_of_local
+from kernelpad.analysis.views import derive
 from kernelpad.ir.builder import (
     Builder,
     Index,
@@ -38,6 +38,7 @@ from kernelpad.legalize.atomics import expand_private, expand_update, only_accum
 from kernelpad.legalize.kernel import SPILL, Binding, Field, Kernel
 from kernelpad.legalize.spill import spill
 from kernelpad.legalize.variant import Placement
+from kernelpad.legalize.views import Memory, MemoryView, view_of_local
 from kernelpad.lower.bits import from_pieces, to_pieces
 from kernelpad.schedule.map.widen import SPECULATIVE
 
@@ -63,7 +64,7 @@ class _Flattener:
         self._ops = walk(kernel.function)
         has_vectors = any(isinstance(op, _VECTOR_ACCESSES) for op in self._ops)
         self._algebra = Algebra() if has_vectors else Algebra(_is_plain_offset)
-        self._views: dict[SSAValue, View] = {}
+        self._views: dict[SSAValue, MemoryView] = {}
         self._aligned: set[SSAValue] = set()  # Fields known to be multiples of four.
         self._positions: dict[Operation, tuple[Memory, Polynomial]] = {}
         self._accumulators: set[Memory] = set()
@@ -98,7 +99,7 @@ class _Flattener:
                 position += self._algebra.read(starts[memory])
             self._rewrite(op, memory, position)
 
-    def _bind(self, parameters: Any, position: int, placement: Placement) -> View:
+    def _bind(self, parameters: Any, position: int, placement: Placement) -> MemoryView:
         array = parameters[position]
 
         def known(number: int | None, kind: Any, axis: int = 0) -> Polynomial:
@@ -112,12 +113,12 @@ class _Flattener:
             return self._algebra.read(field) + (placement.phase or 0) * (kind == "offset")
 
         owner = self._views.get(parameters[placement.owner])
-        return View(
-            owner.memory if owner else Memory(array, position, placement.shared),
+        return MemoryView(
             known(placement.offset, "offset"),
             [known(size, "size", axis) for axis, size in enumerate(shape_of(array.type))],
             [known(stride, "stride", axis) for axis, stride in enumerate(placement.strides)],
             array,
+            owner.memory if owner else Memory(array, position, placement.shared),
         )
 
     def _pass_scalar(self, old: SSAValue, position: int) -> None:
@@ -140,7 +141,9 @@ class _Flattener:
             replace(op, self._allocation(op))
         elif isinstance(op, memref.ExtractStridedMetaDataOp):
             view, builder = self._views[op.source], Builder.before(op)
-            self._views[op.base_buffer] = View(view.memory, Polynomial.of(0), [], [], view.root)
+            self._views[op.base_buffer] = MemoryView(
+                Polynomial.of(0), [], [], view.root, view.memory
+            )
             numbers = (view.offset, *view.sizes, *view.strides)
             for result, number in zip(op.results[1:], numbers, strict=True):
                 result.replace_all_uses_with(builder.value(self._algebra.write(builder, number)))

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import SSAValue
 
-from kernelpad.ir.builder import constant_of, producer
+from kernelpad.analysis.views import base_of
+from kernelpad.ir.builder import constant_of
 from kernelpad.ir.dialects.gpu_launch import FuncOp, LaunchFuncOp
-from kernelpad.ir.simplify import VIEWS
 from kernelpad.ir.types import (
     DEVICE_INTEGERS,
     LANES,
@@ -38,7 +38,7 @@ def plain_variant(kernel: FuncOp, launches: Sequence[LaunchFuncOp]) -> Variant:
         if not is_memref(parameter) or parameter.first_use is None:
             arrays.append(None)
             continue
-        roots = tuple(_allocation_of(launch.arguments[at]) for launch in launches)
+        roots = tuple(base_of(launch.arguments[at]) for launch in launches)
         arrays.append(_placement(parameter, roots, owners.setdefault(roots, at)))
     grid = [constant_of(size) or 0 for launch in launches for size in launch.grid]
     is_split = max(grid) > Limits().max_compute_workgroups_per_dimension
@@ -47,12 +47,6 @@ def plain_variant(kernel: FuncOp, launches: Sequence[LaunchFuncOp]) -> Variant:
 
 def _common(sizes: Sequence[int | None]) -> int | None:
     return sizes[0] if len(set(sizes)) == 1 else None
-
-
-def _allocation_of(array: SSAValue) -> SSAValue:
-    while view := producer(array, *VIEWS):
-        array = view.operands[0]
-    return array
 
 
 def _placement(array: SSAValue, roots: Sequence[SSAValue], owner: int) -> Placement:

@@ -9,7 +9,6 @@ from typing import cast
 
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.analysis.views import Memory
 from kernelpad.ir.builder import Builder, Index, named, walk
 from kernelpad.ir.diagnostics import error, format_bytes
 from kernelpad.ir.traits import allocated_by
@@ -17,6 +16,7 @@ from kernelpad.ir.types import bytes_of
 from kernelpad.legalize.geometry import block_number, room_in, rounds_of
 from kernelpad.legalize.kernel import Kernel
 from kernelpad.legalize.variant import Variant
+from kernelpad.legalize.views import Memory
 from kernelpad.lower.gpu import thread_count, thread_number
 
 _MOST_IN_VARIABLES = 7 << 10  # Of the 8 KiB that WGSL promises a function, and Safari holds it to.

@@ -7,6 +7,7 @@ from typing import cast
 from xdsl.dialects import stencil
 from xdsl.ir import Block, Operation, SSAValue
 
+from kernelpad.analysis.views import base_of
 from kernelpad.ir.builder import find, walk
 from kernelpad.ir.diagnostics import error
 from kernelpad.ir.dialects.shaped import is_tensor
@@ -16,7 +17,6 @@ from kernelpad.ir.traits import (
     accesses_of,
     allocated_by,
     ordered_deed,
-    view_source,
 )
 from kernelpad.ir.types import is_memref
 
@@ -183,7 +183,7 @@ def hazards_of(load: stencil.LoadOp) -> list[SSAValue] | None:
             return None
         else:
             targets += [access.array for access in accesses_of(writer) if access.writes]
-    roots = list(dict.fromkeys(map(_root, targets)))
+    roots = list(dict.fromkeys(map(base_of, targets)))
     late = [root for root in roots if any(each.is_ancestor(root.owner) for each in span)]
     if not all(isinstance(root.owner, Operation) and allocated_by(root.owner) for root in late):
         return None
@@ -210,9 +210,3 @@ def _ancestor_in(block: Block, op: Operation) -> Operation:
     while op.parent is not block:
         op = cast(Operation, op.parent_op())
     return op
-
-
-def _root(array: SSAValue) -> SSAValue:
-    while source := view_source(array):
-        array = source
-    return array
