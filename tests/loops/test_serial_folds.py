@@ -133,3 +133,26 @@ def test_a_sum_that_rounds_by_adding_and_taking_away_keeps_its_order():
         %t = arith.subf %up, %magic : T""",
     )
     assert program.run(np.full((3, 100), 0.5, np.float32), 1).results == (2,)
+
+
+ONE_ROW = """func.func @fold(%a: memref<?xT>, %init: T) -> T {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %n = memref.dim %a, %c0 : memref<?xT>
+  %r = scf.for %i = %c0 to %n step %c1 iter_args(%s = %init) -> T {
+    %x = memref.load %a[%i] : memref<?xT>
+    COMBINE
+    scf.yield %t : T
+  }
+  return %r : T
+}"""
+
+
+@pytest.mark.parametrize("pairs", [0, 50, 70_000])
+@pytest.mark.parametrize("is_static", [False, True])
+def test_a_long_product_keeps_its_order_on_the_device(pairs, is_static):
+    terms = np.float32([*[2.0**60, 2.0**-60] * pairs, 5])
+    template = ONE_ROW.replace("?", str(terms.size)) if is_static else ONE_ROW
+    result = compiled(template, "%t = arith.mulf %s, %x : T").run(terms, 3)
+    assert result.results == (15,)
+    assert result.dispatches >= terms.size // 60_000 + (not is_static)

@@ -1,10 +1,11 @@
 """Where a loop comes from, which decides what the passes may do with it."""
 
-from enum import StrEnum, auto
+from enum import auto
 
 from xdsl.dialects.utils import EnumAttribute
 from xdsl.ir import Operation, SpacedOpaqueSyntaxAttribute
 from xdsl.irdl import irdl_attr_definition
+from xdsl.utils.str_enum import StrEnum
 
 
 class Origin(StrEnum):

@@ -57,7 +57,7 @@ def count_loops(unit: Unit) -> None:
 
 def _counted(aliases: Aliases, op: Operation, root: Operation) -> Operation:
     """Outermost first, so that the range of a counter is known to the loops in it."""
-    new = (isinstance(op, scf.WhileOp) and _While(aliases, op).as_for(Guard(root))) or op
+    new = (isinstance(op, scf.WhileOp) and _While(aliases, op).as_for(Guard(aliases, root))) or op
     for inner in children(new):
         if inner.regions:
             _counted(aliases, inner, new if op is root else root)

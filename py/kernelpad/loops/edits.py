@@ -51,11 +51,16 @@ def rebuild(op: AnyOp, kept: Sequence[OpResult], added: Sequence[Attribute] = ()
 
 
 def slice_for(
-    values: Iterable[SSAValue], loop: Operation, *, is_certain: bool = False
+    values: Iterable[SSAValue],
+    loop: Operation,
+    *,
+    is_certain: bool = False,
+    loads: Collection[Operation] = (),
 ) -> list[Operation] | None:
     """The ops in the loop that compute these values, in order, if they could stand before it.
 
-    `is_certain` says that the values would have been computed anyway.
+    `is_certain` says that the values would have been computed anyway. The caller vouches for
+    the `loads`.
     """
     found: set[Operation] = set()
     pending = list(values)
@@ -63,9 +68,9 @@ def slice_for(
         value = pending.pop()
         if is_outside(value, loop) or (op := value.owner) in found:
             continue
-        if isinstance(op, Block) or not is_timeless(op) or len(found) == _MAX_SLICE:
+        if isinstance(op, Block) or len(found) == _MAX_SLICE:
             return None
-        if may_fault(op) and not is_certain:
+        if op not in loads and not (is_timeless(op) and (is_certain or not may_fault(op))):
             return None
         found.add(op)
         pending += op.operands

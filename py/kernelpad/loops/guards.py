@@ -9,18 +9,26 @@ from collections.abc import Sequence
 from functools import cached_property, reduce
 from typing import NamedTuple, cast
 
-from xdsl.dialects import scf
+from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import IntegerAttr, f64, i1, i64
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from kernelpad.analysis.algebra import RING
-from kernelpad.analysis.integers import bits_of, is_cast, is_unsigned_cast, promise_no_wrap
+from kernelpad.analysis.aliases import Aliases
+from kernelpad.analysis.integers import (
+    bits_of,
+    is_cast,
+    is_number,
+    is_unsigned_cast,
+    promise_no_wrap,
+)
 from kernelpad.analysis.reader import maker_of
 from kernelpad.analysis.trips import is_unsigned, range_of
 from kernelpad.ir.builder import (
     Builder,
     captured_by,
     constant_of,
+    find,
     move_before,
     terminator_of,
     walk,
@@ -30,9 +38,11 @@ from kernelpad.ir.origins import Origin, origin_of, set_origin
 from kernelpad.ir.traits import may_fault
 from kernelpad.ir.types import INDEX, INTEGER_BITS, name_of
 from kernelpad.loops.constraints import is_never_negative
-from kernelpad.loops.edits import copy_ops, slice_for
-from kernelpad.loops.effects import is_timeless
+from kernelpad.loops.dependence import Dependences
+from kernelpad.loops.edits import slice_for
+from kernelpad.loops.effects import is_timeless, ordered_effect
 from kernelpad.loops.integers import LoopIntegers
+from kernelpad.loops.serial import serialize
 from kernelpad.loops.shapes import Loop, ancestors
 
 _SHRINKING = [f"arith.{n}" for n in ("divsi", "floordivsi", "ceildivsi", "remsi", "shrsi")]
@@ -52,12 +62,13 @@ class Guard:
     """For one outermost loop. Each question that gets a yes may add to the test.
 
     The test is written as it grows. Unless it is enforced, it is left behind as dead code.
+    A root that holds a parallel loop is guarded only if the serial copy `may_serialize` that.
     """
 
-    def __init__(self, root: Operation) -> None:
+    def __init__(self, aliases: Aliases, root: Operation, *, may_serialize: bool = False) -> None:
         self.integers = LoopIntegers()
         self.exact: list[Operation] = []  # Ops that the test so far keeps from wrapping.
-        self._root = root
+        self._aliases, self._root, self._may_serialize = aliases, root, may_serialize
         self._tests: list[SSAValue] = []
         self._limited: dict[int, list[SSAValue]] = {}
         self._magnitudes: dict[SSAValue, _Magnitude] = {}
@@ -142,14 +153,21 @@ class Guard:
     def _scope(self) -> Operation | None:
         """What the test stands before: the outermost loop that it can, to leave time loops bare."""
         root, around = self._root, list(ancestors(self._root))
-        if not _is_plain(root) or any(isinstance(op, scf.ParallelOp) for op in around):
+        if any(isinstance(op, scf.ParallelOp) for op in (root, *around)):
+            return None
+        if not (self._may_serialize or _is_plain(root)):
             return None
         used = [v for v in (*root.operands, *captured_by(root)) if name_of(v.type) in INTEGER_BITS]
         for op in reversed(around):
             is_open = _is_guard(op) or (isinstance(op, Loop) and _is_plain(op))
-            if is_open and slice_for(used, op) is not None:
+            is_open = is_open and slice_for(used, op) is not None
+            if is_open and (not self._loads or self._loads <= _steady_loads(self._aliases, op)):
                 return op
         return root
+
+    @cached_property
+    def _loads(self) -> set[Operation]:
+        return _steady_loads(self._aliases, self._root)
 
     @property
     def _builder(self) -> Builder:
@@ -157,12 +175,16 @@ class Guard:
 
     def _before(self, value: SSAValue) -> SSAValue | None:
         """The same value where the test stands, if it is known there."""
-        if self._scope is None or (ops := slice_for([value], self._scope)) is None:
+        if self._scope is None:
             return None
-        fresh = [op for op in ops if op.results[0] not in self._early]
-        copy_ops(self._builder, fresh, self._early)
-        for op in (cast(Operation, self._early[op.results[0]].owner) for op in fresh):
-            promise_no_wrap(op, False)
+        if (ops := slice_for([value], self._scope, loads=self._loads)) is None:
+            return None
+        for op in (op for op in ops if op.results[0] not in self._early):
+            if op in self._loads:
+                address = (self._early.get(operand, operand) for operand in op.operands)
+                self._early[op.results[0]] = _peek(self._builder, *address)
+            else:
+                promise_no_wrap(self._builder.keep(op.clone_without_regions(self._early)), False)
         return self._early.get(value, value)
 
     def _limit(self, bits: int, magnitude: _Magnitude) -> bool:
@@ -224,6 +246,27 @@ class Guard:
         return _Magnitude(usual, self._builder.compute(f"arith.{name}", a.value, b.value))
 
 
+def _steady_loads(aliases: Aliases, scope: Operation) -> set[Operation]:
+    """The loads of integers that would give the same just before the scope."""
+    loads = [op for op in find(scope, memref.LoadOp) if is_number(op.res)]
+    if not loads or ordered_effect(scope, but_asserts=True):
+        return set()
+    varying = Dependences(aliases, scope).varying
+    return {op for op in loads if op.res not in varying}
+
+
+def _peek(builder: Builder, array: SSAValue, *indices: SSAValue) -> SSAValue:
+    """Loads an element if there is one: the loop that would load it may not run."""
+    is_inside = builder.constant(1, i1)
+    for index, size in zip(indices, builder.sizes(array), strict=True):
+        is_inside = builder.compute("arith.andi", is_inside, builder.compare("ult", index, size))
+    then, otherwise = builder.inside(), builder.inside()
+    then.op("scf.yield", [element := then.load(array, indices)])
+    otherwise.op("scf.yield", [otherwise.constant(0, element.type)])
+    blocks = [then.block, otherwise.block]
+    return builder.op("scf.if", [is_inside], [element.type], blocks).results[0]
+
+
 def _keeps_signs(op: Operation) -> bool:
     """True if, unless it wraps, it is not negative where its operands are not."""
     return op.name in ("arith.addi", "arith.muli") or (is_cast(op) and not is_unsigned_cast(op))
@@ -249,6 +292,8 @@ def _is_guard(op: Operation) -> bool:
 
 def _serial_copy(loop: Operation) -> Operation:
     copy = loop.clone()
+    for inner in reversed(find(copy, scf.ParallelOp)):
+        serialize(inner)
     set_origin(copy, Origin.FALLBACK)
     return copy
 

@@ -4,12 +4,12 @@ import math
 from typing import cast
 
 from xdsl.dialects import memref, scf
-from xdsl.dialects.builtin import i1
+from xdsl.dialects.builtin import MemRefType, i1
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.aliases import is_allocation
-from kernelpad.analysis.trips import Counted, counters_of, static_trips
-from kernelpad.ir.builder import Builder, body_of, children, move_before, walk
+from kernelpad.analysis.trips import Counted, counters_of, ranges_of, static_trips
+from kernelpad.ir.builder import Builder, body_of, children, move_before, named, walk
 from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.origins import Origin, set_origin
 from kernelpad.ir.source_loops import place_of
@@ -27,7 +27,9 @@ from kernelpad.loops.sizes import (
     HOST_BUDGET,
     THREAD_BUDGET,
     UNKNOWN_COUNT,
+    is_open,
     iterations,
+    longest_strip,
     most,
     strip_length,
 )
@@ -88,10 +90,13 @@ class _Placer:
                 return True
             why = f"its iterations are independent, but {why}"
         self._note_serial(loop, why or "")
-        if verdict.is_fold and isinstance(loop, scf.ForOp) and self._is_structured_op(loop):
-            is_short = iterations([loop]) <= THREAD_BUDGET
-            return is_short and self._unfit(loop) is None and self._keep_on_device(loop)
-        return False
+        if not (verdict.is_fold and isinstance(loop, scf.ForOp)):
+            return False
+        is_short = self._is_structured_op(loop) and iterations([loop]) <= THREAD_BUDGET
+        is_long = verdict.is_ordered and _suits_one_thread(loop)
+        if not (is_short or is_long) or self._unfit(loop):
+            return False
+        return self._keep_on_device(loop) or (is_long and self._give_one_thread(loop))
 
     def _is_structured_op(self, loop: Operation) -> bool:
         source = self._notes.get(place_of(loop))
@@ -179,6 +184,33 @@ class _Placer:
         set_origin(enclose(ops, loop), Origin.PROVED)
         return True
 
+    def _give_one_thread(self, loop: scf.ForOp) -> bool:
+        """Has a fold leave its results in memory, for the host to load."""
+        start, builder, results = Builder.before(loop), Builder.after(loop), loop.results
+        uses = [list(result.uses) for result in results]
+        cells = [start.allocate("memref.alloc", MemRefType(each.type, ())) for each in results]
+        stores = [builder.store(*pair, ()) for pair in zip(results, cells, strict=True)]
+        for cell, old in zip(cells, uses, strict=True):
+            value = builder.load(named(cell, "folded"), ())
+            builder.op("memref.dealloc", [cell])
+            for use in old:
+                use.operation.operands[use.index] = value
+        self._note_inside([loop])
+        set_origin(enclose([loop, *stores], loop), Origin.PROVED)
+        return True
+
+
+def _suits_one_thread(loop: scf.ForOp) -> bool:
+    """True for a fold that is long, or may be, and that can take as many launches as it needs."""
+    inner = [op for op in walk(loop)[1:] if isinstance(op, Loop)]
+    return (
+        (is_open(loop) or iterations([loop]) >= UNKNOWN_COUNT)
+        and longest_strip(loop) is not None
+        and all(isinstance(op, scf.ForOp) and not is_open(op) for op in inner)
+        and INDEX not in loop.result_types
+        and not (writes_memory(loop) or _is_busy(loop))
+    )
+
 
 def _is_busy(loop: Operation) -> bool:
     """True if the host would launch the loop very often."""
@@ -213,9 +245,10 @@ def _up_to_its_stores(loop: Counted) -> list[Operation] | None:
     if not users.issubset(inside) or any(value.type == INDEX for value in made):
         return None
     move_before(loop, early)
-    loads, op = [], loop.prev_op
+    loads, op, bounds = [], loop.prev_op, [each for axis in ranges_of(loop) for each in axis]
     while op is not None and (is_timeless(op) or isinstance(op, memref.LoadOp)):
         is_first_value = isinstance(op, memref.LoadOp) and op.res.type != INDEX
+        is_first_value = is_first_value and op.results[0] not in bounds
         if is_first_value and all(use.operation in inside for use in op.results[0].uses):
             loads.insert(0, op)
         op = op.prev_op

@@ -21,6 +21,7 @@ class Verdict:
     obstacle: str | None = None  # Why the loop is serial, if it is.
     reductions: list[Reduction] = field(default_factory=list)
     is_fold: bool = False  # True if only the values that it carries make it serial.
+    is_ordered: bool = False  # True if those are reductions, and the order is theirs to keep.
 
 
 class Prover:
@@ -54,15 +55,15 @@ class Prover:
         counter, dependences = loop.body.block.args[0], Dependences(self.aliases, loop)
         if pair := dependences.carried(counter):
             return Verdict(dependences.describe(*pair, counter))
-        reductions = []
-        for position, carried in enumerate(loop.body.block.args[1:]):
-            found = recognise(loop, position)
+        reductions = [recognise(loop, position) for position in range(len(loop.results))]
+        for carried, found in zip(loop.body.block.args[1:], reductions, strict=True):
             if found is None or (found.forgetful and writes_memory(loop)):
                 return Verdict(f"each iteration passes {carried_name(carried)} on", is_fold=True)
             if why := self._keeps_order(found):
-                return Verdict(f"its {found.combiner.noun} keeps its order, {why}", is_fold=True)
-            reductions.append(found)
-        return Verdict(None, reductions)
+                is_ordered = why == found.ordered and None not in reductions
+                text = f"its {found.combiner.noun} keeps its order, {why}"
+                return Verdict(text, is_fold=True, is_ordered=is_ordered)
+        return Verdict(None, [*filter(None, reductions)])
 
     def _keeps_order(self, reduction: Reduction) -> str | None:
         type = name_of(reduction.type)

@@ -7,9 +7,15 @@ from xdsl.dialects import scf
 from xdsl.ir import BlockArgument, Operation
 
 from kernelpad.analysis.integers import bits_of
-from kernelpad.analysis.trips import Counted, counters_of, length, range_of, static_count
+from kernelpad.analysis.trips import (
+    Counted,
+    counters_of,
+    is_unsigned,
+    length,
+    range_of,
+    static_count,
+)
 from kernelpad.ir.builder import body_of, children, constant_of
-from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.types import MAX_ELEMENTS, is_memref
 from kernelpad.loops.edits import slice_for
 from kernelpad.loops.effects import is_timeless
@@ -64,19 +70,24 @@ def deserves_tree(outputs: int, terms: int, work: int) -> bool:
     )
 
 
-def strip_length(outer: Sequence[Counted], loop: Operation) -> int | None:
+def strip_length(outer: Sequence[Counted], loop: Operation, *, unknown: int = 1) -> int | None:
     """For a loop in the body of a parallel nest: how much of it one launch can run.
 
     None if it cannot stop and go on in a later launch.
     """
-    if not isinstance(loop, scf.ForOp) or outer[0].results or UNSIGNED in loop.attributes:
-        return None
-    if bits_of(loop.lb) < 32:
+    if not isinstance(loop, scf.ForOp) or outer[0].results:
         return None
     own = (op for op in body_of(outer[-1].body) if not is_timeless(op))
     if any(is_memref(result) for op in own for result in op.results):
         return None
-    strip = THREAD_BUDGET // (1 + iterations(children(loop)))
-    is_regular = (constant_of(loop.step) or 0) > 0 and 0 < strip < most(loop)
-    is_regular = is_regular and most(loop) * constant_of(loop.step) <= MAX_ELEMENTS
-    return strip if is_regular and slice_for(loop.operands[:3], outer[0]) is not None else None
+    strip = longest_strip(loop)
+    is_long = strip is not None and strip < most(loop, unknown=unknown)
+    return strip if is_long and slice_for(loop.operands[:3], outer[0]) is not None else None
+
+
+def longest_strip(loop: scf.ForOp) -> int | None:
+    """How many of its iterations one thread may run, if it can be cut at any of them."""
+    strip, step = THREAD_BUDGET // (1 + iterations(children(loop))), constant_of(loop.step) or 0
+    if is_unsigned(loop) or bits_of(loop.lb) < 32 or step <= 0 or not strip:
+        return None
+    return strip if most(loop, unknown=strip) * step <= MAX_ELEMENTS else None

@@ -11,13 +11,15 @@ from xdsl.ir import Block, Operation, SSAValue
 from kernelpad.analysis.aliases import Aliases
 from kernelpad.analysis.integers import can_wrap, is_cast, is_unsigned_cast, promise_no_wrap
 from kernelpad.analysis.reader import maker_of
+from kernelpad.analysis.trips import counters_of
 from kernelpad.ir.builder import Builder, constant_of, find, replace, walk
 from kernelpad.ir.traits import is_arithmetic, may_overflow, view_source
 from kernelpad.ir.types import INDEX
 from kernelpad.loops.dependence import Dependences
 from kernelpad.loops.edits import copy_ops
+from kernelpad.loops.effects import accesses_in
 from kernelpad.loops.guards import Guard
-from kernelpad.loops.shapes import only_repeats
+from kernelpad.loops.shapes import ancestors, only_repeats
 from kernelpad.loops.widths import is_address, taken_to_be_narrow
 
 _LONG_STEP = 1 << 10  # With shorter ones, a loop takes too long to get past 32 bits.
@@ -27,7 +29,8 @@ _MAX_DEPTH = 24
 
 def guard_indices(aliases: Aliases, root: Operation) -> bool:
     """True if it has added any op."""
-    guard, loops = Guard(root), find(root, scf.ForOp)
+    loops = find(root, scf.ForOp)
+    guard = Guard(aliases, root, may_serialize=any(map(_picks_elements, loops)))
     sums = _Sums(guard)
     bounds = [bound for loop in loops for bound in loop.operands[:3] if sums.vouch_for(bound)]
     for value in _subscripts_and_conditions(aliases, root) if loops else ():
@@ -61,6 +64,18 @@ def _subscripts_and_conditions(aliases: Aliases, root: Operation) -> Iterator[SS
                 yield from (each for each in maker_of(array).operands if each.type == INDEX)
                 array = source
     yield from (op.cond for op in find(root, scf.IfOp) if written)
+
+
+def _picks_elements(loop: scf.ForOp) -> bool:
+    """True for a host loop whose counter says where it writes, unlike a time loop's."""
+    if any(isinstance(op, scf.ParallelOp) for op in ancestors(loop)):
+        return False
+    moving = set[SSAValue](counters_of(loop))
+    for op in walk(loop)[1:]:
+        if not moving.isdisjoint(op.operands):
+            moving.update(op.results, counters_of(op))
+    writes = (access for access in accesses_in(loop) if access.writes)
+    return any(not moving.isdisjoint((each.array, *(each.indices or ()))) for each in writes)
 
 
 def _may_go_far(guard: Guard, loop: scf.ForOp) -> bool:

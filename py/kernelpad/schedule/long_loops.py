@@ -21,7 +21,7 @@ from kernelpad.ir.source_loops import SourceLoops
 from kernelpad.loops.integers import LoopIntegers
 from kernelpad.loops.serial import serialize
 from kernelpad.loops.sizes import HOST_BUDGET, THREAD_BUDGET, is_open, iterations
-from kernelpad.schedule.strips import cut_into_strips
+from kernelpad.schedule.strips import cut_into_strips, cut_open_loop, open_strip_length
 
 
 def limit(loop: scf.ParallelOp, notes: SourceLoops) -> None:
@@ -32,7 +32,10 @@ def limit(loop: scf.ParallelOp, notes: SourceLoops) -> None:
 
 
 def _guard(loop: scf.ParallelOp) -> None:
-    """Has the host run the nest if, at the sizes of a run, it has few points and long loops."""
+    """Has the host run the nest if, at the sizes of a run, it has few points and long loops.
+
+    One long fold stays on the device, in strips.
+    """
     builder, integers = Builder.before(loop), LoopIntegers()
 
     def most(op: Operation) -> Index:
@@ -55,6 +58,12 @@ def _guard(loop: scf.ParallelOp) -> None:
     if isinstance(work := work_in(loop), int):
         return
     is_long = builder.compare("sgt", work, THREAD_BUDGET)
+    if length := open_strip_length(loop):
+        long, short = builder.either(is_long)
+        copy = long.keep(loop.clone())
+        move_before(cast(Operation, short.block.last_op), [loop])
+        cut_open_loop(copy, length)
+        return
     is_small = builder.compare("sle", builder.mul(work, most(loop)), HOST_BUDGET)
     host, device = builder.either(builder.compute("arith.andi", is_long, is_small))
     serialize(host.keep(loop.clone()))

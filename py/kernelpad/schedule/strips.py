@@ -6,22 +6,24 @@ from typing import cast
 from xdsl.dialects import scf
 from xdsl.ir import Operation, Region, SSAValue
 
-from kernelpad.analysis.trips import trip_counts
+from kernelpad.analysis.trips import static_count, trip_counts
 from kernelpad.ir.builder import (
     Builder,
     body_of,
     captured_by,
     constant_of,
+    find,
     named,
     replace,
+    walk,
 )
 from kernelpad.ir.dialects.scf import ParallelOp
 from kernelpad.ir.simplify import simplify
 from kernelpad.ir.source_loops import SourceLoops, location_of
-from kernelpad.ir.types import INDEX
+from kernelpad.ir.types import INDEX, MAX_ELEMENTS
 from kernelpad.loops.edits import copy_ops, erase, hoisted, needed_for
 from kernelpad.loops.effects import is_timeless, writes_memory
-from kernelpad.loops.sizes import THREAD_BUDGET, iterations, strip_length
+from kernelpad.loops.sizes import THREAD_BUDGET, is_open, iterations, strip_length
 from kernelpad.schedule.nests import allocate, position_of
 
 
@@ -34,6 +36,18 @@ def cut_into_strips(outer: scf.ParallelOp, notes: SourceLoops) -> None:
         notes.note(loop.body.block.args[0], "serial", f"it takes a launch per {length} iterations")
         first, outer = _Strips(outer, loop).cut(length)
         cut_into_strips(first, notes)
+
+
+def open_strip_length(outer: scf.ParallelOp) -> int | None:
+    """For a kernel of one point, whose one loop is as long as a run says."""
+    loops = [op for op in body_of(outer.body) if op.regions]
+    if static_count(outer) != 1 or len(loops) != 1 or is_open(*walk(loops[0])[1:]):
+        return None
+    return strip_length([outer], loops[0], unknown=MAX_ELEMENTS)
+
+
+def cut_open_loop(outer: scf.ParallelOp, length: int) -> None:
+    _Strips(outer, find(outer, scf.ForOp)[0]).cut(length)
 
 
 class _Strips:
@@ -67,7 +81,7 @@ class _Strips:
         stride = host.constant(length * constant_of(step), step.type)
 
         def strip(inner: Builder, start: SSAValue, _nothing: Sequence[SSAValue]) -> list[SSAValue]:
-            left = inner.compute("arith.minsi", inner.compute("arith.subi", upper, start), stride)
+            left = inner.compute("arith.minui", inner.compute("arith.subi", upper, start), stride)
             end = inner.compute("arith.addi", named(start, "strip"), left)
             _, builder, point, mapping = self._resumed(inner, [loop])
             carried = [mapping[result] for result in loop.results]
