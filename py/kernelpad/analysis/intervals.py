@@ -1,7 +1,7 @@
 """Interval arithmetic: what a polynomial may be, given what each of its unknowns may be."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from kernelpad.analysis.polynomial import Monomial, Polynomial
 
@@ -42,7 +42,7 @@ def interval_of(
         if monomial:
             a, b = scaled(_product(monomial, range_of, known), coefficient)
             low, high = low + a, high + b
-    return low, high
+    return cast("tuple[End, End]", (low, high))
 
 
 def _product(

@@ -1,8 +1,9 @@
 """What each view op makes of its source, and the array that a chain of them starts from."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add, mul
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from xdsl.dialects import memref
@@ -45,7 +46,7 @@ def sizes_of(
         case TransposeOp():
             return [source[axis] for axis in op.axes]
         case memref.CollapseShapeOp():
-            return [math.prod((source[a] for a in axes), start=read(1)) for axes in groups_of(op)]
+            return [reduce(mul, (source[a] for a in axes), read(1)) for axes in groups_of(op)]
         case memref.ExpandShapeOp():
             return [*map(read, mixed(op.static_output_shape.get_values(), op.output_shape))]
     return [*source]
@@ -96,7 +97,7 @@ def place(
         (start,), _, steps = slice_of(op)
         return read(start), sizes, [*map(read, steps)]
     starts, moves = window_of(op, source, sizes, read)
-    offset = sum((a * b for a, b in zip(starts, strides, strict=True)), offset)
+    offset = reduce(add, map(mul, starts, strides), offset)
     return offset, sizes, [step if axis is None else strides[axis] * step for axis, step in moves]
 
 
