@@ -32,13 +32,6 @@ from kernelpad.ir.types import INDEX, scalar_of, shape_of
 Rule = Callable[[Operation], Sequence[SSAValue] | None]
 
 WRITTEN = "kernelpad.written"  # For `--check`, on the program's own loads and allocations.
-VIEWS = {
-    f"memref.{name}"
-    for name in (
-        *("cast", "memory_space_cast", "subview", "transpose"),
-        *("reinterpret_cast", "collapse_shape", "expand_shape"),
-    )
-}
 _MECHANICAL_NAME = re.compile(
     r"(c|cst|const|f|i|cf|ci|csti|cstf|zero|one|two|true|false)([-_.\d]|[fi]\d|dot|index|neg)*"
 )

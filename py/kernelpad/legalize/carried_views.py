@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import memref
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 
 from kernelpad.analysis.flow import flows_of
 from kernelpad.analysis.views import base_of
-from kernelpad.ir.builder import Builder, find, producer, replace, terminator_of, walk
-from kernelpad.ir.simplify import VIEWS
+from kernelpad.ir.builder import Builder, find, replace, terminator_of, walk
+from kernelpad.ir.traits import is_view
 from kernelpad.ir.types import INDEX, is_memref, memref_type
 
 
@@ -16,7 +16,7 @@ def take_views_apart(function: Operation) -> set[Operation]:
     """Gives the questions that it adds. Each has one answer for any array behind its view."""
     carriers = [op for op in walk(function) if any(is_memref(to) for *_, to in flows_of(op))]
     sources = (user.operands[at] for op in carriers for user, at, _ in flows_of(op))
-    if not any(producer(source, *VIEWS) for source in sources):
+    if not any(isinstance(source, OpResult) and is_view(source.op) for source in sources):
         return set()
     old = set(walk(function))
     for op in carriers:

@@ -20,9 +20,8 @@ from kernelpad.ir.builder import (
 )
 from kernelpad.ir.dialects import gpu_launch
 from kernelpad.ir.dialects.scf import ParallelOp
-from kernelpad.ir.simplify import VIEWS
 from kernelpad.ir.source_loops import location_of
-from kernelpad.ir.traits import is_pure
+from kernelpad.ir.traits import is_pure, is_view
 from kernelpad.ir.types import INDEX
 from kernelpad.loops.effects import writes_memory
 from kernelpad.loops.serial import inner_reductions, serialize
@@ -101,7 +100,7 @@ def _merge(outer: scf.ParallelOp) -> scf.ParallelOp | None:
     if not isinstance(inner, scf.ParallelOp) or outer.results or inner.results:
         return None
     setup = cast(list[Operation], prelude)
-    if not all(is_pure(op) or op.name in VIEWS for op in setup):
+    if not all(is_pure(op) or is_view(op) for op in setup):
         return None
     _hoist(outer, setup)
     if not all(is_outside(bound, outer) for bound in inner.operands):

@@ -15,8 +15,8 @@ from kernelpad.ir.builder import Builder, walk
 from kernelpad.ir.dialects.bufferization import CloneOp, MaterializeOp, ToBufferOp, ToTensorOp
 from kernelpad.ir.dialects.linalg.structured import GenericOp
 from kernelpad.ir.dialects.shaped import dynamic_part, is_tensor, item_of, static_part
-from kernelpad.ir.simplify import VIEWS
 from kernelpad.ir.symbols import callee_of
+from kernelpad.ir.traits import is_view
 from kernelpad.ir.types import is_memref
 from kernelpad.tensors.arrays import before, cast_to, sizes_of
 from kernelpad.tensors.control import finish, receive, retyped
@@ -25,7 +25,6 @@ from kernelpad.tensors.storage import Buffer, Heap, Storage, Uniform, assign
 FUNCTIONS = ("func.func", "gpu.func")
 _KEEPERS = ("memref.dealloc", "memref.realloc", "bufferization.to_tensor")
 _READERS = {
-    *VIEWS,
     *("memref.load", "memref.dim", "memref.rank", "vector.load", "vector.transfer_read"),
     *("bufferization.to_tensor", "bufferization.clone", "printf.print_format"),
 }
@@ -87,7 +86,7 @@ def _may_write_memrefs(op: Operation) -> bool:
         ):
             return True
     operands = op.outputs if isinstance(op, GenericOp) else op.operands
-    return op.name not in _READERS and any(map(is_memref, operands))
+    return not (is_view(op) or op.name in _READERS) and any(map(is_memref, operands))
 
 
 def _to_tensor(heap: Heap, builder: Builder, op: ToTensorOp) -> Results:

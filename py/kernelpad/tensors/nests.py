@@ -21,9 +21,9 @@ from kernelpad.ir.builder import (
 )
 from kernelpad.ir.dialects.linalg.structured import GenericOp, IndexOp
 from kernelpad.ir.origins import Origin, set_origin
-from kernelpad.ir.simplify import VIEWS, remove_dead_code
+from kernelpad.ir.simplify import remove_dead_code
 from kernelpad.ir.symbols import callee_of
-from kernelpad.ir.traits import is_pure
+from kernelpad.ir.traits import is_pure, is_view
 from kernelpad.ir.types import is_memref
 from kernelpad.ir.unit import Unit
 from kernelpad.lower.arithmetic import lower_expression
@@ -32,7 +32,6 @@ from kernelpad.tensors.sizes import checked_extents
 
 _LETTERS = "ijklmnpqrstuvw"
 _QUIET = {
-    *VIEWS,
     *(
         "memref.load",
         "memref.get_global",
@@ -121,7 +120,12 @@ def _is_quiet(root: Operation, calls: int) -> bool:
             callee = callee_of(op)
             if not (calls and callee.body.blocks and _is_quiet(callee, calls - 1)):
                 return False
-        elif not (is_pure(op) or op.name in _QUIET or op.name.startswith(("scf.", "index."))):
+        elif not (
+            is_pure(op)
+            or is_view(op)
+            or op.name in _QUIET
+            or op.name.startswith(("scf.", "index."))
+        ):
             return False
     return True
 

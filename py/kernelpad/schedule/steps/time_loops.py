@@ -8,9 +8,8 @@ from xdsl.ir import Operation
 
 from kernelpad.ir.builder import children, find
 from kernelpad.ir.diagnostics import line_of
-from kernelpad.ir.simplify import VIEWS
 from kernelpad.ir.symbols import callee_of
-from kernelpad.ir.traits import is_pure
+from kernelpad.ir.traits import is_pure, is_view
 from kernelpad.ir.types import is_memref
 from kernelpad.ir.unit import Unit
 from kernelpad.schedule.choice import ChoiceOp
@@ -20,7 +19,7 @@ from kernelpad.schedule.steps.stencils import stencil_of
 FUSIBLE = "kernelpad.fusible"
 
 # These touch no data on the host. If one of them moves any, the queue spoils the recording.
-_QUIET = VIEWS | {
+_QUIET = {
     *("gpu.launch_func", "gpu.launch", "gpu.wait", "kernelpad.snapshot", "scf.yield"),
     *("func.return", "memref.alloc", "memref.dealloc", "memref.get_global", ChoiceOp.name),
 }
@@ -43,7 +42,7 @@ def _is_offloaded(op: Operation) -> bool:
 
 
 def is_quiet(op: Operation) -> bool:
-    return is_pure(op) or op.name in _QUIET or _is_offloaded(op)
+    return is_pure(op) or is_view(op) or op.name in _QUIET or _is_offloaded(op)
 
 
 def why_steps_differ(loop: scf.ForOp) -> str | None:
