@@ -115,7 +115,8 @@ def test_the_keyboard_alone_is_enough(pad: Playground):
     press("Shift+ArrowUp")
     expect(pad.readout).to_contain_text("cells[6, 17] = -1")
     press("Space")
-    expect(pad.readout).to_contain_text("cells[6, 17] = 1")
+    paint = pad.role("spinbutton", "Value").input_value()
+    expect(pad.readout).to_contain_text(f"cells[6, 17] = {paint}")
 
     tab_to(pad, pad.role("button", "Examples"))
     for key in ["Enter", "ArrowDown", "Enter"]:

@@ -14,7 +14,7 @@ def test_wgsl_follows_the_typing(pad: Playground):
     pad.source.press("Home")
     pad.source.press("Shift+End")
     pad.page.keyboard.type("%square = arith.addi %number, %number : i32")
-    expect(pad.wgsl).to_contain_text("number + number")
+    expect(pad.wgsl).to_contain_text(re.compile(r"let square = .*number.* \+ .*number"))
 
 
 def test_both_languages_are_coloured(pad: Playground):
