@@ -3,16 +3,13 @@
 import math
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from xdsl.ir import Operation
 
-from kernelpad.check.reference.findings import Kind
+from kernelpad.check.reference.findings import Finding, Kind
 from kernelpad.check.reference.values import ZERO, Array, Lanes, Ref, Storage, take
-
-if TYPE_CHECKING:
-    from kernelpad.check.reference.checker import Checker
 
 # Enough to hide Python's cost for each op, and few enough to stay in a cache.
 CHUNK = 1 << 15
@@ -21,6 +18,30 @@ CHUNK = 1 << 15
 Task = Generator[None, None, Any]
 Step = Callable[["Frame"], Task | None]
 Touch = Callable[[Operation, Kind, Storage, Array], None]  # Hears of an access.
+
+
+class Watcher(Protocol):
+    """What the steps tell whoever looks for faults. `checker.py` has the one that does."""
+
+    tracing: Any  # A `Trace` that wants to hear of every value too, or None.
+
+    def report(self, finding: Finding) -> None: ...
+    def used(self, frame: "Frame", marks: Lanes, user: Operation) -> None: ...
+    def barrier(self, frame: "Frame", op: Operation, blocks: Any) -> None: ...
+    def require_everyone(self, frame: "Frame", op: Operation) -> None: ...
+    def atomic(self, frame: "Frame", op: Any, storage: Storage, positions: Array) -> None: ...
+    def read(
+        self, frame: "Frame", op: Operation, storage: Storage, positions: Lanes, values: Lanes
+    ) -> Any: ...
+    def write(
+        self, frame: "Frame", op: Operation, storage: Storage, positions: Lanes, stored: Any
+    ) -> None: ...
+    def shuffled_from_away(
+        self, frame: "Frame", op: Operation, values: Lanes, lanes: Array, sources: Array
+    ) -> Any: ...
+    def scope(
+        self, depth: int, describe: Callable[[int], str], thread_of: Callable[[int], int]
+    ) -> Any: ...
 
 
 @dataclass(eq=False)
@@ -34,7 +55,7 @@ class Launch:
     block: tuple[int, ...]
     describe: Callable[[int], str]  # A thread, by its number.
     find_global: Callable[[Operation], Ref]
-    checker: "Checker | None"
+    checker: Watcher | None
     touch: Touch | None
     # Each piece of text after its block, the barriers passed and its thread.
     printed: list[tuple[int, int, int, str]] = field(default_factory=list)

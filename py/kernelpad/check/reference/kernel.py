@@ -174,7 +174,7 @@ class Kernel:
         """Gives a frame for each chunk."""
         if launch.threads > MAX_THREADS:
             raise Fault(f"{launch.threads} threads are over the CPU's limit of 2^32. Use fewer.")
-        values, checker = self._translator.initial.copy(), launch.checker
+        values, checker = self._translator.initial.copy(), self._host.checker
         for slot, value, given in zip(self._slots, self.inputs, inputs, strict=True):
             values[slot] = _number(value, given)
 

@@ -65,7 +65,7 @@ class Body:
     def run(self, frame: Frame, arguments: Sequence[Any] = ()) -> Task:
         """Ends with the terminator's operands."""
         values, checker = frame.values, frame.chunk.launch.checker
-        trace = checker and checker.tracing
+        trace = checker.tracing if checker else None
         if self._spend:
             self._spend((1 + len(self._steps)) * (_START_OF_AN_OP + frame.count // LANES_IN_AN_OP))
         for slot, value in zip(self._parameters, arguments, strict=False):
