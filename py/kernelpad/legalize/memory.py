@@ -23,7 +23,7 @@ from kernelpad.ir.builder import (
 from kernelpad.ir.dialects import vector
 from kernelpad.ir.dialects.device_ops import AllocationOp, StoreLaneOp
 from kernelpad.ir.dialects.memref_atomics import GenericUpdateOp, UpdateOp
-from kernelpad.ir.traits import allocated_by, is_view
+from kernelpad.ir.traits import allocated_by, is_arithmetic, is_view
 from kernelpad.ir.types import (
     INDEX,
     LANES,
@@ -131,6 +131,8 @@ class _Flattener:
 
     def _follow(self, op: Operation) -> None:
         """Tracks views, answers questions about them, and notes where each access goes."""
+        if is_arithmetic(op):
+            return
         if allocated_by(op):
             self._views[op.results[0]] = view_of_local(op)
         elif is_view(op):

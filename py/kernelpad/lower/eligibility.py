@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from kernelpad.ir.builder import constant_of, walk
 from kernelpad.ir.symbols import callee_of
-from kernelpad.ir.traits import allocated_by, needs_kernel, runs_on_device
+from kernelpad.ir.traits import allocated_by, is_arithmetic, needs_kernel, runs_on_device
 from kernelpad.ir.types import DEVICE_INTEGERS, HOST_SCALARS, INDEX, scalar_of
 
 
@@ -30,18 +30,10 @@ def is_device_value(value: SSAValue) -> bool:
 
 
 def _obstacles(op: Operation, root: Operation) -> Iterator[Obstacle]:
-    if isinstance(op, func.CallOp):
-        why = "is recursive or calls out" if callee_of(op).body.blocks else "has no body"
-        yield Obstacle(op, f"{op.callee} {why}", "Call it from the host, or write it as a loop")
-    elif needs_kernel(op):
-        if root.name == "scf.parallel":
-            yield Obstacle(op, f"{op.name} needs a kernel around it", "Use gpu.launch")
-    elif not runs_on_device(op):
-        yield Obstacle(op, f"{op.name} runs only on the host", "Move it out of the kernel")
-    if op.operands and allocated_by(op):
-        yield Obstacle(op, "a kernel's own memory needs a static size", "Allocate the largest size")
     if op.name == "arith.constant":
         return  # What matters is the op that uses it.
+    if not is_arithmetic(op):
+        yield from _misplaced(op, root)
     for value in (*op.operands, *op.results):
         if not is_device_value(value):
             yield Obstacle(op, f"{op.name} uses {value.type}", "Keep that on the host")
@@ -50,3 +42,16 @@ def _obstacles(op: Operation, root: Operation) -> Iterator[Obstacle]:
             yield Obstacle(cast(Operation, value.owner), cause, "Compute it on the host")
         elif isinstance(value.type, UnrankedMemRefType):
             yield Obstacle(op, f"{op.name} uses an unranked memref", "Cast it on the host")
+
+
+def _misplaced(op: Operation, root: Operation) -> Iterator[Obstacle]:
+    if isinstance(op, func.CallOp):
+        why = "is recursive or calls out" if callee_of(op).body.blocks else "has no body"
+        yield Obstacle(op, f"{op.callee} {why}", "Call it from the host, or write it as a loop")
+    elif needs_kernel(op):
+        if root.name == "scf.parallel":
+            yield Obstacle(op, f"{op.name} needs a kernel around it", "Use gpu.launch")
+    elif not runs_on_device(op):
+        yield Obstacle(op, f"{op.name} runs only on the host", "Move it out of the kernel")
+    elif allocated_by(op) and op.operands:
+        yield Obstacle(op, "a kernel's own memory needs a static size", "Allocate the largest size")
