@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from kernelpad.legalize.variant import Limits
+from kernelpad.executable.target import Limits
 from kernelpad.runtime import native
 
 

@@ -77,7 +77,7 @@ def as_mlir(source):
 def test_every_op_keeps_a_source_line_through_every_pass(path):
     source = path.read_text()
     found = stages(source)
-    assert [found[0]["phase"], found[-1]["phase"]] == ["frontend", "wgsl"]
+    assert [found[0]["phase"], found[-1]["phase"]] == ["read", "wgsl"]
     json.dumps(found)
     for stage in found:
         listing = stage["listing"]

@@ -11,8 +11,8 @@ from typing import Any
 from playwright.sync_api import Browser, Error, Page
 
 from e2e.harness.hosting import serving
-from kernelpad.legalize.variant import Limits
-from kernelpad.runtime.device import Adapter, Command, DeviceError
+from kernelpad.executable.target import Adapter, Limits
+from kernelpad.runtime.device import Command, DeviceError
 from tools.bundle import bundle
 
 

@@ -18,10 +18,11 @@ from xdsl.printer import Printer
 
 from kernelpad.blame import linking_faults
 from kernelpad.compiler import Compiled, compile_text
+from kernelpad.executable.signature import ArrayParameter
 from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, error
 from kernelpad.ir.limits import DEFAULT_MEMORY
 from kernelpad.ir.unit import Explanation, Options
-from kernelpad.read.entries import ArrayParameter, Entry
+from kernelpad.read.entries import Entry
 
 if TYPE_CHECKING:
     from kernelpad.runtime.resident import Resident

@@ -6,7 +6,7 @@ import numpy as np
 
 import kernelpad
 from kernelpad.compiler import lower_text
-from kernelpad.read.entries import ArrayParameter
+from kernelpad.executable.signature import ArrayParameter
 from kernelpad.runtime.arguments import preset_array
 from tools.examples import read_examples
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kernelpad.read.entries import ScalarParameter
+from kernelpad.executable.signature import ScalarParameter
 from tests.examples import kernels, simulations
 from tests.examples.running import EXAMPLES, call, defaults, parameters, program
 from tests.programs import check_output

@@ -1,6 +1,6 @@
 """Seeded random kernels give the bits that mlir-runner gets from their serial twins."""
 
-from kernelpad.legalize.variant import Limits
+from kernelpad.executable.target import Limits
 from kernelpad.runtime.native import native_device
 from tests.generators.random_kernels.compare import check_seeds
 

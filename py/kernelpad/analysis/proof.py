@@ -4,8 +4,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic
 
-from xdsl.dialects import func, scf
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.facts import Facts
@@ -18,7 +17,7 @@ from kernelpad.analysis.slices import must_fit, points_behind
 from kernelpad.ir.builder import AnyOp, Index, constant_of, find, producer, walk
 from kernelpad.ir.dialects.memref_atomics import UpdateOp
 from kernelpad.ir.traits import may_overflow
-from kernelpad.ir.types import INDEX, MAX_ELEMENTS, is_memref, layout_of, memref_type
+from kernelpad.ir.types import INDEX, MAX_ELEMENTS
 
 _MAX_REMEMBERED = 256
 _MAX_POSITION = MAX_ELEMENTS // 4  # Which leaves room for padding, and for two words an element.
@@ -83,18 +82,6 @@ class Proof(Generic[AnyOp]):
         is_unsure = is_unsure or any(map(judge.may_stall, self._stepped))
         may_wrap = any(map(judge.may_overflow, self._growing)) or judge.is_far
         return Verdict(checks, is_unsure, is_unsure or may_wrap or bool(checks))
-
-
-def is_safe(module: ModuleOp) -> bool:
-    """True if its function can have no fault, given static views that lie in their allocations."""
-    function = find(module, func.FuncOp)[0]
-    arguments = [_extent_of(each) if is_memref(each) else None for each in function.body.block.args]
-    return not Proof(function).verdict(Given(arguments)).checks
-
-
-def _extent_of(array: SSAValue) -> Array:
-    offset, strides = layout_of(type := memref_type(array))
-    return Array.of(array, offset or 0, type.get_shape(), [s or 0 for s in strides], MAX_ELEMENTS)
 
 
 def _may_divide_by_zero(op: Operation) -> bool:

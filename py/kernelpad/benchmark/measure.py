@@ -7,10 +7,11 @@ import numpy as np
 
 from kernelpad.benchmark.noise import Noise
 from kernelpad.benchmark.problems import Problem, Stencil
+from kernelpad.calls.opening import open_session
 from kernelpad.compiler import compile_text
-from kernelpad.runtime.device import Adapter, Device
+from kernelpad.executable.target import Adapter
+from kernelpad.runtime.device import Device
 from kernelpad.runtime.queue import Queue
-from kernelpad.runtime.session import Session
 from kernelpad.tune.timing import LEAST_FACTOR, seconds_per_step
 
 TOLERANCE = 1e-4  # Of the largest value. A long f32 sum needs this much.
@@ -31,7 +32,7 @@ class Measurement:
 async def measure(problem: Problem, device: Device, seconds: float) -> Measurement:
     """The answer is checked first, on the very arrays that are then timed for about `seconds`."""
     program, arrays = compile_text(problem.text), [Noise(n) for n in range(len(problem.shapes))]
-    session = Session(program, program.entry(None), [*arrays, 0], device, print)
+    session = open_session(program, program.entry(None), [*arrays, 0], device, print)
 
     async def run(steps: int) -> None:
         session.arguments[-1] = steps

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from kernelpad.read.entries import ArrayParameter
+from kernelpad.executable.signature import ArrayParameter
 from kernelpad.runtime.buffers import Array, View
 from kernelpad.runtime.machine import Machine
 

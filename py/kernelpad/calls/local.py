@@ -1,22 +1,47 @@
 """Runs on this machine's own device or on its CPU, behind calls that block."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, Self
+from weakref import ref
 
 import numpy as np
 
+from kernelpad.calls.opening import machine_for, open_session
 from kernelpad.compiler import Lowered
 from kernelpad.ir.limits import DEFAULT_MEMORY
 from kernelpad.read.entries import Entry
 from kernelpad.runtime.binding import is_by_reference
 from kernelpad.runtime.buffers import Array, View
+from kernelpad.runtime.device import Device, DeviceError
 from kernelpad.runtime.local_device import Where, local_device
-from kernelpad.runtime.resident import Resident, destroy_abandoned, keep
-from kernelpad.runtime.session import Output, Session
+from kernelpad.runtime.machine import Machine
+from kernelpad.runtime.resident import Resident, keep
+from kernelpad.runtime.session import Output
 from kernelpad.runtime.steps import complete
 from kernelpad.runtime.write_back import needs_copies, write_back
 
-_interrupted: list[Session] = []  # The next run on the GPU frees what these hold.
+_MOST_WARM = 8
+# Machines between runs, the longest idle first. They hold no reference to their programs.
+_warm: list[tuple[ref[Lowered], Machine]] = []
+_interrupted: list[Machine] = []  # The next run on the GPU frees what these hold.
+
+
+def _warm_machine(program: Lowered, entry: Entry, device: Device) -> Machine:
+    """The one that last ran the program, if it is still there."""
+    found = next(
+        (each for each in _warm if each[0]() is program and each[1].queue.device is device), None
+    )
+    if found:
+        _warm.remove(found)
+    stale = [each for at, each in enumerate(_warm[::-1]) if each[0]() is None or at >= _MOST_WARM]
+    for each in stale:
+        _warm.remove(each)
+        _interrupted.append(each[1])
+    while _interrupted:
+        with suppress(DeviceError):  # A lost device has nothing left to free.
+            complete(_interrupted.pop().close())
+    return found[1] if found else machine_for(program, entry, device)
 
 
 class LocalRun:
@@ -37,27 +62,36 @@ class LocalRun:
         device, write = local_device(where), print or self.output.write
         self._narrow_f64 = where == "gpu" and program.options.f64 == "f32"
         copy = needs_copies(entry, arguments, self._narrow_f64)
+        self._is_on_gpu, made = where == "gpu", list[Machine]()
+
+        def make_machine(*description: Any) -> Machine:
+            made.append((_warm_machine if self._is_on_gpu else machine_for)(*description))
+            return made[0]
+
+        called = program, entry, arguments, device, write, grid, block
         try:
-            self.session = Session(
-                program, entry, arguments, device, write, grid, block, copy=copy, memory=memory
+            self.session = open_session(
+                *called, make_machine=make_machine, copy=copy, memory=memory
             )
         except BaseException:
             self._release()
+            _interrupted.extend(made * self._is_on_gpu)
             raise
-        if where == "gpu":
-            while _interrupted:
-                complete(_interrupted.pop().close())
-            destroy_abandoned(self.session.machine.queue)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, *_: object) -> None:
         self._release()
-        if kind is KeyboardInterrupt:  # Closing waits for the device, which may never finish.
-            _interrupted.append(self.session)
+        session = self.session
+        if kind is KeyboardInterrupt and self._is_on_gpu:
+            _interrupted.append(session.machine)  # Closing waits for the device, which may hang.
+        elif kind is None and session.is_sound and self._is_on_gpu:
+            with session.reporting():
+                complete(session.machine.rest())
+            _warm.append((ref(session.program), session.machine))
         else:
-            complete(self.session.close())
+            complete(session.close())
 
     @property
     def dispatches(self) -> int:
@@ -71,10 +105,9 @@ class LocalRun:
         return complete(self.session.read(view))
 
     def results(self) -> tuple[Any, ...]:
-        """An array that lies in a device array is copied, for that may change later."""
-        lent = {resident.buffer for resident in self._residents}
+        """What outlives the run is copied: a device array may change, and a constant must not."""
         return tuple(
-            np.array(self.read(v), copy=v.buffer in lent or None) if isinstance(v, View) else v
+            np.array(self.read(v), copy=v.buffer.outlives_run or None) if isinstance(v, View) else v
             for v in self.session.results
         )
 

@@ -17,26 +17,23 @@ from kernelpad.check.reference.findings import Kind
 from kernelpad.check.reference.regions import LANES_IN_AN_OP
 from kernelpad.check.reference.shake import Disturbance
 from kernelpad.compiler import Lowered, lower_text
+from kernelpad.executable.code import Global, Instruction
+from kernelpad.executable.layout import LayoutPlan
 from kernelpad.ir.builder import find, walk
 from kernelpad.ir.diagnostics import Fault
 from kernelpad.ir.dialects.host_ops import OrderOp
 from kernelpad.ir.simplify import WRITTEN
-from kernelpad.ir.symbols import Function
-from kernelpad.ir.traits import is_arithmetic
+from kernelpad.ir.traits import accesses_of, element_access, is_arithmetic
 from kernelpad.ir.types import scalar_of
-from kernelpad.legalize.layout import LayoutPlan
+from kernelpad.read.entries import Entry
+from kernelpad.runtime.accesses import Access, locator
 from kernelpad.runtime.buffers import Array, Buffer, View
 from kernelpad.runtime.device import Device
-from kernelpad.runtime.host_memory import locator
 from kernelpad.runtime.memory import Memory
 from kernelpad.runtime.queue import Queue
-from kernelpad.runtime.steps import Env, Slots, Step
+from kernelpad.runtime.steps import Env, Registers, Step
 
 MOST_WORK = 1_000_000  # In ops of host code.
-_KINDS: dict[str, Kind] = {
-    **{"memref.load": "read", "memref.store": "write"},
-    **{"memref.atomic_rmw": "atomic", "memref.generic_atomic_rmw": "atomic"},
-}
 
 
 def watched(program: Lowered, *, rewrites_loops: bool) -> Lowered:
@@ -86,11 +83,11 @@ class WrittenMachine(CpuMachine):
     def __init__(
         self,
         program: Lowered,
+        entry: Entry,
         device: Device,
-        print: Callable[[str], object],
         shake: Disturbance | None = None,
     ) -> None:
-        super().__init__(program, device, print, shake=shake)
+        super().__init__(program, entry, device, shake=shake)
         self.races = AsyncRaces()
         self._work = 0
         self._most_work = float("inf") if program.options.rewrites_loops else MOST_WORK
@@ -102,21 +99,17 @@ class WrittenMachine(CpuMachine):
     def is_too_large(self) -> bool:
         return self._work > self._most_work
 
-    def make_memory(self, program: Lowered) -> Memory:
-        return _WatchedMemory(self.queue, LayoutPlan(program.module, ()), self._touch)
+    def make_memory(self, plan: LayoutPlan) -> Memory:
+        return _WatchedMemory(self.queue, plan, self._touch)
 
-    async def call(
-        self, program: Lowered, function: Function, arguments: Sequence[Any]
-    ) -> list[Any]:
+    def watch_arguments(self, entry: Entry, arguments: Sequence[Any]) -> None:
         """Only memrefs can race. The arrays that hold tensors are reused in program order."""
-        entry = next(each for each in program.entries if program.host_function(each) is function)
         for parameter, value in zip(entry.parameters, arguments, strict=False):
             if isinstance(value, View) and parameter.type.startswith("memref"):
                 self._watch(value)
-        return await super().call(program, function, arguments)
 
-    def global_view(self, declaration: Operation) -> View:
-        self._watch(view := super().global_view(declaration))
+    def global_view(self, declared: Global) -> View:
+        self._watch(view := super().global_view(declared))
         return view
 
     def allocate(self, *description: Any) -> View:
@@ -126,16 +119,17 @@ class WrittenMachine(CpuMachine):
             self._watch(view)
         return view
 
-    def watched_step(self, slots: Slots, op: Operation, step: Step) -> Step:
-        if isinstance(op, OrderOp):
-            step = self._order(slots, op)
-        elif self._is_async and op.name in _KINDS:
-            step = self._access(slots, op, step)
-        elif self._host.shake and is_arithmetic(op):
-            step = _disturbed(self._host.shake, slots, op) or step
+    def watched_step(self, registers: Registers, op: Instruction, step: Step) -> Step:
+        source = self._code.sources[op]
+        if isinstance(source, OrderOp):
+            step = self._order(source, op, op.results[0] if op.results else registers.spare())
+        elif self._is_async and element_access(source):
+            step = self._access(source, Access.of(op), step)
+        elif self._host.shake and is_arithmetic(source):
+            step = _disturbed(self._host.shake, source, op) or step
 
         def counted(env: Env) -> Any:
-            self._current = op
+            self._current = source
             self._spend(1)
             return step(env)
 
@@ -149,17 +143,17 @@ class WrittenMachine(CpuMachine):
     def _watch(self, view: View) -> None:
         self.races.watch(self.memory.storages[view.buffer])
 
-    def _order(self, slots: Slots, op: OrderOp) -> Step:
-        happen, get = getattr(self.races, op.event.data), slots.getter(op.operands)
-        result = slots[op.results[0]] if op.results else slots.spare()
+    def _order(self, op: OrderOp, instruction: Instruction, result: int) -> Step:
+        happen, get = getattr(self.races, op.event.data), Registers.getter(instruction.operands)
 
         def order(env: Env) -> None:
             env[result] = happen(*get(env))
 
         return order
 
-    def _access(self, slots: Slots, op: Any, step: Step) -> Step:
-        array, locate, kind = slots[op.memref], locator(slots, op), _KINDS[op.name]
+    def _access(self, op: Operation, made: Access, step: Step) -> Step:
+        array, locate, (effect,) = made.array, locator(made), accesses_of(op)
+        kind: Kind = "read" if not effect.writes else "atomic" if effect.reads else "write"
 
         def access(env: Env) -> Any:
             if storage := self.memory.storages.get((view := env[array]).buffer):
@@ -178,11 +172,11 @@ class WrittenMachine(CpuMachine):
             self.races.touch(self._current, kind, self.memory.storages[view.buffer], positions)
 
 
-def _disturbed(shake: Disturbance, slots: Slots, op: Operation) -> Step | None:
+def _disturbed(shake: Disturbance, op: Operation, instruction: Instruction) -> Step | None:
     plain = functions_of(op)[0]
     if (function := shake.disturb(op, plain)) is plain:
         return None
-    get, result = slots.getter(op.operands), slots[op.results[0]]
+    get, result = Registers.getter(instruction.operands), instruction.results[0]
     types = [DTYPES[scalar_of(operand)] for operand in op.operands]
 
     def step(env: Env) -> None:

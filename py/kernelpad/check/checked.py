@@ -13,19 +13,21 @@ from kernelpad.check.reference.checker import Checker
 from kernelpad.check.reference.findings import Finding
 from kernelpad.check.reference.unwritten import NEVER, finding_for, followed
 from kernelpad.compiler import Lowered
+from kernelpad.executable.code import Instruction
+from kernelpad.executable.layout import LayoutPlan
 from kernelpad.ir.builder import captured_by
 from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.dialects.gpu_launch import Launch
-from kernelpad.ir.symbols import Function, callee_of
-from kernelpad.ir.traits import allocated_by, is_arithmetic
+from kernelpad.ir.symbols import callee_of
+from kernelpad.ir.traits import allocated_by, is_arithmetic, ordered_deed
 from kernelpad.ir.types import holds_vector, is_memref
-from kernelpad.legalize.layout import LayoutPlan
+from kernelpad.read.entries import Entry
+from kernelpad.runtime.accesses import Access, locator
 from kernelpad.runtime.buffers import Array, View
 from kernelpad.runtime.device import Device
-from kernelpad.runtime.host_memory import Access, locator
 from kernelpad.runtime.memory import Memory
 from kernelpad.runtime.queue import Queue
-from kernelpad.runtime.steps import Env, Slots, Step
+from kernelpad.runtime.steps import Env, Registers, Step
 
 
 class _Unwritten(NamedTuple):
@@ -70,19 +72,17 @@ class _MarkedMemory(CpuMemory):
 class CheckedMachine(CpuMachine):
     memory: _MarkedMemory  # pyright: ignore[reportIncompatibleVariableOverride]
 
-    def __init__(
-        self, program: Lowered, device: Device, print: Callable[[str], object], checker: Checker
-    ) -> None:
-        super().__init__(program, device, print, checker)
+    def __init__(self, program: Lowered, entry: Entry, device: Device, checker: Checker) -> None:
+        super().__init__(program, entry, device, checker)
         self.checker = checker
         self.has_read_clock = False
         self.current: Operation = program.module  # The last op that could print or read an array.
         self._has_loaded_unwritten = False
 
-    def make_memory(self, program: Lowered) -> Memory:
+    def make_memory(self, plan: LayoutPlan) -> Memory:
         return _MarkedMemory(
             self.queue,
-            LayoutPlan(program.module, ()),
+            plan,
             lambda view, position: self._use(self.current, view, position),
         )
 
@@ -103,27 +103,30 @@ class CheckedMachine(CpuMachine):
         if marks is not None and (copied := self.memory.marks(target, make=True)) is not None:
             copied[...] = marks
 
-    def outward_step(self, op: Operation, step: Step) -> Step:
+    def _noted(self, op: Operation, step: Step) -> Step:
         def noted(env: Env) -> Any:
             self.current = op
             return step(env)
 
         return noted
 
-    async def call(
-        self, program: Lowered, function: Function, arguments: Sequence[Any]
-    ) -> list[Any]:
-        for result in (results := await super().call(program, function, arguments)):
+    def check_returned(self, results: Sequence[Any]) -> None:
+        for result in results:
             if type(result) is _Unwritten:
                 self._fail(followed(result.finding, "returned"))
-        return results
 
-    def watched_step(self, slots: Slots, op: Operation, step: Step) -> Step:
+    def watched_step(self, registers: Registers, op: Instruction, step: Step) -> Step:
+        source = self._code.sources[op]
+        if ordered_deed(source) and op.name not in ("func.call", "cf.assert"):
+            step = self._noted(source, step)
+        return self._watched(source, step)
+
+    def _watched(self, op: Operation, step: Step) -> Step:
         if any(map(holds_vector, allocated_by(op))):
-            return self._vector_allocation(slots[op.results[0]], step)
-        used = [slots[value] for value in _used_by(op) if not is_memref(value)]
+            return self._vector_allocation(self.registers_of(op.results)[0], step)
+        used = self.registers_of(value for value in _used_by(op) if not is_memref(value))
         if is_arithmetic(op):
-            step = self._arithmetic(slots, op, step)
+            step = self._arithmetic(op, step)
 
         def checked(env: Env) -> Any:
             for slot in used if self._has_loaded_unwritten else ():
@@ -145,11 +148,11 @@ class CheckedMachine(CpuMachine):
 
         return allocate
 
-    def _arithmetic(self, slots: Slots, op: Operation, step: Step) -> Step:
+    def _arithmetic(self, op: Operation, step: Step) -> Step:
         """A select passes on whichever it picks, as it is."""
         operands = op.operands[:1] if op.name == "arith.select" else op.operands
-        inputs, everything = ([slots[value] for value in each] for each in (operands, op.operands))
-        results, is_copy = [slots[result] for result in op.results], op.name == "arith.bitcast"
+        inputs, everything = map(self.registers_of, (operands, op.operands))
+        results, is_copy = self.registers_of(op.results), op.name == "arith.bitcast"
 
         def compute(env: Env) -> None:
             if not self._has_loaded_unwritten or _Unwritten not in (type(env[s]) for s in inputs):
@@ -163,9 +166,9 @@ class CheckedMachine(CpuMachine):
 
         return compute
 
-    def loader(self, slots: Slots, op: Access, result: int) -> Step:
-        load, storages = super().loader(slots, op, result), self.memory.storages
-        array, locate = slots[op.memref], locator(slots, op)
+    def loader(self, registers: Registers, access: Access, result: int) -> Step:
+        load, storages = super().loader(registers, access, result), self.memory.storages
+        array, locate, op = access.array, locator(access), self._code.sources[access.instruction]
 
         def checked(env: Env) -> Any:
             storage = storages.get((view := env[array]).buffer)
@@ -185,9 +188,12 @@ class CheckedMachine(CpuMachine):
 
         return checked
 
-    def storer(self, slots: Slots, op: Access, value: int) -> Step:
-        store, storages = super().storer(slots, op, bare := slots.spare()), self.memory.storages
-        array, locate = slots[op.memref], locator(slots, op)
+    def storer(self, registers: Registers, access: Access, value: int) -> Step:
+        store, storages = (
+            super().storer(registers, access, bare := registers.spare()),
+            self.memory.storages,
+        )
+        array, locate = access.array, locator(access)
 
         def checked(env: Env) -> Any:
             view, stored, code = env[array], env[value], 0

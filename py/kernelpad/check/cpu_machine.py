@@ -1,32 +1,34 @@
 """A machine whose kernels and parallel loops run on the CPU reference."""
 
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 from xdsl.dialects import scf
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
+from kernelpad.check.cpu_code import cpu_code
 from kernelpad.check.reference.checker import Checker
-from kernelpad.check.reference.findings import writes_constant
 from kernelpad.check.reference.frames import Task
-from kernelpad.check.reference.kernel import Host, Kernel, can_run
+from kernelpad.check.reference.kernel import Host, Kernel
 from kernelpad.check.reference.shake import Disturbance
 from kernelpad.check.reference.values import Ref, Storage
 from kernelpad.compiler import Lowered
+from kernelpad.executable.code import Global, Instruction
+from kernelpad.executable.layout import LayoutPlan
 from kernelpad.ir.diagnostics import Fault, KernelpadError
 from kernelpad.ir.dialects.gpu_launch import Launch, LaunchFuncOp
 from kernelpad.ir.symbols import kernel_of
 from kernelpad.ir.types import Extents
-from kernelpad.legalize.layout import LayoutPlan
+from kernelpad.read.entries import Entry
 from kernelpad.runtime.buffers import Buffer, View
 from kernelpad.runtime.device import Device
 from kernelpad.runtime.machine import Machine
 from kernelpad.runtime.memory import Memory
 from kernelpad.runtime.queue import Queue
-from kernelpad.runtime.steps import PAUSE_SECONDS, Env, Slots, Step
+from kernelpad.runtime.steps import PAUSE_SECONDS, Env, Registers, Step
 
 # After a fault a launch goes on a little, to find others, but its garbage may never end a loop.
 _TURNS_AFTER_FAULT = 2000
@@ -58,16 +60,10 @@ class CpuMemory(Memory):
         super().free(buffer)
         self.storages.pop(buffer).release()
 
-    def release(self) -> None:
+    def close(self, constants: Iterable[Buffer]) -> None:
         for storage in self._alive:
             storage.release()
-        super().release()
-
-    async def write(self, view: View, values: Any) -> None:
-        view.buffer.check_alive()
-        if self.storages[view.buffer].is_constant and view.length:
-            raise Fault(writes_constant("this", view.buffer.name))
-        await super().write(view, values)
+        super().close(constants)
 
     def ref(self, view: View) -> Ref:
         view.buffer.check_alive()
@@ -79,37 +75,49 @@ class CpuMemory(Memory):
 
 
 class CpuMachine(Machine):
-    can_replay = False
     memory: CpuMemory  # pyright: ignore[reportIncompatibleVariableOverride]
 
     def __init__(
         self,
         program: Lowered,
+        entry: Entry,
         device: Device,
-        print: Callable[[str], object],
         checker: Checker | None = None,
         shake: Disturbance | None = None,
     ) -> None:
-        super().__init__(program, device, print)
+        super().__init__(device, LayoutPlan())
+        self._code = cpu_code(program, entry)[0]
         self.turns = 0  # A measure of the work done.
         self.most_turns: int | None = None
         self._host = Host(self._find_global, self.print, checker, shake)
         self._kernels: dict[Operation, Kernel] = {}
         self._next_pause = 0.0
 
-    def make_memory(self, program: Lowered) -> Memory:
-        return CpuMemory(self.queue, LayoutPlan(program.module, ()))
+    def make_memory(self, plan: LayoutPlan) -> Memory:
+        return CpuMemory(self.queue, plan)
 
-    def global_view(self, declaration: Operation) -> View:
-        view = super().global_view(declaration)
+    def registers_of(self, values: Iterable[SSAValue]) -> list[int]:
+        return [self._code.registers[value] for value in values]
+
+    def _getter(self, values: Iterable[SSAValue]) -> Callable[[Env], Sequence[Any]]:
+        return Registers.getter(self.registers_of(values))
+
+    def global_view(self, declared: Global) -> View:
+        view = super().global_view(declared)
         if storage := self.memory.storages.get(view.buffer):
-            storage.is_constant = view.buffer in self.constants
+            storage.is_constant = view.buffer.is_constant
         return view
 
-    def launch_step(self, program: Lowered, slots: Slots, op: Launch) -> Step:
+    def callback_step(self, registers: Registers, op: Instruction) -> Step:
+        source = self._code.sources[op]
+        if isinstance(source, scf.ParallelOp):
+            return self._parallel_step(source)
+        return self._launch_step(source) if isinstance(source, Launch) else lambda env: None
+
+    def _launch_step(self, op: Launch) -> Step:
         kernel = self._kernel(kernel_of(op) if isinstance(op, LaunchFuncOp) else op)
-        get_sizes = slots.getter([*op.grid, *op.block])
-        get = slots.getter(op.arguments if isinstance(op, LaunchFuncOp) else kernel.inputs)
+        get_sizes = self._getter([*op.grid, *op.block])
+        get = self._getter(op.arguments if isinstance(op, LaunchFuncOp) else kernel.inputs)
 
         def launch(env: Env) -> Awaitable[Any]:
             sizes, inputs = tuple(map(int, get_sizes(env))), self._inputs(kernel, get(env))
@@ -117,11 +125,9 @@ class CpuMachine(Machine):
 
         return launch
 
-    def parallel_step(self, slots: Slots, op: scf.ParallelOp) -> Step | None:
-        if not can_run(op):
-            return None
-        kernel, results = self._kernel(op), [slots[result] for result in op.results]
-        get_operands, get = slots.getter(op.operands), slots.getter(kernel.inputs)
+    def _parallel_step(self, op: scf.ParallelOp) -> Step:
+        kernel, results = self._kernel(op), self.registers_of(op.results)
+        get_operands, get = self._getter(op.operands), self._getter(kernel.inputs)
 
         async def loop(env: Env) -> None:
             task = kernel.loop(get_operands(env), self._inputs(kernel, get(env)))
@@ -145,7 +151,7 @@ class CpuMachine(Machine):
         ]
 
     def _find_global(self, declaration: Operation) -> Ref:
-        return self.memory.ref(self.global_view(declaration))
+        return self.memory.ref(self.global_view(self._code.global_of(declaration)))
 
     async def _drive(self, task: Task) -> Any:
         checker, patience, result = self._host.checker, _TURNS_AFTER_FAULT, None

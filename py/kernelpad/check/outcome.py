@@ -8,6 +8,8 @@ from typing import Any
 
 from xdsl.ir import Operation
 
+from kernelpad.calls.opening import ProgramSession, machine_for, open_session
+from kernelpad.check.as_written import WrittenMachine
 from kernelpad.check.checked import CheckedMachine
 from kernelpad.compiler import Lowered
 from kernelpad.ir.diagnostics import Diagnostic, KernelpadError
@@ -15,14 +17,14 @@ from kernelpad.read.entries import Entry
 from kernelpad.runtime.buffers import Array
 from kernelpad.runtime.device import Device
 from kernelpad.runtime.machine import Machine
-from kernelpad.runtime.session import Output, Session
+from kernelpad.runtime.session import Output
 
 MakeMachine = Callable[..., Machine]
 
 
 @dataclass
 class Outcome:
-    session: Session
+    session: ProgramSession
     failure: Diagnostic | None = None
     stdout: str = ""
     printers: list[tuple[int, Operation]] = field(default_factory=list)  # After their places.
@@ -49,7 +51,7 @@ class Call:
         entry = program.entries[self.program.entries.index(self.entry)]
         return replace(self, program=program, entry=entry, memory=None)
 
-    async def run(self, device: Device, make_machine: MakeMachine | None = None) -> Outcome:
+    async def run(self, device: Device, make_machine: MakeMachine = machine_for) -> Outcome:
         output = Output()
 
         def write(text: str) -> None:
@@ -59,13 +61,16 @@ class Call:
             output.write(text)
 
         called = (self.program, self.entry, self.given, device, write, self.grid, self.block)
-        session = Session(*called, make_machine, copy=True, memory=self.memory)
+        session = open_session(*called, make_machine=make_machine, copy=True, memory=self.memory)
         outcome, machine = Outcome(session), session.machine
+        if isinstance(machine, WrittenMachine):
+            machine.watch_arguments(session.entry, session.arguments)
         try:
             try:
                 await session.call()
                 await session.finish()
                 if isinstance(machine, CheckedMachine):
+                    machine.check_returned(session.results)
                     for name, view in session.arrays.items():
                         if name.startswith("arg"):
                             machine.check_left_behind(view)

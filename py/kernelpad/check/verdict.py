@@ -10,7 +10,6 @@ from kernelpad.check.compare import Difference, Printed, close, distance, is_bey
 from kernelpad.check.outcome import Outcome
 from kernelpad.check.reference.values import describe_element
 from kernelpad.ir.diagnostics import line_of
-from kernelpad.ir.types import element_of, name_of
 from kernelpad.runtime.buffers import Array
 from kernelpad.runtime.formatting import exactly
 
@@ -115,7 +114,7 @@ class Verdict:
     def _element(self, id: str) -> str:
         if view := self._session.arrays.get(id):
             return view.buffer.element
-        return name_of(element_of(self._session.result_types[int(id.removeprefix("result"))]))
+        return self._session.typed_results[int(id.removeprefix("result"))][1]
 
     def _describe_output(self, where: Array | None) -> tuple[Operation, str]:
         ours, theirs, (other, reference) = self._ours, self._theirs, self._sides

@@ -18,12 +18,13 @@ from kernelpad.blame import with_link
 from kernelpad.cli import INTERRUPTED
 from kernelpad.cli.options import UsageError, make_parser
 from kernelpad.compiler import Lowered, compile_text, lower_text
+from kernelpad.executable.signature import ArrayParameter
 from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, error, owning_faults
 from kernelpad.ir.limits import MAX_SOURCE
 from kernelpad.ir.unit import Options
 from kernelpad.link import make_link
 from kernelpad.read.conventions.languages import identify_binary
-from kernelpad.read.entries import ArrayParameter, Entry
+from kernelpad.read.entries import Entry
 from kernelpad.read.lexer import LINE_BREAK
 from kernelpad.read.parts import code_of
 from kernelpad.read.program import TOO_LONG
@@ -129,7 +130,22 @@ def _link(options: argparse.Namespace, text: str, report: _Report) -> None:
 def _compile(options: argparse.Namespace, text: str, report: _Report) -> None:
     compiled = compile_text(text, _compiling(options))
     report.diagnostics += compiled.diagnostics
-    sys.stdout.write(compiled.wgsl.text)
+    if not options.as_run:
+        if options.entry or options.arg or options.grid or options.block:
+            raise UsageError("--entry, --arg, --grid and --block describe a run. Add --as-run.")
+        sys.stdout.write(compiled.wgsl.text)
+        return
+    from kernelpad.calls.as_run import listing_of
+    from kernelpad.calls.local import LocalRun
+    from kernelpad.runtime.steps import complete
+
+    entry = compiled.entry(options.entry)
+    with LocalRun(
+        compiled, entry, _arguments(entry, options.arg), options.grid, options.block
+    ) as run:
+        executable = complete(run.session.executable())
+        report.diagnostics += executable.notes
+        sys.stdout.write(listing_of(executable).text)
 
 
 def _explain(options: argparse.Namespace, text: str, report: _Report) -> None:
@@ -201,6 +217,7 @@ def _tune(options: argparse.Namespace, text: str, report: _Report) -> None:
     from kernelpad.calls.local import LocalRun
     from kernelpad.cli.tuning_chart import chart, progress
     from kernelpad.runtime import tunings
+    from kernelpad.runtime.steps import complete
     from kernelpad.tune.tuner import Tuner, Tuning
 
     def show(tuning: Tuning) -> None:
@@ -227,9 +244,9 @@ def _tune(options: argparse.Namespace, text: str, report: _Report) -> None:
     report.diagnostics += program.diagnostics
     entry = program.entry(options.entry)
     with LocalRun(program, entry, _arguments(entry, options.arg), memory=options.memory) as run:
-        machine = run.session.machine
-        device, machine.chooser.tuner = machine.queue.device, (tuner := Tuner(show))
-        run.call()
+        device, tuner = run.session.machine.queue.device, Tuner(show)
+        complete(tuner.call(run.session))
+        complete(run.session.finish())
         report.diagnostics += run.session.take_notes()
     if winners:
         with _accessing("write", str(tunings.path())):

@@ -71,6 +71,7 @@ def make_parser() -> argparse.ArgumentParser:
             metavar="SIZE",
             help=f"the most that the program's arrays may take; default: {DEFAULT_MEMORY >> 30}G",
         )
+    for command in (compile, run, tune):
         command.add_argument(
             "--entry", metavar="NAME", help="default: main, or the one uncalled function"
         )
@@ -82,8 +83,16 @@ def make_parser() -> argparse.ArgumentParser:
             help="an argument, by position or name: a number, or FILE.npy",
         )
     run.add_argument("--save", metavar="OUT.npz", help="write the array arguments and the results")
-    run.add_argument("--grid", type=_sizes, metavar="X,Y,Z", help="blocks, for a lone gpu.func")
-    run.add_argument("--block", type=_sizes, metavar="X,Y,Z", help="threads in each block")
+    compile.add_argument(
+        "--as-run",
+        action="store_true",
+        help="print the very shaders that these arguments get on this machine's GPU",
+    )
+    for command in (compile, run):
+        command.add_argument(
+            "--grid", type=_sizes, metavar="X,Y,Z", help="blocks, for a lone gpu.func"
+        )
+        command.add_argument("--block", type=_sizes, metavar="X,Y,Z", help="threads in each block")
     run.add_argument("--device", choices=["gpu", "cpu"], default="gpu", help="where kernels run")
     run.add_argument(
         "--check",

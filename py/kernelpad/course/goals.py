@@ -14,6 +14,7 @@ from kernelpad.compiler import Compiled, Lowered, compile_text, lower_text
 from kernelpad.course.exercise import CEILINGS
 from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.dialects.linalg.structured import GenericOp, word_of
+from kernelpad.ir.launches import launches_in
 from kernelpad.ir.symbols import callee_of
 from kernelpad.read.entries import Entry
 
@@ -44,7 +45,7 @@ class Answer:
         self.lowered: Lowered = lower_text(text, self.compiled.options)
 
     def _note_ops(self, phase: str, _name: str, _summary: str, module: Operation) -> None:
-        if phase == "frontend":
+        if phase == "read":
             for op in module.walk():
                 self.written.setdefault(op.name, line_of(op))
                 if isinstance(op, GenericOp):
@@ -125,7 +126,7 @@ def _amounts(answer: Answer, run: Report) -> dict[str, int]:
     written = [launch for launch in run.launches if launch["kind"] == "kernel"]
     return {
         "launches": run.counts["launches"],
-        "kernels": len(answer.compiled.predicted),
+        "kernels": len(launches_in(answer.compiled.module)),
         "serial_loops": sum(loop.kind == "serial" for loop in answer.compiled.explanations),
         # The compiler chooses the blocks of a parallel loop, so they are not the student's.
         "blocks": max((math.prod(launch["grid"]) for launch in written), default=0),

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kernelpad.executable.signature import ArrayParameter, ScalarParameter
 from kernelpad.ir.types import FLOAT_BITS
-from kernelpad.read.entries import ArrayParameter, Entry, ScalarParameter
+from kernelpad.read.entries import Entry
 from kernelpad.runtime.arguments import check_array, preset_array
 
 

@@ -10,8 +10,9 @@ from kernelpad.check.compare import Printed
 from kernelpad.check.run import Report
 from kernelpad.course.goals import Goal
 from kernelpad.course.inputs import starts_as_zeros
+from kernelpad.executable.signature import ArrayParameter
 from kernelpad.ir.types import FLOAT_BITS, element_of, name_of
-from kernelpad.read.entries import ArrayParameter, Entry
+from kernelpad.read.entries import Entry
 from kernelpad.runtime.buffers import Array
 
 # An answer may add in another order than the solution does.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
 from xdsl.dialects.builtin import FileLineColLoc
 from xdsl.ir import Operation
@@ -70,19 +70,33 @@ class Fault(Exception):
     """A failure in code that does not know its op; the caller that does gives it a place."""
 
 
+def writes_constant(who: str, name: str) -> str:
+    return f"{who} writes to {name}, which is a constant. Remove `constant`, or write to a copy."
+
+
 def line_of(op: Operation) -> int:
     """The source line that the op came from, or 0."""
     return op.location.line.data if isinstance(op.location, FileLineColLoc) else 0
 
 
-def diagnose(severity: Severity, op: Operation | None, message: str) -> Diagnostic:
-    if op is not None and isinstance(place := op.location, FileLineColLoc):
+class Located(Protocol):
+    @property
+    def line(self) -> int | None: ...
+
+    @property
+    def column(self) -> int | None: ...
+
+
+def diagnose(severity: Severity, where: Operation | Located | None, message: str) -> Diagnostic:
+    if not isinstance(where, Operation):
+        return Diagnostic(severity, where and where.line, where and where.column, message)
+    if isinstance(place := where.location, FileLineColLoc):
         return Diagnostic(severity, place.line.data, place.column.data, message)
     return Diagnostic(severity, None, None, message)
 
 
-def error(op: Operation | None, message: str) -> KernelpadError:
-    return KernelpadError(diagnose("error", op, message))
+def error(where: Operation | Located | None, message: str) -> KernelpadError:
+    return KernelpadError(diagnose("error", where, message))
 
 
 def sentence(text: str) -> str:

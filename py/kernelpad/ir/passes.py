@@ -14,6 +14,7 @@ class Pass(Generic[Subject]):
     name: str
     run: Callable[[Subject], None]
     summary: str
+    phase: str | None = None  # Where it differs from that of the passes around it.
 
 
 # Told the phase, name and summary of each pass, and the IR after it.

@@ -8,6 +8,7 @@ from kernelpad.ir.diagnostics import Fault
 from kernelpad.ir.scalars import Scalar
 from kernelpad.ir.types import FLOAT_BITS, INTEGER_BITS
 
+PUNCTUATION = {"no_punctuation": "", "newline": "\n", "comma": ", ", "open": "( ", "close": " )"}
 _CONVERSION = re.compile(
     r"%(?P<flags>[-+ #0]*)(?P<size>\d{0,3}(?:\.\d{0,3})?)(?P<length>hh?|ll?|[zjtL])?(?P<letter>.?)",
     re.DOTALL,

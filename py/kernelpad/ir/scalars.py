@@ -7,8 +7,8 @@ is plain Python because compiling folds constants and must not import NumPy.
 import math
 import operator
 import struct
-from collections.abc import Callable
-from typing import Any, cast
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, cast
 
 from xdsl.dialects.arith import CMPF_COMPARISON_OPERATIONS, CMPI_COMPARISON_OPERATIONS
 from xdsl.dialects.builtin import FloatAttr, IntegerAttr
@@ -56,10 +56,28 @@ def shortest(value: Scalar, type: str) -> Scalar:
     return next(each for each in candidates if round_to_type(each) == round_to_type(value))
 
 
+class Arithmetic(NamedTuple):
+    """All that the meaning of an arith or math op depends on."""
+
+    mnemonic: str
+    source: str  # The type of its first operand.
+    targets: Sequence[str]
+    predicate: str = ""
+
+    @staticmethod
+    def of(op: Operation) -> "Arithmetic":
+        predicate = predicate_of(op) if op.name in PREDICATES else ""
+        targets = tuple(map(scalar_of, op.results))
+        return Arithmetic(op.name.partition(".")[2], scalar_of(op.operands[0]), targets, predicate)
+
+
 def evaluators(op: Operation) -> list[Function]:
+    return functions_for(Arithmetic.of(op), len(op.operands))
+
+
+def functions_for(op: Arithmetic, arity: int) -> list[Function]:
     """A function of the operands for each result. Each raises `Fault` on undefined behaviour."""
-    mnemonic = op.name.partition(".")[2]
-    source, target = scalar_of(op.operands[0]), scalar_of(op.results[0])
+    mnemonic, source, target = op.mnemonic, op.source, op.targets[0]
     if mnemonic == "select":
         return [lambda condition, a, b: a if condition else b]
     if mnemonic == "bitcast":
@@ -71,8 +89,8 @@ def evaluators(op: Operation) -> list[Function]:
         if source == "i1":
             functions = [_with_true_as_minus_one(function) for function in functions]
     return [
-        _then(function, fit(scalar_of(result)), len(op.operands))
-        for function, result in zip(functions, op.results, strict=True)
+        _then(function, fit(type), arity)
+        for function, type in zip(functions, op.targets, strict=True)
     ]
 
 
@@ -162,12 +180,12 @@ def _nearest_float(value: int, target: str) -> float:
     return math.copysign(kept << excess, value)
 
 
-def _integer_functions(op: Operation, mnemonic: str, bits: int) -> list[Function]:
+def _integer_functions(op: Arithmetic, mnemonic: str, bits: int) -> list[Function]:
     mask = (1 << bits) - 1
-    target = scalar_of(op.results[0])
+    target = op.targets[0]
     match mnemonic:
         case "cmpi":
-            predicate = predicate_of(op)
+            predicate = op.predicate
             holds = _ORDER[predicate[-2:]]
             return [(lambda a, b: holds(a & mask, b & mask)) if predicate[0] == "u" else holds]
         case "addui_extended":
@@ -327,9 +345,9 @@ _FLOAT: dict[str, Function] = {
 }
 
 
-def _float_function(op: Operation, mnemonic: str, type: str) -> Function:
+def _float_function(op: Arithmetic, mnemonic: str, type: str) -> Function:
     if mnemonic == "cmpf":
-        return _float_comparison(predicate_of(op))
+        return _float_comparison(op.predicate)
     if mnemonic == "fma" and type != "f64":
         return _narrow_multiply_add
     if mnemonic == "isnormal":

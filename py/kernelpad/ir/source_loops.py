@@ -1,7 +1,7 @@
 """The loops that the source has, and what the passes note about each on the way."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from xdsl.dialects.builtin import FileLineColLoc, LocationAttr, StringAttr, SymbolRefAttr
@@ -33,6 +33,15 @@ class SourceLoop:
     members: set[int] = field(default_factory=set)  # The lines of the loops fused into it.
 
 
+@dataclass
+class Twin:
+    """A loop that runs as the kernel of an equal one."""
+
+    locations: list[LocationAttr]  # Of its ops, in the order of a walk.
+    places: dict[Place, Place]  # Its own, for each of the other's.
+    counters: dict[str | None, str | None]  # Its names, likewise.
+
+
 def location_of(subject: Operation | BlockArgument) -> LocationAttr:
     """A counter is from where its loop is, unless it says otherwise: merged nests mix them."""
     if isinstance(subject, BlockArgument) and not isinstance(subject.location, FileLineColLoc):
@@ -55,6 +64,8 @@ class SourceLoops(dict[Place, SourceLoop]):
         )
         self._called = _callees(ops)
         self._inlined: list[Operation] = []
+        self.twins: dict[tuple[str, Place], Twin] = {}  # By the nest's name and their own place.
+        self._notes_before_sharing: dict[Place, int] = {}
 
     def find_inlined(self, module: Operation) -> None:
         """The loops of a function whose calls are all inlined are explained where they went."""
@@ -66,10 +77,39 @@ class SourceLoops(dict[Place, SourceLoop]):
     def note(self, subject: Operation | BlockArgument, kind: Kind, text: str) -> None:
         """About a whole loop, or about the dimension of one counter."""
         loop, note = self.get(place_of(subject)), Note(kind, text, _name_of(subject))
-        home = subject if isinstance(subject, Operation) else subject.block
-        is_superseded = any(function.is_ancestor(home) for function in self._inlined)
-        if loop is not None and note not in loop.notes and not is_superseded:
+        if loop is not None and note not in loop.notes and not self.is_superseded(subject):
             loop.notes.append(note)
+
+    def is_superseded(self, subject: Operation | BlockArgument) -> bool:
+        home = subject if isinstance(subject, Operation) else subject.block
+        return any(function.is_ancestor(home) for function in self._inlined)
+
+    def share(self, nest: str, model: Operation, loop: Operation) -> None:
+        twin = self.twins[nest, place_of(loop)] = Twin([op.location for op in loop.walk()], {}, {})
+        for a, b in () if self.is_superseded(loop) else zip(model.walk(), loop.walk(), strict=True):
+            twin.places.setdefault(place_of(a), place_of(b))
+            for x, y in zip(_arguments(a), _arguments(b), strict=True):
+                twin.places[place_of(x)] = place_of(y)
+                twin.counters.setdefault(_name_of(x), _name_of(y))
+        for place in twin.places.keys() & self.keys():
+            self._notes_before_sharing[place] = len(self[place].notes)
+
+    def note_twins(self) -> None:
+        """What was noted of a loop since it was shared is true of its twins."""
+        for twin in self.twins.values():
+            for model, own in twin.places.items():
+                if model in self and own in self:
+                    for each in self[model].notes[self._notes_before_sharing[model] :]:
+                        note = replace(each, counter=twin.counters.get(each.counter))
+                        self[own].notes += [note] * (note not in self[own].notes)
+
+    def with_twins(self, origins: Iterable[Iterable[int]]) -> list[list[int]]:
+        """The lines that each line of a shader stands for."""
+        others: dict[int, set[int]] = {}
+        for twin in self.twins.values():
+            for (line, _), (own, _) in twin.places.items():
+                others.setdefault(line, {line}).add(own)
+        return [sorted({n for line in each for n in others.get(line, [line])}) for each in origins]
 
     def fuse(self, member: Operation, into: Operation) -> None:
         if (loop := self.get(place_of(into))) is not None:
@@ -79,6 +119,10 @@ class SourceLoops(dict[Place, SourceLoop]):
     def is_noted(self, subject: Operation | BlockArgument, kind: Kind) -> bool:
         loop, about = self.get(place_of(subject)), (kind, _name_of(subject))
         return loop is not None and any((n.kind, n.counter) == about for n in loop.notes)
+
+
+def _arguments(op: Operation) -> list[BlockArgument]:
+    return [each for region in op.regions for block in region.blocks for each in block.args]
 
 
 def _callees(ops: Iterable[Operation]) -> set[StringAttr]:

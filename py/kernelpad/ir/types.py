@@ -126,3 +126,7 @@ def in_workgroup_space(type: Attribute | None) -> bool:
         "workgroup",
         "shared",
     )
+
+
+def agree(a: Sequence[int | None], b: Sequence[int | None]) -> bool:
+    return len(a) == len(b) and all(x == y or None in (x, y) for x, y in zip(a, b, strict=True))

@@ -1,12 +1,13 @@
 """One program on its way through the compiler, with what was asked of it and what was found."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from xdsl.dialects.builtin import ModuleOp
 
 from kernelpad.ir.diagnostics import Diagnostic
+from kernelpad.ir.passes import Observer, Pass
 from kernelpad.ir.source_loops import SourceLoops
 
 
@@ -51,3 +52,12 @@ class Unit:
 def on_module(rewrite: Callable[[ModuleOp], None]) -> Callable[[Unit], None]:
     """For a pass that needs only the IR."""
     return lambda unit: rewrite(unit.module)
+
+
+def run_passes(
+    passes: Iterable[Pass[Unit]], unit: Unit, observe: Observer | None = None, phase: str = ""
+) -> None:
+    for step in passes:
+        step.run(unit)
+        if observe:
+            observe(step.phase or phase, step.name, step.summary, unit.module)

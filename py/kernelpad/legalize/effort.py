@@ -1,14 +1,13 @@
 """Estimates the work of one thread of a kernel, in ops of about the cost of an f32 addition."""
 
 import math
-import operator
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, SSAValue
 
+from kernelpad.executable.effort import FUNCTIONS, GUESSED_TRIPS, Effort, Formula, Loop
 from kernelpad.ir.builder import children, constant_of, walk
 from kernelpad.ir.dialects import gpu
 from kernelpad.ir.dialects.gpu_collectives import Collective
@@ -16,100 +15,10 @@ from kernelpad.ir.dialects.gpu_launch import FuncOp
 from kernelpad.ir.types import LANES, is_vector, scalar_of, shape_of
 from kernelpad.ir.unit import Options
 
-_GUESSED_TRIPS, _MAX_GUESSED_TRIPS = 256, 1 << 24
 _ACCESS, _ATOMIC, _BARRIER, _COLLECTIVE = 8, 64, 32, 128
 # Of plain arithmetic, a division and a math function. The wide types are done in software.
 _WEIGHTS = {"f64": (64, 512, 2048), "i64": (4, 256, 256)}
 _NATIVE_WEIGHTS = 1, 8, 32
-_FUNCTIONS: dict[str, Callable[..., int]] = {
-    "arith.addi": operator.add,
-    "arith.subi": operator.sub,
-    "arith.muli": operator.mul,
-    "arith.shli": lambda a, b: a << b % 64,
-    "arith.select": max,
-    **{f"arith.min{sign}i": min for sign in "su"},
-    **{f"arith.max{sign}i": max for sign in "su"},
-    **{f"arith.shr{sign}i": lambda a, b: a >> b % 64 for sign in "su"},
-    **{f"arith.rem{sign}i": lambda _, b: b - 1 for sign in "su"},
-    **{
-        f"arith.{name}": lambda a, b: -(-a // (b or 1))
-        for name in ("divsi", "divui", "ceildivsi", "ceildivui", "floordivsi")
-    },
-    **{f"arith.{name}": int for name in ("index_cast", "index_castui", "extsi", "extui", "trunci")},
-}
-
-Formula = tuple[Any, ...]  # A name, then numbers or the places of earlier formulas.
-
-
-@dataclass(frozen=True)
-class _Loop:
-    """`bounds` are the places of a for's lower, upper and step, or of what a while compares."""
-
-    is_counted: bool
-    bounds: tuple[int, ...]
-    ops: int  # In a turn, without the inner loops.
-    inner: tuple["_Loop", ...]
-
-
-@dataclass(frozen=True)
-class Effort:
-    """Plain data, from which a launch works out the trip counts."""
-
-    formulas: tuple[Formula, ...]
-    ops: int
-    loops: tuple[_Loop, ...]
-
-    def of_a_thread(
-        self, grid: Sequence[int], block: Sequence[int], arguments: Sequence[Any]
-    ) -> tuple[int, bool]:
-        """The ops of the first or the last thread, and whether a trip count had to be guessed.
-
-        An array among the arguments is given as its sizes.
-        """
-        samples = [self._values(grid, block, arguments, is_last) for is_last in (False, True)]
-        guessed: list[_Loop] = []
-        ops = max(_ops_in(self.loops, values, guessed) for values in samples)
-        return 1 + self.ops + ops, bool(guessed)
-
-    def _values(
-        self, grid: Sequence[int], block: Sequence[int], arguments: Sequence[Any], is_last: bool
-    ) -> list[Any]:
-        values: list[Any] = []
-        for name, *details in self.formulas:
-            if name == "constant":
-                value = details[0]
-            elif name == "argument":
-                value = arguments[details[0]]
-            elif name.startswith("gpu."):
-                blocks, threads = grid[details[0]], block[details[0]]
-                counts = {"thread_id": threads, "block_id": blocks, "global_id": blocks * threads}
-                sizes = {"block_dim": threads, "grid_dim": blocks}
-                value = sizes.get(name[4:]) or is_last * (counts[name[4:]] - 1)
-            elif None in (operands := [values[place] for place in details]):
-                value = None
-            elif name == "counter":
-                value = (operands[0] + operands[1]) // 2
-            elif name == "memref.dim":
-                value = dict(enumerate(operands[0])).get(operands[1])
-            else:
-                value = _FUNCTIONS[name](*operands)
-                value = value if value.bit_length() <= 64 else None
-            values.append(value)
-        return values
-
-
-def _ops_in(loops: Sequence[_Loop], values: Sequence[Any], guessed: list[_Loop]) -> int:
-    total = 0
-    for loop in loops:
-        bounds = [values[place] for place in loop.bounds]
-        if loop.is_counted and None not in bounds and min(bounds[1], bounds[2] - 1) >= 0:
-            trips = max(0, -((bounds[0] - bounds[1]) // bounds[2]))
-        else:
-            guessed.append(loop)
-            known = [abs(bound) for bound in bounds if bound is not None]
-            trips = min(max([_GUESSED_TRIPS, *known]), _MAX_GUESSED_TRIPS)
-        total += trips * (loop.ops + _ops_in(loop.inner, values, guessed))
-    return min(total, 1 << 64)
 
 
 def effort_of(function: FuncOp, options: Options) -> Effort:
@@ -156,7 +65,7 @@ def _bounds(loop: Operation) -> Sequence[SSAValue]:
 def _inputs(op: Operation) -> Sequence[SSAValue]:
     if op.name == "arith.select":
         return op.operands[1:]
-    return op.operands if op.name in _FUNCTIONS or op.name == "memref.dim" else ()
+    return op.operands if op.name in FUNCTIONS or op.name == "memref.dim" else ()
 
 
 def _own(op: Operation) -> list[Operation]:
@@ -168,9 +77,9 @@ def _own(op: Operation) -> list[Operation]:
     return found
 
 
-def _loops_in(op: Operation, places: Mapping[SSAValue, int], options: Options) -> tuple[_Loop, ...]:
+def _loops_in(op: Operation, places: Mapping[SSAValue, int], options: Options) -> tuple[Loop, ...]:
     return tuple(
-        _Loop(
+        Loop(
             isinstance(loop, scf.ForOp),
             tuple(places.get(value, 0) for value in _bounds(loop)),
             own_ops(loop, options),
@@ -192,7 +101,7 @@ def _weight(op: Operation, options: Options) -> int:
     if name == "gpu.barrier" or isinstance(op, Collective):
         return _BARRIER if name == "gpu.barrier" else _COLLECTIVE
     if isinstance(op, memref.CopyOp):
-        return 2 * _ACCESS * math.prod(n or _GUESSED_TRIPS for n in shape_of(op.source.type))
+        return 2 * _ACCESS * math.prod(n or GUESSED_TRIPS for n in shape_of(op.source.type))
     values = [*op.operands, *op.results]
     lanes = LANES if any(map(is_vector, values)) else 1
     if name.endswith((".load", ".store")):

@@ -7,11 +7,12 @@ from xdsl.dialects.builtin import MemRefType, i32
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.trips import is_unsigned
+from kernelpad.executable.shaders import FAULTS, FaultKind
 from kernelpad.ir.builder import Builder, constant_of, find, named, terminator_of, walk
 from kernelpad.ir.dialects import gpu
 from kernelpad.ir.limits import MAX_SMALL_LOOP_OPS, MIN_LOOP_TURNS
 from kernelpad.legalize.effort import is_loop, own_ops
-from kernelpad.legalize.kernel import FAULTS, FaultKind, Kernel
+from kernelpad.legalize.kernel import Kernel
 from kernelpad.legalize.loops import carry_one_more, ops_in_a_turn
 from kernelpad.legalize.uniformity import vote
 

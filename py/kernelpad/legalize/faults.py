@@ -18,23 +18,20 @@ from xdsl.ir import Operation, SSAValue
 from kernelpad.analysis.faults import Check, divisor_in, indices_of
 from kernelpad.analysis.slices import must_fit, points_behind
 from kernelpad.analysis.views import base_of
-from kernelpad.ir.builder import Builder, Index, move_before, producer, replace, terminator_of, walk
+from kernelpad.executable.shaders import CLAIM, FAULTS, MAX_AXES, Stray
+from kernelpad.ir.builder import Builder, Index, move_before, producer, walk
 from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.dialects.device_ops import AllocationOp
 from kernelpad.ir.traits import may_overflow
 from kernelpad.ir.types import INDEX, shape_of
 from kernelpad.legalize.atomic_words import update
-from kernelpad.legalize.kernel import CLAIM, FAULTS, Kernel, Stray
+from kernelpad.legalize.kernel import Kernel
 from kernelpad.lower.bits import to_pieces
-from kernelpad.schedule.map.originals import OriginalOp
 
-MAX_AXES = 32  # That a record has room for.
 _MAX_DEPTH = 32
 
 
 def check_faults(kernel: Kernel) -> None:
-    if isinstance(last := terminator_of(kernel.function.body).prev_op, OriginalOp):
-        replace(last)
     ops = walk(kernel.function) if kernel.variant.checks else []
     for number, checks in groupby(kernel.variant.checks, lambda check: check.op):
         op = ops[number]

@@ -12,20 +12,20 @@ is a ticket plus 3, whose low bits are the address of the flag. The whole of it 
 after 2³⁰ tickets, so a head that still has it has not changed.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 from xdsl.dialects.builtin import i1, i32
 from xdsl.ir import Attribute, SSAValue
 
+from kernelpad.executable.shaders import HANDOVER, POOL_WORDS
 from kernelpad.ir.builder import Builder, Index, named
 from kernelpad.ir.types import INDEX, memref_type
 from kernelpad.legalize.atomic_words import compare_exchange, repeat, update
 from kernelpad.legalize.geometry import block_number
-from kernelpad.legalize.kernel import HANDOVER, Field, Kernel
+from kernelpad.legalize.kernel import Field, Kernel
 from kernelpad.lower.bits import from_pieces, to_pieces
 
 # A running thread holds one node, and has at most one more on its head: enough for any GPU.
-POOL_WORDS = 4 << 20
 _BARE = 1  # An odd head with no node on it.
 
 Values = Sequence[SSAValue]
@@ -35,12 +35,6 @@ _Access = Callable[[Builder, SSAValue, Index], Values]
 def heads_for_a_block(kernel: Kernel) -> int:
     local = (words for words in kernel.handed_over if words not in kernel.roles)
     return sum(memref_type(words).element_count() // 2 for words in local)
-
-
-def handover_words(kernel: Kernel, bound_bytes: Mapping[SSAValue, int], blocks: int) -> int:
-    """The size of the buffer, for a dispatch of so many blocks. It starts as zeros."""
-    heads = sum(bound_bytes.get(words, 0) // 8 for words in kernel.handed_over)
-    return POOL_WORDS + heads + blocks * heads_for_a_block(kernel)
 
 
 class WideElement:

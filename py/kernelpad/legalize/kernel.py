@@ -1,34 +1,17 @@
 """A kernel on its way to WGSL, with what the runtime must pass to it."""
 
 from dataclasses import dataclass, field
-from enum import IntEnum
-from typing import Literal
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, i32
 from xdsl.ir import Attribute, SSAValue
 
+from kernelpad.executable.shaders import CLAIM, FAULTS, FaultKind, FieldKind, Message, Stray
 from kernelpad.ir.builder import Builder, named
 from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.dialects.gpu_launch import FuncOp
 from kernelpad.ir.types import bytes_of
 from kernelpad.ir.unit import Options
 from kernelpad.legalize.variant import Variant
-
-# In place of an argument's position: the runtime's own buffers.
-FAULTS, LOG, HANDOVER, SPILL = -1, -2, -3, -4
-
-
-class FaultKind(IntEnum):
-    """A word of the fault buffer, which gets the source line."""
-
-    LOOP_CUT = 0
-    OVERFLOW = 1
-    SUBGROUPS = 2
-    STEP = 3
-    ENDLESS = 4
-
-
-CLAIM = len(FaultKind)  # The next word is set by the first fault. A `Stray`'s record follows it.
 
 
 @dataclass(frozen=True)
@@ -41,31 +24,9 @@ class Binding:
 class Field:
     """A member of the kernel's uniform struct."""
 
-    kind: Literal[
-        "scalar", "size", "stride", "offset", "start", "length", "grid", "base", "block", "zero"
-    ]
+    kind: FieldKind
     argument: int = 0
     axis: int = 0
-
-
-@dataclass(frozen=True)
-class Message:
-    """A `gpu.printf` or a `cf.assert`, with the types of the values that it logs."""
-
-    line: int
-    is_assertion: bool
-    text: str
-    types: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Stray:
-    """A check for a zero divisor, an index outside its axis, or a view outside its allocation."""
-
-    line: int
-    kind: Literal["zero", "index", "view"]
-    array: str | None = None
-    rank: int = 0
 
 
 @dataclass

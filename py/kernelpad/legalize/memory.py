@@ -11,6 +11,7 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 from kernelpad.analysis.algebra import Algebra
 from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.analysis.views import derive
+from kernelpad.executable.shaders import SPILL
 from kernelpad.ir.builder import (
     Builder,
     Index,
@@ -35,7 +36,7 @@ from kernelpad.ir.types import (
     vector_of,
 )
 from kernelpad.legalize.atomics import expand_private, expand_update, only_accumulate
-from kernelpad.legalize.kernel import SPILL, Binding, Field, Kernel
+from kernelpad.legalize.kernel import Binding, Field, Kernel
 from kernelpad.legalize.spill import spill
 from kernelpad.legalize.variant import Placement
 from kernelpad.legalize.views import Memory, MemoryView, view_of_local

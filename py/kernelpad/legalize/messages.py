@@ -10,16 +10,15 @@ from typing import cast
 from xdsl.dialects.builtin import MemRefType, StringAttr, f32, i32, i64
 from xdsl.ir import Operation, SSAValue
 
+from kernelpad.executable.shaders import LOG, LOG_WORDS, Message
 from kernelpad.ir.builder import Builder, named, replace, walk
 from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.traits import ASSERTS, PRINTS, ordered_deed
 from kernelpad.ir.types import INDEX, scalar_of
 from kernelpad.legalize.atomic_words import update
-from kernelpad.legalize.kernel import LOG, Kernel, Message
+from kernelpad.legalize.kernel import Kernel
 from kernelpad.lower.bits import to_pieces
 
-LOG_WORDS = 4 << 20
-HEADER_WORDS = 8
 # How a type that is not logged as it is gets wider.
 _WIDENED = {
     **dict.fromkeys(("f16", "bf16"), ("arith.extf", f32)),

@@ -5,10 +5,11 @@ from xdsl.dialects.builtin import i32, i64
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.overflow import sensitive_ops
+from kernelpad.executable.shaders import FaultKind
 from kernelpad.ir.builder import Builder, named, producer, replace, walk
 from kernelpad.ir.simplify import remove_dead_code
 from kernelpad.ir.types import DEVICE_INTEGERS, INDEX
-from kernelpad.legalize.kernel import FaultKind, Kernel
+from kernelpad.legalize.kernel import Kernel
 
 _SHRINKING = ("arith.remui", "arith.divui", "arith.shrui", "arith.andi", "arith.minui")
 

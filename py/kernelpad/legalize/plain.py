@@ -7,7 +7,9 @@ from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import SSAValue
 
 from kernelpad.analysis.views import base_of
+from kernelpad.executable.target import Limits
 from kernelpad.ir.builder import constant_of
+from kernelpad.ir.dialects import vector
 from kernelpad.ir.dialects.gpu_launch import FuncOp, LaunchFuncOp
 from kernelpad.ir.types import (
     DEVICE_INTEGERS,
@@ -18,8 +20,7 @@ from kernelpad.ir.types import (
     memref_type,
     shape_of,
 )
-from kernelpad.legalize.placement import has_vectors
-from kernelpad.legalize.variant import Limits, Placement, Variant
+from kernelpad.legalize.variant import Placement, Variant
 
 _TYPICAL_SIZE = 1024
 
@@ -43,6 +44,10 @@ def plain_variant(kernel: FuncOp, launches: Sequence[LaunchFuncOp]) -> Variant:
     grid = [constant_of(size) or 0 for launch in launches for size in launch.grid]
     is_split = max(grid) > Limits().max_compute_workgroups_per_dimension
     return Variant(tuple(arrays), tuple(block), split_grid=is_split)
+
+
+def has_vectors(array: SSAValue) -> bool:
+    return any(isinstance(use.operation, vector.LoadOp | vector.StoreOp) for use in array.uses)
 
 
 def _common(sizes: Sequence[int | None]) -> int | None:

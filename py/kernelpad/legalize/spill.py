@@ -3,7 +3,6 @@
 Each block of a dispatch has a part of the buffer: its workgroup arrays, then each thread's.
 """
 
-import math
 from collections.abc import Sequence
 from typing import cast
 
@@ -60,11 +59,6 @@ def has_long_arrays(function: Operation) -> bool:
     return any(Memory(array).is_private and Memory(array).count > _MOST_INDEXED for array in made)
 
 
-def bytes_for_a_block(kernel: Kernel, block: Sequence[int]) -> int:
-    for_block, for_thread = kernel.spilled_bytes
-    return for_block + for_thread * (_shared_out(kernel.variant) or math.prod(block))
-
-
 def _bytes(memories: Sequence[Memory]) -> int:
     return sum(8 * -(-memory.count * bytes_of(memory.root) // 8) for memory in memories)
 
@@ -90,7 +84,7 @@ def _largest(memories: Sequence[Memory], excess: int) -> list[Memory]:
     return chosen
 
 
-def _shared_out(variant: Variant) -> int:
+def shared_out(variant: Variant) -> int:
     """The threads of a block that is padded or too large, counting the idle ones. Else 0."""
     if variant.invocations:
         return variant.invocations * rounds_of(variant)
@@ -99,6 +93,6 @@ def _shared_out(variant: Variant) -> int:
 
 def _threads(builder: Builder, variant: Variant) -> tuple[Index, Index]:
     """How many a block has, and which this is."""
-    if threads := _shared_out(variant):
+    if threads := shared_out(variant):
         return threads, builder.id("thread_id", 0)
     return thread_count(builder, variant.block), thread_number(builder, variant.block)

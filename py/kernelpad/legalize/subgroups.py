@@ -2,9 +2,10 @@
 
 from xdsl.dialects.builtin import IntegerAttr, i64
 
+from kernelpad.executable.shaders import FaultKind
 from kernelpad.ir.builder import Builder, find
 from kernelpad.ir.dialects.vector import SubgroupReadOp
-from kernelpad.legalize.kernel import FaultKind, Kernel
+from kernelpad.legalize.kernel import Kernel
 
 
 def check_subgroups(kernel: Kernel) -> None:

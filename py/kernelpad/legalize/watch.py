@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import i1, i32
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.trips import is_unsigned, static_count
+from kernelpad.executable.shaders import LOOP_BUDGET, FaultKind
 from kernelpad.ir.builder import (
     Builder,
     children,
@@ -18,10 +19,9 @@ from kernelpad.ir.builder import (
 from kernelpad.ir.dialects.gpu_collectives import Collective
 from kernelpad.ir.dialects.memref_atomics import AtomicOp
 from kernelpad.ir.types import bytes_of
-from kernelpad.legalize.kernel import FaultKind, Field, Kernel
+from kernelpad.legalize.kernel import Field, Kernel
 from kernelpad.legalize.loops import carry_one_more, next_count
 
-LOOP_BUDGET = 65535
 _HIDDEN_ITERATIONS = 256  # At most, in what stands for one op.
 
 

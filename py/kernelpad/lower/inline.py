@@ -1,5 +1,7 @@
 """Inlines the calls in code that is bound for the GPU, where WGSL could not pass arrays."""
 
+from collections.abc import Callable, Sequence
+
 from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
@@ -25,11 +27,33 @@ def inline_device_calls(module: ModuleOp) -> None:
 
 def inline_tensor_calls(module: ModuleOp) -> None:
     """So that fusion sees through them. Once the program has grown by the limit, the rest stay."""
+    _inline_where(module, lambda call: any(map(is_tensor, (*call.operands, *call.results))))
+
+
+def inline_host_calls(module: ModuleOp) -> None:
+    """Those of the functions that nothing calls. What is then no longer called goes."""
+    called = {callee_of(call) for call in find(module, func.CallOp)}
+    roots = [op for op in module.ops if isinstance(op, func.FuncOp) and op not in called]
+    for root in roots:
+        _inline_where(root, lambda call: True)
+    if roots:
+        keep_only_called(module, roots)
+
+
+def keep_only_called(module: ModuleOp, roots: Sequence[Function]) -> None:
+    reached = [*roots]
+    for function in reached:
+        reached += {callee_of(call) for call in find(function, func.CallOp)}.difference(reached)
+    for op in [op for op in module.ops if isinstance(op, func.FuncOp) and op not in reached]:
+        replace(op)
+
+
+def _inline_where(root: Operation, is_wanted: Callable[[func.CallOp], bool]) -> None:
     inliner = _Inliner()
-    waiting = find(module, func.CallOp)[::-1]
+    waiting = find(root, func.CallOp)[::-1]
     while waiting:
         call = waiting.pop()
-        if any(map(is_tensor, (*call.operands, *call.results))) and inliner.affords(call):
+        if is_wanted(call) and inliner.affords(call):
             waiting += [inner for op in inliner.inline(call) for inner in find(op, func.CallOp)][
                 ::-1
             ]

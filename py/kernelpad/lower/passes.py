@@ -1,6 +1,7 @@
 """The lowering passes, in order. Those for one dialect are imported only if a program uses it."""
 
-from collections.abc import Iterator
+import dataclasses
+from collections.abc import Iterable, Iterator
 from importlib import import_module
 
 from kernelpad.ir.passes import Pass
@@ -50,7 +51,7 @@ def passes_for(unit: Unit | None) -> Iterator[Pass[Unit]]:
     yield from if_used("lower.vectors.masks", "vector")
     yield from if_used("lower.stencil", "stencil")
     yield from if_used("lower.ownership", "bufferization.dealloc")
-    yield from if_used("tensors.passes", "tensor", "linalg", "bufferization")
+    yield from _in("tensors", if_used("tensors.passes", "tensor", "linalg", "bufferization"))
     yield from if_used("lower.forall", "scf")
     yield from if_used("lower.vectors.passes", "vector")
     yield Pass(
@@ -74,9 +75,14 @@ def passes_for(unit: Unit | None) -> Iterator[Pass[Unit]]:
         on_module(simplify),
         "Folds constants, merges repeated ops and removes dead ones.",
     )
+    yield from if_used("lower.snapshots", "stencil")
     if unit is None:
         yield from loops.every_pass()
     elif unit.options.rewrites_loops:
-        yield from loops.passes_for(unit)
+        yield from _in("loops", loops.passes_for(unit))
     yield from if_used("lower.alternatives", "polygeist")
     yield from if_used("lower.spaces", "workgroup space")
+
+
+def _in(phase: str, passes: Iterable[Pass[Unit]]) -> Iterator[Pass[Unit]]:
+    return (dataclasses.replace(step, phase=phase) for step in passes)

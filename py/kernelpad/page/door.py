@@ -13,13 +13,15 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from kernelpad.compiler import Compiled, compile_text
+from kernelpad.executable.signature import Parameter, ScalarParameter
 from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError
 from kernelpad.ir.dialects.registry import all_op_names
+from kernelpad.ir.passes import Listing
 from kernelpad.ir.scalars import shortest
 from kernelpad.ir.types import FLOAT_BITS
 from kernelpad.ir.unit import Options
 from kernelpad.page import inspection
-from kernelpad.read.entries import Entry, Parameter, ScalarParameter, default_entry
+from kernelpad.read.entries import Entry, default_entry
 from kernelpad.read.parts import Part, parts_of
 from kernelpad.runtime.device import Device, DeviceError
 
@@ -54,7 +56,13 @@ class Page:
             from kernelpad.course.marking import answer_page
 
             return json.dumps(await answer_page(**arguments))
-        if start := {"open": self._open, "check": self._check, "trace": self._trace}.get(method):
+        starts = {
+            "open": self._open,
+            "check": self._check,
+            "trace": self._trace,
+            "asRun": self._as_run,
+        }
+        if start := starts.get(method):
             return json.dumps(await start(arguments, blobs))
         if method not in _OF_SESSION or not hasattr(self._live, method):
             raise Fault("No program is open. Run one first.")
@@ -92,6 +100,28 @@ class Page:
         except KernelpadError as failure:
             return {**_verdict(False, [failure.diagnostic]), "arrays": []}
         return {**_verdict(True, []), "arrays": self._live.describe_arrays()}
+
+    async def _as_run(self, setup: Json, blobs: Sequence[bytes]) -> Json:
+        """Runs nothing, and leaves an open session as it is."""
+        from kernelpad.calls.as_run import describe
+        from kernelpad.page.live import geometry_of, inputs_of
+        from kernelpad.runtime.cpu import Cpu
+
+        device, stages = await self._device(setup), inspection.Stages()
+        nothing = {"adapter": None, "wgsl": vars(Listing("", [])), "stages": []}
+        if isinstance(device, Cpu):
+            return {**_verdict(True, []), **nothing}
+        try:
+            compiled, entry = self._program(setup)
+            observe = stages.observe if setup.get("stages") else None
+            given, geometry = inputs_of(entry, setup, blobs), geometry_of(entry, setup)
+            listing, notes = await describe(compiled, entry, given, device, *geometry, observe)
+        except KernelpadError as failure:
+            return {**_verdict(False, [failure.diagnostic]), **nothing}
+        if observe:
+            stages.add_wgsl(listing)
+        shown = {"adapter": device.adapter.name, "wgsl": vars(listing), "stages": stages.found}
+        return {**_verdict(True, notes), **shown}
 
     async def _check(self, setup: Json, blobs: Sequence[bytes]) -> Json:
         from kernelpad.page.live_check import CheckedArrays, describe

@@ -39,23 +39,31 @@ def listing_of(module: ModuleOp) -> Listing:
     return Listing(printer.text.getvalue(), printer.origins)
 
 
-def stages(source: str, options: Options | None = None) -> list[dict[str, Any]]:
-    """The IR after each pass, as far as the program gets."""
-    found: list[dict[str, Any]] = []
+class Stages:
+    """Collects the IR after each pass."""
 
-    def add(phase: str, name: str, summary: str, listing: Listing) -> None:
-        is_changed = not found or found[-1]["listing"]["text"] != listing.text
+    def __init__(self) -> None:
+        self.found: list[dict[str, Any]] = []
+
+    def _add(self, phase: str, name: str, summary: str, listing: Listing) -> None:
+        is_changed = not self.found or self.found[-1]["listing"]["text"] != listing.text
         stage = {"phase": phase, "name": name, "summary": summary, "changed": is_changed}
-        found.append({**stage, "listing": vars(listing)})
+        self.found.append({**stage, "listing": vars(listing)})
 
-    def observe(phase: str, name: str, summary: str, module: ModuleOp) -> None:
-        add(phase, name, summary, listing_of(module))
+    def observe(self, phase: str, name: str, summary: str, module: ModuleOp) -> None:
+        self._add(phase, name, summary, listing_of(module))
 
-    with suppress(KernelpadError):
-        compiled = compile_text(source, options or Options(), observe)
+    def add_wgsl(self, listing: Listing) -> None:
         summary = "Prints each kernel as an entry point, with the helper functions that it calls."
-        add("wgsl", "print-wgsl", summary, compiled.wgsl)
-    return found
+        self._add("wgsl", "print-wgsl", summary, listing)
+
+
+def stages(source: str, options: Options | None = None) -> list[dict[str, Any]]:
+    """As far as the program gets."""
+    collected = Stages()
+    with suppress(KernelpadError):
+        collected.add_wgsl(compile_text(source, options or Options(), collected.observe).wgsl)
+    return collected.found
 
 
 def references(source: str, part: int | None = None) -> list[dict[str, Any]]:

@@ -10,20 +10,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from kernelpad.calls.opening import open_session
 from kernelpad.compiler import Compiled
+from kernelpad.executable.signature import ArrayParameter, Parameter, ScalarParameter
 from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, error
 from kernelpad.ir.scalars import fit
 from kernelpad.ir.types import FLOAT_BITS
-from kernelpad.read.entries import ArrayParameter, Entry, Parameter, ScalarParameter
+from kernelpad.read.entries import Entry
 from kernelpad.runtime.arguments import load_npy, parse_scalar, preset_array
 from kernelpad.runtime.buffers import HOST_DTYPES, Array, View
 from kernelpad.runtime.cpu import Cpu
 from kernelpad.runtime.device import Device
 from kernelpad.runtime.formatting import exactly
 from kernelpad.runtime.memory import WORD
-from kernelpad.runtime.session import Output, Session
+from kernelpad.runtime.session import Output
 from kernelpad.runtime.timeline import Timeline
-from kernelpad.runtime.utilities import disc_program
+from kernelpad.runtime.utilities import disc_shader
 
 if TYPE_CHECKING:
     from kernelpad.tune.tuner import Tuner
@@ -40,7 +42,7 @@ class LiveSession:
         given, geometry = inputs_of(entry, setup, blobs), geometry_of(entry, setup)
         self._is_on_cpu = isinstance(device, Cpu)
         self._output = Output()
-        self._session = Session(compiled, entry, given, device, self._output.write, *geometry)
+        self._session = open_session(compiled, entry, given, device, self._output.write, *geometry)
         self._machine = self._session.machine
         self._machine.notes.clear()  # The form shows the defaults.
         self._failure: Diagnostic | None = None
@@ -61,13 +63,12 @@ class LiveSession:
         started, dispatches, submits = perf_counter(), queue.dispatches, queue.submits
         queue.timeline = recording = Timeline() if timeline else None
         self._machine.timings.clear()
-        self._machine.chooser.tuner = _tuner(queue.device) if tune else None
         self._output.take()
         failure = self._failure
         try:
             if failure is None:
                 self._set(scalars)
-                await self._call()
+                await self._call(tune and not self._is_on_cpu)
         except KernelpadError as raised:
             failure = raised.diagnostic
         finally:
@@ -85,10 +86,11 @@ class LiveSession:
             "timeline": recording.events(self._machine.timings) if recording else [],
         }
 
-    async def _call(self) -> None:
+    async def _call(self, tunes: bool) -> None:
         """After a failure the session's state is unknown, so it takes no more calls."""
         try:
-            await self._session.call()
+            session, device = self._session, self._machine.queue.device
+            await (_tuner(device).call(session) if tunes else session.call())
             await self._session.finish()
         except KernelpadError as raised:
             self._failure = raised.diagnostic
@@ -169,7 +171,9 @@ class LiveSession:
             if self._is_drawn_on_gpu(whole):
                 with np.errstate(over="ignore"):  # An f64 may be narrowed.
                     word = np.array(number).astype(buffer.device_dtype).view(np.int32).item()
-                await self._machine.call_utility(disc_program(), plane, y, x, int(radius**2), word)
+                await self._machine.run_shader(
+                    disc_shader(), plane.length, plane, y, x, int(radius**2), word
+                )
                 await self._machine.queue.flush()
             else:
                 rows, columns = np.indices(plane.sizes)

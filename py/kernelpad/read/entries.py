@@ -23,23 +23,30 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, SSAValue
 
-from kernelpad.ir.diagnostics import error, line_of
+from kernelpad.executable.signature import (
+    PRESETS,
+    ArrayParameter,
+    Interface,
+    Parameter,
+    ScalarParameter,
+)
+from kernelpad.ir.diagnostics import error
 from kernelpad.ir.dialects import gpu_launch
-from kernelpad.ir.dialects.memref import agree
 from kernelpad.ir.dialects.pointers import cell_type, is_pointer
 from kernelpad.ir.scalars import Scalar, value_of
+from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.symbols import Function, callee_of, kernel_of
 from kernelpad.ir.types import (
     FLOAT_BITS,
     HOST_SCALARS,
     Extents,
+    agree,
     layout_of,
     name_of,
     scalar_of,
     shape_of,
 )
 
-PRESETS = ("zeros", "noise", "ramp", "blob")
 _UNRANKED = UnrankedMemRefType | UnrankedTensorType
 _CASTS = ("memref.cast", "tensor.cast", "stencil.cast", "stencil.external_load")
 _SMALL_SIZE, _SMALL_COUNT, _PLAIN_FLOAT = 16, 8, 0.5
@@ -47,42 +54,9 @@ _MAX_GROWN = 1 << 26
 
 
 @dataclass(frozen=True)
-class ScalarParameter:
-    name: str
-    type: str
-    default: Scalar
-    range: tuple[Scalar, Scalar]
-    declared: bool
-    is_unsigned: bool = False
-
-
-@dataclass(frozen=True)
-class ArrayParameter:
-    name: str
-    type: str
-    element: str
-    shape: Extents | None  # None when unranked.
-    layout: tuple[int | None, Extents] | None
-    default_shape: tuple[int, ...]
-    default: str
-    declared: bool
-    is_unsigned: bool = False
-
-
-Parameter = ScalarParameter | ArrayParameter
-
-
-@dataclass(frozen=True)
-class Entry:
-    name: str
-    line: int
+class Entry(Interface):
     function: Function
-    parameters: list[Parameter]
     is_root: bool  # Nothing else calls or launches it.
-    # For a lone kernel or a work item, the grid and block that it declares, where it does.
-    is_kernel: bool
-    grid: tuple[int, ...] | None = None
-    block: tuple[int, ...] | None = None
 
 
 def find_entries(
@@ -117,7 +91,9 @@ def find_entries(
             launch = (False, None, None)
         if (parameters := _parameters(function, id, names, is_unsigned)) is not None:
             name, is_root = function.sym_name.data, function not in used
-            entries.append(Entry(name, line_of(function), function, parameters, is_root, *launch))
+            is_kernel, grid, block = launch
+            interface = name, *place_of(function), parameters, is_kernel
+            entries.append(Entry(*interface, function, is_root, grid=grid, block=block))
     return entries
 
 

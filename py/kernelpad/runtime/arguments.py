@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from kernelpad.executable.signature import PRESETS, ArrayParameter, Parameter, ScalarParameter
 from kernelpad.ir.diagnostics import Fault
-from kernelpad.ir.dialects.memref import agree
 from kernelpad.ir.scalars import Scalar, fit
-from kernelpad.ir.types import FLOAT_BITS, INTEGER_BITS
-from kernelpad.read.entries import PRESETS, ArrayParameter, Parameter, ScalarParameter
+from kernelpad.ir.types import FLOAT_BITS, INTEGER_BITS, agree
 from kernelpad.runtime.buffers import HOST_DTYPES, Array
 from kernelpad.runtime.memory import check_shape
 

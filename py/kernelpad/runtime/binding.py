@@ -6,9 +6,9 @@ from typing import Any, Protocol, cast, runtime_checkable
 
 import numpy as np
 
+from kernelpad.executable.signature import ArrayParameter, Interface, Parameter
 from kernelpad.ir.diagnostics import Diagnostic, Fault
-from kernelpad.ir.dialects.memref import agree
-from kernelpad.read.entries import ArrayParameter, Entry, Parameter
+from kernelpad.ir.types import agree
 from kernelpad.runtime.arguments import check_array, check_scalar, describe_default, preset_array
 from kernelpad.runtime.buffers import Array, View
 from kernelpad.runtime.machine import Machine
@@ -28,7 +28,7 @@ def is_by_reference(parameter: Parameter) -> bool:
     return isinstance(parameter, ArrayParameter) and not parameter.type.startswith("tensor")
 
 
-def overlapping(entry: Entry, given: Sequence[Any]) -> list[tuple[int, int]]:
+def overlapping(entry: Interface, given: Sequence[Any]) -> list[tuple[int, int]]:
     """The pairs of positions whose arrays share memory."""
     pairs = zip(entry.parameters, given, strict=False)
     arrays = [at for at, (parameter, _) in enumerate(pairs) if is_by_reference(parameter)]
@@ -58,7 +58,7 @@ def hold(machine: Machine, parameter: ArrayParameter, array: Array, line: int) -
     return view
 
 
-def bind(machine: Machine, entry: Entry, given: Sequence[Any], *, copy: bool) -> list[Any]:
+def bind(machine: Machine, entry: Interface, given: Sequence[Any], *, copy: bool) -> list[Any]:
     """With `copy`, the arrays given are sure to stay as they are."""
     parameters = entry.parameters
     if len(given) > len(parameters):

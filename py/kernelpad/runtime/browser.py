@@ -9,8 +9,8 @@ from typing import Any
 
 from pyodide.ffi import JsException  # pyright: ignore[reportMissingImports]
 
-from kernelpad.legalize.variant import Limits
-from kernelpad.runtime.device import Adapter, Command, DeviceError, for_metal, vendor_in
+from kernelpad.executable.target import Adapter, Limits
+from kernelpad.runtime.device import Command, DeviceError, for_metal, vendor_in
 
 
 class BrowserDevice:

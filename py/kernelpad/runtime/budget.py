@@ -2,41 +2,26 @@
 
 import gc
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 from weakref import WeakSet
 
-from xdsl.dialects import func, memref
-from xdsl.ir import Operation, SSAValue
-
-from kernelpad.compiler import Lowered
-from kernelpad.ir.builder import walk
-from kernelpad.ir.diagnostics import Fault, error, format_bytes
-from kernelpad.ir.dialects.host_ops import SnapshotOp
-from kernelpad.ir.symbols import Function, callee_of, resolve
-from kernelpad.ir.types import FLOAT_BITS, INTEGER_BITS, scalar_of, shape_of
-from kernelpad.read.entries import ArrayParameter, Entry
+from kernelpad.executable.code import Executable, Function, Instruction
+from kernelpad.executable.signature import ArrayParameter, Interface
+from kernelpad.ir.diagnostics import Fault, Located, error, format_bytes
+from kernelpad.ir.types import HOST_SCALARS
 from kernelpad.runtime.buffers import Buffer
 
-_BITS = {**INTEGER_BITS, **FLOAT_BITS}
 _MAX_CALL_DEPTH = 4
 
 
 def _bytes(element: str, count: int) -> int:
-    return count * max(1, _BITS[element] // 8)
-
-
-def is_counted(program: Lowered, op: Operation) -> bool:
-    """Whether an op allocates one of the program's own arrays, and not a spare."""
-    return op in program.allocations and not any(
-        isinstance(use.operation, SnapshotOp) and use.operation.spare is op.results[0]
-        for use in op.results[0].uses
-    )
+    return count * max(1, HOST_SCALARS[element] // 8)
 
 
 class Budget:
-    def __init__(self) -> None:
-        self.limit: int | None = None
+    def __init__(self, limit: int | None) -> None:
+        self.limit = limit
         self._buffers: WeakSet[Buffer] = WeakSet()
         self._bytes = 0  # An upper bound, for it does not hear of what is freed.
 
@@ -51,58 +36,57 @@ class Budget:
             if self._recount() > self.limit:
                 raise Fault(self._refusal(buffer.name, self._bytes))
 
-    def forecast(self, program: Lowered, entry: Entry, given: Sequence[Any]) -> None:
-        """Refuses at once a run that is sure to go over the limit, as far as its text tells."""
-        if self.limit is None:
-            return
-        sizes: dict[object, int] = {}
+    def admit_defaults(self, entry: Interface, given: Sequence[Any]) -> None:
+        """Before they are made."""
+        total = 0
         for at, parameter in enumerate(entry.parameters):
-            value = given[at] if at < len(given) else None
-            if isinstance(parameter, ArrayParameter) and value is None:
-                sizes[at] = _bytes(parameter.element, math.prod(parameter.default_shape))
-                self._check(entry.function, f"%{parameter.name}", sizes.values())
-        self._follow(program, program.host_function(entry), sizes, _MAX_CALL_DEPTH, set())
+            if isinstance(parameter, ArrayParameter) and (at >= len(given) or given[at] is None):
+                total += _bytes(parameter.element, math.prod(parameter.default_shape))
+                self._check(entry, f"%{parameter.name}", total)
+
+    def forecast(self, executable: Executable) -> None:
+        """Refuses at once a run that is sure to go over the limit, as far as its code tells."""
+        if self.limit is not None:
+            sizes: dict[object, int] = {None: self._recount()}
+            self._follow(executable, executable.functions[0], sizes, _MAX_CALL_DEPTH, set())
 
     def _follow(
         self,
-        program: Lowered,
+        executable: Executable,
         function: Function,
         sizes: dict[object, int],
         depth: int,
-        seen: set[Function],
+        seen: set[int],
     ) -> bool:
-        """Adds up the ops that are sure to run. False once it has lost track of what is freed."""
-        own: list[SSAValue] = []
+        """Adds up what is sure to run. False once it has lost track of what is freed."""
         total = sum(sizes.values())
-        for op in function.body.block.ops:
-            if isinstance(op, memref.GetGlobalOp) or is_counted(program, op):
-                array, key = op.results[0], op.results[0]
-                if isinstance(op, memref.GetGlobalOp):
-                    key = resolve(op, op.name_)
-                else:
-                    own.append(array)
-                if key not in sizes:
-                    count = math.prod(size or 0 for size in shape_of(array.type))
-                    sizes[key] = _bytes(scalar_of(array), count)
-                    total += sizes[key]
-                    self._check(op, f"%{array.name_hint}" if array.name_hint else "this", [total])
-            elif isinstance(op, memref.DeallocOp) and op.memref in sizes:
-                total -= sizes.pop(op.memref)
-            elif isinstance(op, func.CallOp) and (callee := callee_of(op)).body.blocks:
-                if callee not in seen:
-                    if not depth or not self._follow(program, callee, sizes, depth - 1, seen):
-                        return False
-                    seen.add(callee)
-                    total = sum(sizes.values())
-            elif any(map(_may_free_another, walk(op))):
+        for op in function.body.instructions:
+            if op.name == "memref.get_global" and op.details["global"] not in sizes:
+                declared = executable.globals[op.details["global"]]
+                size = _bytes(declared.element, math.prod(declared.shape))
+                sizes[op.details["global"]] = size
+                self._check(op, op.details["name"], total := total + size)
+            elif op.name == "memref.alloc" and op.details["is_counted"]:
+                size = _bytes(op.details["element"], math.prod(n or 0 for n in op.details["shape"]))
+                sizes[function, op.results[0]] = size
+                self._check(op, op.details["name"], total := total + size)
+            elif op.name == "memref.dealloc" and (function, op.operands[0]) in sizes:
+                total -= sizes.pop((function, op.operands[0]))
+            elif op.name == "func.call" and (number := op.details["function"]) not in seen:
+                callee = executable.functions[number]
+                if not depth or not self._follow(executable, callee, sizes, depth - 1, seen):
+                    return False
+                seen.add(number)
+                total = sum(sizes.values())
+            elif op.name == "memref.dealloc" or (op.blocks and _may_free_another(op)):
                 return False
-        for array in own:
-            sizes.pop(array, None)
+        for op in function.body.instructions:
+            sizes.pop((function, *op.results[:1]), None)
         return True
 
-    def _check(self, op: Operation, name: str, sizes: Iterable[int]) -> None:
-        if self.limit is not None and (total := sum(sizes)) > self.limit:
-            raise error(op, self._refusal(name, total))
+    def _check(self, where: Located, name: str, total: int) -> None:
+        if self.limit is not None and total > self.limit:
+            raise error(where, self._refusal(name, total))
 
     def _recount(self) -> int:
         self._buffers = WeakSet(buffer for buffer in self._buffers if not buffer.is_freed)
@@ -116,9 +100,11 @@ class Budget:
         )
 
 
-def _may_free_another(op: Operation) -> bool:
-    """Whether it may free an array that was not allocated in its own block."""
-    if isinstance(op, memref.DeallocOp):
-        owner = op.memref.owner
-        return not isinstance(owner, memref.AllocOp) or owner.parent is not op.parent
-    return isinstance(op, func.CallOp) and bool(callee_of(op).body.blocks)
+def _may_free_another(root: Instruction) -> bool:
+    """Whether it may free an array that it did not allocate."""
+    ops = [*root.walk()]
+    own = {op.results[0] for op in ops if op.name == "memref.alloc"}
+    return any(
+        op.name == "func.call" or (op.name == "memref.dealloc" and op.operands[0] not in own)
+        for op in ops
+    )

@@ -1,37 +1,39 @@
 """Allocations, and the views that memrefs are."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from kernelpad.ir.diagnostics import Fault
+from kernelpad.executable.code import HOST_FORMATS, Slot
+from kernelpad.executable.layout import Layout, LayoutPlan
+from kernelpad.ir.diagnostics import Fault, writes_constant
 from kernelpad.ir.types import FLOAT_BITS, dense_strides
-from kernelpad.legalize.layout import Layout
+from kernelpad.runtime.pool import Lease
 
 Array = np.ndarray[Any, Any]
 
-# How the host holds each type. The narrow floats are rounded before they are stored.
-HOST_DTYPES = {
-    **{"i1": np.bool_, "i8": np.int8, "i16": np.int16, "i32": np.int32},
-    **{"i64": np.int64, "index": np.int64},
-    **{"f16": np.float32, "bf16": np.float32, "f32": np.float32, "f64": np.float64},
-}
+HOST_DTYPES = {element: np.dtype(name).type for element, name in HOST_FORMATS.items()}
 
 
 class Buffer:
     """One allocation. Until either side holds it, it is all zeros and takes no memory."""
 
     def __init__(
-        self, element: str, layout: Layout, name: str, line: int | None, narrow_f64: bool = False
+        self,
+        element: str,
+        layout: Layout,
+        name: str,
+        line: int | None,
+        width: int | None = None,
+        purpose: Hashable = None,
     ) -> None:
+        """The device buffers of one `purpose` serve no other."""
         self.element = element
-        # How the device holds it: anything but i64 and an exact f64 takes one word.
-        is_wide = element == "i64" or (element == "f64" and not narrow_f64)
-        self.device_dtype = np.dtype(
-            f"{'f' if element in FLOAT_BITS else 'i'}{8 if is_wide else 4}"
-        )
+        self.width = width or LayoutPlan().width(element)  # The bytes of an element on the device.
+        self.device_dtype = np.dtype(f"{'f' if element in FLOAT_BITS else 'i'}{self.width}")
+        self.device_bytes = layout.size * self.width
         self.layout = layout
         self.name = name
         self.line = line
@@ -44,18 +46,14 @@ class Buffer:
         self.array: Array | None = None
         self.items: Any = None  # A memoryview of the array: it gives Python numbers, and fast.
         self.device_id: int | None = None
+        self.purpose = purpose
+        self.lease: Lease | None = None  # Unless it lies in a slot.
+        self.slot: Slot | None = None
+        self.is_zeroed = True  # False if it is written before it is read.
+        self.is_constant = False
         # How many single elements crossed since this count of dispatches.
         self.crossings = 0
         self.crossings_since = -1
-
-    @property
-    def width(self) -> int:
-        """The bytes of an element on the device."""
-        return self.device_dtype.itemsize
-
-    @property
-    def device_bytes(self) -> int:
-        return self.layout.size * self.width
 
     @property
     def only_on_device(self) -> bool:
@@ -101,6 +99,10 @@ class View(NamedTuple):
     def is_dense(self) -> bool:
         axes = zip(self.sizes, self.strides, dense_strides(self.sizes), strict=True)
         return all(size == 1 or stride == dense for size, stride, dense in axes)
+
+    def check_writable(self) -> None:
+        if self.buffer.is_constant and self.length:
+            raise Fault(writes_constant("this", self.buffer.name))
 
     def check_inside(self) -> None:
         reaches = [(size - 1) * step for size, step in zip(self.sizes, self.strides, strict=True)]

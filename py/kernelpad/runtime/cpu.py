@@ -2,8 +2,8 @@
 
 from collections.abc import Awaitable, Callable
 
-from kernelpad.legalize.variant import Limits
-from kernelpad.runtime.device import Adapter, Command, DeviceError
+from kernelpad.executable.target import Adapter, Limits
+from kernelpad.runtime.device import Command, DeviceError
 
 
 class Cpu:

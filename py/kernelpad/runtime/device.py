@@ -20,11 +20,10 @@ take effect in order. Ids are chosen by the runtime and never reused on one devi
 """
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Protocol
 
-from kernelpad.ir.limits import MAX_LOOP_OPS, MAX_SMALL_LOOP_OPS, MAX_SOFTWARE_LOOP_OPS
-from kernelpad.legalize.variant import Limits
+from kernelpad.executable.target import Adapter, Limits
 
 Command = tuple[Any, ...]
 
@@ -51,30 +50,6 @@ def for_metal(limits: Limits) -> Limits:
     """
     threads = min(_METAL_THREADS, limits.max_compute_invocations_per_workgroup)
     return replace(limits, max_compute_invocations_per_workgroup=threads)
-
-
-@dataclass(frozen=True)
-class Adapter:
-    name: str
-    limits: Limits
-    is_software: bool = False
-    subgroups: int = 0  # The most lanes that any subgroup can be trusted to have; 0 without them.
-    enable_subgroups: str = ""  # What a shader that uses them must start with.
-    vendor: str = ""  # As `vendor_in` gives it.
-    is_large: bool = False  # A card of its own, as far as can be told.
-
-    @property
-    def cuts_long_loops(self) -> bool:
-        return "llvmpipe" in self.name
-
-    @property
-    def loop_ops(self) -> int | None:
-        """What one thread may spend in a while loop, unless the driver has a limit of its own."""
-        if self.cuts_long_loops:
-            return None
-        if self.is_software:
-            return MAX_SOFTWARE_LOOP_OPS
-        return MAX_LOOP_OPS if self.is_large else MAX_SMALL_LOOP_OPS
 
 
 class DeviceError(Exception):

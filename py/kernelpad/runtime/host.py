@@ -1,177 +1,162 @@
-"""Turns host functions into steps, once each."""
+"""Turns an executable's host code into steps, once for each machine."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
-from xdsl.dialects import func, memref, scf
-from xdsl.ir import Operation, Region, SSAValue
-
-from kernelpad.check.reference.arithmetic import binary_op
-from kernelpad.compiler import Compiled, Lowered
-from kernelpad.ir.builder import body_of, constant_of, terminator_of
+from kernelpad.executable.code import Block, Executable, Function, Instruction
 from kernelpad.ir.diagnostics import Fault, error
-from kernelpad.ir.dialects.gpu_launch import Launch
-from kernelpad.ir.dialects.host_ops import AlternativesOp
-from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.printf import format_values
-from kernelpad.ir.scalars import evaluators
-from kernelpad.ir.symbols import Function, callee_of
-from kernelpad.ir.traits import is_arithmetic, needs_kernel
-from kernelpad.ir.types import INTEGER_BITS, scalar_of
-from kernelpad.runtime.budget import is_counted
-from kernelpad.runtime.constants import guarded
+from kernelpad.ir.scalars import Arithmetic, functions_for
+from kernelpad.runtime.accesses import Access
 from kernelpad.runtime.externals import external_step, print_step
-from kernelpad.runtime.host_memory import allocation_step, memory_step
-from kernelpad.runtime.replay import PeriodicLoop
-from kernelpad.runtime.steps import Body, Env, Slots, Step, Task
-from kernelpad.schedule.choice import ChoiceOp
-from kernelpad.schedule.steps.time_loops import why_steps_differ
+from kernelpad.runtime.host_memory import memory_step
+from kernelpad.runtime.launcher import Site
+from kernelpad.runtime.machine import Machine
+from kernelpad.runtime.replay import ReplayedLoop
+from kernelpad.runtime.steps import Body, Env, Registers, Step, Task, drive
 
-if TYPE_CHECKING:
-    from kernelpad.runtime.machine import Machine
+_MAX_LOADED = 16
 
 
-class HostFunction:
-    def __init__(self, machine: "Machine", program: Lowered, function: Function) -> None:
-        self._machine = machine
-        self._program = program
-        self._function = function
-        self._slots = Slots()
-        self._parameters = [self._slots[argument] for argument in function.body.block.args]
-        self._results = [self._slots.spare() for _ in function.function_type.outputs]
+async def call(machine: Machine, executable: Executable, arguments: Sequence[Any]) -> list[Any]:
+    """Gives the entry's results."""
+    if (functions := machine.loaded.pop(executable, None)) is None:
+        functions = []
+        functions += (_Function(machine, executable, f, functions) for f in executable.functions)
+        for function in functions:
+            function.load()
+        if len(machine.loaded) == _MAX_LOADED:
+            del machine.loaded[next(iter(machine.loaded))]
+    machine.loaded[executable] = functions
+    results: list[Any] = [None] * len(executable.functions[0].result_types)
+    task = functions[0].call(arguments, results, range(len(results)))
+    await drive(task, machine.queue.device.pause)
+    return results
+
+
+class _Function:
+    def __init__(
+        self,
+        machine: Machine,
+        executable: Executable,
+        function: Function,
+        functions: Sequence["_Function"],
+    ) -> None:
+        self._machine, self._executable = machine, executable
+        self._function, self._functions = function, functions
+        self._registers = Registers(function.registers)
+        self._results = [self._registers.spare() for _ in function.result_types]
         self._body = Body({})
 
-    def translate(self) -> None:
+    def load(self) -> None:
         """Apart from making it, so that a function can call itself."""
         self._body = self._block(self._function.body, self._results)
 
     def call(self, arguments: Sequence[Any], caller: Env, targets: Sequence[int]) -> Task:
-        env = self._slots.initial.copy()
-        for slot, value in zip(self._parameters, arguments, strict=True):
-            env[slot] = value
+        env = self._registers.initial.copy()
+        for register, value in zip(self._function.body.arguments, arguments, strict=True):
+            env[register] = value
         yield self._body.run(env)
-        for target, slot in zip(targets, self._results, strict=True):
-            caller[target] = env[slot]
+        for target, register in zip(targets, self._results, strict=True):
+            caller[target] = env[register]
 
-    def _numbers(self, values: Sequence[SSAValue]) -> list[int]:
-        return [self._slots[value] for value in values]
+    def _block(self, block: Block, targets: Sequence[int]) -> Body:
+        """What it gives goes to the registers `targets`."""
+        steps = {instruction: self._step(instruction) for instruction in block.instructions}
+        if block.end.operands:
+            steps[block.end] = self._registers.mover(block.end.operands, targets)
+        watched = self._machine.watched_step
+        return Body({watched(self._registers, each, step): each for each, step in steps.items()})
 
-    def _block(self, region: Region, targets: Sequence[int]) -> Body:
-        """The terminator's operands go to the slots `targets`."""
-        steps: dict[Step, Operation] = {}
-        for op in body_of(region):
-            if op.name == "arith.constant":
-                self._slots.initial[self._slots[op.results[0]]] = constant_of(op.results[0])
-            elif op.name != "gpu.wait":
-                steps[self._watched(op, self._step(op))] = op
-        if (end := terminator_of(region)).operands:
-            steps[self._watched(end, self._slots.mover(end.operands, targets))] = end
-        return Body(steps)
-
-    def _watched(self, op: Operation, step: Step) -> Step:
-        machine, slots = self._machine, self._slots
-        return machine.watched_step(slots, op, guarded(machine, slots, op, step))
-
-    def _step(self, op: Operation) -> Step:
-        machine = self._machine
-        if is_arithmetic(op):
+    def _step(self, op: Instruction) -> Step:
+        machine, registers, details = self._machine, self._registers, op.details
+        if op.name.startswith(("arith.", "math.")):
             return self._arithmetic(op)
-        match op:
-            case scf.ForOp():
+        get = registers.getter(op.operands)
+        match op.name:
+            case "scf.for":
                 return self._for(op)
-            case scf.WhileOp():
+            case "scf.while":
                 return self._while(op)
-            case scf.IfOp():
-                return self._branch(op, {1: op.true_region}, op.false_region)
-            case scf.IndexSwitchOp():
-                cases = dict(zip(op.cases.iter_values(), op.case_regions, strict=True))
-                return self._branch(op, cases, op.default_region)
-            case AlternativesOp():
-                return self._block(op.bodies[0], []).run
-            case ChoiceOp():
-                bodies = [self._block(region, []) for region in op.bodies]
-                inputs = self._slots.getter(op.inputs)
-                return self._machine.chooser.step(cast(Compiled, self._program), op, bodies, inputs)
-            case func.CallOp():
-                return self._call(op)
-            case scf.ParallelOp():
-                return machine.parallel_step(self._slots, op) or self._parallel(op)
-            case Launch():
-                return machine.outward_step(op, machine.launch_step(self._program, self._slots, op))
-        if op.name == "kernelpad.order":
-            return lambda env: None
-        if op.name == "cf.assert":
-            return self._assert(op)
-        if op.name == "gpu.printf":
-            return machine.outward_step(op, self._printf(op))
-        if op.name in ("memref.atomic_rmw", "memref.generic_atomic_rmw"):
-            return self._atomic(op)
-        if needs_kernel(op):
-            raise error(op, f"{op.name} means nothing on the host. Put it in a gpu.launch.")
-        if isinstance(op, memref.AllocOp | memref.AllocaOp):
-            return allocation_step(machine, self._slots, op, is_counted(self._program, op))
-        if op.name.startswith(("printf.", "vector.")):
-            return machine.outward_step(op, print_step(machine, self._slots, op))
-        return memory_step(machine, self._slots, op)
+            case "scf.if" | "scf.index_switch":
+                return self._branch(op)
+            case "scf.parallel":
+                return self._parallel(op)
+            case "func.call":
+                function = self._functions[details["function"]]
+                return lambda env: function.call(get(env), env, op.results)
+            case "launch":
+                site = Site(op.line or 0, [self._executable.shaders[n] for n in details["shaders"]])
+                launch = machine.launcher.launch
+                return lambda env: launch(site, get(env))
+            case "callback":
+                return machine.callback_step(registers, op)
+            case "external":
+                return external_step(machine, registers, op)
+            case "print" | "print_format" | "print_character":
+                return print_step(machine, registers, op)
+            case "gpu.printf":
+                format, types = details["format"], details["types"]
+                return lambda env: machine.print(format_values(format, get(env), types))
+            case "cf.assert" | "fail":
+                return _failure(op)
+            case "memref.atomic_rmw":
+                return self._atomic(op)
+        return memory_step(machine, registers, op, self._executable)
 
-    def _arithmetic(self, op: Operation) -> Step:
-        functions, results = evaluators(op), self._numbers(op.results)
+    def _arithmetic(self, op: Instruction) -> Step:
+        functions = functions_for(Arithmetic(**op.details), len(op.operands))
         if len(functions) == 1 and len(op.operands) == 2:
-            (function,), (result,), (a, b) = functions, results, self._numbers(op.operands)
+            (function,), (result,), (a, b) = functions, op.results, op.operands
 
             def binary(env: Env) -> None:
                 env[result] = function(env[a], env[b])
 
             return binary
-        get, pairs = self._slots.getter(op.operands), list(zip(results, functions, strict=True))
+        get = self._registers.getter(op.operands)
+        pairs = list(zip(op.results, functions, strict=True))
 
         def general(env: Env) -> None:
-            for slot, evaluate in pairs:
-                env[slot] = evaluate(*get(env))
+            for register, evaluate in pairs:
+                env[register] = evaluate(*get(env))
 
         return general
 
-    def _for(self, op: scf.ForOp) -> Step:
-        counter, *carried = self._numbers(op.body.block.args)
-        body, get_bounds = self._block(op.body, carried), self._slots.getter(op.operands[:3])
-        enter = self._slots.mover(op.iter_args, carried)
-        leave = self._slots.mover(op.body.block.args[1:], self._numbers(op.results))
-        modulus = 1 << INTEGER_BITS[scalar_of(op.lb)]
+    def _for(self, op: Instruction) -> Step:
+        registers, (counter, *carried) = self._registers, op.blocks[0].arguments
+        body, get_bounds = self._block(op.blocks[0], carried), registers.getter(op.operands[:3])
+        enter, leave = (
+            registers.mover(op.operands[3:], carried),
+            registers.mover(carried, op.results),
+        )
+        modulus, replayed = 1 << op.details.get("unsigned_bits", 0), None
+        is_unsigned = modulus > 1
 
         def unsigned_counts(*bounds: int) -> Any:
             counts = range(*(bound % modulus for bound in bounds))
             return (count - modulus * (count >= modulus // 2) for count in counts)
 
-        is_unsigned = UNSIGNED in op.attributes
-        counts = unsigned_counts if is_unsigned else range
-        state = self._slots.getter(op.body.block.args[1:])
-        periodic = None
-        if self._machine.can_replay and not is_unsigned and why_steps_differ(op) is None:
-            periodic = PeriodicLoop(self._machine, cast(Compiled, self._program), op, body, state)
+        if "inputs" in op.details:
+            slots = [self._executable.slots[number] for number in op.details["slots"]]
+            replayed = ReplayedLoop(self._machine, registers, op, body, slots)
 
         def loop(env: Env) -> Task:
             lower, upper, step = get_bounds(env)
             if step == 0 or (step < 0 and not is_unsigned):
                 raise error(op, f"this loop has a step of {step}. Steps must be positive.")
             enter(env)
-            if periodic:
-                steps = max(0, -((lower - upper) // step))
-                yield periodic.run(env, steps)
-            else:
-                yield body.run(env, counter, counts(lower, upper, step))
+            counts = (unsigned_counts if is_unsigned else range)(lower, upper, step)
+            yield replayed.run(env, counts) if replayed else body.run(env, counter, counts)
             leave(env)
 
         return loop
 
-    def _while(self, op: scf.WhileOp) -> Step:
-        carried, condition = self._numbers(op.before_region.block.args), self._slots.spare()
-        passed = op.after_region.block.args
-        before = self._block(op.before_region, [condition, *self._numbers(passed)])
-        after, enter = (
-            self._block(op.after_region, carried),
-            self._slots.mover(op.operands, carried),
-        )
-        leave = self._slots.mover(passed, self._numbers(op.results))
+    def _while(self, op: Instruction) -> Step:
+        registers, (carried, passed) = self._registers, (each.arguments for each in op.blocks)
+        condition = registers.spare()
+        before = self._block(op.blocks[0], [condition, *passed])
+        after = self._block(op.blocks[1], carried)
+        enter, leave = registers.mover(op.operands, carried), registers.mover(passed, op.results)
 
         def loop(env: Env) -> Task:
             enter(env)
@@ -183,45 +168,29 @@ class HostFunction:
 
         return loop
 
-    def _branch(self, op: Operation, cases: dict[int, Region], default: Region) -> Step:
-        selector, results = self._slots[op.operands[0]], self._numbers(op.results)
-        arms = {value: self._block(region, results) for value, region in cases.items()}
-        otherwise = self._block(default, results) if default.blocks else None
+    def _branch(self, op: Instruction) -> Step:
+        """A block for each case, then perhaps one for any other value."""
+        bodies, selector = [self._block(block, op.results) for block in op.blocks], op.operands[0]
+        arms = dict(zip(op.details["cases"], bodies, strict=False))
+        otherwise = bodies[-1] if len(bodies) > len(op.details["cases"]) else None
         return lambda env: (arm := arms.get(env[selector], otherwise)) and arm.run(env)
 
-    def _call(self, op: func.CallOp) -> Step:
-        callee = callee_of(op)
-        if not callee.body.blocks:
-            return self._machine.outward_step(op, external_step(self._machine, self._slots, op))
-        function = self._machine.function(self._program, callee)
-        get, results = self._slots.getter(op.operands), self._numbers(op.results)
-        return lambda env: function.call(get(env), env, results)
-
-    def _assert(self, op: Any) -> Step:
-        condition = self._slots[op.operands[0]]
-
-        def check(env: Env) -> None:
-            if not env[condition]:
-                raise Fault(f"assertion failed: {op.msg.data}")
-
-        return check
-
-    def _printf(self, op: Any) -> Step:
-        get, types = self._slots.getter(op.operands), [scalar_of(v) for v in op.operands]
-        return lambda env: self._machine.print(format_values(op.format.data, get(env), types))
-
-    def _atomic(self, op: Any) -> Step:
+    def _atomic(self, op: Instruction) -> Step:
         """The host is one thread, so this is a load, some arithmetic and a store."""
-        slots, old, new = self._slots, self._slots[op.result], self._slots.spare()
-        load = self._machine.loader(slots, op, old)
-        store = self._machine.storer(slots, op, new)
-        if op.regions:
-            enter = slots.mover([op.result], self._numbers(op.body.block.args))
-            steps = [enter, self._block(op.body, [new]).run]
-        elif op.combiner is None:
-            steps = [slots.mover([op.value], [new])]
+        registers, (old,), new = self._registers, op.results, self._registers.spare()
+        access = Access.of(op)
+        load = self._machine.loader(registers, access, old)
+        store = self._machine.storer(registers, access, new)
+        if op.blocks:
+            enter = registers.mover([old], op.blocks[0].arguments)
+            steps = [enter, self._block(op.blocks[0], [new]).run]
+        elif "combiner" not in op.details:
+            steps = [registers.mover(op.operands[:1], [new])]
         else:
-            combine, operand = evaluators(binary_op(op.combiner, op.value.type))[0], slots[op.value]
+            (combine,), operand = (
+                functions_for(Arithmetic(**op.details["combiner"]), 2),
+                op.operands[0],
+            )
 
             def update(env: Env) -> None:
                 env[new] = combine(env[old], env[operand])
@@ -229,16 +198,16 @@ class HostFunction:
             steps = [update]
         return Body(dict.fromkeys([load, *steps, store], op)).run
 
-    def _parallel(self, op: scf.ParallelOp) -> Step:
-        """For one that no device takes: its iterations run in turn."""
-        slots, rank = self._slots, len(op.lowerBound)
-        counters, totals = self._numbers(op.body.block.args), self._numbers(op.results)
-        terms, end = [slots.spare() for _ in totals], terminator_of(op.body)
-        body, get_bounds = self._block(op.body, terms), slots.getter(op.operands[: 3 * rank])
-        enter = slots.mover(op.initVals, totals)
+    def _parallel(self, op: Instruction) -> Step:
+        """No device takes it, so its iterations run in turn. A block follows for each sum."""
+        registers, (first, *combiners), totals = self._registers, op.blocks, op.results
+        counters, rank = first.arguments, len(first.arguments)
+        terms = [registers.spare() for _ in totals]
+        body, get_bounds = self._block(first, terms), registers.getter(op.operands[: 3 * rank])
+        enter = registers.mover(op.operands[3 * rank :], totals)
         reductions = [
-            (self._numbers(region.block.args), self._block(region, [total]), total, term)
-            for region, total, term in zip(end.regions, totals, terms, strict=True)
+            (block.arguments, self._block(block, [total]), total, term)
+            for block, total, term in zip(combiners, totals, terms, strict=True)
         ]
 
         def nest(env: Env, ranges: Sequence[range], axis: int) -> Task:
@@ -260,3 +229,13 @@ class HostFunction:
             return nest(env, [range(*bounds[axis::rank]) for axis in range(rank)], 0)
 
         return loop
+
+
+def _failure(op: Instruction) -> Step:
+    """Unless it has a condition that holds."""
+
+    def check(env: Env) -> None:
+        if not op.operands or not env[op.operands[0]]:
+            raise Fault(op.details["message"])
+
+    return check

@@ -1,107 +1,77 @@
 """Steps for the memref ops of host code."""
 
 import math
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
-from xdsl.dialects import memref
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
-from xdsl.ir import Operation
 
-from kernelpad.ir.diagnostics import Fault, error, line_of
-from kernelpad.ir.dialects.host_ops import SnapshotOp
-from kernelpad.ir.dialects.memref import TransposeOp, agree, groups_of, kept_axes, mixed, slice_of
-from kernelpad.ir.symbols import resolve
-from kernelpad.ir.types import dense_strides, layout_of, memref_type, scalar_of, shape_of
+from kernelpad.executable.code import Executable, Instruction
+from kernelpad.ir.diagnostics import Fault
+from kernelpad.ir.types import agree, dense_strides
+from kernelpad.runtime.accesses import Access
 from kernelpad.runtime.buffers import View
-from kernelpad.runtime.steps import Env, Slots, Step
+from kernelpad.runtime.machine import Machine
+from kernelpad.runtime.steps import Env, Registers, Step
 
-if TYPE_CHECKING:
-    from kernelpad.runtime.machine import Machine
-
-Access = Any  # A load, a store or an atomic update: an op with a `memref` and `indices`.
 _OVERLAP_EFFORT = 1000  # Past it, NumPy says that they may.
 
 
-def memory_step(machine: "Machine", slots: Slots, op: Operation) -> Step:
-    get = slots.getter(op.operands)
-    if isinstance(op, memref.LoadOp):
-        return machine.loader(slots, op, slots[op.res])
-    if isinstance(op, memref.StoreOp):
-        return machine.storer(slots, op, slots[op.value])
-    if isinstance(op, SnapshotOp):
-        return _snapshot(machine, slots, op)
-    if op.name == "memref.copy":
-        return lambda env: _copy(machine, *get(env))
-    if op.name == "memref.dealloc":
-        return lambda env: machine.memory.free(get(env)[0].buffer)
-    compute, results = _computation(machine, op), [slots[result] for result in op.results]
+def memory_step(
+    machine: Machine, registers: Registers, op: Instruction, executable: Executable
+) -> Step:
+    get, results = registers.getter(op.operands), op.results
+    match op.name:
+        case "memref.load":
+            return machine.loader(registers, Access.of(op), results[0])
+        case "memref.store":
+            return machine.storer(registers, Access.of(op), op.operands[0])
+        case "memref.alloc":
+            return _allocation(machine, get, op, executable)
+        case "memref.copy":
+            return lambda env: _copy(machine, *get(env))
+        case "memref.dealloc":
+            return lambda env: _free(machine, get(env)[0])
+    compute = _computation(machine, op, executable)
 
     def step(env: Env) -> None:
         values = compute(*get(env))
-        for slot, value in zip(results, values if len(results) > 1 else [values], strict=True):
-            env[slot] = value
+        for register, value in zip(results, values if results[1:] else [values], strict=True):
+            env[register] = value
 
     return step
 
 
-def locator(slots: Slots, op: Access) -> Callable[[Env, View], int]:
-    numbers = [slots[index] for index in op.indices]
-
-    def locate(env: Env, view: View) -> int:
-        buffer, offset, sizes, strides = view
-        for number, size, stride in zip(numbers, sizes, strides, strict=False):
-            index = env[number]
-            if not 0 <= index < size:
-                break
-            offset += index * stride
-        else:
-            if 0 <= offset < buffer.count:
-                return offset
-            view.check_inside()
-        raise Fault(
-            f"the index {[env[number] for number in numbers]} is out of bounds for {buffer.name}, "
-            f"whose shape is {list(sizes)} here. Check the loop's bounds."
-        )
-
-    return locate
+def _free(machine: Machine, view: View) -> None:
+    view.check_writable()
+    machine.memory.free(view.buffer)
 
 
-def load_step(machine: "Machine", slots: Slots, op: Access, result: int) -> Step:
-    array, locate = slots[op.memref], locator(slots, op)
+def _allocation(
+    machine: Machine, get: Callable[[Env], Sequence[int]], op: Instruction, executable: Executable
+) -> Step:
+    details, (result,) = op.details, op.results
+    element, shape, name, layout = (details[key] for key in ("element", "shape", "name", "layout"))
+    slot = executable.slots[details["slot"]] if "slot" in details else None
 
-    async def fetch(env: Env, view: View, offset: int) -> None:
-        env[result] = await machine.memory.load(view.buffer, offset)
+    def allocate(env: Env) -> None:
+        sizes = _mixed(shape, get(env)) if op.operands else shape
+        view = env[result] = machine.allocate(element, sizes, name, op.line, layout)
+        view.buffer.slot, view.buffer.is_zeroed = slot, details["is_zeroed"]
+        if details["is_counted"]:
+            machine.budget.charge(view.buffer)
 
-    def load(env: Env) -> Awaitable[None] | None:
-        view = env[array]
-        offset, buffer = locate(env, view), view.buffer
-        if not buffer.on_host:
-            return fetch(env, view, offset)
-        env[result] = buffer.items[offset]
-        return None
-
-    return load
-
-
-def store_step(machine: "Machine", slots: Slots, op: Access, value: int) -> Step:
-    array, locate = slots[op.memref], locator(slots, op)
-
-    def store(env: Env) -> Awaitable[None] | None:
-        view = env[array]
-        offset, buffer = locate(env, view), view.buffer
-        if buffer.on_device or not buffer.on_host:
-            return machine.memory.store(buffer, offset, env[value])
-        buffer.items[offset] = env[value]
-        return None
-
-    return store
+    return allocate
 
 
-async def _copy(machine: "Machine", source: View, target: View) -> None:
+def _mixed(static: Sequence[int | None], dynamic: Sequence[int]) -> list[int]:
+    rest = iter(dynamic)
+    return [next(rest) if number is None else number for number in static]
+
+
+async def _copy(machine: Machine, source: View, target: View) -> None:
     """The target gets the source as it was, which a kernel's threads would not see to."""
     buffer = source.buffer
     if buffer is target.buffer and buffer.on_device and source != target:
@@ -126,39 +96,23 @@ def _may_overlap(*places: tuple[int, tuple[int, ...], tuple[int, ...]]) -> bool:
     return bool(np.may_share_memory(a, b, max_work=cast(Any, _OVERLAP_EFFORT)))
 
 
-def _snapshot(machine: "Machine", slots: Slots, op: SnapshotOp) -> Step:
-    source, spare, result = slots[op.source], slots[op.spare], slots[op.result]
-    writes = [slots[array] for array in op.writes]
-
-    def snapshot(env: Env) -> Awaitable[None] | None:
-        view = env[result] = env[source]
-        for slot in writes:
-            if env[slot].buffer is view.buffer:
-                env[result] = env[spare]
-                return machine.copy(view, env[spare])
-        return None
-
-    return snapshot
-
-
-def _computation(machine: "Machine", op: Operation) -> Callable[..., Any]:
-    """A function of the operands, for the ops that move no data."""
-    match op:
-        case memref.GetGlobalOp():
-            declaration = resolve(op, op.name_)
-            return lambda: machine.global_view(declaration)
-        case memref.DimOp():
+def _computation(machine: Machine, op: Instruction, executable: Executable) -> Callable[..., Any]:
+    """A function of the operands, for the instructions that move no data."""
+    match op.name:
+        case "memref.get_global":
+            return lambda: machine.global_view(executable.globals[op.details["global"]])
+        case "memref.dim":
             return _size
-        case memref.ExtractStridedMetaDataOp():
+        case "memref.extract_strided_metadata":
             return lambda v: (View(v.buffer, 0, (), ()), v.offset, *v.sizes, *v.strides)
-    if op.name == "memref.extract_aligned_pointer_as_index":
-        return lambda view: machine.memory.address_of(view.buffer)
-    if op.name == "memref.rank":
-        return lambda view: len(view.sizes)
-    derive, type = _deriver(op), op.results[0].type
-    if not isinstance(type, MemRefType):
+        case "memref.extract_aligned_pointer_as_index":
+            return lambda view: machine.memory.address_of(view.buffer)
+        case "memref.rank":
+            return lambda view: len(view.sizes)
+    derive = _deriver(op)
+    if "type" not in op.details:
         return derive
-    shape, (offset, strides) = shape_of(type), layout_of(type)
+    type, shape, (offset, strides) = (op.details[key] for key in ("type", "shape", "layout"))
 
     def checked(*operands: Any) -> View:
         """Kernels build in what the type says, so it must be true."""
@@ -178,59 +132,52 @@ def _computation(machine: "Machine", op: Operation) -> Callable[..., Any]:
     return checked
 
 
-def allocation_step(
-    machine: "Machine", slots: Slots, op: memref.AllocOp | memref.AllocaOp, is_counted: bool
-) -> Step:
-    type, element = memref_type(op.memref), scalar_of(op.memref)
-    name = f"%{op.memref.name_hint}" if op.memref.name_hint else f"the array of line {line_of(op)}"
-    offset, strides = layout_of(type)
-    if op.symbol_operands:
-        raise error(
-            op, "an allocation cannot have a dynamic layout. Take a subview of a plain one."
-        )
-
-    get, result = slots.getter(op.operands), slots[op.memref]
-
-    def allocate(env: Env) -> None:
-        sizes = mixed(type.get_shape(), get(env))
-        env[result] = machine.allocate(element, sizes, name, line_of(op), (offset, strides))
-        if is_counted:
-            machine.budget.charge(env[result].buffer)
-
-    return allocate
-
-
 def _size(view: View, axis: int) -> int:
     if axis not in range(len(view.sizes)):
         raise Fault(f"an array of rank {len(view.sizes)} has no axis {axis}. Axes count from 0.")
     return view.sizes[axis]
 
 
-def _deriver(op: Operation) -> Callable[..., View]:
-    match op:
-        case memref.SubviewOp() | memref.ReinterpretCastOp():
-            parts = slice_of(op)
-            static = [n if isinstance(n, int) else DYNAMIC_INDEX for part in parts for n in part]
+def _deriver(op: Instruction) -> Callable[..., View]:
+    details = op.details
+    match op.name:
+        case "memref.subview" | "memref.reinterpret_cast":
+            parts, axes = details["slice"], details.get("axes")
+            static = [number for part in parts for number in part]
             a, b = len(parts[0]), len(parts[0]) + len(parts[1])
-            axes = kept_axes(op) if isinstance(op, memref.SubviewOp) else None
 
             def sliced(source: View, *dynamic: int) -> View:
-                numbers = mixed(static, dynamic)
+                numbers = _mixed(static, dynamic)
                 starts, sizes, steps = numbers[:a], tuple(numbers[a:b]), tuple(numbers[b:])
                 if axes is None:
                     return View(source.buffer, starts[0], sizes, steps)
+                _check_window(source, starts, sizes, steps)
                 strides = tuple(map(int.__mul__, source.strides, steps))
                 return source.slice(starts, sizes)._replace(strides=strides).along(axes)
 
             return sliced
-        case TransposeOp():
-            return lambda source: source.along(op.axes)
-        case memref.CollapseShapeOp():
-            return lambda source: _collapse(source, groups_of(op))
-        case memref.ExpandShapeOp():
-            shape = op.static_output_shape.get_values()
-            return lambda source, *sizes: _expand(source, groups_of(op), mixed(shape, sizes))
+        case "memref.transpose":
+            return lambda source: source.along(details["axes"])
+        case "memref.collapse_shape":
+            return lambda source: _collapse(source, details["groups"])
+        case "memref.expand_shape":
+            groups, shape = details["groups"], details["sizes"]
+            return lambda source, *sizes: _expand(source, groups, _mixed(shape, sizes))
     return lambda source: source
+
+
+def _check_window(
+    source: View, starts: Sequence[int], sizes: Sequence[int], steps: Sequence[int]
+) -> None:
+    """Past the end of an inner axis lies the next row, so no later check would see it."""
+    for axis, (start, size, step) in enumerate(zip(starts, sizes, steps, strict=True)):
+        ends = start, start + (size - 1) * step
+        if min(sizes) > 0 and not 0 <= min(ends) <= max(ends) < source.sizes[axis]:
+            raise Fault(
+                f"the indices {ends[0]} to {ends[1]} along axis {axis} are out of bounds for "
+                f"{source.buffer.name}, whose shape is {list(source.sizes)} here. Check the "
+                "slice's offsets, sizes and strides."
+            )
 
 
 def _collapse(source: View, groups: Sequence[Sequence[int]]) -> View:

@@ -2,62 +2,63 @@
 
 import math
 from collections.abc import Awaitable, Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
 from typing import Any
 
-from kernelpad.compiler import Specialized
-from kernelpad.ir.builder import find
-from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, line_of
-from kernelpad.ir.dialects.vector import SubgroupReadOp
-from kernelpad.legalize.effort import effort_of
-from kernelpad.legalize.handover import handover_words
-from kernelpad.legalize.kernel import HANDOVER, LOG, SPILL, Binding, Kernel, Message
-from kernelpad.legalize.layout import Layout
-from kernelpad.legalize.limits import blocks_at_once, dispatch_shape, next_box
-from kernelpad.legalize.spill import bytes_for_a_block
+from kernelpad.executable.layout import Layout
+from kernelpad.executable.shaders import HANDOVER, POOL_WORDS, SPILL, Shader, check_index
+from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, writes_constant
 from kernelpad.runtime.buffers import Buffer, View
 from kernelpad.runtime.device import DeviceError
-from kernelpad.runtime.memory import WORD, Memory, check_index
+from kernelpad.runtime.grids import dispatch_shape, next_box
+from kernelpad.runtime.memory import WORD, Memory
 from kernelpad.runtime.pacing import Cost, Slicer
-from kernelpad.runtime.packing import pack
-from kernelpad.runtime.queue import UNIFORM_ALIGNMENT, Dispatch, Queue
+from kernelpad.runtime.queue import UNIFORM_ALIGNMENT, Queue
+from kernelpad.runtime.recording import MAX_RECORDED, Dispatch
 from kernelpad.runtime.reports import Reports
-from kernelpad.runtime.site import Launch, Site
 from kernelpad.runtime.timeline import Label
+from kernelpad.runtime.uniforms import Launch
 
-__all__ = ["Launcher", "Site"]
-
-_MAX_REMEMBERED = 4096
+Entries = list[tuple[int, int]]  # The device buffers of a bind group, each with its bound bytes.
 
 
-@dataclass(frozen=True, slots=True)
-class _Prepared:
-    dispatch: Dispatch
-    buffers: list[Buffer]
-    written: list[Buffer]
-    packed: list[tuple[Buffer, Buffer, int]]  # A buffer, its pack, and its first byte there.
-    messages: Sequence[Message]
+def identity_of(value: Any) -> Hashable:
+    """Equal for values that give the device the same commands, in this call or another."""
+    if type(value) is View:
+        return value.buffer.device_id, value.buffer.layout, *value[1:]
+    return value.hex() if type(value) is float else value  # As keys, 0.0 would equal -0.0.
 
-    def note_writes(self) -> None:
-        for buffer in self.written:
-            buffer.on_host = False
+
+@dataclass(eq=False)
+class Site:
+    """One launch instruction. The first of its shaders that suits the values runs."""
+
+    line: int
+    shaders: Sequence[Shader]
+    prepared: dict[Hashable, Dispatch] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        first, *others = self.shaders
+        bindings = first.bindings
+        self.is_plain = not others and all(
+            len(each.arguments) == 1 and each.arguments[0] >= 0 for each in bindings
+        )
+        self.arrays = [6 + each.arguments[0] for each in bindings]
+        self.written = [6 + each.arguments[0] for each in bindings if each.stored_on is not None]
 
 
 class Launcher:
-    def __init__(
-        self, queue: Queue, memory: Memory, print: Callable[[str], object] = print
-    ) -> None:
+    def __init__(self, queue: Queue, memory: Memory, print: Callable[[str], object]) -> None:
         self._queue = queue
         self._memory = memory
         self._adapter = queue.device.adapter
         self._pipelines: dict[Hashable, int] = {}
-        self._shaders: dict[int, Specialized] = {}
+        self._shaders: dict[int, Shader] = {}
         self._groups: dict[Hashable, int] = {}
         self._labels: dict[Label, Label] = {}
-        self._packs: dict[Hashable, Buffer] = {}
-        self._scratch: dict[tuple[str, int], Buffer] = {}  # By name and count of words.
+        self._scratch: dict[Hashable, Buffer] = {}
         self._remembered: list[tuple[Site, Hashable]] = []
         self._reports = Reports(memory, print)
         self.check_faults = self._reports.check_faults
@@ -66,29 +67,35 @@ class Launcher:
 
     @property
     def own_buffers(self) -> list[Buffer]:
-        return [*self._reports.buffers.values(), *self._packs.values(), *self._scratch.values()]
+        return [*self._reports.buffers.values(), *self._scratch.values()]
 
-    def launch(self, site: Site, key: Hashable, values: Sequence[Any]) -> Awaitable[None] | None:
-        """`values` are the grid, the block and the arguments. `key` tells them from any others."""
-        prepared = site.prepared.get(key)
-        if prepared is None or prepared.packed or prepared.messages or prepared.dispatch.is_long:
-            return self._launch_slowly(site, key, values)
-        for buffer in prepared.buffers:
-            if not buffer.on_device:
-                return self._launch_slowly(site, key, values)
-        prepared.note_writes()
-        self._queue.dispatch(prepared.dispatch)
+    def launch(self, site: Site, values: Sequence[Any]) -> Awaitable[None] | None:
+        """`values` are the grid, the block and the arguments."""
+        if not site.is_plain or min(values[:6]) <= 0:
+            return self._launch_slowly(site, values)
+        for position in site.arrays:
+            buffer = values[position].buffer
+            if not buffer.on_device and not self._memory.place(buffer):
+                return self._launch_slowly(site, values)
+        dispatch = site.prepared.get((*map(identity_of, values),))
+        if dispatch is None or dispatch.is_long:
+            return self._launch_slowly(site, values)
+        for position in site.written:
+            if (buffer := values[position].buffer).is_constant:
+                return self._launch_slowly(site, values)
+            buffer.on_host = False
+        self._queue.dispatch(dispatch)
         return self._queue.flush() if self._queue.load >= 1 else None
 
     def explain(self, failure: DeviceError) -> KernelpadError:
         """Puts an error in a shader on the source line that the WGSL came from."""
         line = None
         if shader := self._shaders.get(failure.pipeline or 0):
-            origins = shader.listing.origins[(failure.line or 0) - 1 : failure.line or 0]
-            line = max(origins[0] if origins else [], default=line_of(shader.kernel.function))
+            origins = shader.origins[(failure.line or 0) - 1 : failure.line or 0]
+            line = max(origins[0] if origins else [], default=shader.line)
         return KernelpadError(Diagnostic("error", line, line and 1, f"WebGPU failed: {failure}"))
 
-    async def _launch_slowly(self, site: Site, key: Hashable, values: Sequence[Any]) -> None:
+    async def _launch_slowly(self, site: Site, values: Sequence[Any]) -> None:
         grid, block, queue = tuple(values[:3]), tuple(values[3:6]), self._queue
         if min(*grid, *block) < 0:
             raise Fault(
@@ -96,114 +103,143 @@ class Launcher:
             )
         if 0 in grid or 0 in block:
             return
-        if (prepared := site.prepared.get(key)) is None:
-            prepared = site.prepared[key] = await self._prepare(
-                site, Launch(grid, block, values[6:])
-            )
-            self._remembered.append((site, key))
-        for buffer in prepared.buffers:
+        for blocks, threads in zip(grid, block, strict=True):
+            check_index(blocks * threads, "the launch's count of threads along one axis")
+        check_index(math.prod(block), "the count of threads in a block")
+        launch = Launch(self._choose(site, block, values[6:]), grid, block, values[6:])
+        shader, bound = launch.shader, self._bound(launch)
+        for buffer in (*launch.packed, *bound):
             await self._memory.to_device(buffer)
-        for buffer, home, at in prepared.packed:
-            queue.add("copy", buffer.device_id, 0, home.device_id, at, buffer.device_bytes)
-        prepared.note_writes()
-        await queue.dispatch_any(prepared.dispatch)
-        for buffer, home, at in prepared.packed:
-            if buffer in prepared.written:
-                queue.add("copy", home.device_id, at, buffer.device_id, 0, buffer.device_bytes)
-        if prepared.messages:
-            queue.recording = None
-            await self._reports.drain(prepared.messages)
+        entries = [(buffer.device_id or 0, buffer.device_bytes) for buffer in bound]
+        key = (*map(identity_of, values), *(() if site.is_plain else entries))
+        if key not in site.prepared:
+            site.prepared[key] = await self._prepare(site, launch, entries)
+            self._remembered.append((site, key))
+        written = {
+            buffer: binding.stored_on
+            for binding, whole in zip(shader.bindings, bound, strict=True)
+            if binding.stored_on is not None
+            for buffer in (whole, *(b for b, (home, _) in launch.packed.items() if home is whole))
+        }
+        for buffer, (home, at) in launch.packed.items():
+            queue.add(
+                "copy", buffer.device_id, 0, home.device_id, at * home.width, buffer.device_bytes
+            )
+        for buffer in written:
+            buffer.on_host = False
+        await queue.dispatch_any(site.prepared[key])
+        for buffer, (home, at) in launch.packed.items():
+            if buffer in written:
+                start = at * home.width
+                queue.add("copy", home.device_id, start, buffer.device_id, 0, buffer.device_bytes)
+        for buffer, line in written.items():
+            if buffer.is_constant:
+                await self._require_unchanged(buffer, line)
+        if shader.messages:
+            await self._reports.drain(shader.messages)
         if queue.load >= 1:
             await queue.flush()
 
-    async def _prepare(self, site: Site, launch: Launch) -> _Prepared:
-        for blocks, threads in zip(launch.grid, launch.block, strict=True):
-            check_index(blocks * threads, "the launch's count of threads along one axis")
-        check_index(math.prod(launch.block), "the count of threads in a block")
-        pacer, (ops, is_guessed) = self._queue.pacer, _ops_of(site, launch)
-        fewest = pacer.fewest_blocks(math.prod(launch.block))
-        launch.is_sliced = math.prod(launch.grid) > fewest and pacer.may_slice(ops, is_guessed)
-        shader = site.shader_for(launch, self._adapter)
-        used = self._bound(shader.kernel, launch)
-        if packed := self._pack(list(used), launch):
-            shader = site.shader_for(launch, self._adapter)
-        self._reports.expect(shader.kernel)
-        label = Label(site.function.sym_name.data, site.line, launch.grid, launch.block)
-        launches, label = (
-            await self._dispatches(shader, launch),
-            self._labels.setdefault(label, label),
-        )
-        code = hash(shader.listing.text), shader.entry_point.name, launch.block
-        cost = Cost(pacer.speed_of(code, is_guessed), ops)
-        in_slices = partial(self._run_in_slices, site, launch, label, cost)
-        return _Prepared(
-            Dispatch(launches, label, cost, in_slices if math.prod(launch.grid) > fewest else None),
-            list(used),
-            [buffer for buffer, is_writable in used.items() if is_writable],
-            packed,
-            shader.kernel.messages if shader.kernel.binds(LOG) else (),  # All may have folded away.
+    async def _require_unchanged(self, constant: Buffer, line: int | None) -> None:
+        """A kernel's store may never run, so it is a fault only if it shows."""
+        before = constant.host_array().astype(constant.device_dtype)
+        await self._memory.to_host(constant)
+        if before.tobytes() != constant.host_array().astype(constant.device_dtype).tobytes():
+            raise KernelpadError(
+                Diagnostic("error", line, 1, writes_constant("this", constant.name))
+            )
+
+    def _choose(self, site: Site, block: Sequence[int], arguments: Sequence[Any]) -> Shader:
+        for shader in site.shaders:
+            if self._takes_block(shader, block) and _keeps_apart(shader, arguments):
+                return shader
+        most = max(shader.most_threads or 0 for shader in site.shaders)
+        raise Fault(
+            f"a block of {math.prod(block)} threads that wait for each other is over this device's "
+            f"limit of {most}. Use a smaller block."
         )
 
-    def _bound(self, kernel: Kernel, launch: Launch) -> dict[Buffer, bool]:
-        """The buffer of each binding, and whether the kernel writes it."""
-        own, blocks = dict(self._reports.buffers), blocks_at_once(kernel, launch.grid, launch.block)
+    def _takes_block(self, shader: Shader, block: Sequence[int]) -> bool:
+        if shader.overrides:
+            return self._adapter.limits.fit(block)
+        return shader.most_threads is None or math.prod(block) <= shader.most_threads
 
-        def buffer_of(binding: Binding) -> Buffer:
-            buffer = own.get(binding.argument) or launch.arguments[binding.argument].buffer
-            return launch.home_of(buffer)[0]
-
-        if kernel.binds(SPILL):
-            words = blocks * bytes_for_a_block(kernel, launch.block) // WORD
-            own[SPILL] = self._scratch_of(words, "the memory of one block's threads")
-        if kernel.binds(HANDOVER):
-            arrays = (each for each in kernel.bindings.items() if each[0] in kernel.handed_over)
-            sizes = {array: buffer_of(binding).device_bytes for array, binding in arrays}
-            words = handover_words(kernel, sizes, blocks)
-            own[HANDOVER] = self._scratch_of(words, "the memory for 64-bit atomics")
-        return {buffer_of(binding): binding.writable for binding in kernel.bindings.values()}
+    def _bound(self, launch: Launch) -> list[Buffer]:
+        """The buffer of each binding."""
+        shader, bound = launch.shader, dict[int, Buffer]()
+        for number, binding in enumerate(shader.bindings):
+            if binding.arguments[0] >= 0:
+                buffers = [*dict.fromkeys(launch.arguments[at].buffer for at in binding.arguments)]
+                bound[number] = self._pack(launch, number, buffers) if buffers[1:] else buffers[0]
+        blocks = shader.scratch.blocks_at_once(math.prod(launch.grid), launch.block)
+        for number, binding in enumerate(shader.bindings):
+            if (role := binding.arguments[0]) == SPILL:
+                words = blocks * shader.scratch.spilled_bytes(launch.block) // WORD
+                bound[number] = self._scratch_of(words, "the memory of one block's threads")
+            elif role == HANDOVER:
+                handed = (bound[n] for n, each in enumerate(shader.bindings) if each.is_handed_over)
+                heads = (
+                    sum(each.device_bytes // 8 for each in handed) + blocks * shader.scratch.heads
+                )
+                bound[number] = self._scratch_of(
+                    POOL_WORDS + heads, "the memory for 64-bit atomics"
+                )
+            elif role < 0:
+                bound[number] = self._reports.buffers[role]
+        return [bound[number] for number in range(len(bound))]
 
     def _scratch_of(self, words: int, name: str) -> Buffer:
         """Sizes are powers of two, so that few are made."""
         count = max(words, min(1 << (words - 1).bit_length(), self._memory.largest // WORD))
-        return self._scratch.setdefault(
-            (name, count), Buffer("i32", Layout.flat(count), name, None)
-        )
+        return self._own((name, count), "i32", count, name)
 
-    def _pack(self, used: Sequence[Buffer], launch: Launch) -> list[tuple[Buffer, Buffer, int]]:
-        spare = self._adapter.limits.max_storage_buffers_per_shader_stage - len(used)
-        arrays = [buffer for buffer in used if buffer not in self.own_buffers]
-        packed = []
-        for number, group in enumerate(pack(arrays, len(arrays) + spare, self._memory.largest)):
-            width, count = group[0].width, sum(buffer.layout.size for buffer in group)
-            new = Buffer(f"i{8 * width}", Layout.flat(count), "packed arrays", None)
-            home, at = self._packs.setdefault((number, width, count), new), 0
-            for buffer in group:
-                launch.moved[buffer] = home, replace(buffer.layout, lead=buffer.layout.lead + at)
-                packed.append((buffer, home, at * width))
-                at += buffer.layout.size
-        return packed
+    def _pack(self, launch: Launch, number: int, buffers: Sequence[Buffer]) -> Buffer:
+        width, count = buffers[0].width, sum(buffer.layout.size for buffer in buffers)
+        name = f"the arrays that share a binding, {' and '.join(each.name for each in buffers)},"
+        home, at = self._own((number, width, count), f"i{8 * width}", count, name), 0
+        for buffer in buffers:
+            launch.packed[buffer] = home, at
+            at += buffer.layout.size
+        return home
 
-    def _largest_dispatch(self, shader: Specialized, launch: Launch) -> list[int]:
-        at_once = blocks_at_once(shader.kernel, launch.grid, launch.block)
+    def _own(self, key: Hashable, element: str, count: int, name: str) -> Buffer:
+        if key not in self._scratch:
+            self._scratch[key] = Buffer(element, Layout.flat(count), name, None, purpose=key)
+        return self._scratch[key]
+
+    async def _prepare(self, site: Site, launch: Launch, entries: Entries) -> Dispatch:
+        queue, shader, grid, block = self._queue, launch.shader, launch.grid, launch.block
+        self._reports.expect(shader)
+        sizes = [each.sizes if isinstance(each, View) else each for each in launch.arguments]
+        ops, is_guessed = shader.effort.of_a_thread(grid, block, sizes)
+        speed = queue.pacer.speed_of((hash(shader.code), block), is_guessed)
+        cost = Cost(speed, ops * math.prod(grid) * math.prod(block))
+        launches = await self._dispatches(launch, entries)
+        label = Label(shader.entry_point, site.line, grid, block)
+        label = self._labels.setdefault(label, label)
+        if not shader.is_split or math.prod(grid) <= self._adapter.fewest_blocks(math.prod(block)):
+            return Dispatch(launches, label, cost)
+        # It outlives this call, and must not keep the arrays.
+        placed = partial(_uniforms_at, launch.uniforms((0, 0, 0)), shader)
+        bare = replace(launch, arguments=(), packed={})
+        slices = partial(self._run_in_slices, bare, placed, entries, label, cost)
+        return Dispatch(launches, label, cost, slices)
+
+    def _largest_dispatch(self, launch: Launch) -> list[int]:
+        at_once = launch.shader.scratch.blocks_at_once(math.prod(launch.grid), launch.block)
         return dispatch_shape(launch.grid, at_once, self._adapter.limits)
 
-    async def _entries(self, kernel: Kernel, launch: Launch) -> list[tuple[int, int]]:
-        bound = self._bound(kernel, launch)
-        return [(await self._memory.to_device(b), b.device_bytes) for b in bound]
-
-    async def _dispatches(self, shader: Specialized, launch: Launch) -> list[int]:
-        queue, kernel, grid = self._queue, shader.kernel, launch.grid
-        shape = self._largest_dispatch(shader, launch)
-        pipeline = self._pipeline(shader, launch.block)
-        entries = await self._entries(kernel, launch)
+    async def _dispatches(self, launch: Launch, entries: Entries) -> list[int]:
+        queue, grid, shape = self._queue, launch.grid, self._largest_dispatch(launch)
+        pipeline = self._pipeline(launch)
         bases = product(*(range(0, size, most) for size, most in zip(grid, shape, strict=True)))
-        parts = [(base, launch.uniforms(kernel, base)) for base in bases]
+        parts = [(base, launch.uniforms(base)) for base in bases]
         uniform_bytes = len(parts[0][1])
         needed = len(parts) * (uniform_bytes + UNIFORM_ALIGNMENT)
-        if len(self._remembered) >= _MAX_REMEMBERED or not queue.has_room(needed):
+        if len(self._remembered) >= MAX_RECORDED or not queue.has_room(needed):
             await queue.recycle()
         if uniform_bytes:
-            entries.append((queue.arena, uniform_bytes))
+            entries = [*entries, (queue.arena, uniform_bytes)]
         if (group_key := (pipeline, *entries)) not in self._groups:
             self._groups[group_key] = queue.create("group", pipeline, entries)
         launches = []
@@ -215,30 +251,26 @@ class Launcher:
             )
         return launches
 
-    async def _run_in_slices(self, site: Site, launch: Launch, label: Label, cost: Cost) -> None:
+    async def _run_in_slices(
+        self,
+        launch: Launch,
+        uniforms_at: Callable[[Sequence[int]], bytes],
+        entries: Entries,
+        label: Label,
+        cost: Cost,
+    ) -> None:
         """Each is a batch of its own, and its time sizes the next."""
         queue, blocks, done = self._queue, math.prod(launch.grid), 0
-        shader = site.shader_for(replace(launch, is_sliced=True), self._adapter)
-        kernel, largest = shader.kernel, self._largest_dispatch(shader, launch)
-        self._reports.expect(kernel)
-        pipeline, entries = (
-            self._pipeline(shader, launch.block),
-            await self._entries(kernel, launch),
-        )
+        pipeline, largest = self._pipeline(launch), self._largest_dispatch(launch)
         # Not in the arena, for to recycle that would end the launches of a recording.
-        size = len(launch.uniforms(kernel, (0, 0, 0)))
-        uniforms, offsets = queue.create("buffer", size or WORD), [0] * bool(size)
-        group = queue.create("group", pipeline, entries + [(uniforms, size)] * bool(size))
+        uniforms = queue.create("buffer", size := len(uniforms_at((0, 0, 0))))
+        group = queue.create("group", pipeline, [*entries, (uniforms, size)])
         await queue.wait()
         slicer = Slicer(queue.pacer, cost, blocks, math.prod(launch.block))
         while done < blocks:
             base, counts = next_box(launch.grid, done, slicer.wanted, largest)
-            part, count = (
-                queue.create("launch", pipeline, group, offsets, *counts),
-                math.prod(counts),
-            )
-            if size:
-                queue.add("write", uniforms, 0, memoryview(launch.uniforms(kernel, base)))
+            part, count = queue.create("launch", pipeline, group, [0], *counts), math.prod(counts)
+            queue.add("write", uniforms, 0, memoryview(uniforms_at(base)))
             queue.dispatch(Dispatch([part], label, Cost(cost.speed, cost.ops * count / blocks)))
             queue.destroy(part)
             with slicer.timing(count):
@@ -247,37 +279,46 @@ class Launcher:
         queue.destroy(group)
         queue.destroy(uniforms)
 
-    def _pipeline(self, shader: Specialized, block: Sequence[int]) -> int:
-        kernel, entry_point = shader.kernel, shader.entry_point
-        constants = {name: block[axis] for axis, name in entry_point.overrides.items()}
-        if (key := (shader, *constants.values())) not in self._pipelines:
+    def _pipeline(self, launch: Launch) -> int:
+        shader = launch.shader
+        constants = {name: launch.block[axis] for axis, name in shader.overrides}
+        if (key := (shader.code, *constants.values())) not in self._pipelines:
             kinds = [
-                "storage" if b.writable else "read-only-storage" for b in kernel.bindings.values()
+                "read-only-storage" if each.stored_on is None else "storage"
+                for each in shader.bindings
             ]
-            kinds += ["uniform"] * bool(kernel.fields)
-            code = shader.listing.text
-            if "subgroupShuffle" in code and find(kernel.function, SubgroupReadOp):
-                code = self._adapter.enable_subgroups + code
+            kinds += ["uniform"] * bool(shader.members)
             self._pipelines[key] = self._queue.create(
-                "pipeline", code, entry_point.name, constants, kinds
+                "pipeline", shader.code, shader.entry_point, constants, kinds
             )
             self._shaders[self._pipelines[key]] = shader
         return self._pipelines[key]
 
     def _forget(self) -> None:
         for site, key in self._remembered:
-            for launch in site.prepared.pop(key).dispatch.launches:
+            for launch in site.prepared.pop(key).launches:
                 self._queue.destroy(launch)
         for group in self._groups.values():
             self._queue.destroy(group)
         self._remembered, self._groups, self._labels = [], {}, {}
 
 
-def _ops_of(site: Site, launch: Launch) -> tuple[int, bool]:
-    """Of all its threads, and whether that is a guess."""
-    built, key = site.compiled.built, (site.function, "effort")
-    if key not in built:
-        built[key] = effort_of(site.function, site.compiled.options)
-    arguments = [each.sizes if isinstance(each, View) else each for each in launch.arguments]
-    ops, is_guessed = built[key].of_a_thread(launch.grid, launch.block, arguments)
-    return ops * math.prod(launch.grid) * math.prod(launch.block), is_guessed
+def _keeps_apart(shader: Shader, arguments: Sequence[Any]) -> bool:
+    """WebGPU lets two bindings hold one buffer only if neither writes it."""
+    holders: dict[Buffer, Any] = {}
+    for binding in shader.bindings:
+        for buffer in (arguments[at].buffer for at in binding.arguments if at >= 0):
+            other = holders.setdefault(buffer, binding)
+            if other is not binding and (other.stored_on, binding.stored_on) != (None, None):
+                return False
+    return True
+
+
+def _uniforms_at(first: bytes, shader: Shader, base: Sequence[int]) -> bytes:
+    """The struct of a grid's first dispatch, changed for the one that starts at block `base`."""
+    words, at = bytearray(first), 0
+    for member in shader.members:
+        if member.kind == "base":
+            words[at : at + WORD] = base[member.axis].to_bytes(WORD, "little")
+        at += 8 if member.type in ("i64", "f64") else WORD
+    return bytes(words)

@@ -1,116 +1,80 @@
-"""The state of a running program: its memory, its globals, its output and its device."""
+"""The state of a program on a device. It outlives a run, so that the next finds it warm."""
 
-import struct
+import math
 import time
-from collections.abc import Callable, Sequence
-from typing import Any, cast
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from typing import Any
 
 import numpy as np
-from xdsl.dialects import scf
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
-from xdsl.ir import Operation
 
-from kernelpad.compiler import Compiled, Lowered
-from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, line_of
-from kernelpad.ir.dialects.builtin import SplatAttr
-from kernelpad.ir.dialects.gpu_launch import Launch, LaunchFuncOp
-from kernelpad.ir.dialects.memref import GlobalOp
-from kernelpad.ir.scalars import value_of
-from kernelpad.ir.symbols import Function
-from kernelpad.ir.types import FLOAT_BITS, element_of, name_of
+from kernelpad.executable.code import Executable, Global, Instruction
+from kernelpad.executable.layout import LayoutPlan
+from kernelpad.executable.shaders import Shader
+from kernelpad.ir.diagnostics import Diagnostic, Fault
+from kernelpad.runtime.accesses import Access, load_step, store_step
 from kernelpad.runtime.budget import Budget
 from kernelpad.runtime.buffers import HOST_DTYPES, Buffer, View
-from kernelpad.runtime.choices import Chooser
 from kernelpad.runtime.device import Device
-from kernelpad.runtime.host import HostFunction
-from kernelpad.runtime.host_memory import Access, load_step, store_step
 from kernelpad.runtime.launcher import Launcher, Site
 from kernelpad.runtime.memory import Memory
 from kernelpad.runtime.queue import Queue
-from kernelpad.runtime.steps import Slots, Step, drive
-from kernelpad.runtime.utilities import copy_program
+from kernelpad.runtime.steps import Env, Registers, Step
+from kernelpad.runtime.utilities import THREADS, copy_shader, grid_for
+
+Callback = Callable[[Instruction, Sequence[Any]], Awaitable[Sequence[Any]]]
 
 
 class Machine:
     """Runs kernels on a GPU. Subclasses run them on the CPU."""
 
-    can_replay = True
-
-    def __init__(self, program: Lowered, device: Device, print: Callable[[str], object]) -> None:
+    def __init__(self, device: Device, plan: LayoutPlan) -> None:
         self.queue = Queue(device)
-        self.memory = self.make_memory(program)
-        self.budget = Budget()
+        self.memory = self.make_memory(plan)
         self.launcher = Launcher(self.queue, self.memory, self.print)
-        self.chooser = Chooser(self)
+        self.loaded: dict[Executable, Any] = {}  # As steps, the least recently used first.
+        self._sites: dict[Shader, Site] = {}
+        self._globals: dict[Hashable, View] = {}
+        self.now: Callable[[], float] = time.time
+        self.begin(_ignore)
+
+    def begin(self, print: Callable[[str], object], memory: int | None = None) -> None:
+        """Starts a run. `memory` limits the bytes of its own arrays."""
         self._print = print
+        self.budget = Budget(memory)
+        self.callback: Callback | None = None
         self.notes: list[Diagnostic] = []
         self.timings: dict[int, float] = {}
-        self.now: Callable[[], float] = time.time
+        self.random: np.random.Generator | None = None
         # Buffers in which an argument starts elsewhere than its type says, for it overlaps another.
         self.shifted: set[Buffer] = set()
-        self.constants: set[Buffer] = set()  # Of the globals that are declared constant.
-        self._globals: dict[Operation, View] = {}
-        self._functions: dict[Function, HostFunction] = {}
-        self._untranslated: list[HostFunction] = []
+        self.queue.dispatches = self.queue.submits = self.memory.peak_bytes = 0
 
-    def make_memory(self, program: Lowered) -> Memory:
-        return Memory(self.queue, cast(Compiled, program).plan)
+    def make_memory(self, plan: LayoutPlan) -> Memory:
+        return Memory(self.queue, plan)
 
     def print(self, text: str) -> None:
         self._print(text)
 
-    def function(self, program: Lowered, function: Function) -> HostFunction:
-        if function not in self._functions:
-            self._functions[function] = HostFunction(self, program, function)
-            self._untranslated.append(self._functions[function])
-        return self._functions[function]
+    def callback_step(self, registers: Registers, op: Instruction) -> Step:
+        """For what an executable leaves to whoever runs it."""
+        get = registers.getter(op.operands)
 
-    async def call(
-        self, program: Lowered, function: Function, arguments: Sequence[Any]
-    ) -> list[Any]:
-        """Refuses, before anything runs, whatever the function could reach and not do."""
-        host = self.function(program, function)
-        while self._untranslated:
-            self._untranslated[0].translate()
-            del self._untranslated[0]
-        results: list[Any] = [None] * len(function.function_type.outputs)
-        await drive(host.call(arguments, results, range(len(results))), self.queue.device.pause)
-        return results
+        async def step(env: Env) -> None:
+            assert self.callback
+            for register, value in zip(op.results, await self.callback(op, get(env)), strict=True):
+                env[register] = value
 
-    async def call_utility(self, program: Compiled, *arguments: Any) -> None:
-        try:
-            await self.call(program, program.entries[0].function, arguments)
-        except KernelpadError as failure:  # Its lines are not the user's.
-            raise Fault(failure.diagnostic.message) from None
-
-    def launch_step(self, program: Lowered, slots: Slots, op: Launch) -> Step:
-        assert isinstance(program, Compiled) and isinstance(op, LaunchFuncOp)
-        site, launch = Site(program, op), self.launcher.launch
-        get = slots.getter([*op.grid, *op.block, *op.arguments])
-        floats = [value for value in op.arguments if value.type.name in FLOAT_BITS]
-        if not floats:
-            return lambda env: launch(site, values := get(env), values)
-        # As keys, 0.0 would equal -0.0.
-        get_floats, pack = slots.getter(floats), struct.Struct(f"{len(floats)}d").pack
-        return lambda env: launch(site, (values := get(env), pack(*get_floats(env))), values)
-
-    def parallel_step(self, slots: Slots, op: scf.ParallelOp) -> Step | None:
-        """None leaves the loop to the host."""
-        return None
-
-    def outward_step(self, op: Operation, step: Step) -> Step:
-        """For a step that may print, or hand an array to a helper."""
         return step
 
-    def watched_step(self, slots: Slots, op: Operation, step: Step) -> Step:
+    def watched_step(self, registers: Registers, op: Instruction, step: Step) -> Step:
         """For every step of host code."""
         return step
 
-    def loader(self, slots: Slots, op: Access, result: int) -> Step:
-        return load_step(self, slots, op, result)
+    def loader(self, registers: Registers, access: Access, result: int) -> Step:
+        return load_step(self.memory, access, result)
 
-    def storer(self, slots: Slots, op: Access, value: int) -> Step:
-        return store_step(self, slots, op, value)
+    def storer(self, registers: Registers, access: Access, value: int) -> Step:
+        return store_step(self.memory, access, value)
 
     def allocate(self, *description: Any) -> View:
         """For the program's own allocations, which start unwritten. See `Memory.allocate`."""
@@ -125,43 +89,51 @@ class Machine:
         await self.finish()
         return self.now()
 
-    def release(self) -> None:
-        """Its closures hold it in cycles, and arrays are too large to wait for the collector."""
-        self.memory.release()
-        self._globals.clear()
-        self.constants.clear()
-        self._functions.clear()
-        self._untranslated.clear()
-        self._print = lambda text: None
-
     def free_all_but(self, kept: Sequence[Buffer]) -> None:
         """Programs often leak, and the page calls them over and over."""
         globals = (view.buffer for view in self._globals.values())
         self.memory.free_all_but([*kept, *globals, *self.launcher.own_buffers])
 
-    def global_view(self, declaration: Operation) -> View:
-        if declaration not in self._globals:
-            self._globals[declaration] = self._make_global(cast(GlobalOp, declaration))
-        return self._globals[declaration]
-
-    def _make_global(self, op: GlobalOp) -> View:
-        name, element, value = (
-            f"@{op.sym_name.data}",
-            name_of(element_of(op.type)),
-            op.initial_value,
+    async def rest(self) -> None:
+        """Ends a run that went well. Its constants stay, and its buffers go to the pool."""
+        self._globals = {key: v for key, v in self._globals.items() if v.buffer.is_constant}
+        self.memory.rest(
+            [view.buffer for view in self._globals.values()], self.launcher.own_buffers
         )
-        if value is None:
+        self._print, self.callback = _ignore, None
+        await self.queue.flush()
+
+    async def close(self) -> None:
+        """Its steps hold it in cycles, and arrays cannot wait for the collector."""
+        self.memory.close(view.buffer for view in self._globals.values())
+        self._globals.clear()
+        self.loaded.clear()
+        self._print, self.callback = _ignore, None
+        await self.queue.close()
+
+    def global_view(self, declared: Global) -> View:
+        if (key := (declared.name, declared.line)) not in self._globals:
+            self._globals[key] = self._make_global(declared)
+        self.budget.charge(self._globals[key].buffer)
+        return self._globals[key]
+
+    def _make_global(self, declared: Global) -> View:
+        name = f"@{declared.name}"
+        if declared.contents is None:
             raise Fault(f"{name} is declared but not defined. Give it a value, or = uninitialized.")
-        view = self.memory.allocate(element, op.type.get_shape(), name, line_of(op))
-        self.budget.charge(view.buffer)
-        if op.constant:
-            self.constants.add(view.buffer)
-        if isinstance(value, SplatAttr):
-            view.buffer.host_array()[:] = value_of(value.value)
-        elif isinstance(value, DenseIntOrFPElementsAttr):
-            view.buffer.adopt(np.array(value.get_values(), HOST_DTYPES[element]))
-        view.buffer.on_host = view.buffer.array is not None
+        view = self.memory.allocate(declared.element, declared.shape, name, declared.line)
+        self.budget.charge(buffer := view.buffer)
+        if declared.contents and math.prod(declared.shape):
+            buffer.host_array()[:] = np.frombuffer(declared.contents, HOST_DTYPES[declared.element])
+            buffer.on_host = True
+        buffer.is_constant = buffer.outlives_run = declared.is_constant
         return view
+
+    async def run_shader(self, shader: Shader, count: int, *arguments: Any) -> None:
+        """One of the runtime's own, with a thread for each of so many elements."""
+        site = self._sites.setdefault(shader, Site(0, [shader]))
+        if rest := self.launcher.launch(site, [*grid_for(count), THREADS, 1, 1, *arguments]):
+            await rest
 
     def check_copy(self, source: View, target: View) -> None:
         if source.sizes != target.sizes:
@@ -172,6 +144,7 @@ class Machine:
         for view in (source, target):
             view.buffer.check_alive()
             view.check_inside()
+        target.check_writable()
 
     async def copy(self, source: View, target: View) -> None:
         """On the side where that moves the least."""
@@ -181,10 +154,11 @@ class Machine:
             return
         needs_download = origin.only_on_device
         needs_download |= destination.only_on_device and not target.is_whole
-        prefers_device = needs_download or (origin.on_device and destination.on_device)
-        if prefers_device and self.memory.can_hold(origin) and self.memory.can_hold(destination):
+        is_near = origin.on_device and (destination.on_device or not destination.on_host)
+        if (needs_download or is_near) and all(map(self.memory.can_hold, (origin, destination))):
             await self._copy_on_device(source, target)
         else:
+            self.queue.spoil()
             await self.memory.write(target, await self.memory.read(source))
 
     async def _copy_on_device(self, source: View, target: View) -> None:
@@ -207,9 +181,11 @@ class Machine:
         if size and origin is not destination:
             self.queue.add("copy", source_id, ends[0], target_id, ends[1], size * origin.width)
         else:
-            source, target = (
-                v if v.sizes else v._replace(sizes=(1,), strides=(1,)) for v in (source, target)
-            )
-            await self.call_utility(copy_program(len(source.sizes), origin.width), source, target)
+            shader = copy_shader(len(source.sizes), origin.width, is_within=origin is destination)
+            await self.run_shader(shader, source.length, source, target)
         if self.queue.load >= 1:
             await self.queue.flush()
+
+
+def _ignore(text: str) -> None:
+    pass

@@ -2,17 +2,20 @@
 
 import itertools
 import math
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 
+from kernelpad.executable.code import Slot
+from kernelpad.executable.layout import Layout, LayoutPlan
+from kernelpad.executable.shaders import check_index
 from kernelpad.ir.diagnostics import Fault, format_bytes
 from kernelpad.ir.scalars import Scalar
 from kernelpad.ir.types import DEVICE_INTEGERS, MAX_ELEMENTS, Extents, dense_strides
-from kernelpad.legalize.layout import Layout, LayoutPlan
 from kernelpad.runtime.buffers import HOST_DTYPES, Array, Buffer, View
+from kernelpad.runtime.pool import Lease, pool_of
 from kernelpad.runtime.queue import Queue
 
 WORD = 4
@@ -31,8 +34,9 @@ class Memory:
         self._plan = plan
         self._allocated: WeakSet[Buffer] = WeakSet()
         self._resident: set[Buffer] = set()
-        self._spare: dict[int, list[int]] = {}  # Freed device buffers, by their size.
-        self._bytes = 0
+        self._pool, self._owner = pool_of(queue.device), object()
+        self._slots: dict[Slot, Lease] = {}
+        self._leased = self._most_leased = 0  # In bytes.
         self._addresses: WeakKeyDictionary[Buffer, int] = WeakKeyDictionary()
         self._free_addresses = itertools.count(_ADDRESS_GAP, _ADDRESS_GAP)
 
@@ -59,14 +63,29 @@ class Memory:
         return View(buffer, offset or 0, tuple(sizes), tuple(strides))
 
     def _new(self, element: str, layout: Layout, name: str, line: int | None) -> Buffer:
-        self._allocated.add(buffer := Buffer(element, layout, name, line, self._plan.narrow_f64))
+        self._allocated.add(
+            buffer := Buffer(element, layout, name, line, self._plan.width(element))
+        )
         return buffer
 
-    def release(self) -> None:
-        """Lets go of the host's copies. A result that was read holds its own."""
+    def rest(self, constants: Iterable[Buffer], own: Iterable[Buffer]) -> None:
+        """Ends a run. The runtime's own buffers are as new after it."""
+        self._pool.allow(self._most_leased)
+        self.free_all_but(constants)
+        for buffer in own:
+            buffer.is_freed, buffer.device_id = False, None
         for buffer in self._allocated:
-            if not buffer.outlives_run:
+            if not buffer.outlives_run:  # A result that was read holds its own.
                 buffer.drop_host_copy()
+        self._allocated.clear()
+        self._most_leased = self._leased
+        self._pool.trim(self._queue)
+
+    def close(self, constants: Iterable[Buffer]) -> None:
+        for buffer in constants:
+            buffer.drop_host_copy()
+        self.rest((), ())
+        self._pool.evict(self._queue, self._owner)
         self.on_read.clear()
 
     def address_of(self, buffer: Buffer) -> int:
@@ -79,21 +98,22 @@ class Memory:
         buffer.check_alive()
         buffer.is_freed, buffer.on_device = True, False
         buffer.drop_host_copy()
-        if buffer.device_id is not None:
+        if buffer in self._resident:
             self._resident.remove(buffer)
-            self._spare.setdefault(buffer.device_bytes, []).append(buffer.device_id)
+            if buffer.lease:
+                self._give(buffer.lease)
 
     def adopt(self, buffer: Buffer) -> None:
         """Takes on a buffer that an earlier run left on the device."""
-        if buffer.device_id is not None:
-            self._queue.adopt(buffer.device_id)
+        if buffer.lease:
             self._resident.add(buffer)
+            self._leased += buffer.lease.size
 
     def disown(self, buffer: Buffer) -> None:
         """Leaves it on the device when this run ends."""
-        if buffer in self._resident and buffer.device_id is not None:
-            self._queue.disown(buffer.device_id)
+        if buffer in self._resident and buffer.lease:
             self._resident.remove(buffer)
+            self._leased -= buffer.lease.size
 
     def clear(self, buffer: Buffer) -> None:
         """Of a buffer that only the device holds."""
@@ -102,6 +122,8 @@ class Memory:
     def free_all_but(self, kept: Iterable[Buffer]) -> None:
         for buffer in self._resident.difference(kept):
             self.free(buffer)
+        while self._slots:
+            self._give(self._slots.popitem()[1])
 
     async def read(self, view: View) -> Array:
         await self.to_host(view.buffer)
@@ -109,6 +131,7 @@ class Memory:
 
     async def write(self, view: View, values: Any) -> None:
         buffer = view.buffer
+        view.check_writable()
         if not view.is_whole:
             await self.to_host(buffer)
         buffer.check_alive()
@@ -136,8 +159,7 @@ class Memory:
     async def to_device(self, buffer: Buffer, *, overwritten: bool = False) -> int:
         buffer.check_alive()
         if buffer.device_id is None:
-            buffer.device_id = self._acquire(buffer)
-            self._resident.add(buffer)
+            buffer.device_id = self._acquire(buffer, is_read=not (overwritten or buffer.on_host))
         if buffer.on_host and not buffer.on_device and not overwritten:
             self._queue.note("upload", buffer.name, buffer.line, buffer.count * buffer.width)
             for piece, position, pitch in _chunks(buffer):
@@ -154,6 +176,23 @@ class Memory:
                     await self._queue.flush()
         buffer.on_device = True
         return buffer.device_id
+
+    def place(self, buffer: Buffer) -> bool:
+        """As `to_device`, if there is nothing to upload. False if there is."""
+        if not buffer.on_device:
+            if buffer.on_host or buffer.is_freed:
+                return False
+            if buffer.device_id is None:
+                buffer.device_id = self._acquire(buffer, is_read=True)
+            buffer.on_device = True
+        return True
+
+    def hold(self, slot: Slot) -> int:
+        """Its device buffer, for the rest of the call."""
+        if slot not in self._slots:
+            # Equal slots of one executable differ in their arrays' lifetimes.
+            self._slots[slot], _ = self._take(slot.bytes, slot.arrays[0])
+        return self._slots[slot].id
 
     def can_hold(self, buffer: Buffer) -> bool:
         return buffer.device_bytes <= self.largest
@@ -194,28 +233,37 @@ class Memory:
 
     @property
     def largest(self) -> int:
-        limits = self._queue.device.adapter.limits
-        return min(limits.max_buffer_size, limits.max_storage_buffer_binding_size)
+        return self._queue.device.adapter.limits.largest_buffer
 
-    def _acquire(self, buffer: Buffer) -> int:
+    def _acquire(self, buffer: Buffer, *, is_read: bool) -> int:
         size = buffer.device_bytes
         if not self.can_hold(buffer):
             raise Fault(
                 f"{buffer.name} takes {format_bytes(size)}, over this device's limit of "
                 f"{format_bytes(self.largest)} for one buffer. Use a smaller array."
             )
-        if self._spare.get(size):
-            device_id = self._spare[size].pop()
-            self._queue.add("clear", device_id)
-            return device_id
-        for spare_size, device_ids in self._spare.items():
-            while device_ids:
-                self._queue.destroy(device_ids.pop())
-                self._bytes -= spare_size
-                self._queue.load = 1  # Their memory comes back only with a submit.
-        self._bytes += size
-        self.peak_bytes = max(self.peak_bytes, self._bytes)
-        return self._queue.create("buffer", size)
+        self._resident.add(buffer)
+        if buffer.slot:
+            id = self.hold(buffer.slot)
+            if is_read and buffer.is_zeroed:
+                self._queue.add("clear", id)
+            return id
+        buffer.lease, is_new = self._take(size, buffer.purpose)
+        if is_read and buffer.is_zeroed and not is_new:
+            with self._queue.unrecorded():  # It happens once, however often a loop is replayed.
+                self._queue.add("clear", buffer.lease.id)
+        return buffer.lease.id
+
+    def _take(self, size: int, purpose: Hashable) -> tuple[Lease, bool]:
+        taken = self._pool.take(self._queue, size, self._owner, purpose)
+        self._leased += size
+        self._most_leased = max(self._most_leased, self._leased)
+        self.peak_bytes = max(self.peak_bytes, self._pool.bytes)
+        return taken
+
+    def _give(self, lease: Lease) -> None:
+        self._leased -= lease.size
+        self._pool.give(lease)
 
 
 def check_shape(sizes: Sequence[int]) -> None:
@@ -223,14 +271,6 @@ def check_shape(sizes: Sequence[int]) -> None:
         raise Fault(f"an array cannot have the shape {list(sizes)}. Sizes must not be negative.")
     if math.prod(sizes) > MAX_ELEMENTS:
         raise Fault(f"the shape {list(sizes)} is too large: the limit is {MAX_ELEMENTS} elements.")
-
-
-def check_index(value: int, what: str) -> int:
-    if value not in DEVICE_INTEGERS:
-        raise Fault(
-            f"{what} holds {value}, over the limit of the GPU's 32-bit index. Keep it smaller."
-        )
-    return value
 
 
 def _chunks(buffer: Buffer) -> Iterator[tuple[Array, int, int]]:

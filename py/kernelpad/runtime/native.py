@@ -11,9 +11,9 @@ from typing import Any, cast
 import wgpu
 from wgpu.backends.wgpu_native.extras import set_instance_extras
 
-from kernelpad.legalize.variant import Limits
+from kernelpad.executable.target import Adapter, Limits
 from kernelpad.runtime import tunings
-from kernelpad.runtime.device import Adapter, Command, DeviceError, for_metal, vendor_in
+from kernelpad.runtime.device import Command, DeviceError, for_metal, vendor_in
 
 _PREFERENCE = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
 _INTEL = 0x8086

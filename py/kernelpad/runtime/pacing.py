@@ -13,15 +13,11 @@ from time import perf_counter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from kernelpad.runtime.device import Adapter, Device
+from kernelpad.executable.target import LONG_SECONDS, Adapter
+from kernelpad.runtime.device import Device
 
 BATCH_SECONDS = 0.05
-LONG_SECONDS = 0.2  # A longer launch is sliced, and nothing queues behind a longer batch.
 
-# Ops a second until a kernel is measured: those of a weak integrated GPU, and of one CPU core.
-_ASSUMED_RATE, _ASSUMED_SOFTWARE_RATE = 2e11, 2e9
-# The threads of the narrowest slice. Fewer would finish no sooner.
-_FILLING_THREADS, _FILLING_LARGE_THREADS = 1 << 11, 1 << 15
 _TICK = 1e-3  # Of a browser's coarsened clock.
 _LATENCY = 0.01  # So much of a wait may be the news on its way.
 _MAX_SLOWNESS = 16  # Beyond this, counted work was held up by something else.
@@ -65,8 +61,8 @@ Batch = dict[Speed, float]  # The ops of each kernel.
 class Pacer:
     def __init__(self, adapter: Adapter, clock: Callable[[], float] = perf_counter) -> None:
         self.clock = clock
-        self._assumed = 1 / (_ASSUMED_SOFTWARE_RATE if adapter.is_software else _ASSUMED_RATE)
-        self._filling = _FILLING_LARGE_THREADS if adapter.is_large else _FILLING_THREADS
+        self._assumed = 1 / adapter.assumed_rate
+        self.fewest_blocks = adapter.fewest_blocks
         self._speeds: dict[Hashable, Speed] = {}
         self._running: deque[tuple[float, Batch]] = deque()  # Each with the time that it was sent.
 
@@ -77,14 +73,6 @@ class Pacer:
             slowest = math.inf if is_guessed else _MAX_SLOWNESS * self._assumed
             self._speeds[key] = Speed(self._assumed, slowest, is_guessed)
         return self._speeds[key]
-
-    def may_slice(self, ops: float, is_guessed: bool) -> bool:
-        """Whether a launch would be sliced, were nothing known of its kernel."""
-        return is_guessed or ops * self._assumed > LONG_SECONDS
-
-    def fewest_blocks(self, threads: int) -> int:
-        """In a slice, given the threads of a block."""
-        return -(-self._filling // threads)
 
     def sent(self, batch: Batch) -> None:
         self._running.append((self.clock(), batch))

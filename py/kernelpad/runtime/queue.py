@@ -1,19 +1,20 @@
 """Gathers commands into batches, so that a time loop costs a few submits."""
 
 import math
-from collections.abc import Awaitable, Callable, Sequence
-from itertools import chain, count
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from typing import Any, TypeVar
 
 from kernelpad.runtime.device import Command, Device
 from kernelpad.runtime.pacing import Batch, Cost, load_of, must_wait_for, pacer_of
+from kernelpad.runtime.recording import BATCH_DISPATCHES, MAX_RECORDED, Dispatch, Piece, Recording
 from kernelpad.runtime.timeline import Label, Timeline
 
-ARENA_BYTES = 1 << 20
 UNIFORM_ALIGNMENT = 256
+ARENA_BYTES = MAX_RECORDED * UNIFORM_ALIGNMENT
 
 # A batch ends at a load of 1, which is the time that the pacer allows, or one of these.
-_BATCH_DISPATCHES = 1024
 _BATCH_BYTES = 32 << 20
 _OPS_IN_A_COPIED_BYTE = 8
 
@@ -23,22 +24,8 @@ _ids = count(1)
 Result = TypeVar("Result")
 
 
-class Dispatch(NamedTuple):
-    """What one launch takes."""
-
-    launches: Sequence[int]
-    label: Label
-    cost: Cost
-    # Does the same in several batches. None if there are too few blocks to share out.
-    in_slices: Callable[[], Awaitable[None]] | None = None
-
-    @property
-    def is_long(self) -> bool:
-        return self.in_slices is not None and self.cost.may_be_long
-
-
 def _load_of(cost: Cost) -> float:
-    return max(1 / _BATCH_DISPATCHES, load_of(cost))
+    return max(1 / BATCH_DISPATCHES, load_of(cost))
 
 
 class Queue:
@@ -49,8 +36,7 @@ class Queue:
         self.dispatches = 0
         self.submits = 0
         self.load = 0.0
-        # While a list, it gets each dispatch. Any other command spoils it, back to None.
-        self.recording: list[Dispatch] | None = None
+        self._recordings: list[Recording] = []  # Of loops inside each other.
         self._commands: list[Command] = []
         self._batch: Batch = {}
         self._run: list[int] = []
@@ -65,17 +51,12 @@ class Queue:
 
     def create(self, kind: str, *details: Any) -> int:
         """A new resource. This does not end the current compute pass."""
-        self.recording = None
         self._resources.add(resource := next(_ids))
         self._commands.append((kind, resource, *details))
         return resource
 
-    def adopt(self, resource: int) -> None:
-        """Takes on a resource that an earlier queue on this device disowned."""
-        self._resources.add(resource)
-
     def disown(self, resource: int) -> None:
-        """It outlives `close`. Its creation must have been submitted."""
+        """It outlives `close`."""
         self._resources.remove(resource)
 
     def destroy(self, resource: int) -> None:
@@ -83,7 +64,10 @@ class Queue:
         self.add("destroy", resource)
 
     def add(self, *command: Any) -> None:
-        self.recording = None
+        if command[0] in ("copy", "clear") and self.arena not in command[1:2]:
+            self._note([command])
+        else:
+            self.spoil()
         self._end_run()
         self._commands.append(command)
         if command[0] == "copy":
@@ -91,24 +75,51 @@ class Queue:
         elif command[0] == "write":
             self.load += len(command[3]) / _BATCH_BYTES
         else:
-            self.load += 1 / _BATCH_DISPATCHES
+            self.load += 1 / BATCH_DISPATCHES
 
     def dispatch(self, dispatch: Dispatch) -> None:
         """Of one that is not long."""
         self._enqueue(dispatch.launches, dispatch.label)
         self._charge(dispatch.cost)
-        if self.recording is not None:
-            self.recording.append(dispatch)
+        if self._recordings:
+            self._note([dispatch])
 
     async def dispatch_any(self, dispatch: Dispatch) -> None:
         """Slices are counted and recorded as the whole, so that neither depends on timings."""
         if not (dispatch.in_slices and dispatch.is_long):
             return self.dispatch(dispatch)
-        recording, counted = self.recording, self.dispatches + len(dispatch.launches)
-        await dispatch.in_slices()
-        self.recording, self.dispatches = recording, counted
-        if recording is not None:
-            recording.append(dispatch)
+        counted = self.dispatches + len(dispatch.launches)
+        with self.unrecorded():
+            await dispatch.in_slices()
+        self.dispatches = counted
+        self._note([dispatch])
+
+    @contextmanager
+    def record(self) -> Iterator[Recording]:
+        self._recordings.append(recording := Recording())
+        try:
+            yield recording
+        finally:
+            if recording in self._recordings:
+                self._recordings.remove(recording)
+            self._note(recording.items) if recording.is_whole else self.spoil()
+
+    @contextmanager
+    def unrecorded(self) -> Iterator[None]:
+        recordings, self._recordings = self._recordings, []
+        try:
+            yield
+        finally:
+            self._recordings = recordings
+
+    def spoil(self) -> None:
+        """For whatever a replay would leave out."""
+        for recording in self._recordings:
+            recording.is_whole = False
+
+    def _note(self, items: Sequence[Dispatch | Command], times: int = 1) -> None:
+        if self._recordings:
+            self._recordings[-1].extend(items, times)
 
     def _enqueue(self, launches: Sequence[int], label: Label) -> None:
         if label is not self._label:
@@ -118,46 +129,41 @@ class Queue:
         self._run += launches
         self.dispatches += len(launches)
 
-    def _charge(self, cost: Cost, times: int = 1) -> None:
-        self._batch[cost.speed] = self._batch.get(cost.speed, 0) + cost.ops * times
-        self.load += _load_of(cost) * times
+    def _charge(self, cost: Cost) -> None:
+        self._batch[cost.speed] = self._batch.get(cost.speed, 0) + cost.ops
+        self.load += _load_of(cost)
 
-    async def replay(self, recording: Sequence[Dispatch], times: int) -> None:
-        while recording and times:
-            load = sum(_load_of(dispatch.cost) for dispatch in recording)
-            if load < 1 and self.recording is None:
-                count = min(times, max(1, math.ceil((1 - self.load) / load)))
-                self._repeat(recording, count)
-            else:
+    async def replay(self, recording: Recording, times: int) -> None:
+        self._note(recording.items, times)
+        pieces = recording.pieces
+        with self.unrecorded():
+            while pieces and times:
                 count = 1
-                for dispatch in recording:
+                for piece in pieces:
+                    if not isinstance(piece, Piece):
+                        self.add(*piece)
+                    elif (load := piece.load) < 1:
+                        if len(pieces) == 1:
+                            count = min(times, max(1, math.ceil((1 - self.load) / load)))
+                        self._repeat(piece, count, load)
+                    else:
+                        for dispatch in piece.dispatches:
+                            await self.dispatch_any(dispatch)
+                            if self.load >= 1:
+                                await self.flush()
                     if self.load >= 1:
                         await self.flush()
-                    await self.dispatch_any(dispatch)
-            times -= count
-            if self.load >= 1:
-                await self.flush()
+                times -= count
 
-    async def do_over(self, work: Callable[[], Awaitable[object]], times: int) -> None:
-        """Does the same work so many times, from a recording as soon as one succeeds."""
-        while times > 1:
-            self.recording = []
-            await work()
-            recording, self.recording, times = self.recording, None, times - 1
-            if recording is not None:
-                return await self.replay(recording, times)
-        if times:
-            await work()
-
-    def _repeat(self, recording: Sequence[Dispatch], times: int) -> None:
-        launches, labels, costs, _ = zip(*recording, strict=True)
-        if len(set(labels)) == 1:
-            self._enqueue([*chain(*launches)] * times, labels[0])
+    def _repeat(self, piece: Piece, times: int, load: float) -> None:
+        if piece.is_one_kernel or not self.timeline or self.timeline.is_full:
+            self._enqueue(piece.launches * times, piece.dispatches[0].label)
         else:
-            for dispatch in [*recording] * times:
+            for dispatch in [*piece.dispatches] * times:
                 self._enqueue(dispatch.launches, dispatch.label)
-        for cost in costs:
-            self._charge(cost, times)
+        for speed, ops in piece.ops.items():
+            self._batch[speed] = self._batch.get(speed, 0) + ops * times
+        self.load += load * times
 
     def note(self, kind: str, name: str, line: int | None, size: int) -> None:
         if self.timeline:
@@ -174,6 +180,7 @@ class Queue:
 
     async def recycle(self) -> None:
         """Empties the arena."""
+        self.spoil()
         for forget in self.on_recycle:
             forget()
         await self.flush()
@@ -211,6 +218,7 @@ class Queue:
         await self._timed(self.device.wait())
 
     async def read(self, buffer: int, offset: int, into: memoryview) -> None:
+        self.spoil()
         await self.flush()
         await self._timed(self.device.read(buffer, offset, into))
 

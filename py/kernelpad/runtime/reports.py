@@ -2,15 +2,24 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from kernelpad.executable.layout import Layout
+from kernelpad.executable.shaders import (
+    CLAIM,
+    FAULTS,
+    HEADER_WORDS,
+    LOG,
+    LOG_WORDS,
+    LOOP_BUDGET,
+    MAX_AXES,
+    FaultKind,
+    Message,
+    Shader,
+    Stray,
+)
 from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, format_bytes
 from kernelpad.ir.printf import format_values
 from kernelpad.ir.scalars import DIVISION_BY_ZERO, Scalar, from_bits
 from kernelpad.ir.types import WIDE_SCALARS
-from kernelpad.legalize.faults import MAX_AXES
-from kernelpad.legalize.kernel import CLAIM, FAULTS, LOG, FaultKind, Kernel, Message, Stray
-from kernelpad.legalize.layout import Layout
-from kernelpad.legalize.messages import HEADER_WORDS, LOG_WORDS
-from kernelpad.legalize.watch import LOOP_BUDGET
 from kernelpad.runtime.buffers import Buffer
 from kernelpad.runtime.memory import WORD, Memory
 
@@ -38,13 +47,13 @@ class Reports:
         self._print = print
         self._strays: dict[int, Stray] = {}
         self.buffers = {
-            role: Buffer("i32", Layout.flat(count), name, None)
+            role: Buffer("i32", Layout.flat(count), name, None, purpose=name)
             for role, (name, count) in _SIZES.items()
         }
 
-    def expect(self, kernel: Kernel) -> None:
-        """Learns what the reports of a kernel mean, before it runs."""
-        self._strays |= kernel.strays
+    def expect(self, shader: Shader) -> None:
+        """Learns what the reports of a shader mean, before it runs."""
+        self._strays |= shader.strays
 
     async def check_faults(self) -> None:
         """Raises what a kernel has reported."""

@@ -5,31 +5,27 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import ModuleOp
 
+from kernelpad.executable.layout import LayoutPlan
+from kernelpad.executable.signature import ArrayParameter
 from kernelpad.ir.diagnostics import Fault
-from kernelpad.ir.dialects.memref import agree
-from kernelpad.ir.types import dense_strides
-from kernelpad.legalize.layout import LayoutPlan
-from kernelpad.read.entries import ArrayParameter
+from kernelpad.ir.types import agree, dense_strides
 from kernelpad.runtime.arguments import as_held, check_array, dtype_of
 from kernelpad.runtime.binding import hold, is_by_reference
 from kernelpad.runtime.buffers import Array, Buffer, View
 from kernelpad.runtime.local_device import local_device
 from kernelpad.runtime.machine import Machine
 from kernelpad.runtime.memory import Memory
+from kernelpad.runtime.pool import Pool, pool_of
 from kernelpad.runtime.queue import Queue
 from kernelpad.runtime.steps import complete
 from kernelpad.runtime.write_back import changed
 
-# Device buffers of arrays that are gone. The collector may run at any time, so it only lists them.
-_abandoned: list[int] = []
 
-
-def _abandon(buffer: Buffer) -> None:
+def _abandon(buffer: Buffer, pool: Pool) -> None:
     buffer.drop_host_copy()
-    if buffer.device_id is not None and not buffer.is_freed:
-        _abandoned.append(buffer.device_id)
+    if buffer.lease and not buffer.is_freed:
+        pool.abandoned.append(buffer.lease)
 
 
 class Resident:
@@ -55,7 +51,7 @@ class Resident:
             return self._contents.copy()
         view.buffer.check_alive()
         if view.buffer.only_on_device:
-            memory = Memory(Queue(local_device("gpu")), LayoutPlan(ModuleOp([]), ()))
+            memory = Memory(Queue(local_device("gpu")), LayoutPlan())
             complete(memory.to_host(view.buffer))
         values = view.numpy().astype(self.dtype)
         if (start := self._unrounded) is not None:
@@ -118,8 +114,8 @@ class Resident:
             self._let_go()
         self._contents = contents
         if isinstance(contents, View):
-            contents.buffer.outlives_run = True
-            self._let_go = weakref.finalize(self, _abandon, contents.buffer)
+            contents.buffer.outlives_run, pool = True, pool_of(local_device("gpu"))
+            self._let_go = weakref.finalize(self, _abandon, contents.buffer, pool)
             self._let_go.atexit = False
 
 
@@ -160,7 +156,9 @@ def keep(
             kept[view] = owner
             continue
         own, buffer = view, view.buffer
-        if buffer in taken or not is_whole or buffer.layout.row != (view.sizes or [1])[-1]:
+        layout = buffer.layout
+        is_regular = layout.pitch == layout.row or layout.row == (view.sizes or [1])[-1]
+        if buffer in taken or buffer.is_constant or not is_whole or not is_regular:
             own = machine.memory.allocate(buffer.element, view.sizes, buffer.name, buffer.line)
             _copy(machine, view, own)
         taken.add(own.buffer)
@@ -170,9 +168,3 @@ def keep(
     for buffer in made:
         machine.memory.disown(buffer)
     return [kept[value] if isinstance(value, View) else value for value in results]
-
-
-def destroy_abandoned(queue: Queue) -> None:
-    """They go when the queue closes."""
-    while _abandoned:
-        queue.adopt(_abandoned.pop())

@@ -7,10 +7,10 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from xdsl.ir import Attribute
 
-from kernelpad.compiler import Lowered
-from kernelpad.ir.builder import walk
+from kernelpad.executable.code import Executable
+from kernelpad.executable.signature import Extent, Interface
+from kernelpad.executable.target import Target
 from kernelpad.ir.diagnostics import (
     Diagnostic,
     Fault,
@@ -20,14 +20,13 @@ from kernelpad.ir.diagnostics import (
     owning_faults,
 )
 from kernelpad.ir.limits import MAX_OUTPUT
-from kernelpad.ir.types import element_of, name_of
-from kernelpad.read.entries import Entry
-from kernelpad.runtime.binding import bind, overlapping
+from kernelpad.runtime import host
+from kernelpad.runtime.binding import bind
 from kernelpad.runtime.buffers import HOST_DTYPES, Array, View
-from kernelpad.runtime.cpu import Cpu
-from kernelpad.runtime.device import Device, DeviceError
+from kernelpad.runtime.device import DeviceError
 from kernelpad.runtime.formatting import exactly
 from kernelpad.runtime.machine import Machine
+from kernelpad.runtime.target import target_of
 
 # What WebGPU says when a command of ours was wrong, and when the device was at fault.
 _INVALID = re.compile(r"valid|shader|wgsl|pipeline", re.IGNORECASE)
@@ -35,6 +34,21 @@ _EXHAUSTED = re.compile(
     r"out ?of ?(?:\w+ )?memory|not enough memory|out_of_\w*memory", re.IGNORECASE
 )
 _LOST = re.compile(r"\blost\b", re.IGNORECASE)
+
+
+# Gives the executable for a call with these arrays and numbers.
+Specializer = Callable[[Sequence[Any], Target], Executable]
+
+
+def extents_of(arguments: Sequence[Any]) -> list[Any]:
+    """The arguments, with each array as only where it lies."""
+    numbers: dict[object, int] = {}
+    return [
+        Extent(numbers.setdefault(v.buffer, len(numbers)), *v[1:], v.buffer.layout)
+        if isinstance(v, View)
+        else v
+        for v in arguments
+    ]
 
 
 class Output:
@@ -58,45 +72,24 @@ class Output:
 class Session:
     def __init__(
         self,
-        program: Lowered,
-        entry: Entry,
+        machine: Machine,
+        entry: Interface,
+        specialize: Specializer,
         given: Sequence[Any],
-        device: Device,
-        print: Callable[[str], object],
         grid: Sequence[int] | None = None,
         block: Sequence[int] | None = None,
-        make_machine: Callable[..., Machine] | None = None,
         *,
         copy: bool = False,
-        memory: int | None = None,
     ) -> None:
-        """`given` has an array, a number or None for each argument, as far as it goes.
-
-        The program is compiled again if the device, or arrays that overlap, call for it. `memory`
-        limits the bytes of its own arrays.
-        """
-        overlaps = frozenset((entry.name, *pair) for pair in overlapping(entry, given))
-        is_cpu = isinstance(device, Cpu)
-        self.program = program.again(overlaps, for_gpu=not is_cpu)
-        self.entry = self.program.entries[program.entries.index(entry)]
-        if is_cpu and make_machine is None:
-            from kernelpad.check.cpu_machine import CpuMachine  # A GPU run need not load it.
-
-            make_machine = CpuMachine
-        self.machine = (make_machine or Machine)(self.program, device, print)
+        """`given` has an array, a number or None for each argument, as far as it goes."""
+        self.machine, self.entry, self.specialize = machine, entry, specialize
         self.results: list[Any] = []
-        self._function = self.program.host_function(self.entry)
-        try:
-            with self.reporting():
-                self._geometry = _geometry(entry, grid, block)
-                self.machine.budget.limit = memory
-                self.machine.budget.forecast(self.program, self.entry, given)
-                self.arguments = bind(self.machine, self.entry, given, copy=copy)
-                if self.machine.shifted:
-                    _refuse_absolute_offsets(self.program)
-        except BaseException:
-            self.machine.release()
-            raise
+        self.is_sound = True  # False if a call has failed, or was cut off.
+        self._executable: Executable | None = None
+        with self.reporting():
+            self._geometry = _geometry(entry, grid, block)
+            machine.budget.admit_defaults(entry, given)
+            self.arguments = bind(machine, entry, given, copy=copy)
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -105,20 +98,21 @@ class Session:
             try:
                 yield
             except DeviceError as failure:
+                self.is_sound = False
                 raise self._explain(failure) from None
             except Fault as fault:
-                raise error(self.entry.function, str(fault)) from None
+                raise error(self.entry, str(fault)) from None
             except MemoryError:
                 message = (
                     "these arrays are over the limit of the memory there is. Use smaller ones."
                 )
-                raise error(self.entry.function, message) from None
+                raise error(self.entry, message) from None
 
     def _explain(self, failure: DeviceError) -> KernelpadError:
         placed, text = self.machine.launcher.explain(failure), str(failure)
         if _EXHAUSTED.search(text):
             return error(
-                self.entry.function,
+                self.entry,
                 "these arrays are over the limit of the GPU's memory. Use smaller ones, or close "
                 f"other programs that use it. {placed.diagnostic.message}",
             )
@@ -126,19 +120,32 @@ class Session:
             return OwnFault(placed.diagnostic.message, placed.diagnostic.line)
         return placed
 
+    async def executable(self) -> Executable:
+        """For the arguments as they are now."""
+        with self.reporting():
+            target = await target_of(self.machine.queue)
+            return self.specialize(extents_of([*self.arguments, *self._geometry]), target)
+
     async def call(self) -> None:
         """Returns once everything is submitted."""
+        machine, self.is_sound = self.machine, False
         self._rotate()
         self.results = []
-        self.machine.free_all_but([view.buffer for view in self.arrays.values()])
+        machine.free_all_but([view.buffer for view in self.arrays.values()])
+        if (executable := await self.executable()) is not self._executable:
+            machine.budget.forecast(executable)
+            if machine.shifted:
+                _refuse_absolute_offsets(executable)
+            machine.notes += executable.notes
+        self._executable = executable
         with self.reporting():
-            arguments = [*self.arguments, *self._geometry]
-            self.results = await self.machine.call(self.program, self._function, arguments)
-            await self.machine.queue.flush()
+            self.results = await host.call(machine, executable, [*self.arguments, *self._geometry])
+            await machine.queue.flush()
 
     async def finish(self) -> None:
         with self.reporting():
             await self.machine.finish()
+        self.is_sound = True
 
     async def read(self, view: View) -> Array:
         with self.reporting():
@@ -149,16 +156,10 @@ class Session:
     async def everything(self) -> dict[str, Array]:
         """Each array argument as it ends, and each result."""
         found = {name: await self.read(view) for name, view in self.arrays.items()}
-        for number, (type, value) in enumerate(zip(self.result_types, self.results, strict=False)):
+        for number, (_, element, value) in enumerate(self.typed_results):
             if isinstance(value, int | float):
-                found[f"result{number}"] = np.array(value, HOST_DTYPES[name_of(type)])
+                found[f"result{number}"] = np.array(value, HOST_DTYPES[element])
         return found
-
-    async def close(self) -> None:
-        """Arrays that were read stay valid, and no more can be read."""
-        self.machine.release()
-        with self.reporting():
-            await self.machine.queue.close()
 
     @property
     def arrays(self) -> dict[str, View]:
@@ -168,17 +169,21 @@ class Session:
         return {name: v for name, v in named if isinstance(v, View) and not v.buffer.is_freed}
 
     @property
-    def result_types(self) -> Sequence[Attribute]:
-        return self._function.function_type.outputs.data
+    def typed_results(self) -> list[tuple[str, str, Any]]:
+        """Each with its type, and that of its elements."""
+        if not self._executable:
+            return []
+        entry = self._executable.functions[0]
+        return [*zip(entry.result_types, entry.result_elements, self.results, strict=False)]
 
     def described_results(self) -> list[dict[str, str]]:
         described = []
-        for type, value in zip(self.result_types, self.results, strict=False):
+        for type, element, value in self.typed_results:
             if isinstance(value, View):
                 text = f"an array of shape {list(value.sizes)}"
             else:
-                text = "a token" if value is None else exactly(value, name_of(element_of(type)))
-            described.append({"type": str(type), "text": text})
+                text = "a token" if value is None else exactly(value, element)
+            described.append({"type": type, "text": text})
         return described
 
     def take_notes(self) -> list[Diagnostic]:
@@ -189,18 +194,17 @@ class Session:
         """An entry that returns its arrays in another order gets them back in that order."""
         returned = [value for value in self.results if isinstance(value, View)]
         places = [at for at, value in enumerate(self.arguments) if value in returned]
-        types = self._function.function_type
-        wanted = [types.inputs.data[at] for at in places]
-        pairs = zip(types.outputs, self.results, strict=False)
-        if len(set(returned)) == len(places) and wanted == [
-            t for t, v in pairs if isinstance(v, View)
-        ]:
+        if not self._executable or len(set(returned)) != len(places):
+            return
+        wanted = [self._executable.functions[0].parameter_types[at] for at in places]
+        if wanted == [type for type, _, value in self.typed_results if isinstance(value, View)]:
             for at, view in zip(places, returned, strict=True):
                 self.arguments[at] = view
 
 
-def _refuse_absolute_offsets(program: Lowered) -> None:
-    for op in walk(program.module):
+def _refuse_absolute_offsets(executable: Executable) -> None:
+    tops = (each for function in executable.functions for each in function.body.instructions)
+    for op in (inner for top in tops for inner in top.walk()):
         if op.name in ("memref.reinterpret_cast", "memref.extract_strided_metadata"):
             raise error(
                 op,
@@ -209,7 +213,9 @@ def _refuse_absolute_offsets(program: Lowered) -> None:
             )
 
 
-def _geometry(entry: Entry, grid: Sequence[int] | None, block: Sequence[int] | None) -> list[int]:
+def _geometry(
+    entry: Interface, grid: Sequence[int] | None, block: Sequence[int] | None
+) -> list[int]:
     for sizes in (grid, block):
         if sizes is not None and (
             np.ndim(sizes) != 1 or any(not isinstance(n, Integral) for n in sizes)

@@ -1,8 +1,8 @@
 """What host code is turned into, and the loop that runs it.
 
-Each op becomes a closure over a list of values. A step that cannot finish at once returns the rest
-of its work: a generator for a region, or an awaitable for the device. One loop drives them all
-from a stack of its own, so that recursion in MLIR takes none of Python's, which is small in a
+Each instruction becomes a closure over a list of values. A step that cannot finish at once returns
+the rest of its work: a generator for a region, or an awaitable for the device. One loop drives them
+all from a stack of its own, so that recursion in MLIR takes none of Python's, which is small in a
 browser.
 """
 
@@ -12,8 +12,7 @@ from time import monotonic
 from types import GeneratorType
 from typing import Any, TypeVar
 
-from xdsl.ir import Operation, SSAValue
-
+from kernelpad.executable.code import Instruction
 from kernelpad.ir.diagnostics import Fault, error
 from kernelpad.ir.limits import MAX_OPEN_BLOCKS
 
@@ -30,29 +29,23 @@ _TOO_DEEP = (
 )
 
 
-class Slots:
-    """Where each value of one function lives in its `Env`."""
+class Registers:
+    """Those of one function: where each of its values lives in its `Env`."""
 
-    def __init__(self) -> None:
-        self.initial: Env = []
-        self._numbers: dict[SSAValue, int] = {}
+    def __init__(self, initial: Iterable[Any]) -> None:
+        self.initial: Env = list(initial)
 
-    def __getitem__(self, value: SSAValue) -> int:
-        if value not in self._numbers:
-            self._numbers[value] = self.spare()
-        return self._numbers[value]
-
-    def spare(self, contents: Any = None) -> int:
-        self.initial.append(contents)
+    def spare(self) -> int:
+        self.initial.append(None)
         return len(self.initial) - 1
 
-    def getter(self, values: Iterable[SSAValue | int]) -> Callable[[Env], Sequence[Any]]:
-        numbers = [self.spare(v) if isinstance(v, int) else self[v] for v in values]
+    @staticmethod
+    def getter(numbers: Sequence[int]) -> Callable[[Env], Sequence[Any]]:
         if len(numbers) > 1:
             return itemgetter(*numbers)
         return (lambda env: (env[numbers[0]],)) if numbers else (lambda env: ())
 
-    def mover(self, sources: Iterable[SSAValue], targets: Iterable[int]) -> Callable[[Env], None]:
+    def mover(self, sources: Sequence[int], targets: Iterable[int]) -> Callable[[Env], None]:
         """Reads all the sources before it writes any target."""
         get, numbers = self.getter(sources), list(targets)
 
@@ -66,14 +59,14 @@ class Slots:
 class Body:
     """The steps of one block."""
 
-    def __init__(self, steps: dict[Step, Operation]) -> None:
+    def __init__(self, steps: dict[Step, Instruction]) -> None:
         self._steps = list(steps)
         self._ops = steps
 
     def run(
         self, env: Env, counter: int | None = None, counts: Iterable[int] | None = None
     ) -> Task:
-        """Once, or once for each of the counts, with that in the slot `counter`."""
+        """Once, or once for each of the counts, with that in the register `counter`."""
         steps, step = self._steps, None
         try:
             for done, count in enumerate((0,) if counts is None else counts):

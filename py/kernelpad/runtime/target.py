@@ -1,14 +1,13 @@
-"""Describes a device to the scheduler, which takes running a shader where it has subgroups."""
+"""Describes a device to the compiler, which takes running a shader where it has subgroups."""
 
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from kernelpad.executable.target import Target
 from kernelpad.runtime.device import Device
 from kernelpad.runtime.memory import WORD
 from kernelpad.runtime.queue import Queue
-from kernelpad.schedule.profiles import profile_of
-from kernelpad.schedule.situation import Target
 
 _THREADS = 128
 _PROBE = f"""
@@ -22,19 +21,14 @@ fn probe(
   found[thread] = vec2u(size, subgroupShuffleDown(thread, 1u));
 }}
 """
-_known: WeakKeyDictionary[Device, Target] = WeakKeyDictionary()
+_known: WeakKeyDictionary[Device, int] = WeakKeyDictionary()
 
 
 async def target_of(queue: Queue) -> Target:
-    if queue.device not in _known:
-        adapter, limits = queue.device.adapter, queue.device.adapter.limits
-        _known[queue.device] = Target(
-            min(limits.max_compute_invocations_per_workgroup, limits.max_compute_workgroup_size_x),
-            limits.max_compute_workgroup_storage_size,
-            adapter.subgroups and min(adapter.subgroups, await _subgroup_size(queue)),
-            profile_of(adapter.vendor),
-        )
-    return _known[queue.device]
+    device, adapter = queue.device, queue.device.adapter
+    if device not in _known:
+        _known[device] = adapter.subgroups and min(adapter.subgroups, await _subgroup_size(queue))
+    return Target(adapter, _known[device], frozenset(device.tunings.items()))
 
 
 async def _subgroup_size(queue: Queue) -> int:

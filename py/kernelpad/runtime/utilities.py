@@ -1,61 +1,80 @@
-"""The runtime's own kernels, written in MLIR and compiled like any other.
-
-They move integers of the elements' width on the device, whatever the array holds.
-"""
+"""The runtime's own shaders. They move words, whatever the arrays hold."""
 
 from functools import cache
 
-from kernelpad.compiler import Compiled, compile_text
+from kernelpad.executable.effort import Effort
+from kernelpad.executable.shaders import Bound, Member, Shader
+
+THREADS = 256
+_MOST_BLOCKS = 1 << 15  # Along x.
 
 
-def _any_view(rank: int, width: int) -> str:
-    return f"memref<{'?x' * rank}i{8 * width}, strided<[{', '.join('?' * rank)}], offset: ?>>"
+def grid_for(count: int) -> tuple[int, int, int]:
+    blocks = -(-count // THREADS)
+    return min(blocks, _MOST_BLOCKS), -(-blocks // _MOST_BLOCKS), 1
 
 
-def _every_index(rank: int, array: str, type: str) -> tuple[str, str]:
-    """The head of a parallel loop over an array, and its indices."""
-    axes = range(rank)
-    head = [
-        *(f"%c{n} = arith.constant {n} : index" for n in range(max(rank, 2))),
-        *(f"%n{a} = memref.dim {array}, %c{a} : {type}" for a in axes),
+def _shader(name: str, bindings: dict[str, Bound], members: list[Member], body: str) -> Shader:
+    lines = [
+        f"@group(0) @binding({number}) var<storage, "
+        f"{'read' if binding.stored_on is None else 'read_write'}> {declaration};"
+        for number, (declaration, binding) in enumerate(bindings.items())
     ]
-    indices, sizes = (", ".join(f"%{letter}{a}" for a in axes) for letter in "in")
-    zeros, ones = (", ".join([constant] * rank) for constant in ("%c0", "%c1"))
-    head.append(f"scf.parallel ({indices}) = ({zeros}) to ({sizes}) step ({ones})")
-    return "\n".join(head), indices
+    code = f"""// The runtime's own.
+{chr(10).join(lines)}
+@group(0) @binding({len(bindings)}) var<uniform> params: Params;
+struct Params {{ {", ".join(f"{member.name}: u32" for member in members)} }}
+
+@compute @workgroup_size({THREADS})
+fn {name}(@builtin(global_invocation_id) global: vec3u) {{
+  var rest = global.y * {_MOST_BLOCKS * THREADS}u + global.x;
+{body}
+}}
+"""
+    return Shader(name, 0, code, (), (*bindings.values(),), (*members,), Effort((), 64, ()))
+
+
+def _place(array: str, argument: int, rank: int) -> list[Member]:
+    strides = (Member(f"{array}{axis}", "index", "stride", argument, axis) for axis in range(rank))
+    return [Member(array, "index", "offset", argument), *strides]
+
+
+def _sizes(rank: int) -> list[Member]:
+    return [Member(f"size{axis}", "index", "size", 0, axis) for axis in range(rank)]
+
+
+def _indices(rank: int) -> str:
+    """Of the element that a thread takes. Threads past the last do nothing."""
+    lines = (
+        f"  let i{axis} = rest % params.size{axis};\n  rest /= params.size{axis};\n"
+        for axis in reversed(range(rank))
+    )
+    return "".join(lines) + "  if rest > 0u { return; }\n"
+
+
+def _at(array: str, rank: int) -> str:
+    return " + ".join([f"params.{array}", *(f"i{n} * params.{array}{n}" for n in range(rank))])
 
 
 @cache
-def copy_program(rank: int, width: int = 4) -> Compiled:
-    type = _any_view(rank, width)
-    loop, indices = _every_index(rank, "%source", type)
-    return compile_text(f"""
-        func.func @copy(%source: {type}, %target: {type}) {{
-          {loop} {{
-            %word = memref.load %source[{indices}] : {type}
-            memref.store %word, %target[{indices}] : {type}
-          }}
-          return
-        }}""")
+def copy_shader(rank: int, width: int, *, is_within: bool) -> Shader:
+    """Takes a source and a target. `is_within` says that they lie in one buffer."""
+    type = "array<u32>" if width == 4 else "array<vec2u>"
+    bindings = {f"written: {type}": Bound((0, 1) if is_within else (1,), 0)}
+    if not is_within:
+        bindings[f"words: {type}"] = Bound((0,), None)
+    source = f"{'written' if is_within else 'words'}[{_at('old', rank)}]"
+    members = [*_sizes(rank), *_place("old", 0, rank), *_place("young", 1, rank)]
+    body = f"{_indices(rank)}  written[{_at('young', rank)}] = {source};"
+    return _shader("copy", bindings, members, body)
 
 
 @cache
-def disc_program(width: int = 4) -> Compiled:
-    type = _any_view(2, width)
-    loop, indices = _every_index(2, "%plane", type)
-    return compile_text(f"""
-        func.func @paint(%plane: {type}, %y: index, %x: index, %radius2: index,
-                         %word: i{8 * width}) {{
-          {loop} {{
-            %dy = arith.subi %i0, %y : index
-            %dx = arith.subi %i1, %x : index
-            %dy2 = arith.muli %dy, %dy : index
-            %dx2 = arith.muli %dx, %dx : index
-            %distance2 = arith.addi %dy2, %dx2 : index
-            %inside = arith.cmpi sle, %distance2, %radius2 : index
-            scf.if %inside {{
-              memref.store %word, %plane[{indices}] : {type}
-            }}
-          }}
-          return
-        }}""")
+def disc_shader() -> Shader:
+    """Takes a plane, the centre's row and column, the radius squared, and a word."""
+    names = ("y", "x", "radius2", "word")
+    scalars = [Member(name, "i32", "scalar", at) for at, name in enumerate(names, start=1)]
+    body = f"""{_indices(2)}  let apart = vec2u(i0, i1) - vec2u(params.y, params.x);
+  if dot(apart, apart) <= params.radius2 {{ plane[{_at("at", 2)}] = params.word; }}"""
+    members = [*_sizes(2), *_place("at", 0, 2), *scalars]
+    return _shader("paint", {"plane: array<u32>": Bound((0,), 0)}, members, body)

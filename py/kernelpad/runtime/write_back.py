@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from kernelpad.executable.signature import ArrayParameter, Interface
 from kernelpad.ir.diagnostics import Fault
-from kernelpad.read.entries import ArrayParameter, Entry
 from kernelpad.runtime.arguments import as_held, dtype_of, first_of, overflows
 from kernelpad.runtime.binding import is_by_reference
 from kernelpad.runtime.buffers import Array
 
 
-def needs_copies(entry: Entry, given: Sequence[Any], narrow_f64: bool) -> bool:
+def needs_copies(entry: Interface, given: Sequence[Any], narrow_f64: bool) -> bool:
     """Whether `write_back` must find the arrays as they were, so that no run may work in them."""
     return any(
         not _is_writable(array)
@@ -23,7 +23,7 @@ def needs_copies(entry: Entry, given: Sequence[Any], narrow_f64: bool) -> bool:
 
 
 def write_back(
-    entry: Entry, given: Sequence[Any], finals: Mapping[str, Array], narrow_f64: bool
+    entry: Interface, given: Sequence[Any], finals: Mapping[str, Array], narrow_f64: bool
 ) -> None:
     memrefs, writes = _memrefs(entry, given), []
     for id, (parameter, array) in memrefs.items():
@@ -52,7 +52,7 @@ def changed(start: Array, final: Array, element: str, narrow_f64: bool) -> Array
     return np.asarray(found)
 
 
-def _memrefs(entry: Entry, given: Sequence[Any]) -> dict[str, tuple[ArrayParameter, Array]]:
+def _memrefs(entry: Interface, given: Sequence[Any]) -> dict[str, tuple[ArrayParameter, Array]]:
     return {
         f"arg{at}": (parameter, array)
         for at, (parameter, array) in enumerate(zip(entry.parameters, given, strict=False))

@@ -72,6 +72,7 @@ def explain(unit: Unit) -> None:
     for counter in single:
         if (source := unit.loops.get(place_of(counter))) and not source.notes:
             source.notes.append(Note("parallel", "has one point, which one thread computes"))
+    unit.loops.note_twins()
     copies = {place_of(op) for op in walk(unit.module) if op.name == "memref.copy"}
     for place, source in sorted(unit.loops.items()):
         if not source.notes and not source.name.startswith("cf."):

@@ -19,6 +19,7 @@ from kernelpad.ir.builder import (
     replace,
 )
 from kernelpad.ir.dialects import gpu_launch
+from kernelpad.ir.dialects.dispatch import NestOp, ScratchOp
 from kernelpad.ir.dialects.scf import ParallelOp
 from kernelpad.ir.source_loops import location_of
 from kernelpad.ir.traits import is_pure, is_view
@@ -38,7 +39,7 @@ def host_loops(root: Operation) -> list[scf.ParallelOp]:
             loops.append(op)
             if find_obstacle(op) is None:
                 continue
-        if op.regions and not isinstance(op, gpu_launch.LaunchOp | gpu_launch.ModuleOp):
+        if op.regions and not isinstance(op, gpu_launch.LaunchOp | gpu_launch.ModuleOp | NestOp):
             loops += host_loops(op)
     return loops
 
@@ -66,7 +67,13 @@ def position_of(builder: Builder, loop: scf.ParallelOp, axis: int) -> Index:
 def allocate(builder: Builder, element: Attribute, sizes: Sequence[Index], name: str) -> SSAValue:
     shape = [size if isinstance(size, int) else DYNAMIC_INDEX for size in sizes]
     dynamic = [size for size in sizes if not isinstance(size, int)]
-    return named(builder.allocate("memref.alloc", MemRefType(element, shape), dynamic), name)
+    return scratch(builder, MemRefType(element, shape), name, dynamic)
+
+
+def scratch(
+    builder: Builder, type: MemRefType, name: str | None, sizes: Sequence[SSAValue] = ()
+) -> SSAValue:
+    return named(builder.insert(ScratchOp(sizes, [], type)).memref, name)
 
 
 def merge_nests(module: ModuleOp) -> None:

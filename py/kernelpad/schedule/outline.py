@@ -1,5 +1,6 @@
 """Moves each `gpu.launch` into a `gpu.func` that gets all its arrays as arguments."""
 
+import re
 from typing import cast
 
 from xdsl.dialects import func, memref
@@ -19,7 +20,6 @@ from kernelpad.ir.dialects import gpu_launch
 from kernelpad.ir.launches import launches_in, set_arguments
 from kernelpad.ir.symbols import fresh_symbol, kernel_of, qualified_name, resolve
 from kernelpad.ir.types import in_workgroup_space, is_memref, memref_type
-from kernelpad.schedule.map.choose import SCHEDULE
 from kernelpad.schedule.scratch import move_vectors_to_buffers
 
 
@@ -45,7 +45,7 @@ def _outline(launch: gpu_launch.LaunchOp, container: Operation) -> None:
         if constant := producer(outer, "arith.constant"):
             inner = body.keep(constant.clone_without_regions()).results[0]
         else:
-            inner = named(body.block.insert_arg(outer.type, len(arguments)), _name_of(outer))
+            inner = named(body.block.insert_arg(outer.type, len(arguments)), name_of_view(outer))
             arguments.append(outer)
         for use in [use for use in outer.uses if use.operation is not launch]:
             if launch.is_ancestor(use.operation):
@@ -59,12 +59,10 @@ def _outline(launch: gpu_launch.LaunchOp, container: Operation) -> None:
         (),
         (),
         [body.block],
-        sym_name=StringAttr(fresh_symbol(container, f"{function.sym_name.data}_kernel")),
+        sym_name=StringAttr(fresh_symbol(container, _kernel_name(function.sym_name.data))),
         function_type=FunctionType.from_lists(body.block.arg_types, []),
     )
     kernel.attributes[gpu_launch.KERNEL] = UnitAttr()
-    if SCHEDULE in launch.attributes:
-        kernel.attributes[SCHEDULE] = launch.attributes[SCHEDULE]
     sizes = [*launch.grid, *launch.block]
     Builder.before(launch).insert(
         gpu_launch.LaunchFuncOp.of(qualified_name(kernel), sizes, arguments)
@@ -72,9 +70,14 @@ def _outline(launch: gpu_launch.LaunchOp, container: Operation) -> None:
     replace(launch)
 
 
-def _name_of(value: SSAValue) -> str | None:
+def _kernel_name(function: str) -> str:
+    """A function that is made from a nest has the nest's name."""
+    return function if re.search(r"_kernel(_\d+)?$", function) else f"{function}_kernel"
+
+
+def name_of_view(value: SSAValue) -> str | None:
     if value.name_hint is None and (source := producer(value, "memref.cast", "memref.subview")):
-        return _name_of(source.operands[0])
+        return name_of_view(source.operands[0])
     return value.name_hint
 
 

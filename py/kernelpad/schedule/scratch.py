@@ -15,6 +15,7 @@ from kernelpad.ir.launches import set_arguments
 from kernelpad.ir.traits import allocated_by
 from kernelpad.ir.types import holds_vector, memref_type
 from kernelpad.lower.indices import flatten
+from kernelpad.schedule.nests import scratch
 
 _MAX_LOCAL = 64
 _MAX_SCRATCH = 1 << 22
@@ -37,9 +38,9 @@ def move_vectors_to_buffers(kernel: FuncOp, launches: Sequence[LaunchFuncOp]) ->
             continue
         type = MemRefType(old.element_type, [*old.get_shape(), threads])
         for launch in launches:
-            scratch = named(Builder.before(launch).allocate("memref.alloc", type), array.name_hint)
-            set_arguments(launch, [*launch.arguments, scratch])
-            Builder.after(launch).op("memref.dealloc", [scratch])
+            column = scratch(Builder.before(launch), type, array.name_hint)
+            set_arguments(launch, [*launch.arguments, column])
+            Builder.after(launch).op("memref.dealloc", [column])
         for use in list(array.uses):
             use.operation.operands = [*use.operation.operands, thread]
         replace(op, [named(block.insert_arg(type, len(block.args)), array.name_hint)])

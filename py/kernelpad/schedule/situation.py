@@ -1,4 +1,4 @@
-"""What a run knows when it reaches a choice: the arrays, the sizes and the device."""
+"""What a schedule is chosen from: the nests, the arrays, the sizes and the device."""
 
 import hashlib
 import json
@@ -11,14 +11,15 @@ from typing import Protocol, cast
 
 from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import MemRefType, ModuleOp, NoneAttr, StridedLayoutAttr
-from xdsl.ir import Attribute, Block, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from kernelpad.analysis.trips import counters_of, static_range
 from kernelpad.ir.builder import Builder, Index, named, walk
+from kernelpad.ir.dialects.dispatch import NestOp
 from kernelpad.ir.simplify import simplify
 from kernelpad.ir.types import dense_strides
 from kernelpad.ir.unit import Options
-from kernelpad.schedule.choice import ChoiceOp
+from kernelpad.schedule.map.choose import lane_types
 from kernelpad.schedule.nests import unflatten
 from kernelpad.schedule.profiles import Profile
 from kernelpad.schedule.schedules import Schedule
@@ -28,7 +29,7 @@ _TELLING = re.compile(r"arith\.\w+f|math\.\w+|memref\.(load|store)|gpu\.launch_f
 
 
 @dataclass(frozen=True)
-class Target:
+class Capacity:
     """The device, as far as a schedule depends on it."""
 
     threads: int  # The most in a workgroup.
@@ -41,13 +42,13 @@ class Target:
 class Array:
     element: Attribute
     allocation: int  # Equal for arrays that may overlap.
-    offset: int
+    offset: int | None
     sizes: tuple[int, ...]
     strides: tuple[int, ...]
 
     @property
     def type(self) -> MemRefType:
-        is_plain = not self.offset and self.strides == dense_strides(self.sizes)
+        is_plain = self.offset == 0 and self.strides == dense_strides(self.sizes)
         layout = NoneAttr() if is_plain else StridedLayoutAttr(self.strides, self.offset)
         return MemRefType(self.element, self.sizes, layout)
 
@@ -61,69 +62,76 @@ class Fixed:
 
 @dataclass(frozen=True)
 class Situation:
-    """Choices that run in turn. Each input of each is an argument's number, or fixed."""
+    """Nests that run in turn. Each input of each is an argument's number, or fixed."""
 
-    uses: tuple[tuple[ChoiceOp, tuple[int | Fixed, ...]], ...]
+    uses: tuple[tuple[NestOp, tuple[int | Fixed, ...]], ...]
     arguments: tuple[Array | Attribute, ...]
     options: Options
+    # Proved to have no fault. Only then may a schedule read past an edge, as vectors and tiles do.
+    is_safe: bool
+
+    @property
+    def lanes(self) -> tuple[str, ...]:
+        return lane_types(self.options) if self.is_safe else ()
 
     def instantiate(self) -> tuple[ModuleOp, Block]:
         """A module of one function, which runs their loops with every size static."""
         types = [each.type if isinstance(each, Array) else each for each in self.arguments]
-        builder = Builder(Block(arg_types=types), self.uses[0][0])
-        for choice, inputs in self.uses:
-            if (recipe := choice.recipe) is None:
-                continue
+        first = self.uses[0][0]
+        builder = Builder(Block(arg_types=types), first)
+        for nest, inputs in self.uses:
             mapping: dict[SSAValue, SSAValue] = {}
-            for argument, input in zip(recipe.args, inputs, strict=True):
+            for argument, input in zip(nest.body.block.args, inputs, strict=True):
                 if isinstance(input, Fixed):
                     mapping[argument] = builder.constant(input.value)
                 else:
                     mapping[argument] = named(builder.block.args[input], argument.name_hint)
-            for op in recipe.ops:
+            for op in nest.body.ops:
                 builder.keep(op.clone(mapping))
-        module = ModuleOp([function_of(builder, "alternative")])
+        module = ModuleOp([function_of(builder, first.sym_name.data)])
         simplify(module)
         return module, builder.block
 
     def fingerprint(self) -> str:
-        """The same for the same work, whatever the program calls its values or puts around it.
-
-        Tunings are stored under it, so it takes in only what later releases can keep the same: the
-        arrays, the bounds, and how many of each float op, load and store the loops hold.
-        """
-        arrays = [(str(a.element), a.sizes) for a in self.arguments if isinstance(a, Array)]
+        arrays = [each for each in self.arguments if isinstance(each, Array)]
         ops = walk(self.instantiate()[0])
         bounds = [count_of(axes_of(op)) for op in ops if isinstance(op, scf.ParallelOp | scf.ForOp)]
-        ops += (op for choice, _ in self.uses if not choice.recipe for op in walk(choice))
-        names = Counter(op.name for op in ops if _TELLING.fullmatch(op.name))
-        regions = [len(choice.regions) for choice, _ in self.uses]
-        parts = [
-            sorted(arrays),
-            bounds,
-            sorted(names.items()),
-            regions,
-            self.options.float,
-            self.options.f64,
-        ]
-        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+        return fingerprint(arrays, bounds, ops, [1] * len(self.uses), self.options)
+
+
+def fingerprint(
+    arrays: Iterable[Array],
+    bounds: Sequence[int],
+    ops: Iterable[Operation],
+    regions: Sequence[int],
+    options: Options,
+) -> str:
+    """The same for the same work, whatever the program calls its values or puts around it.
+
+    Tunings are stored under it, so it takes in only what later releases can keep the same: the
+    arrays, the bounds, and how many of each float op, load and store the loops hold.
+    """
+    names = Counter(op.name for op in ops if _TELLING.fullmatch(op.name))
+    shapes = sorted((str(array.element), array.sizes) for array in arrays)
+    parts = [shapes, bounds, sorted(names.items()), regions, options.float, options.f64]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 
 class Problem(Protocol):
     """One kind of schedule, for one situation that it suits."""
 
-    def candidates(self, target: Target) -> Sequence[Schedule]:
+    def candidates(self, capacity: Capacity) -> Sequence[Schedule]:
         """Those that fit the device, the most promising first."""
         ...
 
-    def fits(self, schedule: Schedule, target: Target) -> bool: ...
+    def fits(self, schedule: Schedule, capacity: Capacity) -> bool: ...
 
-    def worthwhile(self, target: Target) -> Iterable[Schedule]:
+    def worthwhile(self, capacity: Capacity) -> Iterable[Schedule]:
         """Those candidates that the cost model expects to beat the default on a real GPU."""
         ...
 
     def build(self, schedule: Schedule) -> ModuleOp:
-        """Its first function takes the situation's arguments, and makes `gpu.launch` ops."""
+        """Its first function takes the situation's arguments, and makes launches."""
         ...
 
 

@@ -1,59 +1,170 @@
 """Takes temporary arrays out of host loops, so that every step launches on the same buffers."""
 
+import math
+from collections.abc import Sequence
+from typing import cast
+
 from xdsl.dialects import memref, scf
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.ir.builder import Builder, constant_of, find, move_before, walk
+from kernelpad.analysis.trips import length
+from kernelpad.analysis.views import base_of
+from kernelpad.ir.builder import (
+    Builder,
+    body_of,
+    captured_by,
+    constant_of,
+    find,
+    move_before,
+    named,
+    producer,
+    replace,
+    terminator_of,
+)
+from kernelpad.ir.dialects import gpu_launch
+from kernelpad.ir.dialects.dispatch import DispatchOp
+from kernelpad.ir.dialects.memref import kept_axes, slice_of
+from kernelpad.ir.symbols import resolve
+from kernelpad.ir.traits import accesses_of, is_view, view_source
 from kernelpad.ir.types import shape_of
-from kernelpad.schedule.choice import ChoiceOp
+from kernelpad.loops.shapes import ancestors
+from kernelpad.schedule.dispatches import nest_of
+from kernelpad.schedule.situation import axes_of
 
-_KEEPS_IT_HERE = (memref.LoadOp, memref.StoreOp, memref.DeallocOp, ChoiceOp)
-
-
-def hoist_allocations(module: ModuleOp) -> None:
-    for op in find(module, memref.AllocOp):
-        outermost = op
-        while isinstance(parent := outermost.parent_op(), scf.ForOp | ChoiceOp):
-            outermost = parent
-        users = [use.operation for use in op.memref.uses]
-        frees = [user for user in users if isinstance(user, memref.DeallocOp)]
-        if (
-            isinstance(outermost, scf.ForOp)
-            and not op.operands
-            and len(frees) < 2
-            and all(isinstance(user, _KEEPS_IT_HERE) for user in users)
-            and _is_filled_first(op)
-        ):
-            move_before(outermost, [op])
-            for free in frees:
-                free.detach()
-                Builder.after(outermost).keep(free)
+_MOST_HOISTED = 4  # A time step has few. More had better share memory, by their lifetimes.
+Box = Sequence[range]
 
 
-def _is_filled_first(allocation: memref.AllocOp) -> bool:
-    """New memory is zero, which must not come to matter."""
-    array, op = allocation.memref, allocation.next_op
+def reuse_temporaries(module: ModuleOp) -> None:
+    for loop in reversed(find(module, scf.ForOp)):
+        allocations = [
+            op for op in body_of(loop.body) if isinstance(op, memref.AllocOp) and not op.operands
+        ]
+        for op in filter(is_filled_first, allocations):
+            users = [use.operation for use in op.memref.uses]
+            frees = [user for user in users if isinstance(user, memref.DeallocOp)]
+            if terminator_of(loop.body) in users:
+                if not frees:
+                    loop = _rotate(loop, op)
+            elif len(allocations) <= _MOST_HOISTED and _stays_here(users) and not frees[1:]:
+                move_before(loop, [op])
+                for free in frees:
+                    free.detach()
+                    Builder.after(loop).keep(free)
+
+
+def _stays_here(users: Sequence[Operation]) -> bool:
+    return all(isinstance(user, DispatchOp) or accesses_of(user) for user in users)
+
+
+def _rotate(loop: scf.ForOp, new: memref.AllocOp) -> scf.ForOp:
+    """Where a step frees the array that it got and hands on a new one, the two swap instead."""
+    body, end = loop.body.block, terminator_of(loop.body)
+    place = end.operands.index(new.memref)
+    old, first = body.args[1 + place], loop.iter_args[place]
+    frees = [use.operation for use in old.uses if isinstance(use.operation, memref.DeallocOp)]
+    is_swap = len(frees) == 1 and frees[0].parent is body and old not in end.operands
+    is_own = isinstance(first.owner, memref.AllocOp) and first.owner.parent is loop.parent
+    if not (is_swap and is_own and end.operands.count(new.memref) == 1):
+        return loop
+    replace(frees[0])
+    spare = named(body.insert_arg(old.type, len(body.args)), new.memref.name_hint)
+    new.memref.replace_all_uses_with(spare)
+    move_before(loop, [new])
+    end.operands = [*end.operands, old]
+    builder, types = Builder.before(loop), [*loop.result_types, old.type]
+    wider = builder.op("scf.for", [*loop.operands, new.memref], types, [loop.body.detach_block(0)])
+    wider.attributes |= loop.attributes
+    builder.op("memref.dealloc", wider.results[-1:])
+    replace(loop, wider.results[:-1])
+    return cast(scf.ForOp, wider)
+
+
+def is_filled_first(allocation: memref.AllocOp | memref.AllocaOp) -> bool:
+    """True if all of it is written before any is read. Otherwise it matters that it starts zero."""
+    array, boxes, op = allocation.memref, list[Box](), allocation.next_op
+    if None in shape_of(array.type):
+        return False
     while op is not None:
-        accesses = [each for each in walk(op) if array in each.operands and not each.regions]
-        if accesses:
-            return _fills(accesses[0], array, op)
+        used = [*op.operands, *(captured_by(op) if op.regions else ())]
+        for at, value in enumerate(used):
+            if base_of(value) is array and not is_view(op):
+                box = _within_base(value, _written(op, at))
+                if box is None or any(all(map(_overlap, box, other)) for other in boxes):
+                    return False
+                boxes.append(box)
+        if boxes and sum(math.prod(map(length, b)) for b in boxes) == array.type.element_count():
+            return True
         op = op.next_op
     return False
 
 
-def _fills(store: Operation, array: SSAValue, statement: Operation) -> bool:
-    loop = store.parent_op()
-    if not isinstance(store, memref.StoreOp) or not isinstance(loop, scf.ParallelOp):
-        return False
-    shape = shape_of(array.type)
-    bounds = [*map(constant_of, (*loop.lowerBound, *loop.upperBound, *loop.step))]
-    return (
-        (loop is statement or (loop.parent_op() is statement and isinstance(statement, ChoiceOp)))
-        and tuple(store.indices) == loop.body.block.args
-        and bounds == [*[0] * len(shape), *shape, *[1] * len(shape)]
-        and all(
-            use.operation.name != "memref.load" or not loop.is_ancestor(use.operation)
-            for use in array.uses
-        )
-    )
+def _overlap(a: range, b: range) -> bool:
+    return a.start < b.stop and b.start < a.stop
+
+
+def _whole(array: SSAValue) -> Box:
+    return [range(size or 0) for size in shape_of(array.type)]
+
+
+def _written(op: Operation, operand: int) -> Box | None:
+    """What the op is sure to store to, if it does not read the array."""
+    if isinstance(op, memref.CopyOp) and operand == 1:
+        return _whole(op.destination) if isinstance(op.destination.type, MemRefType) else None
+    if not isinstance(op, DispatchOp):
+        return None
+    nest = nest_of(op)
+    store = nest.body.block.args[operand].get_user_of_unique_use()
+    if not isinstance(store, memref.StoreOp) or store.parent_op() is not nest.loop:
+        return None
+    axes, box = axes_of(nest.loop), list[range]()
+    if not axes or not all(axes.values()):
+        return None
+    for index in store.indices:
+        shift = 0
+        if (add := producer(index, "arith.addi")) and constant_of(add.operands[1]) is not None:
+            index, shift = add.operands[0], constant_of(add.operands[1])
+        if (number := constant_of(index)) is not None:
+            box.append(range(number + shift, number + shift + 1))
+        elif (values := axes.pop(index, None)) is not None:
+            box.append(range(values.start + shift, values.stop + shift))
+        else:
+            return None
+    return box
+
+
+def _within_base(array: SSAValue, box: Box | None) -> Box | None:
+    while box is not None:
+        whole = _whole(array)
+        if not all(0 <= a.start <= a.stop <= b.stop for a, b in zip(box, whole, strict=True)):
+            return None
+        if (source := view_source(array)) is None:
+            return box
+        if not isinstance(source.type, MemRefType):
+            return None
+        if isinstance(view := array.owner, memref.SubviewOp):
+            starts, _, steps = slice_of(view)
+            if set(steps) != {1} or not all(isinstance(start, int) for start in starts):
+                return None
+            kept = dict(zip(kept_axes(view), box, strict=True))
+            parts = ((cast(int, n), kept.get(axis, range(1))) for axis, n in enumerate(starts))
+            box = [range(n + part.start, n + part.stop) for n, part in parts]
+        else:
+            is_reshape = isinstance(view, memref.CollapseShapeOp | memref.ExpandShapeOp)
+            box = _whole(source) if is_reshape and box == whole and all(whole) else None
+        array = source
+    return None
+
+
+def hoist_globals(module: ModuleOp) -> None:
+    """So that a loop that is replayed is given all its arrays."""
+    for op in find(module, memref.GetGlobalOp):
+        loops = [each for each in ancestors(op) if isinstance(each, scf.ForOp)]
+        is_defined = "initial_value" in resolve(op, op.name_).properties
+        if loops and is_defined and not any(map(_is_kernel, ancestors(op))):
+            move_before(loops[-1], [op])
+
+
+def _is_kernel(op: Operation) -> bool:
+    return isinstance(op, gpu_launch.LaunchOp | gpu_launch.ModuleOp)

@@ -11,10 +11,9 @@ from xdsl.ir import Operation, SSAValue
 from kernelpad.ir.builder import Builder, constant_of, named
 from kernelpad.ir.dialects.bufferization import AllocTensorOp
 from kernelpad.ir.dialects.builtin import SplatAttr
-from kernelpad.ir.dialects.memref import agree
 from kernelpad.ir.dialects.shaped import is_ranked, is_tensor, item_of, known
 from kernelpad.ir.dialects.tensor.elements import CastOp, DimOp, ExtractOp, FromElementsOp, InsertOp
-from kernelpad.ir.types import INDEX, layout_of, memref_type, shape_of
+from kernelpad.ir.types import INDEX, agree, layout_of, memref_type, shape_of
 from kernelpad.tensors.arrays import (
     cast_to,
     check,

@@ -1,20 +1,25 @@
 """Times a loop's candidate schedules on the device, in the middle of a run, and checks each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from kernelpad.calls.opening import ProgramSession
+from kernelpad.compiler import Compiled
+from kernelpad.executable.code import Executable, Instruction
+from kernelpad.executable.target import Target
 from kernelpad.ir.diagnostics import Fault, KernelpadError, line_of
+from kernelpad.runtime import host
 from kernelpad.runtime.buffers import Array, Buffer, View
-from kernelpad.runtime.work import Work
-from kernelpad.schedule.choice import ChoiceOp
-from kernelpad.schedule.schedules import Default, Fused, Schedule, as_text
-from kernelpad.schedule.steps.time_loops import host_ops, is_quiet
+from kernelpad.runtime.machine import Machine
+from kernelpad.schedule.schedules import Default, Fused, Schedule, as_text, from_text
+from kernelpad.specialize.choices import Choice
+from kernelpad.specialize.entry import Specialization, builds_of, signature_of
 from kernelpad.tune.timing import seconds_per_step
 
 _SECONDS = 0.1  # About what a timing lasts, if the loop is quick.
-_MAX_TIMES = 1 << 16
 _SAMPLES, _SAMPLE = 4, 1 << 18  # Runs of elements that are compared, spread from end to end.
 _TOLERANCE = 1e-3  # Of an array's largest value. Sums may be reordered.
 _MIN_GAIN = 1.02  # Or it may be noise.
@@ -40,37 +45,68 @@ class Tuning:
     trials: list[Trial] = field(default_factory=list)
 
 
+@dataclass
+class _Work:
+    """A choice, with the values that it is about to run on."""
+
+    machine: Machine
+    choice: Choice
+    values: Sequence[Any]
+    run: Callable[[Schedule, int], Awaitable[None]]  # So many times.
+
+
 class Tuner:
     def __init__(self, report: Callable[[Tuning], object], most: int = 16) -> None:
         """`report` hears of a tuning as it starts, and after each of its trials."""
         self.tunings: list[Tuning] = []
         self._report = report
         self._most = most
-        self._winners: dict[str, Schedule] = {}
-        self._is_busy = False
+        self._winners: dict[str, str] = {}
 
-    async def __call__(self, work: Work, key: str) -> Schedule:
-        may_repeat = (
-            not isinstance(work.op, ChoiceOp)
-            or work.op.recipe
-            or all(map(is_quiet, host_ops(work.op)))
-        )
-        if key not in self._winners and may_repeat and not self._is_busy:
-            self._is_busy = True
-            try:
-                self._winners[key] = await self._tune(work, key)
-            finally:
-                self._is_busy = False
-        return self._winners.get(key) or work.modelled(1)
+    async def call(self, session: ProgramSession) -> None:
+        """Calls the entry. Each choice is tuned when the run first reaches it."""
+        program, usual, machine = session.program, session.specialize, session.machine
+        assert isinstance(program, Compiled)
+        number, choices = program.entries.index(session.entry), list[Choice]()
+        trials: dict[tuple[Choice, Schedule], Executable] = {}
+        made: list[Specialization] = []
 
-    async def _tune(self, work: Work, key: str) -> Schedule:
-        modelled = work.modelled(_MAX_TIMES)
-        schedules = [*dict.fromkeys([Default(), modelled, *work.candidates()])][: self._most]
+        def specialize(arguments: Sequence[Any], target: Target) -> Executable:
+            signature = signature_of(program, number, arguments)
+            made.append(Specialization(builds_of(program, number), signature, target))
+            return made[0].executable(choices)
+
+        async def callback(instruction: Instruction, operands: Sequence[Any]) -> Sequence[Any]:
+            choice, (*values, times) = choices[instruction.details["choice"]], operands
+
+            async def run(schedule: Schedule, times: int) -> None:
+                if (choice, schedule) not in trials:
+                    trials[choice, schedule] = made[0].trial(choice, schedule, self._winners)
+                await host.call(machine, trials[choice, schedule], [*values, times])
+
+            if (key := str(choice.key)) not in self._winners:
+                self._winners[key] = as_text(
+                    await self._tune(_Work(machine, choice, values, run), key)
+                )
+            if times:
+                best = from_text(self._winners[key])
+                await run(best if choice.allows(best) else Default(), times)
+            return ()
+
+        session.specialize, machine.callback = specialize, callback
+        try:
+            await session.call()
+        finally:
+            session.specialize, machine.callback = usual, None
+
+    async def _tune(self, work: _Work, key: str) -> Schedule:
+        modelled = work.choice.modelled()
+        schedules = [*dict.fromkeys([Default(), modelled, *work.choice.candidates()])][: self._most]
         if len(schedules) == 1:
             return modelled
-        views = [value for value in work.arguments if isinstance(value, View)]
+        views = [*dict.fromkeys(value for value in work.values if isinstance(value, View))]
         shapes = [list(view.sizes) for view in views]
-        tuning = Tuning(line_of(work.op), key, shapes, as_text(modelled), len(schedules))
+        tuning = Tuning(line_of(work.choice.op), key, shapes, as_text(modelled), len(schedules))
         self.tunings.append(tuning)
         self._report(tuning)
         bench = _Bench(work, [*dict.fromkeys(view.buffer for view in views)], schedules)
@@ -96,10 +132,10 @@ class _Bench:
     """Runs schedules on the program's own arrays, and puts back what those held."""
 
     def __init__(
-        self, work: Work, buffers: Sequence[Buffer], schedules: Sequence[Schedule]
+        self, work: _Work, buffers: Sequence[Buffer], schedules: Sequence[Schedule]
     ) -> None:
         self._work, self._machine, self._buffers = work, work.machine, buffers
-        self._times = max(work.granule(s) + isinstance(s, Fused) for s in schedules)
+        self._times = max(work.choice.granule(s) + isinstance(s, Fused) for s in schedules)
         self._backups: dict[View, View] = {}
         self._expected: list[Array] | None = None
 
@@ -148,4 +184,4 @@ class _Bench:
             await self._work.run(schedule, times + isinstance(schedule, Fused))
             await self._machine.finish()
 
-        return await seconds_per_step(run, self._work.granule(schedule), _SECONDS)
+        return await seconds_per_step(run, self._work.choice.granule(schedule), _SECONDS)

@@ -5,6 +5,7 @@ from math import isfinite
 
 from xdsl.ir import Operation, SSAValue
 
+from kernelpad.executable.shaders import HANDOVER, POOL_WORDS
 from kernelpad.ir.builder import constant_of
 from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.dialects.gpu import AXES
@@ -13,8 +14,8 @@ from kernelpad.ir.scalars import predicate_of, shortest
 from kernelpad.ir.symbols import kernel_of
 from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import dense_strides, scalar_of, shape_of
-from kernelpad.legalize.handover import POOL_WORDS, heads_for_a_block
-from kernelpad.legalize.kernel import HANDOVER, Binding, Field, Kernel
+from kernelpad.legalize.handover import heads_for_a_block
+from kernelpad.legalize.kernel import Binding, Field, Kernel
 from kernelpad.legalize.variant import Placement
 from kernelpad.wgsl.namer import cleaned
 

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from playwright.sync_api import sync_playwright
 
 from e2e.harness.device import page_device
-from kernelpad.legalize.variant import Limits
+from kernelpad.executable.target import Limits
 from kernelpad.runtime.native import native_device
 from tests.generators.random_kernels.compare import answers, faults
 from tests.generators.random_kernels.program import generate

@@ -13,10 +13,6 @@ Kind = Literal["read", "write", "atomic"]
 VERBS: dict[str, str] = {"read": "reads", "write": "writes", "atomic": "atomically updates"}
 
 
-def writes_constant(who: str, name: str) -> str:
-    return f"{who} writes to {name}, which is a constant. Remove `constant`, or write to a copy."
-
-
 class Access(NamedTuple):
     thread: int
     kind: Kind | Literal["barrier"]

@@ -7,7 +7,7 @@ import numpy as np
 from xdsl.dialects import memref
 from xdsl.ir import Operation
 
-from kernelpad.check.reference.findings import VERBS, Access, Finding, Kind, writes_constant
+from kernelpad.check.reference.findings import VERBS, Access, Finding, Kind
 from kernelpad.check.reference.frames import CHUNK, Frame, Points, Step, Task
 from kernelpad.check.reference.groups import Groups
 from kernelpad.check.reference.regions import StepMaker, Translator, known
@@ -24,7 +24,7 @@ from kernelpad.check.reference.values import (
     take,
 )
 from kernelpad.check.reference.views import outside_source
-from kernelpad.ir.diagnostics import KernelpadError, error
+from kernelpad.ir.diagnostics import KernelpadError, error, writes_constant
 from kernelpad.ir.types import scalar_of
 
 _EVERY: Any = slice(None)

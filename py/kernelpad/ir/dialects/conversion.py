@@ -5,9 +5,8 @@ from xdsl.dialects.builtin import MemRefType, NoneAttr, UnrealizedConversionCast
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import VerifyException
 
-from kernelpad.ir.dialects.memref import agree
 from kernelpad.ir.traits import SharesMemory, declare
-from kernelpad.ir.types import element_of, shape_of
+from kernelpad.ir.types import agree, element_of, shape_of
 
 
 def check_same_array(field: Attribute, memref: Attribute) -> None:

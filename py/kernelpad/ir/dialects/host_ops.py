@@ -47,8 +47,8 @@ class OrderOp(IRDLOperation):
 class SnapshotOp(IRDLOperation):
     """Gives `source`; or, if that shares memory with one of `writes`, a copy of it in `spare`.
 
-    `stencil.load` takes a value, so a later store must not show through. Whether two fields are
-    one array is known only when the program runs.
+    `stencil.load` takes a value, so a later store must not show through. Whether two fields may
+    be one array shows only once all the stencils are lowered.
     """
 
     name = "kernelpad.snapshot"

@@ -54,7 +54,7 @@ from kernelpad.ir.traits import (
     Writes,
     declare,
 )
-from kernelpad.ir.types import INDEX, element_of, layout_of, memref_type, shape_of
+from kernelpad.ir.types import INDEX, agree, element_of, layout_of, memref_type, shape_of
 
 Dynamic = TypeVar("Dynamic")
 _PUBLIC = StringAttr("public")
@@ -104,10 +104,6 @@ def check_compatible(a: Attribute, b: Attribute) -> None:
     ranked = isinstance(a, MemRefType) and isinstance(b, MemRefType)
     if ranked and not agree(shape_of(a), shape_of(b)):
         raise VerifyException(f"{a} and {b} have different shapes")
-
-
-def agree(a: Sequence[int | None], b: Sequence[int | None]) -> bool:
-    return len(a) == len(b) and all(x == y or None in (x, y) for x, y in zip(a, b, strict=True))
 
 
 class _Conversion(Operation):

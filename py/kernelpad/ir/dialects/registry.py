@@ -39,6 +39,7 @@ INTERNAL: tuple[str, ...] = (
     "dialects.vector",
     "dialects.device_ops",
     "dialects.host_ops",
+    "dialects.dispatch",
 )
 
 

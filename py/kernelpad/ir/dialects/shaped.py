@@ -17,9 +17,9 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from kernelpad.ir.dialects.memref import agree, mixed
+from kernelpad.ir.dialects.memref import mixed
 from kernelpad.ir.dialects.syntax import show
-from kernelpad.ir.types import INDEX, Extents, shape_of
+from kernelpad.ir.types import INDEX, Extents, agree, shape_of
 
 Entries = list[int | SSAValue]
 AnyTensor = TensorType | UnrankedTensorType

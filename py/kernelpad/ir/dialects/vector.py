@@ -22,10 +22,10 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 
 from kernelpad.ir.dialects.syntax import show
+from kernelpad.ir.printf import PUNCTUATION
 from kernelpad.ir.traits import EXCHANGES, PRINTS, ElementAccess, Reads, Writes
 from kernelpad.ir.types import LANES
 
-PUNCTUATION = {"no_punctuation": "", "newline": "\n", "comma": ", ", "open": "( ", "close": " )"}
 # A print of just a newline has no operand, so a name after it may belong to the next op.
 _NEXT_RESULTS = re.compile(r"(?:%[\w.$-]++\s*+(?::\s*+\d++\s*+)?,?\s*+)++=")
 

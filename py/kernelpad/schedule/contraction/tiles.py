@@ -28,8 +28,8 @@ from kernelpad.schedule.schedules import Schedule, Tiled
 from kernelpad.schedule.situation import (
     Array,
     Axes,
+    Capacity,
     Situation,
-    Target,
     count_of,
     counters_at,
     loops_in,
@@ -83,6 +83,8 @@ class Tiles:
 
     def __init__(self, situation: Situation) -> None:
         self._situation = situation
+        if not situation.is_safe:
+            raise Fault("an access may be out of bounds")
         _, found = self._instantiate()
         self._sizes = [
             *map(count_of, (found.columns.axes, found.rows.axes, found.terms, found.batch))
@@ -109,9 +111,9 @@ class Tiles:
             raise Fault("it writes an array that its products read")
         return module, found
 
-    def candidates(self, target: Target) -> list[Schedule]:
-        gpu = target.profile
-        found = (each for each in _SHAPES if self.fits(each, target) and _is_within(each, gpu))
+    def candidates(self, capacity: Capacity) -> list[Schedule]:
+        gpu = capacity.profile
+        found = (each for each in _SHAPES if self.fits(each, capacity) and _is_within(each, gpu))
         return [*sorted(found, key=partial(self._cost, gpu=gpu))]
 
     def _cost(self, schedule: Tiled, gpu: Profile) -> float:
@@ -127,11 +129,11 @@ class Tiles:
         zeroing = waves * _bytes(schedule) / 4 * gpu.zeroing_seconds * gpu.instructions_a_second
         return (groups * threads + _THREADS_TO_HIDE_LATENCY) * work * waiting + zeroing
 
-    def worthwhile(self, target: Target) -> list[Schedule]:
+    def worthwhile(self, capacity: Capacity) -> list[Schedule]:
         is_large = math.prod(self._sizes) >= _MIN_PRODUCTS and min(self._sizes[:3]) >= _MIN_SIDE
-        return self.candidates(target) if is_large else []
+        return self.candidates(capacity) if is_large else []
 
-    def fits(self, schedule: Schedule, target: Target) -> bool:
+    def fits(self, schedule: Schedule, capacity: Capacity) -> bool:
         if not isinstance(schedule, Tiled):
             return False
         (width, height), threads, depth = (
@@ -141,12 +143,12 @@ class Tiles:
         )
         outputs = math.prod(schedule.outputs)
         return (
-            0 < threads <= target.threads
+            0 < threads <= capacity.threads
             and 0 < outputs <= min(_MAX_OUTPUTS, _MAX_OPS // self._tail)
             and 0 < depth <= _MAX_DEPTH
             and schedule.outputs[0] % LANES == depth % LANES == 0
             and all(side * depth % (threads * LANES) == 0 for side in (width, height))
-            and _bytes(schedule) <= target.workgroup_bytes
+            and _bytes(schedule) <= capacity.workgroup_bytes
         )
 
     def build(self, schedule: Schedule) -> ModuleOp:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import cast
 
 from xdsl.dialects import memref, scf
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, i64
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, ModuleOp, i64
 from xdsl.ir import Attribute, SSAValue
 
 from kernelpad.analysis.trips import static_trips
@@ -14,7 +14,7 @@ from kernelpad.ir.builder import constant_of, is_outside
 from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.traits import is_pure
 from kernelpad.ir.types import LANES, is_memref, scalar_of
-from kernelpad.ir.unit import Options, Unit
+from kernelpad.ir.unit import Options
 from kernelpad.lower.eligibility import find_obstacle
 from kernelpad.schedule.accesses import Accesses, Motion
 from kernelpad.schedule.nests import host_loops
@@ -54,9 +54,8 @@ def lane_types(options: Options) -> tuple[str, ...]:
     return (*_LANE_TYPES, "f64") if options.f64 == "f32" else _LANE_TYPES
 
 
-def choose_schedules(unit: Unit) -> None:
-    lanes = lane_types(unit.options)
-    for loop in host_loops(unit.module):
+def choose_schedules(module: ModuleOp, lanes: Collection[str]) -> None:
+    for loop in host_loops(module):
         loop.attributes.pop(SCHEDULE, None)
         if find_obstacle(loop) is None:
             loop.attributes[SCHEDULE] = choose(loop, lanes).to_attribute()

@@ -4,22 +4,18 @@ import math
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
-from typing import cast
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.scf import ParallelOp
-from xdsl.ir import Operation
 
 from kernelpad.ir.builder import walk
 from kernelpad.ir.diagnostics import Fault
 from kernelpad.ir.types import LANES
 from kernelpad.loops.shapes import is_tree
-from kernelpad.schedule.choice import loop_of
 from kernelpad.schedule.map import choose
-from kernelpad.schedule.map.mapping import map_to_threads
 from kernelpad.schedule.map.unroll import unroll_inner_loops
 from kernelpad.schedule.schedules import Direct, Schedule
-from kernelpad.schedule.situation import Situation, Target, loops_in
+from kernelpad.schedule.situation import Capacity, Situation, loops_in
 
 _MAX_OPS = 2400
 
@@ -27,7 +23,7 @@ _MAX_OPS = 2400
 class Mapped:
     def __init__(self, situation: Situation) -> None:
         self._situation = situation
-        if any(is_tree(op) for op in walk(cast(Operation, loop_of(situation.uses[0][0])))):
+        if any(map(is_tree, walk(situation.uses[0][0]))):
             raise Fault("it holds a reduction")
 
     @cached_property
@@ -36,14 +32,14 @@ class Mapped:
 
     @cached_property
     def _usual(self) -> choose.Schedule:
-        return choose.choose(self._loop, choose.lane_types(self._situation.options))
+        return choose.choose(self._loop, self._situation.lanes)
 
     def _unrolled(self) -> tuple[ModuleOp, ParallelOp]:
         module, block = self._situation.instantiate()
         unroll_inner_loops(module)
         return module, loops_in(block)[0]
 
-    def candidates(self, target: Target) -> list[Schedule]:
+    def candidates(self, capacity: Capacity) -> list[Schedule]:
         rank, width = min(3, len(self._usual.axes)), self._usual.tile[0]
         threads = {
             1: [(64, 1, 1), (128, 1, 1), (256, 1, 1)],
@@ -58,9 +54,9 @@ class Mapped:
         tiles = [(width, *each) for each in (rows[rank] if width == LANES else rows[1])]
         found = [Direct(*pair) for pair in product(threads, tiles)]
         usual = Direct(self._usual.workgroup, self._usual.tile)
-        return [each for each in found if each != usual and self.fits(each, target)]
+        return [each for each in found if each != usual and self.fits(each, capacity)]
 
-    def fits(self, schedule: Schedule, target: Target) -> bool:
+    def fits(self, schedule: Schedule, capacity: Capacity) -> bool:
         if not isinstance(schedule, Direct):
             return False
         (width, *rows), rank = schedule.points, len(self._usual.axes)
@@ -71,11 +67,11 @@ class Mapped:
                 count == 1 or (count and has) for count, has in zip(rows, has_rows, strict=True)
             )
             and all(count == 1 for count in schedule.threads[rank:])
-            and 0 < math.prod(schedule.threads) <= target.threads
+            and 0 < math.prod(schedule.threads) <= capacity.threads
             and math.prod(rows) * len(walk(self._loop)) <= max(_MAX_OPS, len(walk(self._loop)))
         )
 
-    def worthwhile(self, target: Target) -> list[Schedule]:
+    def worthwhile(self, capacity: Capacity) -> list[Schedule]:
         return []  # The default is this kind's pick.
 
     def build(self, schedule: Schedule) -> ModuleOp:
@@ -83,5 +79,4 @@ class Mapped:
         module, loop = self._unrolled()
         wanted = replace(self._usual, workgroup=schedule.threads, tile=schedule.points)
         loop.attributes[choose.SCHEDULE] = wanted.to_attribute()
-        map_to_threads(module)
         return module

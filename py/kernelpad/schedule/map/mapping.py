@@ -10,12 +10,12 @@ from xdsl.ir import Region, SSAValue
 
 from kernelpad.analysis.trips import trip_counts
 from kernelpad.ir.builder import Builder, Index, find, named, replace
+from kernelpad.ir.dialects.dispatch import NestOp
 from kernelpad.ir.dialects.gpu_launch import LaunchOp
 from kernelpad.ir.types import INDEX, LANES
 from kernelpad.loops.serial import serialize
 from kernelpad.schedule.accesses import Accesses
-from kernelpad.schedule.map.choose import SCHEDULE, Schedule, Triple
-from kernelpad.schedule.map.originals import keep_original
+from kernelpad.schedule.map.choose import SCHEDULE, Schedule
 from kernelpad.schedule.map.widen import Row, Tail, Widener
 from kernelpad.schedule.nests import counter_at, unflatten
 
@@ -24,10 +24,9 @@ def map_to_threads(module: ModuleOp) -> None:
     for loop in find(module, scf.ParallelOp):
         if SCHEDULE in loop.attributes and not loop.results:
             _Mapping(loop).apply()
-    while loops := find(
-        module, scf.ParallelOp
-    ):  # Those inside kernels, and those left on the host.
-        serialize(loops[-1])
+    for root in (op for op in module.ops if not isinstance(op, NestOp)):
+        for loop in reversed(find(root, scf.ParallelOp)):  # In kernels, or left on the host.
+            serialize(loop)
 
 
 class _Mapping:
@@ -55,24 +54,21 @@ class _Mapping:
         ]
         kernel = host.inside(*[INDEX] * 12)
         if 0 not in self._extents:
-            self._fill(kernel, schedule.tile)
-            if schedule.tile[0] > 1:
-                self._fill(original := host.inside(), (1, 1, 1))
-                keep_original(kernel, original)
+            self._fill(kernel)
         kernel.op("gpu.terminator")
         launch = LaunchOp.of(host.values([*grid, *schedule.workgroup]), Region(kernel.block))
-        host.insert(launch).attributes[SCHEDULE] = self._loop.attributes[SCHEDULE]
+        host.insert(launch)
         replace(self._loop)
 
     def _name(self, group: Sequence[int]) -> str:
         return "".join(self._loop.body.block.args[axis].name_hint or f"i{axis}" for axis in group)
 
-    def _fill(self, builder: Builder, tile: Triple) -> None:
-        schedule, counters = self._schedule, self._loop.body.block.args
+    def _fill(self, builder: Builder) -> None:
+        schedule, tile, counters = self._schedule, self._schedule.tile, self._loop.body.block.args
         firsts: list[Index] = []
         inside: list[SSAValue] = []
         for dimension, (group, extent) in enumerate(zip(self._groups, self._extents, strict=True)):
-            points, span = tile[dimension], schedule.tile[dimension] * schedule.workgroup[dimension]
+            points, span = tile[dimension], tile[dimension] * schedule.workgroup[dimension]
             id = builder.id("global_id", dimension) if group else 0
             if points > 1 and not isinstance(id, int):
                 named(id, f"{self._name(group)}_tile")

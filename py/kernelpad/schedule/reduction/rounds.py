@@ -34,19 +34,26 @@ _LAST_WIDTH = 256  # The partial results that one thread, or the host, folds in 
 _MAX_SHARE = 4096  # Terms for one thread.
 
 
+def split_host_reductions(unit: Unit) -> None:
+    for loop in host_loops(unit.module):
+        if loop.results and find_obstacle(loop) is None:
+            _split(unit, loop, None)
+
+
 def split_reductions(unit: Unit) -> None:
     for loop in host_loops(unit.module):
-        if find_obstacle(loop) is not None:
-            continue
-        trees = [op for op in body_of(loop.body) if is_tree(op)]
-        for tree in cast(list[scf.ParallelOp], [loop] if loop.results else trees):
-            where = "the host" if tree is loop else "one thread"
-            for counter in tree.body.block.args:
-                text = f"{_describe(tree)} as a parallel tree, which {where} finishes"
-                unit.loops.note(counter, "reduction", text)
-            _Tree(tree, None if tree is loop else loop).split()
-        if trees and not loop.results:
+        if (trees := [*filter(is_tree, body_of(loop.body))]) and find_obstacle(loop) is None:
+            for tree in trees:
+                _split(unit, cast(scf.ParallelOp, tree), loop)
             simplify(loop)
+
+
+def _split(unit: Unit, tree: scf.ParallelOp, outer: scf.ParallelOp | None) -> None:
+    where = "one thread" if outer else "the host"
+    for counter in tree.body.block.args:
+        text = f"{_describe(tree)} as a parallel tree, which {where} finishes"
+        unit.loops.note(counter, "reduction", text)
+    _Tree(tree, outer).split()
 
 
 def _describe(loop: scf.ParallelOp) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import MemRefType, ModuleOp, StringAttr, SymbolRefAttr, UnitAttr
+from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Region, SSAValue
 
 from kernelpad.ir.builder import (
@@ -21,11 +21,12 @@ from kernelpad.ir.types import INDEX
 from kernelpad.loops.edits import copy_ops, needed_for
 from kernelpad.loops.serial import combine
 from kernelpad.loops.shapes import is_tree
+from kernelpad.schedule.nests import scratch
 from kernelpad.schedule.schedules import Schedule, Tree
 from kernelpad.schedule.situation import (
     Axes,
+    Capacity,
     Situation,
-    Target,
     axes_of,
     count_of,
     counters_at,
@@ -54,22 +55,22 @@ class Trees:
             raise Fault("it is not one reduction at each point")
         return module, outer, trees[0]
 
-    def candidates(self, target: Target) -> list[Schedule]:
+    def candidates(self, capacity: Capacity) -> list[Schedule]:
         groups = max(1, min(_BUSY_GROUPS // max(1, self._outputs), self._terms // _THREADS // 4))
         found = [
             Tree(_THREADS, max(1, int(groups * n)), unroll)
             for n in (1, 2, 4, 0.5)
             for unroll in (8, 16)
         ]
-        return [each for each in dict.fromkeys(found) if self.fits(each, target)]
+        return [each for each in dict.fromkeys(found) if self.fits(each, capacity)]
 
-    def worthwhile(self, target: Target) -> list[Schedule]:
-        return self.candidates(target) if self._outputs * self._terms >= _MIN_TERMS else []
+    def worthwhile(self, capacity: Capacity) -> list[Schedule]:
+        return self.candidates(capacity) if self._outputs * self._terms >= _MIN_TERMS else []
 
-    def fits(self, schedule: Schedule, target: Target) -> bool:
+    def fits(self, schedule: Schedule, capacity: Capacity) -> bool:
         return (
             isinstance(schedule, Tree)
-            and 0 < schedule.threads <= target.threads
+            and 0 < schedule.threads <= capacity.threads
             and 0 < schedule.unroll <= _MAX_UNROLL
             and 0 < (threads := schedule.threads * schedule.groups) <= self._terms
             and self._terms // threads <= _MAX_SHARE
@@ -79,7 +80,7 @@ class Trees:
     def build(self, schedule: Schedule) -> ModuleOp:
         assert isinstance(schedule, Tree)
         module, outer, inner = self._instantiate()
-        _Kernels(module, outer, inner, schedule).write()
+        _Kernels(outer, inner, schedule).write()
         replace(outer)
         return module
 
@@ -87,10 +88,8 @@ class Trees:
 class _Kernels:
     """One folds the terms. If an output takes several workgroups, a second folds their results."""
 
-    def __init__(
-        self, module: ModuleOp, outer: scf.ParallelOp, inner: scf.ParallelOp, schedule: Tree
-    ) -> None:
-        self._module, self._outer, self._inner, self._schedule = module, outer, inner, schedule
+    def __init__(self, outer: scf.ParallelOp, inner: scf.ParallelOp, schedule: Tree) -> None:
+        self._outer, self._inner, self._schedule = outer, inner, schedule
         self._host = Builder.before(outer)
         self._host.origin = inner
         self._points: Axes = axes_of(outer)
@@ -109,7 +108,11 @@ class _Kernels:
 
         totals = self._fold(kernel, term, count_of(terms), groups * threads)
         if groups > 1:
-            partials = [self._declare(total) for total in totals]
+            start, shape = (
+                Builder.at_start(self._host.block, self._inner),
+                (count_of(self._points), groups),
+            )
+            partials = [scratch(start, MemRefType(each.type, shape), "partials") for each in totals]
             leader = _leader(kernel)
             for total, array in zip(totals, partials, strict=True):
                 leader.store(total, array, [leader.id("block_id", 1), leader.id("block_id", 0)])
@@ -119,6 +122,8 @@ class _Kernels:
                 return [builder.load(array, [builder.id("block_id", 1), at]) for array in partials]
 
             totals = self._fold(kernel, partial, groups, width)
+            for array in partials:
+                self._host.op("memref.dealloc", [array])
         self._finish(_leader(kernel), point, totals)
 
     def _launch(self, groups: int, threads: int) -> tuple[Builder, dict[SSAValue, SSAValue]]:
@@ -127,17 +132,6 @@ class _Kernels:
         sizes = self._host.values([groups, count_of(self._points), 1, threads, 1, 1])
         self._host.insert(LaunchOp.of(sizes, Region(body.block)))
         return kernel, counters_at(kernel, self._points, kernel.id("block_id", 1))
-
-    def _declare(self, total: SSAValue) -> SSAValue:
-        """A global, so that every call uses the same buffer."""
-        type = MemRefType(total.type, [count_of(self._points), self._schedule.groups])
-        name = f"partials_{len(self._module.ops)}"
-        declared = Builder(self._module.body.block, self._inner)
-        declared.op("memref.global", sym_name=StringAttr(name), type=type, initial_value=UnitAttr())
-        start = Builder.at_start(self._host.block, self._inner)
-        return named(
-            start.compute("memref.get_global", type=type, name=SymbolRefAttr(name)), "partials"
-        )
 
     def _fold(
         self,

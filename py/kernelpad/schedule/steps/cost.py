@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from kernelpad.ir.types import LANES
 from kernelpad.schedule.profiles import Profile
 from kernelpad.schedule.schedules import Fused
-from kernelpad.schedule.situation import Target
+from kernelpad.schedule.situation import Capacity
 from kernelpad.schedule.steps.exchange import Exchange
 from kernelpad.schedule.steps.march import Tiling
 from kernelpad.schedule.steps.pipeline import Pipeline
@@ -24,25 +24,27 @@ _MIN_CHUNK, _MAX_UNROLL = 8, 9
 _SHUFFLE, _SHARED_WORD, _STEP = 3, 3, 60  # In instructions.
 
 
-def ranked(loop: "TimeSteps", target: Target) -> list[Fused]:
-    costs = {each: seconds(loop, each, target.profile) for each in _shapes(loop, target)}
+def ranked(loop: "TimeSteps", capacity: Capacity) -> list[Fused]:
+    costs = {each: seconds(loop, each, capacity.profile) for each in _shapes(loop, capacity)}
     return sorted((each for each in costs if costs[each] < math.inf), key=costs.__getitem__)
 
 
-def worthwhile(loop: "TimeSteps", target: Target) -> list[Fused]:
+def worthwhile(loop: "TimeSteps", capacity: Capacity) -> list[Fused]:
     if math.prod(loop.box) < _MIN_POINTS:
         return []
     arrays = sum(len({*s.writes}) + len({a for a, _ in s.reads.values()}) for s in loop.stages)
     moved = 4 * math.prod(loop.box) * arrays / len(loop.stages)
     taps = math.prod(loop.box) * sum(len(s.reads) for s in loop.stages) / len(loop.stages)
-    gpu = target.profile
+    gpu = capacity.profile
     computing = taps / gpu.cores / gpu.instructions_a_second
     unfused = gpu.dispatch_seconds + moved / _bandwidth(loop, gpu) + computing
-    return [each for each in ranked(loop, target) if seconds(loop, each, gpu) * _MIN_GAIN < unfused]
+    return [
+        each for each in ranked(loop, capacity) if seconds(loop, each, gpu) * _MIN_GAIN < unfused
+    ]
 
 
-def _shapes(loop: "TimeSteps", target: Target) -> Iterator[Fused]:
-    lanes = min(32, target.subgroup_size)
+def _shapes(loop: "TimeSteps", capacity: Capacity) -> Iterator[Fused]:
+    lanes = min(32, capacity.subgroup_size)
     if loop.rank == 3:
         shapes = [((16, 16), rows, lanes >= 16) for rows in (1, 2, 3)]
     else:
@@ -55,7 +57,7 @@ def _shapes(loop: "TimeSteps", target: Target) -> Iterator[Fused]:
             unroll = window if loop.rank == 2 and window <= _MAX_UNROLL else 3
             prefetch = 1 if loop.rank == 3 else 3 if window <= 3 else 2
             schedule = Fused(steps, threads, rows, loop.box[0], prefetch, max(3, unroll), subgroups)
-            for chunk in _chunks(loop, schedule, target.profile):
+            for chunk in _chunks(loop, schedule, capacity.profile):
                 yield replace(schedule, chunk=chunk)
 
 

@@ -1,29 +1,31 @@
-"""Finds the host loops whose steps all do the same, and among them those that may be fused."""
+"""Finds the host loops whose steps all do the same, and brings out their periods.
+
+A period is the steps that a loop takes until its arrays are back in their first roles.
+"""
 
 from collections.abc import Iterator
+from typing import Any
 
-from xdsl.dialects import func, scf
-from xdsl.dialects.builtin import UnitAttr
-from xdsl.ir import Operation
+from xdsl.dialects import func, memref, scf
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
 
-from kernelpad.ir.builder import children, find
+from kernelpad.analysis.trips import is_unsigned
+from kernelpad.ir.builder import Builder, body_of, children, constant_of, replace, terminator_of
 from kernelpad.ir.diagnostics import line_of
+from kernelpad.ir.dialects.dispatch import DispatchOp
+from kernelpad.ir.dialects.gpu_launch import Launch
+from kernelpad.ir.dialects.host_ops import AlternativesOp
 from kernelpad.ir.symbols import callee_of
-from kernelpad.ir.traits import is_pure, is_view
+from kernelpad.ir.traits import has_no_effect
 from kernelpad.ir.types import is_memref
 from kernelpad.ir.unit import Unit
-from kernelpad.schedule.choice import ChoiceOp
+from kernelpad.lower.eligibility import find_obstacle
 from kernelpad.schedule.map.choose import lane_types
 from kernelpad.schedule.steps.stencils import stencil_of
 
-FUSIBLE = "kernelpad.fusible"
-
-# These touch no data on the host. If one of them moves any, the queue spoils the recording.
-_QUIET = {
-    *("gpu.launch_func", "gpu.launch", "gpu.wait", "kernelpad.snapshot", "scf.yield"),
-    *("func.return", "memref.alloc", "memref.dealloc", "memref.get_global", ChoiceOp.name),
-}
 _MAX_CALL_DEPTH = 2
+_MAX_PERIOD = 6
 
 
 def host_ops(root: Operation, calls: int = _MAX_CALL_DEPTH) -> Iterator[Operation]:
@@ -33,19 +35,21 @@ def host_ops(root: Operation, calls: int = _MAX_CALL_DEPTH) -> Iterator[Operatio
             yield from host_ops(callee_of(op), calls - 1)
             continue
         yield op
-        if op.name != "gpu.launch" and not _is_offloaded(op):
+        if not isinstance(op, Launch) and not _is_offloaded(op):
             yield from host_ops(op, calls)
 
 
 def _is_offloaded(op: Operation) -> bool:
-    return isinstance(op, scf.ParallelOp) and isinstance(op.parent_op(), ChoiceOp)
+    return isinstance(op, DispatchOp) or (isinstance(op, scf.ParallelOp) and not find_obstacle(op))
 
 
 def is_quiet(op: Operation) -> bool:
-    return is_pure(op) or is_view(op) or op.name in _QUIET or _is_offloaded(op)
+    """True if it touches no data on the host."""
+    is_command = isinstance(op, Launch | AlternativesOp | memref.AllocOp | memref.DeallocOp)
+    return is_command or has_no_effect(op) or _is_offloaded(op) or op.name == "gpu.wait"
 
 
-def why_steps_differ(loop: scf.ForOp) -> str | None:
+def _why_steps_differ(loop: scf.ForOp) -> str | None:
     """None if what a step does depends on nothing but the arrays that the loop carries."""
     counter, *carried = loop.body.block.args
     if counter.first_use:
@@ -56,24 +60,86 @@ def why_steps_differ(loop: scf.ForOp) -> str | None:
     return busy and f"the host has work between them, on line {line_of(busy)}"
 
 
-def mark_time_loops(unit: Unit) -> None:
-    for loop in find(unit.module, scf.ForOp):
+def note_time_loops(unit: Unit) -> None:
+    """A dispatch that is left has a twin among the loops, which answers for it."""
+    for loop in _host_fors(unit.module):
         ops = list(host_ops(loop))
-        steps = [op for op in ops if isinstance(op, ChoiceOp) and op.recipe]
-        nests = [
-            nest for step in steps for nest in children(step) if isinstance(nest, scf.ParallelOp)
-        ]
-        stencils = [stencil_of(nest, lane_types(unit.options)) for nest in nests]
-        reasons = [why for why in (why_steps_differ(loop), *stencils) if isinstance(why, str)]
+        steps = [op for op in ops if isinstance(op, scf.ParallelOp) and _is_offloaded(op)]
+        stencils = [stencil_of(nest, lane_types(unit.options)) for nest in steps]
+        reasons = [why for why in (_why_steps_differ(loop), *stencils) if isinstance(why, str)]
         for op in ops:
-            if op.name.startswith("gpu.launch") or (isinstance(op, ChoiceOp) and not op.recipe):
+            if isinstance(op, Launch | AlternativesOp):
                 reasons.append(f"the kernel on line {line_of(op)} is written by hand")
-            elif op.name == "memref.alloc":
+            elif isinstance(op, memref.AllocOp):
                 reasons.append(f"each makes a new array, on line {line_of(op)}")
         if steps and not reasons:
-            loop.attributes[FUSIBLE] = UnitAttr()
             unit.loops.note(loop, "serial", "on a large grid, several steps share a dispatch")
         elif steps and (
             any(map(is_memref, loop.results)) or not all(isinstance(s, str) for s in stencils)
         ):
             unit.loops.note(loop, "serial", f"its steps are not fused, because {reasons[0]}")
+
+
+def _host_fors(module: ModuleOp) -> list[scf.ForOp]:
+    functions = (op for op in module.ops if isinstance(op, func.FuncOp))
+    return [op for each in functions for op in host_ops(each, 0) if isinstance(op, scf.ForOp)]
+
+
+def is_period_loop(op: Operation) -> bool:
+    """True if it runs the same dispatches on the same values, as often as its bound says."""
+    return (
+        isinstance(op, scf.ForOp)
+        and (constant_of(op.lb), constant_of(op.step), len(op.results)) == (0, 1, 0)
+        and {type(each) for each in body_of(op.body)} == {DispatchOp}
+        and not op.body.block.args[0].first_use
+        and not is_unsigned(op)
+    )
+
+
+def expose_periods(module: ModuleOp) -> None:
+    for loop in _host_fors(module):
+        if period := _period_of(loop):
+            _expose(loop, period)
+
+
+def _period_of(loop: scf.ForOp) -> int | None:
+    (counter, *carried), ops = loop.body.block.args, body_of(loop.body)
+    following = dict(zip(carried, terminator_of(loop.body).operands, strict=True))
+    if (
+        counter.first_use
+        or is_unsigned(loop)
+        or (constant_of(loop.step) or 0) <= 0
+        or {type(op) for op in ops if not has_no_effect(op)} != {DispatchOp}
+        or set(following.values()) != set(carried)
+    ):
+        return None
+    state: list[Any] = carried
+    for period in range(1, _MAX_PERIOD + 1):
+        if (state := [following[value] for value in state]) == carried:
+            return period
+    return None
+
+
+def _expose(loop: scf.ForOp, period: int) -> None:
+    """Whole periods run in a loop that holds only their dispatches. The old loop runs the rest."""
+    builder, carried = Builder.before(loop), loop.body.block.args[1:]
+    zero, one, step = (builder.constant(n, loop.lb.type) for n in (0, 1, constant_of(loop.step)))
+    span = builder.compute("arith.subi", builder.compute("arith.maxsi", loop.ub, loop.lb), loop.lb)
+    steps = builder.compute("arith.ceildivui", span, step)
+    periods = builder.compute("arith.divui", steps, period)
+    outer = builder.when(builder.compare("ne", periods, 0))
+
+    def body(inner: Builder, *_: object) -> list[SSAValue]:
+        state = loop.iter_args
+        for _step in range(period):
+            mapping = dict[SSAValue, SSAValue](zip(carried, state, strict=True))
+            for op in body_of(loop.body):
+                (inner if isinstance(op, DispatchOp) else outer).keep(op.clone(mapping))
+            state = [mapping[value] for value in terminator_of(loop.body).operands]
+        return []
+
+    outer.loop(zero, periods, one, [], body)
+    if period == 1:
+        replace(loop, loop.iter_args)
+    else:
+        loop.operands = [zero, builder.compute("arith.remui", steps, period), one, *loop.iter_args]

@@ -19,12 +19,13 @@ from kernelpad.ir.diagnostics import Fault, line_of
 from kernelpad.ir.types import INDEX, memref_type
 from kernelpad.schedule.map import choose
 from kernelpad.schedule.map.unroll import unroll_inner_loops
+from kernelpad.schedule.nests import scratch
 from kernelpad.schedule.schedules import Fused, Schedule
 from kernelpad.schedule.situation import (
     Array,
+    Capacity,
     Fixed,
     Situation,
-    Target,
     axes_of,
     function_of,
     loops_in,
@@ -54,6 +55,8 @@ class TimeSteps:
 
     def __init__(self, situation: Situation) -> None:
         self._situation = situation
+        if not situation.is_safe:
+            raise Fault("an access may be out of bounds")
         module, self._block = situation.instantiate()
         unroll_inner_loops(module)
         if situation.options.float == "relaxed":
@@ -94,6 +97,8 @@ class TimeSteps:
         return [stage_of(stencil, starts, self._origins) for stencil, starts in found]
 
     def _check_arrays(self) -> None:
+        if any(array.offset is None for array in self._arrays.values()):
+            raise Fault("it is not known where an array starts")
         if any(self._arrays[array].strides[-1] != 1 for array in self._origins):
             raise Fault("the rows of an array are not contiguous")
         for stage in self.stages:
@@ -145,22 +150,24 @@ class TimeSteps:
         """That one round runs."""
         return len(self.round(schedule.steps) or ()) * schedule.steps // len(self.stages)
 
-    def candidates(self, target: Target) -> list[Schedule]:
-        return [each for each in fusion_cost.ranked(self, target) if self.fits(each, target)]
+    def candidates(self, capacity: Capacity) -> list[Schedule]:
+        return [each for each in fusion_cost.ranked(self, capacity) if self.fits(each, capacity)]
 
-    def worthwhile(self, target: Target) -> Iterable[Schedule]:
-        return (each for each in fusion_cost.worthwhile(self, target) if self.fits(each, target))
+    def worthwhile(self, capacity: Capacity) -> Iterable[Schedule]:
+        return (
+            each for each in fusion_cost.worthwhile(self, capacity) if self.fits(each, capacity)
+        )
 
-    def fits(self, schedule: Schedule, target: Target) -> bool:
+    def fits(self, schedule: Schedule, capacity: Capacity) -> bool:
         if not isinstance(schedule, Fused) or not (
             0 < schedule.steps <= _MAX_STEPS
-            and 0 < math.prod(schedule.threads) <= target.threads
+            and 0 < math.prod(schedule.threads) <= capacity.threads
             and (schedule.rows == 1 or (schedule.rows and self.rank == 3))
             and schedule.chunk
             and schedule.unroll
             and schedule.prefetch <= 8
             and not (
-                schedule.subgroups and (target.subgroup_size or 1) % max(2, schedule.threads[0])
+                schedule.subgroups and (capacity.subgroup_size or 1) % max(2, schedule.threads[0])
             )
         ):
             return False
@@ -171,7 +178,7 @@ class TimeSteps:
             return False
         return all(
             Tiling.of(pipeline, schedule, self.box, self.rank)
-            and Exchange(pipeline, schedule).bytes <= target.workgroup_bytes
+            and Exchange(pipeline, schedule).bytes <= capacity.workgroup_bytes
             for pipeline in (
                 self.pipeline(d.start, schedule.steps, schedule.prefetch) for d in dispatches
             )
@@ -185,7 +192,7 @@ class TimeSteps:
         own = dict[SSAValue, SSAValue](zip(self._block.args, host.block.args, strict=False))
         spares = {}
         for array in _spared(dispatches):
-            spares[array] = named(host.allocate("memref.alloc", memref_type(array)), "spare")
+            spares[array] = scratch(host, memref_type(array), "spare")
             host.op("memref.copy", [own[array], spares[array]])  # For its halo.
         kernels: dict[Hashable, func.FuncOp] = {}
 
@@ -211,8 +218,8 @@ class TimeSteps:
         uses = [self._situation.uses[(start + n) % len(self.stages)] for n in range(steps)]
         numbers = [*dict.fromkeys(n for _, inputs in uses for n in inputs if isinstance(n, int))]
         roles = tuple(
-            (choice, *(n if isinstance(n, Fixed) else numbers.index(n) for n in inputs))
-            for choice, inputs in uses
+            (nest, *(n if isinstance(n, Fixed) else numbers.index(n) for n in inputs))
+            for nest, inputs in uses
         )
         values: list[SSAValue] = [self._block.args[n] for n in numbers]
         return values, (roles, *((value.type, self._origins.get(value)) for value in values))

@@ -29,7 +29,6 @@ from xdsl.printer import Printer
 from xdsl.traits import NoMemoryEffect
 
 from kernelpad.ir.dialects.extend import extends
-from kernelpad.ir.dialects.memref import agree
 from kernelpad.ir.dialects.shaped import (
     Entries,
     dynamic_part,
@@ -45,7 +44,7 @@ from kernelpad.ir.dialects.shaped import (
     total,
 )
 from kernelpad.ir.dialects.syntax import show
-from kernelpad.ir.types import shape_of
+from kernelpad.ir.types import agree, shape_of
 
 
 class RegroupOp(IRDLOperation):

@@ -32,7 +32,6 @@ from xdsl.printer import Printer
 from xdsl.traits import NoMemoryEffect, RecursiveMemoryEffect
 
 from kernelpad.ir.dialects.extend import extends
-from kernelpad.ir.dialects.memref import agree
 from kernelpad.ir.dialects.shaped import (
     Entries,
     dynamic_part,
@@ -50,7 +49,7 @@ from kernelpad.ir.dialects.shaped import (
 from kernelpad.ir.dialects.syntax import show
 from kernelpad.ir.dialects.tensor.elements import require_element_region
 from kernelpad.ir.traits import Ordered
-from kernelpad.ir.types import Extents, shape_of
+from kernelpad.ir.types import Extents, agree, shape_of
 
 _SLICE = " ".join(
     f"custom<DynamicIndexList>(${part}, $static_{part})" for part in ("offsets", "sizes", "strides")

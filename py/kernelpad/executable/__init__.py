@@ -1,0 +1,1 @@
+"""Plain data that the compiler makes and the runtime runs."""

@@ -1,0 +1,95 @@
+"""An `Executable`: shaders, buffers with their lifetimes, and the host code that launches them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from kernelpad.executable.shaders import Shader
+from kernelpad.ir.diagnostics import Diagnostic
+
+# How the host holds each type. The narrow floats are rounded before they are stored.
+HOST_FORMATS = {
+    **{
+        "i1": "bool",
+        "i8": "int8",
+        "i16": "int16",
+        "i32": "int32",
+        "i64": "int64",
+        "index": "int64",
+    },
+    **{"f16": "float32", "bf16": "float32", "f32": "float32", "f64": "float64"},
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Instruction:
+    """Named for the op that it does, if MLIR has one. Operands and results are registers."""
+
+    name: str
+    operands: tuple[int, ...] = ()
+    results: tuple[int, ...] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)
+    blocks: tuple["Block", ...] = ()
+    line: int | None = None
+    column: int | None = None
+
+    def walk(self) -> Iterator["Instruction"]:
+        yield self
+        for block in self.blocks:
+            for instruction in block.instructions:
+                yield from instruction.walk()
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    arguments: tuple[int, ...]
+    instructions: tuple[Instruction, ...]
+    end: Instruction  # Its operands are what the block gives.
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    name: str
+    registers: tuple[Any, ...]  # As a call starts: the constants, and None for the rest.
+    body: Block
+    parameter_types: tuple[str, ...]
+    result_types: tuple[str, ...]
+    result_elements: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Global:
+    name: str
+    line: int
+    element: str
+    shape: tuple[int, ...]
+    is_constant: bool
+    # Its first elements, as the host holds them: all, one for all, or none. None if it is extern.
+    contents: bytes | None
+
+
+@dataclass(frozen=True)
+class Lifetime:
+    """Of an array, in steps of the entry."""
+
+    name: str
+    bytes: int
+    first: int
+    last: int
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    """One device buffer, for arrays that are never alive together."""
+
+    bytes: int
+    arrays: tuple[Lifetime, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Executable:
+    functions: tuple[Function, ...]  # The entry first.
+    globals: tuple[Global, ...] = ()
+    shaders: tuple[Shader, ...] = ()
+    slots: tuple[Slot, ...] = ()
+    notes: tuple[Diagnostic, ...] = ()  # For each run to pass on.

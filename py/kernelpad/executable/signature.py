@@ -1,0 +1,65 @@
+"""What an entry takes, and what one call of it fixes."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kernelpad.executable.layout import Layout
+from kernelpad.ir.scalars import Scalar
+from kernelpad.ir.types import Extents
+
+PRESETS = ("zeros", "noise", "ramp", "blob")
+
+
+@dataclass(frozen=True)
+class ScalarParameter:
+    name: str
+    type: str
+    default: Scalar
+    range: tuple[Scalar, Scalar]
+    declared: bool
+    is_unsigned: bool = False
+
+
+@dataclass(frozen=True)
+class ArrayParameter:
+    name: str
+    type: str
+    element: str
+    shape: Extents | None  # None when unranked.
+    layout: tuple[int | None, Extents] | None
+    default_shape: tuple[int, ...]
+    default: str
+    declared: bool
+    is_unsigned: bool = False
+
+
+Parameter = ScalarParameter | ArrayParameter
+
+
+@dataclass(frozen=True)
+class Interface:
+    name: str
+    line: int
+    column: int
+    parameters: list[Parameter]
+    # For a lone kernel or a work item, the grid and block that it declares, where it does.
+    is_kernel: bool
+    grid: tuple[int, ...] | None = field(default=None, kw_only=True)
+    block: tuple[int, ...] | None = field(default=None, kw_only=True)
+
+
+class Extent(NamedTuple):
+    """Where an array lies, in elements."""
+
+    allocation: int  # Equal for arrays that share one.
+    offset: int
+    sizes: tuple[int, ...]
+    strides: tuple[int, ...]
+    layout: Layout
+
+
+class Signature(NamedTuple):
+    """Shapes, aliasing, and the scalars that are sizes. None is left open."""
+
+    entry: int  # Its place among the program's.
+    arguments: tuple[Extent | int | None, ...]

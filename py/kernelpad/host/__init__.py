@@ -1,0 +1,1 @@
+"""Turns host functions into the instructions of an executable."""

@@ -1,0 +1,1 @@
+"""Makes an executable of a program, for one signature on one target."""

@@ -1,0 +1,199 @@
+"""Picks the schedule of a dispatch, a time loop or a set of alternatives.
+
+A pin comes first, then what the tuner found on this adapter, then the cost model.
+"""
+
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import combinations
+from typing import Any, cast
+
+from xdsl.dialects import func, scf
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from kernelpad.analysis.aliases import Root
+from kernelpad.analysis.proof import Verdict
+from kernelpad.executable.target import Target
+from kernelpad.ir.builder import body_of, captured_by, children, walk
+from kernelpad.ir.diagnostics import Diagnostic, Fault, diagnose, line_of
+from kernelpad.ir.dialects.dispatch import DispatchOp, NestOp
+from kernelpad.ir.dialects.host_ops import AlternativesOp
+from kernelpad.ir.source_loops import place_of
+from kernelpad.ir.types import INDEX, element_of, is_memref
+from kernelpad.schedule.dispatches import nest_of
+from kernelpad.schedule.profiles import profile_of
+from kernelpad.schedule.schedules import Default, Fused, Region, Schedule, as_text, from_text
+from kernelpad.schedule.situation import Array, Capacity, Fixed, Problem, Situation, fingerprint
+from kernelpad.specialize.builds import Builds
+from kernelpad.specialize.frame import Frame
+from kernelpad.specialize.placement import merged
+from kernelpad.specialize.scope import fixed
+
+_MANY = 1 << 16  # Stands for a count of periods that is not known.
+
+
+class Choice:
+    def __init__(self, op: Operation, frame: Frame, builds: Builds, target: Target) -> None:
+        self.op, self.frame, self._builds, self._target = op, frame, builds, target
+        self.is_time_loop = isinstance(op, scf.ForOp)
+        ops = body_of(op.regions[0]) if self.is_time_loop else [op]
+        self.dispatches = [each for each in ops if isinstance(each, DispatchOp)]
+        self.arguments: list[SSAValue] = []  # Of the situation.
+
+    @cached_property
+    def capacity(self) -> Capacity:
+        adapter = self._target.adapter
+        room = adapter.limits.threads, adapter.limits.max_compute_workgroup_storage_size
+        return Capacity(*room, self._target.subgroup_size, profile_of(adapter.vendor))
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """On all its nests together."""
+        scope, proof = self.frame.scope, self._builds.proof
+        found = [proof(nest_of(op)).verdict(scope.passed(op, op.inputs)) for op in self.dispatches]
+        checks = tuple(check for each in found for check in each.checks)
+        return Verdict(
+            checks, any(v.check_indices for v in found), any(v.wrap_indices for v in found)
+        )
+
+    def nest(self, dispatch: DispatchOp) -> NestOp:
+        may_fault = self.verdict.checks or self.verdict.check_indices
+        return self._builds.relined(dispatch) if may_fault else nest_of(dispatch)
+
+    @cached_property
+    def situation(self) -> Situation | None:
+        """None unless the shapes of all its arrays are known."""
+        numbers: dict[Hashable, int] = {}
+        described: list[Array | Attribute] = []
+        scope = self.frame.scope
+
+        def number_of(value: SSAValue) -> int | Fixed:
+            if value.type == INDEX and (known := scope.number(value)) is not None:
+                return Fixed(known)
+            key: Hashable = value
+            each: Array | Attribute = value.type
+            if is_memref(value):
+                each = self._array(value)
+                key = self.frame.root(value), each, scope.array(value).view.offset.key
+            if key not in numbers:
+                numbers[key] = len(described)
+                described.append(each)
+                self.arguments.append(value)
+            return numbers[key]
+
+        values = [value for op in self.dispatches for value in op.inputs]
+        if not values or not all(map(self._is_known, values)):
+            return None
+        uses = tuple((self.nest(op), tuple(map(number_of, op.inputs))) for op in self.dispatches)
+        return Situation(uses, tuple(described), self._builds.options, not self.verdict.checks)
+
+    def _is_known(self, value: SSAValue) -> bool:
+        view = is_memref(value) and self.frame.scope.array(value).view
+        return not view or all(each.is_constant for each in (*view.sizes, *view.strides))
+
+    def _array(self, value: SSAValue) -> Array:
+        view = self.frame.scope.array(value).view
+        sizes, strides = (tuple(n.constant for n in each) for each in (view.sizes, view.strides))
+        allocation = self._allocations[self.frame.root(value)]
+        return Array(element_of(value.type), allocation, fixed(view.offset), sizes, strides)
+
+    @cached_property
+    def _allocations(self) -> dict[Root, int]:
+        """Equal numbers for the roots that may be one array."""
+        arrays = filter(is_memref, [*self.op.operands, *captured_by(self.op)])
+        roots = [*dict.fromkeys(map(self.frame.root, arrays))]
+        pairs = combinations(range(len(roots)), 2)
+        doubts = [(a, b) for a, b in pairs if self.frame.may_share(roots[a], roots[b])]
+        groups = merged([frozenset([at]) for at in range(len(roots))], doubts)
+        return {roots[at]: min(group) for group in groups for at in group}
+
+    @cached_property
+    def key(self) -> str | None:
+        """That its tuning is stored under."""
+        if not isinstance(self.op, AlternativesOp):
+            return self.situation and self.situation.fingerprint()
+        values = [*filter(is_memref, captured_by(self.op))]
+        if not all(map(self._is_known, values)):
+            return None
+        arrays = {(self.frame.root(value), self._array(value)) for value in values}
+        regions, options = [len(self.op.regions)], self._builds.options
+        return fingerprint([array for _, array in arrays], [], walk(self.op), regions, options)
+
+    @property
+    def _problems(self) -> Sequence[Problem]:
+        return self._builds.problems(self.situation, self.is_time_loop) if self.situation else ()
+
+    def candidates(self) -> list[Schedule]:
+        regions = map(Region, range(1, len(self.op.regions)))
+        return [*regions, *(each for p in self._problems for each in p.candidates(self.capacity))]
+
+    def _problem_for(self, schedule: Schedule) -> Problem | None:
+        return next((p for p in self._problems if p.fits(schedule, self.capacity)), None)
+
+    def allows(self, schedule: Schedule) -> bool:
+        if isinstance(schedule, Region):
+            return isinstance(self.op, AlternativesOp) and schedule.number < len(self.op.regions)
+        return isinstance(schedule, Default) or self._problem_for(schedule) is not None
+
+    def granule(self, schedule: Schedule) -> int:
+        """The periods of a time loop that one round of the schedule runs."""
+        if not isinstance(schedule, Fused):
+            return 1
+        return cast(Any, self._problem_for(schedule)).periods_in(schedule)
+
+    def build(self, schedule: Schedule) -> tuple[func.FuncOp, Sequence[SSAValue]]:
+        """A function that does the work, and the values that it takes."""
+        if isinstance(schedule, Default):
+            (dispatch,) = self.dispatches
+            return self._builds.default(
+                self.nest(dispatch), not self.verdict.checks
+            ), dispatch.inputs
+        built = self._builds.scheduled(self.situation, self._problem_for(schedule), schedule)
+        return built, self.arguments
+
+    def pin(self, op: Operation | None = None) -> Schedule | None:
+        """On its own line, or else on that of a loop that was fused into it."""
+        op, pins = op or self.op, self._builds.pins
+        source = self._builds.loops.get(place_of(op))
+        lines = [line_of(op), *sorted(source.members if source else ())]
+        return next((pins[line] for line in lines if line in pins), None)
+
+    def pick(self, notes: list[Diagnostic]) -> Schedule:
+        if (pinned := self.pin()) is not None:
+            if self.allows(pinned):
+                return pinned
+            message = (
+                f"'{as_text(pinned)}' does not suit this loop on this device, "
+                "so it is not used. Tune the loop again."
+            )
+            notes.append(diagnose("warning", self.op, message))
+        if self.is_time_loop and any(map(self.pin, self.dispatches)):
+            return Default()
+        if self._target.tunings:
+            with suppress(Fault):  # None is stored, or a newer release stored it.
+                if self.allows(
+                    known := from_text(dict(self._target.tunings).get(self.key or "", ""))
+                ):
+                    return known
+        return self.modelled()
+
+    @property
+    def is_pinned(self) -> bool:
+        pinned = self.pin()
+        is_inner = self.is_time_loop and any(map(self.pin, self.dispatches))
+        return is_inner or (pinned is not None and self.allows(pinned))
+
+    def modelled(self) -> Schedule:
+        """The cost model's pick. It knows real GPUs, and has nothing for a loop without loops."""
+        is_flat = not any(
+            op.regions for each in self.dispatches for op in children(nest_of(each).loop)
+        )
+        if self._target.adapter.is_software or (is_flat and not self.is_time_loop):
+            return Default()
+        periods = self.frame.scope.number(self.op.operands[1]) if self.is_time_loop else None
+        for problem in self._problems:
+            for schedule in problem.worthwhile(self.capacity):
+                if self.granule(schedule) < (periods or _MANY):
+                    return schedule
+        return Default()
