@@ -1,50 +1,73 @@
 """Imports go one way: each part of the package may use only the parts that it lists here."""
 
+from graphlib import TopologicalSorter
+
 import pytest
 
-from tools.imports import imported_names
+from tools.imports import imported_names, module_file
 from tools.paths import PYTHON_SOURCE
 
 PACKAGE = PYTHON_SOURCE / "kernelpad"
-LOWERED = {"core", "frontend", "lower"}
-COMPILED = {*LOWERED, "schedule", "legalize", "wgsl"}
-RUNNING = {"core", "frontend", "compiler", "runtime"}
+FILES = sorted(PACKAGE.rglob("*.py"))
+READ = {"ir", "executable", "analysis", "read"}
+LOWERED = {*READ, "lower", "loops"}
+RUNNING = {"ir", "executable", "read", "compiler", "runtime", "calls"}
 MAY_IMPORT = {
-    "core": set(),
-    "frontend": {"core"},
-    "lower": {"core", "frontend"},
-    "reference": LOWERED,  # So that it is an independent judge of the later stages.
+    "ir": set(),
+    "executable": {"ir"},
+    "runtime": {"ir", "executable"},  # No stage of the compiler.
+    "analysis": {"ir"},
+    "read": {"ir", "executable", "analysis"},
+    "lower": READ,
+    "tensors": {*READ, "lower"},
+    "loops": {*READ, "lower"},
+    "pipeline": {*LOWERED, "tensors"},
+    "check.reference": READ,  # So that it is an independent judge of the later stages.
     "schedule": LOWERED,
     "legalize": {*LOWERED, "schedule"},
-    "wgsl": {*LOWERED, "legalize"},
-    "compiler": COMPILED,
-    "runtime": {*COMPILED, "compiler", "reference"},
-    "benchmark": RUNNING,
-    "course": RUNNING,
-    "inspection": {"core", "frontend", "compiler"},
-    "page": {*RUNNING, "course", "inspection"},
-    "link": {"core"},
+    "wgsl": {*READ, "legalize"},
+    "host": READ,
+    "compiler": {*LOWERED, "pipeline", "schedule", "legalize", "wgsl"},
+    "specialize": {*LOWERED, "schedule", "legalize", "wgsl", "host", "compiler"},
+    "calls": {*RUNNING - {"calls"}, "host", "schedule", "specialize", "check.reference"},
+    "check": {*RUNNING, "analysis", "check.reference"},
+    "tune": {*RUNNING, "schedule", "specialize"},
+    "benchmark": {*RUNNING, "tune"},
+    "course": {*RUNNING, "check", "check.reference"},
+    "page": {*RUNNING, "check", "course", "tune"},
+    "link": {"ir"},
     "server": set(),
-    "blame": {"core", "link"},
-    "api": {*RUNNING, "blame"},
-    "cli": {*RUNNING, "api", "blame", "link", "server"},
-    "__init__": {"core", "api"},
+    "blame": {"ir", "link"},
+    "api": {*RUNNING, "check", "blame"},
+    "cli": {*RUNNING, "check", "tune", "api", "blame", "link", "server"},
+    "__init__": {"ir", "api"},
     "__main__": {"cli"},
 }
 
 
 def part_of(file):
-    return file.relative_to(PACKAGE).parts[0].removesuffix(".py")
+    first, *rest = file.relative_to(PACKAGE).parts
+    return "check.reference" if rest[:1] == ["reference"] else first.removesuffix(".py")
 
 
-@pytest.mark.parametrize("part", sorted({part_of(file) for file in PACKAGE.rglob("*.py")}))
+def imported_by(file):
+    """Inside functions too."""
+    names = (name for name in imported_names(file, PYTHON_SOURCE) if name.startswith("kernelpad."))
+    return {module_file(name, [PYTHON_SOURCE]) for name in names} - {None, file}
+
+
+@pytest.mark.parametrize("part", sorted({*map(part_of, FILES)}))
 def test_imports_go_one_way(part):
-    for file in (file for file in PACKAGE.rglob("*.py") if part_of(file) == part):
-        names = [name.split(".") for name in imported_names(file, PYTHON_SOURCE)]
-        used = {name[1] for name in names if name[0] == "kernelpad" and name[1:]}
-        assert used - {part} <= MAY_IMPORT[part], file
+    for file in (file for file in FILES if part_of(file) == part):
+        assert {*map(part_of, imported_by(file))} - {part} <= MAY_IMPORT[part], file
 
 
 def test_the_table_has_no_cycle():
     parts = list(MAY_IMPORT)
     assert all(MAY_IMPORT[part] <= set(parts[:at]) for at, part in enumerate(parts))
+
+
+def test_no_files_import_each_other_in_a_circle():
+    graph = {file: imported_by(file) for file in FILES}
+    modules = {file: {f for f in used if f.name != "__init__.py"} for file, used in graph.items()}
+    assert len([*TopologicalSorter(modules).static_order()]) == len(FILES)

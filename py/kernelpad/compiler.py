@@ -8,6 +8,7 @@ from typing import Any, cast
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 
+from kernelpad import pipeline
 from kernelpad.executable.layout import LayoutPlan
 from kernelpad.ir.builder import find
 from kernelpad.ir.diagnostics import Diagnostic, Fault, diagnose, error, owning_faults
@@ -21,7 +22,6 @@ from kernelpad.ir.unit import Explanation, Options, Unit, run_passes
 from kernelpad.legalize.layout import plan_layouts
 from kernelpad.legalize.passes import legalize
 from kernelpad.legalize.plain import plain_variant
-from kernelpad.lower import passes as lower
 from kernelpad.lower.gpu import launcher_name
 from kernelpad.read.conventions.externals import identify
 from kernelpad.read.entries import Entry, default_entry
@@ -142,7 +142,7 @@ def _lower(text: str, options: Options, observe: Observer | None) -> tuple[Unit,
     if observe:
         summary = "Reads the text into IR, checks it, and notes the line that each op stands on."
         observe("read", "parse", summary, unit.module)
-    run_passes(lower.passes_for(unit), unit, observe, "lower")
+    run_passes(pipeline.passes_for(unit), unit, observe, "lower")
     return unit, entries
 
 

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 import kernelpad
-from kernelpad.calls.local import local_device
 from kernelpad.check.reference import kernel as reference_kernel
 from kernelpad.check.run import check
 from kernelpad.cli.difference_map import draw
 from kernelpad.compiler import compile_text, lower_text
 from kernelpad.runtime.cpu import Cpu
+from kernelpad.runtime.local_device import local_device
 from kernelpad.runtime.steps import complete
 from tests.support.kernels import checked, function, kernel, line_of
 

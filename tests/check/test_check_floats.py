@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from kernelpad.calls.local import local_device
 from kernelpad.check.run import check
 from kernelpad.compiler import compile_text
+from kernelpad.runtime.local_device import local_device
 from kernelpad.runtime.steps import complete
 from tests.support.kernels import kernel, line_of
 

@@ -10,10 +10,10 @@ import pytest
 
 import kernelpad
 from kernelpad.calls.local import LocalRun
+from kernelpad.calls.opening import open_session
 from kernelpad.check.reference import kernel as reference_kernel
 from kernelpad.compiler import lower_text
 from kernelpad.runtime.cpu import Cpu
-from kernelpad.runtime.session import Session
 from tests.programs import PROGRAMS, check_output, name_of
 from tests.support.event_loop import run_async
 from tests.support.kernels import function, kernel, line_of
@@ -206,7 +206,7 @@ def test_an_endless_kernel_can_be_stopped():
         raise asyncio.CancelledError
 
     program = lower_text(kernel(endless))
-    session = Session(program, program.entry(None), [np.zeros(8, np.int32)], Cpu(stop), print)
+    session = open_session(program, program.entry(None), [np.zeros(8, np.int32)], Cpu(stop), print)
     with pytest.raises(asyncio.CancelledError):
         run_async(session.call())
 

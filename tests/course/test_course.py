@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import kernelpad
-from kernelpad.calls.local import complete
 from kernelpad.compiler import lower_text
 from kernelpad.course.exercise import Exercise
 from kernelpad.course.inputs import make_arguments
@@ -18,6 +17,7 @@ from kernelpad.ir.diagnostics import Fault
 from kernelpad.ir.unit import Options
 from kernelpad.page.door import Page
 from kernelpad.runtime.cpu import Cpu
+from kernelpad.runtime.steps import complete
 from tests.support.event_loop import run_async
 from tests.support.mlir_tools import mlir_opt
 from tools.lessons import LESSONS, read_lessons

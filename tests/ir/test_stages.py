@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 from xdsl.passes import PassPipeline
 
 from kernelpad.compiler import compile_text
-from kernelpad.ir.builder import body_of, move_before, replace, walk
+from kernelpad.ir.builder import walk
 from kernelpad.ir.diagnostics import KernelpadError
 from kernelpad.ir.dialects.registry import internal_dialect
 from kernelpad.ir.pass_registry import STAGES, all_passes, context_for
@@ -38,25 +38,12 @@ def unlabelled(text):
     return re.sub(r"\^\w+", "^", text)
 
 
-def without_choices(module):
-    """These two keep IR outside their regions, so they can be neither printed nor cloned."""
-    if not any(op.name in ("kernelpad.choice", "kernelpad.original") for op in walk(module)):
-        return module
-    for op in walk(module := module.clone()):
-        if op.name == "kernelpad.choice":
-            move_before(op, body_of(op.regions[0]))
-        if op.name in ("kernelpad.choice", "kernelpad.original"):
-            replace(op)
-    return module
-
-
 def test_every_stage_prints_parses_back_and_clones():
     """Parsing is slow, so a stage takes its turn only if it holds an op in a new form."""
     seen = set()
 
     def check(phase, name, summary, module):
         assert name == "parse" or all_passes()[name]().__doc__ == summary
-        module = without_choices(module)
         if (forms := forms_in(module)) <= seen:
             return
         seen.update(forms)

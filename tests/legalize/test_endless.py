@@ -59,7 +59,7 @@ def test_only_a_small_gpu_counts_inner_loops_against_the_limit(turns, is_large, 
     device, case = native_device(), replace(AROUND_A_LONG_LOOP, grid=(2,), block=(4,))
     adapter = replace(device.adapter, name="a GPU", is_software=False, is_large=is_large)
     monkeypatch.setattr(device, "adapter", adapter)
-    monkeypatch.setattr("kernelpad.runtime.device.MAX_SMALL_LOOP_OPS", 100_000)
+    monkeypatch.setattr("kernelpad.executable.target.MAX_SMALL_LOOP_OPS", 100_000)
     arrays = case.inputs()
     arrays[0][0] = 2 * turns
     if is_large or turns == 3:

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import kernelpad
-from kernelpad.compiler import Compiled
 from kernelpad.runtime.reports import Reports
 from tests.cases.strays import (
     DOUBLE,
@@ -18,6 +17,7 @@ from tests.cases.strays import (
     planes,
     words,
 )
+from tests.support.choices import executable_of
 from tests.support.kernels import kernel
 
 
@@ -180,18 +180,12 @@ def test_an_array_one_element_short_is_never_missed(seed):
 
 
 @pytest.mark.parametrize(("factor", "wraps"), [(1000, False), (1103515245, True)])
-def test_an_index_that_may_overflow_is_computed_in_u32(factor, wraps, monkeypatch):
+def test_an_index_that_may_overflow_is_computed_in_u32(factor, wraps):
     """WebKit leaves signed overflow undefined."""
-    shaders, specialize = [], Compiled.specialize
-
-    def note(*arguments):
-        shaders.append(specialize(*arguments))
-        return shaders[-1]
-
-    monkeypatch.setattr(Compiled, "specialize", note)
     body = f"""%k = arith.constant {factor} : index  %hash = arith.muli %t, %k : index
       %x = arith.index_cast %hash : index to i32  memref.store %x, %a[%t] : !a"""
     kernelpad.compile(kernel(body)).run(a := words(8))
     np.testing.assert_array_equal(a, (np.arange(8) * factor).astype(np.int32))
-    (product,) = [line for line in shaders[-1].listing.text.split("\n") if "hash =" in line]
+    (shader,) = executable_of(kernel(body), a).shaders
+    (product,) = [line for line in shader.code.split("\n") if "hash =" in line]
     assert ("u32(" in product) == wraps

@@ -8,9 +8,10 @@ import pytest
 
 import kernelpad
 from kernelpad.compiler import compile_text
+from kernelpad.ir.launches import launches_in
 from kernelpad.legalize.effort import effort_of
-from kernelpad.legalize.limits import next_box
 from kernelpad.runtime import native, pacing
+from kernelpad.runtime.grids import next_box
 from kernelpad.runtime.pacing import BATCH_SECONDS, pacer_of
 from tests.cases.kernels import Case
 from tests.cases.schedules import CASES
@@ -211,7 +212,7 @@ def effort(bounds, type="f32", grid=1, length=1000):
       memref.store %y, %a[%c0] : !a"""
     source = Case(body, {"a": (type, [0], None)}, (), ()).source.replace("<1x", "<?x")
     compiled = compile_text(source)
-    found = effort_of(next(iter(compiled.predicted)), compiled.options)
+    found = effort_of(next(iter(launches_in(compiled.module))), compiled.options)
     return found.of_a_thread((grid, 1, 1), (10, 1, 1), [(length,)])
 
 

@@ -12,12 +12,13 @@ from kernelpad.cli import main
 from kernelpad.compiler import compile_text
 from kernelpad.runtime import tunings
 from kernelpad.runtime.native import native_device
-from kernelpad.schedule.choice import ChoiceOp
+from kernelpad.runtime.steps import complete
 from kernelpad.schedule.profiles import NVIDIA
 from kernelpad.schedule.schedules import Default
-from kernelpad.schedule.situation import Target
+from kernelpad.schedule.situation import Capacity
 from kernelpad.tune.tuner import Tuner
 from tests.cases.schedules import CASES, equation, fused, pinned
+from tests.support.choices import choices_of, executable_of
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -73,19 +74,10 @@ def test_a_time_loop_says_whether_its_steps_fuse(old, new, why):
     [("heat-2048x2048-o8", True), ("wave-64x64x64-o8", False), ("heat-64x64-o2", False)],
 )
 def test_the_model_fuses_only_where_that_pays(name, pays):
-    equation, found = Equation.parse(name), []
-
-    async def look(work, key):
-        if not isinstance(work.op, ChoiceOp):
-            found.extend(work.problems[0].worthwhile(Target(256, 16 << 10, 32, NVIDIA)))
-            assert work.modelled(1000) == Default() or not native_device().adapter.is_software
-        return Default()
-
-    compiled = compile_text(program(equation))
-    with LocalRun(compiled, compiled.entry(None), [None] * len(equation.fields) + [6]) as run:
-        run.session.machine.chooser.tuner = look
-        run.call()
-    assert bool(found) == pays
+    equation = Equation.parse(name)
+    *_, loop = choices_of(program(equation), [None] * len(equation.fields) + [600])
+    assert loop.modelled() == Default() or not native_device().adapter.is_software
+    assert any(loop.problems[0].worthwhile(Capacity(256, 16 << 10, 32, NVIDIA))) == pays
 
 
 ALTERNATIVES = """
@@ -119,10 +111,8 @@ def test_a_region_of_polygeists_alternatives_can_be_pinned():
 def tuned(source, arguments, most):
     compiled, heard = compile_text(source), []
     with LocalRun(compiled, compiled.entry(None), arguments) as run:
-        tuner = run.session.machine.chooser.tuner = Tuner(
-            lambda t: heard.append(len(t.trials)), most
-        )
-        run.call()
+        tuner = Tuner(lambda t: heard.append(len(t.trials)), most)
+        complete(tuner.call(run.session))
         run.update()
     assert heard == [n for tuning in tuner.tunings for n in range(tuning.total + 1)]
     return tuner.tunings
@@ -160,3 +150,16 @@ def test_a_tuning_stored_in_version_1_is_still_used(monkeypatch):
     case = equation("heat-9x20-o2", "default")
     result = kernelpad.compile(re.sub("// kernelpad.*", "", case.source)).run(*case.inputs())
     assert result.dispatches <= case.most_dispatches
+
+
+def test_a_pin_inside_a_time_loop_wins_over_the_loops_tuning(monkeypatch):
+    case = equation("heat-9x20-o2", "default")
+    plain = re.sub("// kernelpad.*", "", case.source)
+    *_, loop = choices_of(plain, case.inputs())
+    monkeypatch.setattr(native_device(), "tunings", {loop.key: fused(3, "8x1")})
+    assert "fused" in "".join(each.code for each in executable_of(plain, *case.inputs()).shaders)
+    inner = pinned(
+        plain, "scf.parallel|affine.for|stencil.apply", "direct threads=8x2x1 points=1x1x1"
+    )
+    (shader,) = executable_of(inner, *case.inputs()).shaders
+    assert "@workgroup_size(8, 2)" in shader.code

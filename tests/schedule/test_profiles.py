@@ -10,25 +10,24 @@ import pytest
 import kernelpad
 from kernelpad.benchmark.noise import Noise
 from kernelpad.benchmark.problems import parse
-from kernelpad.calls.local import LocalRun
-from kernelpad.compiler import compile_text
 from kernelpad.runtime.device import for_metal, vendor_in
 from kernelpad.runtime.native import native_device
 from kernelpad.schedule.contraction import tiles
 from kernelpad.schedule.profiles import CAUTIOUS, profile_of
-from kernelpad.schedule.schedules import Default, Fused, Tiled, as_text
-from kernelpad.schedule.situation import Target
+from kernelpad.schedule.schedules import Fused, Tiled, as_text
+from kernelpad.schedule.situation import Capacity
 from kernelpad.schedule.steps import cost as fusion_cost
 from kernelpad.schedule.steps.exchange import Exchange
 from tests.cases.kernels import CASES
 from tests.cases.limits import LIMIT_CASES
 from tests.examples.running import EXAMPLES
+from tests.support.choices import choices_of
 
-H100 = Target(1024, 48 << 10, 32, profile_of("nvidia"))
+H100 = Capacity(1024, 48 << 10, 32, profile_of("nvidia"))
 # In Chrome, with subgroups and all its threads, and in Safari.
 M1S = [
-    Target(1024, 32 << 10, 32, profile_of("apple")),
-    Target(256, 32 << 10, 0, profile_of("apple")),
+    Capacity(1024, 32 << 10, 32, profile_of("apple")),
+    Capacity(256, 32 << 10, 0, profile_of("apple")),
 ]
 BENCHMARKS = {
     "heat-2048x2048-o2": [
@@ -62,21 +61,6 @@ BENCHMARKS = {
 }
 
 
-def loops_of(source, arguments=()):
-    """Each loop that a run would choose a schedule for. Nothing is launched."""
-    found, compiled = [], compile_text(source)
-
-    async def look(work, _):
-        found.append(work)
-        return Default()
-
-    with LocalRun(compiled, compiled.entry(None), arguments) as run:
-        run.session.machine.chooser.tuner = look
-        run.session.machine.launcher.launch = lambda *_: None
-        run.call()
-    return found
-
-
 def picks(loops, target):
     offers = ([(p, s) for p in w.problems for s in [*p.worthwhile(target)][:1]] for w in loops)
     return [each[0] for each in offers if each]
@@ -97,7 +81,7 @@ def check_on_an_m1(loops):
 @pytest.mark.parametrize("name", BENCHMARKS)
 def test_a_benchmark_fits_an_m1_and_keeps_its_schedule_on_an_h100(name):
     problem = parse(name)
-    loops = loops_of(problem.text, [*map(Noise, range(len(problem.shapes))), 12])
+    loops = choices_of(problem.text, [*map(Noise, range(len(problem.shapes))), 1200])
     check_on_an_m1(loops)
     assert [as_text(schedule) for _, schedule in picks(loops, H100)] == BENCHMARKS[name]
     if name in ("heat-8192x8192-o2", "matmul-4096"):
@@ -106,7 +90,7 @@ def test_a_benchmark_fits_an_m1_and_keeps_its_schedule_on_an_h100(name):
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_fits_an_m1(name):
-    check_on_an_m1(loops_of(EXAMPLES[name].source))
+    check_on_an_m1(choices_of(EXAMPLES[name].source))
 
 
 @pytest.mark.parametrize(

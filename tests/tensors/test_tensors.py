@@ -1,4 +1,5 @@
 import re
+from itertools import takewhile
 
 import numpy as np
 import pytest
@@ -6,10 +7,9 @@ import pytest
 import kernelpad
 from kernelpad.calls.local import LocalRun
 from kernelpad.compiler import compile_text
-from kernelpad.ir.unit import Options
+from kernelpad.ir.unit import Options, run_passes
+from kernelpad.pipeline import passes_for
 from kernelpad.read.program import read
-from kernelpad.tensors.bufferize import bufferize
-from kernelpad.tensors.generalize import generalize
 from tests.generators.tensor_programs import TensorProgram
 from tests.support.mlir_tools import mlir_opt
 
@@ -17,10 +17,9 @@ T = "tensor<8x8xf32>"
 
 
 def bufferized(text):
-    module = read(text, Options())[0].module
-    generalize(module)
-    bufferize(module)
-    return str(module)
+    unit = read(text, Options())[0]
+    run_passes(takewhile(lambda step: step.name != "linalg-to-loops", passes_for(unit)), unit)
+    return str(unit.module)
 
 
 def floats(*shape):

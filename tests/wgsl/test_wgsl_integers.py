@@ -8,7 +8,11 @@ import pytest
 
 import kernelpad
 from kernelpad.compiler import compile_text
+from kernelpad.ir.launches import launches_in
+from kernelpad.legalize.passes import legalize
+from kernelpad.legalize.plain import plain_variant
 from kernelpad.wgsl.helpers import library
+from kernelpad.wgsl.shader import print_shader
 from tests.cases.arithmetic.cases import Program
 from tests.cases.kernels import CASES
 from tests.cases.limits import LIMIT_CASES
@@ -56,11 +60,10 @@ def test_the_library_adds_only_exponents_in_i32():
 def test_only_indices_that_a_launch_has_proved_are_added_in_i32(name):
     compiled = compile_text(SOURCES[name]())
     texts = [compiled.wgsl.text]
-    for function, variant in compiled.predicted.items():
-        unproved = compiled.specialize(
-            function, replace(variant, check_indices=True, wrap_indices=True)
-        )
-        texts.append(unproved.listing.text)
+    for function, sites in launches_in(compiled.module).items():
+        variant = replace(plain_variant(function, sites), check_indices=True, wrap_indices=True)
+        kernels = legalize([(function, variant)], compiled.options)
+        texts.append(print_shader(kernels, [sites]).listing.text)
         assert in_kernels(texts[-1]) == []
     assert not LEAST.search(re.sub(r"//.*|/\*.*?\*/", "", "".join(texts)))
 

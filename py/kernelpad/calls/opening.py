@@ -25,7 +25,7 @@ def program_for(
 def machine_for(program: Lowered, entry: Entry, device: Device) -> Machine:
     if isinstance(program, Compiled):
         return Machine(device, program.plan)
-    from kernelpad.check.cpu_machine import CpuMachine  # A GPU run need not load it.
+    from kernelpad.calls.cpu_machine import CpuMachine  # A GPU run need not load it.
 
     return CpuMachine(program, entry, device)
 
@@ -36,7 +36,7 @@ def specializer(program: Lowered, entry: Entry) -> Specializer:
         return lambda given, target: specialize(
             program, signature_of(program, number, given), target
         )
-    from kernelpad.check.cpu_code import cpu_code
+    from kernelpad.calls.cpu_code import cpu_code
 
     return lambda *_: cpu_code(program, entry)[1]
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Operation
 
+from kernelpad.calls.cpu_machine import CpuMachine, CpuMemory
 from kernelpad.check.async_races import AsyncRaces
-from kernelpad.check.cpu_machine import CpuMachine, CpuMemory
 from kernelpad.check.reference.arithmetic import DTYPES, functions_of
 from kernelpad.check.reference.findings import Kind
 from kernelpad.check.reference.regions import LANES_IN_AN_OP

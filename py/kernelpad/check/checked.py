@@ -8,7 +8,7 @@ from xdsl.dialects import func, memref, scf
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.faults import divisor_in
-from kernelpad.check.cpu_machine import CpuMachine, CpuMemory
+from kernelpad.calls.cpu_machine import CpuMachine, CpuMemory
 from kernelpad.check.reference.checker import Checker
 from kernelpad.check.reference.findings import Finding
 from kernelpad.check.reference.unwritten import NEVER, finding_for, followed

@@ -8,9 +8,9 @@ from typing import Any, Literal, cast
 
 import numpy as np
 
+from kernelpad.calls.cpu_machine import CpuMachine
 from kernelpad.check.as_written import MOST_WORK, WrittenMachine, is_async, is_same, watched
 from kernelpad.check.checked import CheckedMachine
-from kernelpad.check.cpu_machine import CpuMachine
 from kernelpad.check.outcome import Call, Outcome
 from kernelpad.check.reference.checker import Checker
 from kernelpad.check.reference.findings import Finding

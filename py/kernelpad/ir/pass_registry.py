@@ -18,8 +18,8 @@ from kernelpad.ir.dialects.registry import register_dialects
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.unit import Options, Unit
 
-# Each has a `passes.py` whose `every_pass` gives its passes, in order.
-STAGES = "lower", "schedule", "legalize"
+# The `every_pass` of each gives its passes, in order.
+STAGES = "pipeline", "schedule.passes", "legalize.passes"
 
 
 @dataclass
@@ -53,7 +53,7 @@ def _register(step: Pass[Unit]) -> type[ModulePass]:
 @cache
 def all_passes() -> dict[str, Callable[[], type[ModulePass]]]:
     """In the form of xDSL's `get_all_passes`, and in the order in which they run."""
-    stages = (import_module(f"kernelpad.{stage}.passes") for stage in STAGES)
+    stages = (import_module(f"kernelpad.{stage}") for stage in STAGES)
     return {
         step.name: cache(partial(_register, step))
         for stage in stages

@@ -121,15 +121,15 @@ class Choice:
         return fingerprint([array for _, array in arrays], [], walk(self.op), regions, options)
 
     @property
-    def _problems(self) -> Sequence[Problem]:
+    def problems(self) -> Sequence[Problem]:
         return self._builds.problems(self.situation, self.is_time_loop) if self.situation else ()
 
     def candidates(self) -> list[Schedule]:
         regions = map(Region, range(1, len(self.op.regions)))
-        return [*regions, *(each for p in self._problems for each in p.candidates(self.capacity))]
+        return [*regions, *(each for p in self.problems for each in p.candidates(self.capacity))]
 
     def _problem_for(self, schedule: Schedule) -> Problem | None:
-        return next((p for p in self._problems if p.fits(schedule, self.capacity)), None)
+        return next((p for p in self.problems if p.fits(schedule, self.capacity)), None)
 
     def allows(self, schedule: Schedule) -> bool:
         if isinstance(schedule, Region):
@@ -192,7 +192,7 @@ class Choice:
         if self._target.adapter.is_software or (is_flat and not self.is_time_loop):
             return Default()
         periods = self.frame.scope.number(self.op.operands[1]) if self.is_time_loop else None
-        for problem in self._problems:
+        for problem in self.problems:
             for schedule in problem.worthwhile(self.capacity):
                 if self.granule(schedule) < (periods or _MANY):
                     return schedule

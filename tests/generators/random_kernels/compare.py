@@ -5,12 +5,12 @@ from functools import cache, partial
 
 import numpy as np
 
+from kernelpad.calls.opening import open_session
 from kernelpad.check.run import check
 from kernelpad.compiler import Lowered, compile_text
 from kernelpad.ir.unit import Options
 from kernelpad.read.entries import find_entries
 from kernelpad.runtime.cpu import Cpu
-from kernelpad.runtime.session import Session
 from kernelpad.runtime.steps import complete
 from tests.generators.random_kernels.expressions import FLOATS
 from tests.generators.random_kernels.program import generate
@@ -80,7 +80,7 @@ def compiled(program):
 
 def on_device(compiled, device):
     async def run():
-        session = Session(compiled, compiled.entry(None), [], device, print)
+        session = open_session(compiled, compiled.entry(None), [], device, print)
         try:
             await session.call()
             await session.finish()

@@ -9,7 +9,7 @@ import numpy as np
 from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.check.cpu_code import cpu_code
+from kernelpad.calls.cpu_code import cpu_code
 from kernelpad.check.reference.checker import Checker
 from kernelpad.check.reference.frames import Task
 from kernelpad.check.reference.kernel import Host, Kernel

@@ -1,4 +1,4 @@
-"""The lowering passes, in order. Those for one dialect are imported only if a program uses it."""
+"""The passes from what was read to the core. A dialect's are loaded only if a program uses it."""
 
 import dataclasses
 from collections.abc import Iterable, Iterator
