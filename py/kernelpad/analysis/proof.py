@@ -14,7 +14,7 @@ from kernelpad.analysis.overflow import divides_unsigned, sensitive_ops
 from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.analysis.ranges import Array, Given, Ranges, Slice
 from kernelpad.analysis.slices import must_fit, points_behind
-from kernelpad.ir.builder import AnyOp, Index, constant_of, find, producer, walk
+from kernelpad.ir.builder import AnyOp, constant_of, find, producer, walk
 from kernelpad.ir.dialects.memref_atomics import UpdateOp
 from kernelpad.ir.traits import may_overflow
 from kernelpad.ir.types import INDEX, MAX_ELEMENTS
@@ -151,12 +151,7 @@ class _Judge:
         self, array: SSAValue, point: Sequence[Polynomial], facts: Facts
     ) -> tuple[int, ...]:
         """The subviews behind an array that may put its element outside their sources."""
-        read = self._integers.read
-
-        def place(start: Index, step: Index, at: Polynomial | None) -> Polynomial:
-            return read(start) if at is None else read(start) + read(step) * at
-
-        if not (behind := [*points_behind(array, point, place)]):
+        if not (behind := [*points_behind(array, point, self._integers.read)]):
             return ()
         pairs = zip(point, self._ranges.array(array).view.sizes, strict=True)
         facts = facts.assuming(each for at, n in pairs for each in (at, n - at - 1))

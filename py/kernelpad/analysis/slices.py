@@ -5,17 +5,18 @@ touched. That cannot be followed through a branch, a loop or a reshape, so one t
 those must fit as a whole.
 """
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
 
+from kernelpad.analysis.views import Number, Window, window_of
 from kernelpad.ir.builder import Index
-from kernelpad.ir.dialects.memref import RankOp, TransposeOp, kept_axes, slice_of
+from kernelpad.ir.dialects.memref import RankOp
 from kernelpad.ir.traits import accesses_of, is_view
 
-Number = TypeVar("Number")
+Binary = Callable[[Number, Number], Number]
 
 _RESHAPES = memref.CollapseShapeOp | memref.ExpandShapeOp
 _FORGETS_AXES = memref.ReinterpretCastOp | memref.ExtractStridedMetaDataOp | memref.DimOp | RankOp
@@ -39,18 +40,28 @@ def _goes_out_of_sight(array: SSAValue) -> bool:
     )
 
 
-def points_behind(
-    array: SSAValue, point: Sequence[Number], place: Callable[[Index, Index, Number | None], Number]
-) -> Iterator[tuple[SSAValue, Sequence[Number]]]:
-    """The source of each subview behind the array, nearest first, and the element's place in it.
+def point_in(
+    window: Window[Number], indices: Sequence[Number], add: Binary[Number], mul: Binary[Number]
+) -> list[Number]:
+    """Where an element of a view is in its source."""
+    point = [*window.starts]
+    for (axis, step), index in zip(window.moves, indices, strict=True):
+        if axis is not None:
+            point[axis] = add(point[axis], mul(index, step))
+    return point
 
-    `place` takes an offset, a stride and an index, which is None for an axis that is dropped.
-    """
+
+def points_behind(
+    array: SSAValue,
+    point: Sequence[Number],
+    read: Callable[[Index], Number],
+    add: Binary[Number] = operator.add,
+    mul: Binary[Number] = operator.mul,
+) -> Iterator[tuple[SSAValue, Sequence[Number]]]:
+    """The source of each subview behind the array, nearest first, and the element's place in it."""
     while isinstance(op := array.owner, Operation) and _keeps_axes(op):
         array = op.operands[0]
+        # Only a reshape needs sizes, so the point stands in for them.
+        point = point_in(window_of(op, point, point, read), point, add, mul)
         if isinstance(op, memref.SubviewOp):
-            (starts, _, steps), at = slice_of(op), dict(zip(kept_axes(op), point, strict=True))
-            point = [place(starts[axis], steps[axis], at.get(axis)) for axis in range(len(starts))]
             yield array, point
-        elif isinstance(op, TransposeOp):
-            point = [point[op.axes.index(axis)] for axis in range(len(point))]

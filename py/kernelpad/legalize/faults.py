@@ -94,13 +94,10 @@ def _check_sources(
     which: Sequence[int],
 ) -> list[SSAValue]:
     """Gives the conditions under which a subview puts one of the corners outside its source."""
-
-    def place(start: Index, step: Index, at: Index | None) -> Index:
-        return start if at is None else builder.add(start, builder.mul(at, step))
-
     strays = []
     for corner in corners if which else ():
-        for number, (source, point) in enumerate(points_behind(array, corner, place)):
+        behind = points_behind(array, corner, lambda index: index, builder.add, builder.mul)
+        for number, (source, point) in enumerate(behind):
             if number in which:
                 axes = [*zip(builder.values(point), _sizes(builder, source), strict=True)]
                 words = ([_cast(builder, each, i32) for each in axis] for axis in axes)

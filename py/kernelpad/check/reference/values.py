@@ -8,6 +8,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from xdsl.ir import Operation
 
+from kernelpad.analysis.slices import point_in
+from kernelpad.analysis.views import Window
+
 Array = np.ndarray[Any, Any]
 Lanes = Any  # An array with an element for each lane, or one NumPy scalar for them all.
 
@@ -75,15 +78,10 @@ class Overhang(NamedTuple):
     """How a subview lies in a source that it, or one behind it, reaches out of."""
 
     source: Ref
-    starts: tuple[Lanes, ...]
-    steps: tuple[Lanes, ...]
-    axes: Sequence[int]  # The source's, for each of the subview's own.
+    window: Window[Lanes]
 
     def place(self, indices: Sequence[Lanes]) -> list[Lanes]:
-        point = [*self.starts]
-        for axis, index in zip(self.axes, indices, strict=True):
-            point[axis] = point[axis] + index * self.steps[axis]
-        return point
+        return point_in(self.window, indices, np.add, np.multiply)
 
 
 class Unwritten(NamedTuple):
@@ -107,8 +105,9 @@ def take(value: Any, lanes: Array) -> Any:
         which, base, offset = (take(number, lanes) for number in value[1:4])
         sizes, strides = (tuple(take(number, lanes) for number in part) for part in value[4:6])
         if over := value.overhang:
-            starts, steps = (tuple(take(number, lanes) for number in part) for part in over[1:3])
-            over = Overhang(take(over.source, lanes), starts, steps, over.axes)
+            starts = [take(start, lanes) for start in over.window.starts]
+            moves = [(axis, take(step, lanes)) for axis, step in over.window.moves]
+            over = Overhang(take(over.source, lanes), Window(starts, moves))
         return Ref(value.storages, which, base, offset, sizes, strides, value.may_stray, over)
     if isinstance(value, Unwritten):
         values, marks = take(value.values, lanes), take(value.marks, lanes)

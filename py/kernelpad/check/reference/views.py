@@ -10,12 +10,14 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.ir import Operation
 
 from kernelpad.analysis.slices import must_fit
+from kernelpad.analysis.views import place, window_of
 from kernelpad.check.reference.arithmetic import DTYPES
 from kernelpad.check.reference.frames import Frame, Step
 from kernelpad.check.reference.regions import StepMaker, Translator
 from kernelpad.check.reference.values import ONE, ZERO, Lanes, Overhang, Ref, Storage, at, take
+from kernelpad.ir.builder import Index
 from kernelpad.ir.diagnostics import Fault, line_of
-from kernelpad.ir.dialects.memref import TransposeOp, groups_of, kept_axes, slice_of
+from kernelpad.ir.dialects.memref import groups_of
 from kernelpad.ir.symbols import resolve
 from kernelpad.ir.types import MAX_ELEMENTS, in_workgroup_space, layout_of, memref_type, scalar_of
 
@@ -126,12 +128,6 @@ def _metadata(ref: Ref) -> list[Any]:
     return [whole, ref.offset, *ref.sizes, *ref.strides]
 
 
-def _along(ref: Ref, axes: Sequence[int]) -> Ref:
-    sizes, strides = (tuple(part[axis] for axis in axes) for part in (ref.sizes, ref.strides))
-    over = ref.overhang and ref.overhang._replace(axes=[ref.overhang.axes[axis] for axis in axes])
-    return ref._replace(sizes=sizes, strides=strides, overhang=over)
-
-
 def outside_source(ref: Ref, indices: Sequence[Lanes]) -> tuple[Any, str] | None:
     """A lane whose element a subview puts outside its source, and how."""
     while over := ref.overhang:
@@ -144,56 +140,43 @@ def outside_source(ref: Ref, indices: Sequence[Lanes]) -> tuple[Any, str] | None
     return None
 
 
-def _fits(source: Ref, *part: Sequence[Lanes]) -> Lanes:
-    """In each lane, whether the offsets, sizes and strides name only elements of the source."""
+def _fits(over: Overhang, sizes: Sequence[Lanes]) -> bool:
+    """Whether a view of these sizes has only elements of its source, in every lane."""
     is_empty, is_inside = np.False_, np.True_
-    for whole, first, size, step in zip(source.sizes, *part, strict=True):
-        is_empty = is_empty | (size <= 0)
-        for end in (first, first + (size - 1) * step):
-            is_inside = is_inside & (end >= 0) & (end < whole)
-    return is_empty | is_inside
+    for size in sizes:
+        is_empty = is_empty | (size == 0)
+    for corner in (over.window.starts, over.place([size - 1 for size in sizes])):
+        for index, size in zip(corner, over.source.sizes, strict=True):
+            is_inside = is_inside & (index >= 0) & (index < size)
+    return bool((is_empty | is_inside).all())
 
 
 def _view(op: Operation) -> Callable[..., list[Ref]]:
-    match op:
-        case memref.SubviewOp() | memref.ReinterpretCastOp():
-            return _slicer(op)
-        case TransposeOp():
-            return lambda ref: [_along(ref, op.axes)]
-        case memref.CollapseShapeOp():
-            return lambda ref: [_collapse(ref, groups_of(op))]
-        case memref.ExpandShapeOp():
-            shape = op.static_output_shape.get_values()
-            return lambda ref, *sizes: [_expand(ref, groups_of(op), _mixed(shape, sizes))]
-    return lambda ref: [ref]
+    if isinstance(op, memref.CollapseShapeOp):
+        return lambda ref: [_collapse(ref, groups_of(op))]
+    is_slice, is_whole = isinstance(op, memref.SubviewOp), must_fit(op)
+    is_placed = is_slice or isinstance(op, memref.ReinterpretCastOp)
 
+    def view(source: Ref, *numbers: Lanes) -> list[Ref]:
+        given = dict(zip(op.operands[1:], numbers, strict=True))
 
-def _slicer(op: memref.SubviewOp | memref.ReinterpretCastOp) -> Callable[..., list[Ref]]:
-    parts = slice_of(op)
-    static = [n if isinstance(n, int) else DYNAMIC_INDEX for part in parts for n in part]
-    a, b = len(parts[0]), len(parts[0]) + len(parts[1])
-    axes = kept_axes(op) if isinstance(op, memref.SubviewOp) else None
+        def read(number: Index) -> Lanes:
+            return np.int64(number) if isinstance(number, int) else given[number]
 
-    is_whole = must_fit(op)
+        offset, sizes, strides = place(op, source.offset, source.sizes, source.strides, read)
+        if isinstance(op, memref.ExpandShapeOp):
+            _check_expansion(source, groups_of(op), sizes)
+        sizes, over = [np.maximum(size, 0) for size in sizes], None
+        if is_slice or (source.overhang and not is_placed):
+            over = Overhang(source, window_of(op, source.sizes, sizes, read))
+            if not source.overhang and _fits(over, sizes):
+                over = None
+            elif is_whole:
+                raise Fault("this subview is out of bounds. Check its offsets and sizes.")
+        may_stray = source.may_stray or is_placed
+        return [Ref(*source[:3], offset, tuple(sizes), tuple(strides), may_stray, over)]
 
-    def sliced(source: Ref, *dynamic: Lanes) -> list[Ref]:
-        numbers = _mixed(static, dynamic)
-        starts, sizes, steps = numbers[:a], numbers[a:b], numbers[b:]
-        sizes = tuple(np.maximum(size, 0) for size in sizes)
-        ref = source._replace(sizes=sizes, may_stray=True, overhang=None)
-        if axes is None:
-            return [ref._replace(offset=starts[0], strides=steps)]
-        if source.overhang or not _fits(source, starts, sizes, steps).all():
-            if is_whole:
-                raise Fault(
-                    "this subview is out of bounds for its source. Check its offsets and sizes."
-                )
-            ref = ref._replace(overhang=Overhang(source, starts, steps, range(len(sizes))))
-        offset = sum(map(np.multiply, starts, ref.strides), ref.offset)
-        strides = tuple(map(np.multiply, steps, ref.strides))
-        return [_along(ref._replace(offset=offset, strides=strides), axes)]
-
-    return sliced
+    return view
 
 
 def _collapse(ref: Ref, groups: Sequence[Sequence[int]]) -> Ref:
@@ -210,14 +193,10 @@ def _collapse(ref: Ref, groups: Sequence[Sequence[int]]) -> Ref:
     return ref._replace(sizes=tuple(sizes), strides=tuple(strides))
 
 
-def _expand(ref: Ref, groups: Sequence[Sequence[int]], sizes: tuple[Lanes, ...]) -> Ref:
-    strides = [ONE] * len(sizes)
-    for whole, stride, group in zip(ref.sizes, ref.strides, groups, strict=True):
+def _check_expansion(ref: Ref, groups: Sequence[Sequence[int]], sizes: Sequence[Lanes]) -> None:
+    for whole, group in zip(ref.sizes, groups, strict=True):
         if np.any(math.prod(sizes[axis] for axis in group) != whole):
             raise Fault("an axis cannot expand to these sizes. Their product must be its size.")
-        for axis in reversed(group):
-            strides[axis], stride = stride, stride * sizes[axis]
-    return ref._replace(sizes=sizes, strides=tuple(strides))
 
 
 view_step = _computed(_view)
