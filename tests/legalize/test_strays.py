@@ -26,9 +26,9 @@ def checks(monkeypatch):
     """Those of the kernels that have been launched."""
     found, expect = [], Reports.expect
 
-    def note(reports, kernel):
-        found.extend(kernel.strays.values())
-        expect(reports, kernel)
+    def note(reports, shader):
+        found.extend(shader.strays)
+        expect(reports, shader)
 
     monkeypatch.setattr(Reports, "expect", note)
     return found
