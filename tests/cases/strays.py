@@ -243,7 +243,8 @@ STRAYS = {
         f"memref.store %id, %row[%t] : {ROW} // here",
         _ALLOCATION,
         words(6),
-        before=f"%row = memref.subview %a[%c3] [4] [1] : !a to {ROW}",
+        before=f"""%row = memref.reinterpret_cast %a to offset: [%c3], sizes: [4], strides: [1]
+          : !a to {ROW}""",
         threads=4,
     ),
     "chosen array": launched(
