@@ -155,7 +155,8 @@ def rounded(array: Array, element: str) -> Array:
             return array.astype(np.float16)
         if element == "bf16":
             wide = array.astype(np.float64)
-            unit = np.ldexp(1.0, np.maximum(np.frexp(wide)[1] - 8, -133))
+            # C leaves the exponent of an infinity unspecified, and in WebAssembly it is garbage.
+            unit = np.ldexp(1.0, np.clip(np.frexp(wide)[1], -125, 129) - 8)
             return np.asarray(np.rint(wide / unit) * unit, np.float32)
     return array
 
