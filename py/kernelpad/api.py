@@ -192,7 +192,7 @@ class Program:
                     failure.add_note(str(other))
                 raise failure
             stdout, results, dispatches = report.stdout, report.values, report.dispatches
-            finals, notes = report.finals, report.diagnostics
+            finals, stored_to, notes = report.finals, report.stored_to, report.diagnostics
         else:
             with LocalRun(
                 self._compiled, entry, arrays, grid, block, where="cpu", memory=memory
@@ -200,9 +200,10 @@ class Program:
                 run.call()
                 finals, results, dispatches = run.everything(), run.results(), 0
                 stdout, notes = run.output.take(), run.session.take_notes()
+                stored_to = run.session.stored_to
         with _blaming(entry):
             narrow_f64 = device == "gpu" and self._compiled.options.f64 == "f32"
-            write_back(entry, arrays, finals, narrow_f64)
+            write_back(entry, arrays, {name: finals[name] for name in stored_to}, narrow_f64)
         for parameter, value, array in zip(entry.parameters, given, arrays, strict=False):
             if isinstance(value, Resident) and is_by_reference(parameter):
                 value.write(array.copy())  # A result may be a view of `array`.

@@ -76,8 +76,13 @@ def test_a_loss_is_refused_and_no_array_changes(program, y, x, words, how):
 @pytest.mark.parametrize(
     ("program", "y", "x", "after"),
     [
-        (HALVE, np.int64([0, 0, 2**24 + 1]), np.int8([2, -8, 0]), [1, -4, 2**24 + 1]),
-        (HALVE, np.array([0, 0, 0.1], ">f8"), [-np.inf, 1e-300, 0], [-np.inf, 0, 0.1]),
+        (HALVE, np.int64([0, 0, 2**24 + 1]), np.int8([2, -8, 0]), [1, -4, 2**24]),
+        (
+            HALVE,
+            np.array([0, 0, 0.1], ">f8"),
+            [-np.inf, 1e-300, 0],
+            [-np.inf, 0, float(np.float32(0.1))],
+        ),
         (HALVE, np.float16([0, 0]), frozen(np.float32([0.2, 0])), [np.float16(0.1), 0]),
         (TIMES_200, np.uint8([0, 255]), np.array([True, False]), [200, 255]),
         (TIMES_200, np.uint32([0, 7]), np.uint32([2**32 - 1, 0]), [2**32 - 200, 7]),
@@ -85,7 +90,7 @@ def test_a_loss_is_refused_and_no_array_changes(program, y, x, words, how):
             ("bf16", "mulf", 1.0),
             np.float32([0, 0.1]),
             np.float32([257, 0.1]),
-            np.float32([256, 0.1]),
+            [256, 0.10009765625],
         ),
     ],
 )
@@ -110,13 +115,65 @@ def test_a_read_only_view_may_change_through_another_argument(how):
 @everywhere
 @pytest.mark.parametrize("place", [np.copy, kernelpad.to_device])
 @pytest.mark.parametrize(("type", "dtype"), [("bf16", np.float32), ("f64", np.float64)])
-def test_a_narrower_format_rounds_only_what_is_written(type, dtype, place, how):
-    start = np.array([0.1, 0.2, 0.3], dtype)
+def test_a_narrower_format_rounds_only_the_arrays_that_are_written(type, dtype, place, how):
+    start = np.array([0.1, 0.2, 1 + 1e-3 if type == "bf16" else 1 + 1e-9], dtype)
     y, x = place(start), place(start)
     for _ in range(2):
         mapping(type, "mulf", 0.0, f64="f32").run(y, x, **how)
     y, x = (each.numpy() if place is kernelpad.to_device else each for each in (y, x))
-    assert (y.tolist(), x.tolist()) == ([0, 0, start[2]], start.tolist())
+    is_exact = type == "f64" and how == {"device": "cpu"}
+    assert (y.tolist(), x.tolist()) == ([0, 0, start[2] if is_exact else 1], start.tolist())
+
+
+STORES = {
+    "kernel": "linalg.fill ins(%one : !e) outs(%y : !a)",
+    "host": "memref.store %one, %y[%c0] : !a",
+    "copy": "memref.copy %x, %y : !a to !a",
+    "device copy": """%t = memref.alloc() : !a  linalg.fill ins(%one : !e) outs(%t : !a)
+      memref.copy %t, %y : !a to !a""",
+    "atomic": "%old = memref.atomic_rmw assign %one, %y[%c0] : (!e, !a) -> !e",
+    "time loop": """scf.for %step = %c0 to %c9 step %c1 {
+      linalg.map { math.floor } ins(%x : !a) outs(%y : !a) }""",
+}
+
+
+@cache
+def storing(how, type):
+    """Sets %y[0] to 1, if %x is about 1."""
+    return kernelpad.compile(
+        f"""!e = {type}  !a = memref<300x{type}>
+        func.func @main(%y: !a, %x: !a) {{
+          %c0 = arith.constant 0 : index  %c1 = arith.constant 1 : index
+          %c9 = arith.constant 9 : index  %one = arith.constant 1.0 : !e
+          {STORES[how]}
+          return
+        }}""",
+        f64="f32",
+    )
+
+
+@everywhere
+@pytest.mark.parametrize("store", STORES)
+@pytest.mark.parametrize(("type", "dtype"), [("bf16", np.float32), ("f32", np.float64)])
+def test_a_store_of_what_the_input_rounds_to_is_not_lost(type, dtype, store, how):
+    start = np.full(300, 1 + 2 * np.finfo(dtype).eps)
+    for place in [np.copy, np.copy, kernelpad.to_device][: 3 if type == "bf16" else 2]:
+        y, x = place(start.astype(dtype)), place(start.astype(dtype))
+        storing(store, type).run(y, x, **how)
+        y, x = (each.numpy() if place is kernelpad.to_device else each for each in (y, x))
+        assert (y[0], x.tolist()) == (1, start.tolist())
+
+
+@pytest.mark.parametrize(("type", "near"), [("f16", np.float32(1.0001)), ("f64", 1 + 1e-9)])
+def test_a_store_to_f16_or_a_narrowed_f64_is_not_lost(type, near):
+    storing("kernel", type).run(y := np.full(300, near))
+    assert set(y) == {1}
+
+
+@everywhere
+def test_a_store_that_only_rounds_a_read_only_array_is_refused(how):
+    with pytest.raises(KernelpadError, match="is read-only"):
+        storing("kernel", "f32").run(frozen(np.full(300, 1 + 1e-9)), **how)
 
 
 def test_a_device_array_read_as_bf16_is_whole_for_the_next_program():

@@ -65,6 +65,9 @@ class CpuMemory(Memory):
             storage.release()
         super().close(constants)
 
+    def is_stored_to(self, buffer: Buffer) -> bool:
+        return super().is_stored_to(buffer) or self.storages[buffer].is_stored_to
+
     def ref(self, view: View) -> Ref:
         view.buffer.check_alive()
         storage = self.storages[view.buffer]

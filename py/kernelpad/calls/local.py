@@ -61,7 +61,7 @@ class LocalRun:
         self._residents = [value for value in arguments if isinstance(value, Resident)]
         device, write = local_device(where), print or self.output.write
         self._narrow_f64 = where == "gpu" and program.options.f64 == "f32"
-        copy = needs_copies(entry, arguments, self._narrow_f64)
+        copy = needs_copies(entry, arguments)
         self._is_on_gpu, made = where == "gpu", list[Machine]()
 
         def make_machine(*description: Any) -> Machine:
@@ -122,10 +122,11 @@ class LocalRun:
     def update(self) -> None:
         """Device arrays are up to date already, where they are."""
         arrays, parameters = self.session.arrays, self.session.entry.parameters
+        stored_to = self.session.stored_to
         finals = {
             name: self.read(arrays[name])
             for at, given in enumerate(self._given)
-            if (name := f"arg{at}") in arrays
+            if (name := f"arg{at}") in stored_to
             and isinstance(given, np.ndarray)
             and is_by_reference(parameters[at])
         }

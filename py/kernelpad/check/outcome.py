@@ -29,6 +29,7 @@ class Outcome:
     stdout: str = ""
     printers: list[tuple[int, Operation]] = field(default_factory=list)  # After their places.
     values: dict[str, Array] = field(default_factory=dict)  # Arrays, and returned numbers.
+    stored_to: list[str] = field(default_factory=list)
     unwritten: dict[str, Array] = field(default_factory=dict)  # Of those arrays that have any.
     writers: dict[str, Operation | None] = field(default_factory=dict)  # The last of each.
 
@@ -77,7 +78,7 @@ class Call:
             except KernelpadError as failure:
                 outcome.failure = failure.diagnostic
             if outcome.failure is None or isinstance(machine, CheckedMachine):
-                outcome.values = await session.everything()
+                outcome.values, outcome.stored_to = await session.everything(), session.stored_to
             if isinstance(machine, CheckedMachine):
                 for name, view in session.arrays.items():
                     outcome.writers[name] = machine.memory.storages[view.buffer].last_writer

@@ -58,6 +58,7 @@ class Report:
     values: tuple[Any, ...] = ()
     arrays: dict[str, Compared] = field(default_factory=dict)
     finals: dict[str, Array] = field(default_factory=dict)  # As `Session.everything` gives them.
+    stored_to: list[str] = field(default_factory=list)
     compared: bool = False
     machine: Machine | None = None  # The last to run the program as it is.
     faults: list[Json] = field(default_factory=list)
@@ -134,6 +135,7 @@ def _take_results(report: Report, outcome: Outcome) -> None:
     session = outcome.session
     report.stdout, report.machine = outcome.stdout, session.machine
     report.results, report.finals = session.described_results(), outcome.values
+    report.stored_to = outcome.stored_to
     report.values = tuple(
         outcome.values.get(f"result{number}") if isinstance(value, View) else value
         for number, value in enumerate(session.results)

@@ -72,6 +72,7 @@ def store_step(memory: Memory, access: Access, value: int) -> Step:
             view.check_writable()
             return memory.store(buffer, offset, env[value])
         buffer.items[offset] = env[value]
+        buffer.stores += 1
         return None
 
     return store

@@ -41,6 +41,7 @@ class Buffer:
         # Which sides hold the newest contents.
         self.on_host = False
         self.on_device = False
+        self.stores = 0  # Rises whenever the program writes to it, or launches a kernel that may.
         self.is_freed = False
         self.outlives_run = False
         self.array: Array | None = None
@@ -58,6 +59,10 @@ class Buffer:
     @property
     def only_on_device(self) -> bool:
         return self.on_device and not self.on_host
+
+    def note_device_store(self) -> None:
+        self.on_host = False
+        self.stores += 1
 
     def adopt(self, array: Array) -> None:
         self.array = array.reshape(-1)

@@ -83,7 +83,7 @@ class Launcher:
         for position in site.written:
             if (buffer := values[position].buffer).is_constant:
                 return self._launch_slowly(site, values)
-            buffer.on_host = False
+            buffer.note_device_store()
         self._queue.dispatch(dispatch)
         return self._queue.flush() if self._queue.load >= 1 else None
 
@@ -126,7 +126,7 @@ class Launcher:
                 "copy", buffer.device_id, 0, home.device_id, at * home.width, buffer.device_bytes
             )
         for buffer in written:
-            buffer.on_host = False
+            buffer.note_device_store()
         await queue.dispatch_any(site.prepared[key])
         for buffer, (home, at) in launch.packed.items():
             if buffer in written:

@@ -165,7 +165,7 @@ class Machine:
         origin, destination = source.buffer, target.buffer
         source_id = await self.memory.to_device(origin)
         target_id = await self.memory.to_device(destination, overwritten=target.is_whole)
-        destination.on_host = False
+        destination.note_device_store()
         self.queue.note("copy", destination.name, destination.line, source.length * origin.width)
         ends = [
             view.buffer.layout.position(view.offset) * origin.width for view in (source, target)

@@ -137,6 +137,10 @@ class Memory:
         buffer.check_alive()
         view.numpy()[...] = values
         buffer.on_host, buffer.on_device = True, False
+        buffer.stores += 1
+
+    def is_stored_to(self, buffer: Buffer) -> bool:
+        return buffer.stores > 0
 
     async def to_host(self, buffer: Buffer) -> None:
         buffer.check_alive()
@@ -210,6 +214,7 @@ class Memory:
         return buffer.items[offset]
 
     async def store(self, buffer: Buffer, offset: int, value: Scalar) -> None:
+        buffer.stores += 1
         fits = buffer.element != "index" or value in DEVICE_INTEGERS
         if buffer.on_device and fits and self._may_cross(buffer, _MAX_POKES):
             queue = self._queue

@@ -83,13 +83,14 @@ class ReplayedLoop:
         key = counts, *map(identity_of, inputs), *map(memory.hold, self._slots)
         memo = self._memos.get(key)
         if memo is None or not all(memory.place(b) and b.device_id == id for b, id, _ in memo.own):
+            stores = {v.buffer: v.buffer.stores for v in inputs if isinstance(v, View)}
             with machine.queue.record() as recording:
                 yield self._body.run(env, self._counter, counts)
             if recording.is_whole:
-                self._remember(key, recording, inputs, self._state(env))
+                self._remember(key, recording, inputs, stores, self._state(env))
             return
         for position in memo.written:
-            inputs[position].buffer.on_host = False
+            inputs[position].buffer.note_device_store()
         for buffer, _, is_unread in memo.own:
             buffer.on_host &= not is_unread
         for register, (position, value) in zip(self._carried, memo.finals, strict=True):
@@ -97,7 +98,12 @@ class ReplayedLoop:
         yield machine.queue.replay(memo.recording, 1)
 
     def _remember(
-        self, key: Hashable, recording: Recording, inputs: Sequence[Any], state: Sequence[Any]
+        self,
+        key: Hashable,
+        recording: Recording,
+        inputs: Sequence[Any],
+        stores_before: dict[Buffer, int],
+        state: Sequence[Any],
     ) -> None:
         positions = {v.buffer: at for at, v in enumerate(inputs) if isinstance(v, View)}
         if any(isinstance(value, View) and value.buffer not in positions for value in state):
@@ -109,7 +115,7 @@ class ReplayedLoop:
         own = self._machine.launcher.own_buffers
         self._memos[key] = _Memo(
             recording,
-            [at for buffer, at in positions.items() if not buffer.on_host],
+            [at for buffer, at in positions.items() if buffer.stores > stores_before[buffer]],
             [(b, b.device_id, not b.on_host) for b in own if b.on_device],
             [(positions[v.buffer], v[1:]) if isinstance(v, View) else (None, v) for v in state],
         )

@@ -19,7 +19,6 @@ from kernelpad.runtime.memory import Memory
 from kernelpad.runtime.pool import Pool, pool_of
 from kernelpad.runtime.queue import Queue
 from kernelpad.runtime.steps import complete
-from kernelpad.runtime.write_back import changed
 
 
 def _abandon(buffer: Buffer, pool: Pool) -> None:
@@ -34,7 +33,7 @@ class Resident:
     def __init__(self, contents: Array | View) -> None:
         self._let_go: weakref.finalize[..., Resident] | None = None
         self._hold(contents)
-        # What it held before a program's format rounded it: still true of what no run changed.
+        # What it held before a program's format rounded it: still true until a run stores to it.
         self._unrounded: Array | None = None
         is_view = isinstance(contents, View)
         self.shape: tuple[int, ...] = contents.sizes if is_view else contents.shape
@@ -50,13 +49,12 @@ class Resident:
         if not isinstance(view := self._contents, View):
             return self._contents.copy()
         view.buffer.check_alive()
+        if self._unrounded is not None and not view.buffer.stores:
+            return self._unrounded.copy()
         if view.buffer.only_on_device:
             memory = Memory(Queue(local_device("gpu")), LayoutPlan())
             complete(memory.to_host(view.buffer))
-        values = view.numpy().astype(self.dtype)
-        if (start := self._unrounded) is not None:
-            np.copyto(values, start, where=~changed(start, values, view.buffer.element, True))
-        return values
+        return view.numpy().astype(self.dtype)
 
     def write(self, array: Array) -> None:
         self._hold(array)
@@ -95,6 +93,7 @@ class Resident:
             if is_placed:
                 raise Fault(f"{name} is an earlier argument too, with another layout. Pass a copy.")
             _copy(machine, view, wanted)
+            wanted.buffer.stores = view.buffer.stores  # That copy is none of the program's.
             memory.free(view.buffer)
             self._hold(view := wanted)
         view.buffer.name, view.buffer.line = name, line

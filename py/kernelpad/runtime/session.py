@@ -169,6 +169,12 @@ class Session:
         return {name: v for name, v in named if isinstance(v, View) and not v.buffer.is_freed}
 
     @property
+    def stored_to(self) -> list[str]:
+        """The names of those that the program has written."""
+        is_stored_to = self.machine.memory.is_stored_to
+        return [name for name, view in self.arrays.items() if is_stored_to(view.buffer)]
+
+    @property
     def typed_results(self) -> list[tuple[str, str, Any]]:
         """Each with its type, and that of its elements."""
         if not self._executable:

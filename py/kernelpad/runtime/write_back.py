@@ -1,4 +1,8 @@
-"""Writes what a program changed to the caller's arrays: all of it, or nothing."""
+"""Writes the arrays that a program stored to back to the caller's: all of them, or none.
+
+Values cannot tell which elements were stored to: a store of 3.0 leaves no trace on a 3.001 that
+was rounded on its way in. So such an array comes back whole.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,17 +11,16 @@ import numpy as np
 
 from kernelpad.executable.signature import ArrayParameter, Interface
 from kernelpad.ir.diagnostics import Fault
+from kernelpad.ir.types import FLOAT_BITS
 from kernelpad.runtime.arguments import as_held, dtype_of, first_of, overflows
 from kernelpad.runtime.binding import is_by_reference
 from kernelpad.runtime.buffers import Array
 
 
-def needs_copies(entry: Interface, given: Sequence[Any], narrow_f64: bool) -> bool:
+def needs_copies(entry: Interface, given: Sequence[Any]) -> bool:
     """Whether `write_back` must find the arrays as they were, so that no run may work in them."""
     return any(
-        not _is_writable(array)
-        or not np.can_cast(dtype_of(parameter.element), array.dtype)
-        or (narrow_f64 and parameter.element == "f64")
+        not _is_writable(array) or not np.can_cast(dtype_of(parameter.element), array.dtype)
         for parameter, array in _memrefs(entry, given).values()
     )
 
@@ -25,25 +28,40 @@ def needs_copies(entry: Interface, given: Sequence[Any], narrow_f64: bool) -> bo
 def write_back(
     entry: Interface, given: Sequence[Any], finals: Mapping[str, Array], narrow_f64: bool
 ) -> None:
+    """`finals` has only the arrays that were stored to."""
     memrefs, writes = _memrefs(entry, given), []
     for id, (parameter, array) in memrefs.items():
         final = finals.get(id)
         if final is None or np.may_share_memory(final, array):
             continue
-        if not (is_changed := changed(array, final, parameter.element, narrow_f64)).any():
-            continue
+        element = parameter.element
         if _is_writable(array):
-            writes.append((array, _converted(parameter, array, final, is_changed), is_changed))
-        elif not _is_covered(array, is_changed, [other for _, other in memrefs.values()]):
+            # An integer whose bits are the same keeps the sign that it was given with.
+            where = element in FLOAT_BITS or _changed(array, final, element, narrow_f64)
+            writes.append((array, _converted(parameter, array, final, where), where))
+        elif _drops_a_store(array, final, element, narrow_f64, [a for _, a in memrefs.values()]):
             why = "repeats its elements" if array.flags.writeable else "is read-only"
             raise Fault(
                 f"the program writes to %{parameter.name}, and the array given {why}. Pass a copy."
             )
-    for array, values, is_changed in writes:
-        np.copyto(array, values, where=is_changed)
+    for array, values, where in writes:
+        np.copyto(array, values, where=where)
 
 
-def changed(start: Array, final: Array, element: str, narrow_f64: bool) -> Array:
+def _drops_a_store(
+    array: Array, final: Array, element: str, narrow_f64: bool, arguments: Sequence[Array]
+) -> bool:
+    """For an array that cannot be written, though other arguments may be views of its memory."""
+    is_changed = _changed(array, final, element, narrow_f64)
+    if others := [a for a in arguments if _is_writable(a) and np.may_share_memory(a, array)]:
+        covered = np.concatenate([_addresses(other).ravel() for other in others])
+        return not np.isin(_addresses(array)[is_changed], covered).all()
+    if element in FLOAT_BITS and not np.array_equal(array, final, equal_nan=True):
+        return True
+    return bool(is_changed.any())
+
+
+def _changed(start: Array, final: Array, element: str, narrow_f64: bool) -> Array:
     """The elements that differ by more than the rounding that they took on their way in."""
     held, bits = as_held(start, element).astype(final.dtype, copy=False), f"u{final.itemsize}"
     found = held.view(bits) != final.view(bits)
@@ -62,7 +80,7 @@ def _memrefs(entry: Interface, given: Sequence[Any]) -> dict[str, tuple[ArrayPar
     }
 
 
-def _converted(parameter: ArrayParameter, array: Array, final: Array, is_changed: Array) -> Array:
+def _converted(parameter: ArrayParameter, array: Array, final: Array, where: Any) -> Array:
     dtype = array.dtype
     if final.dtype.kind == "i":
         if dtype.kind in "iu" and dtype.itemsize == final.itemsize:  # The same bits.
@@ -72,7 +90,7 @@ def _converted(parameter: ArrayParameter, array: Array, final: Array, is_changed
     with np.errstate(over="ignore", invalid="ignore"):
         values = final.astype(dtype, copy=False)
         is_lost = overflows(final, values) if dtype.kind == "f" else ~_is_among(final, dtype)
-    if (at := first_of(is_lost & is_changed)) is not None:
+    if (at := first_of(is_lost & where)) is not None:
         raise Fault(
             f"the program leaves {final[at]!s} in %{parameter.name}{list(at)}, which the "
             f"{dtype.name} array given cannot hold. Pass an array of {final.dtype}."
@@ -97,16 +115,6 @@ def _is_writable(array: Array) -> bool:
             return False
         reach += stride * (size - 1)
     return array.flags.writeable
-
-
-def _is_covered(array: Array, is_changed: Array, arguments: Sequence[Array]) -> bool:
-    """Whether its changes are those of other arguments, of which it is a view."""
-    others = [a for a in arguments if _is_writable(a) and np.may_share_memory(a, array)]
-    return bool(others) and bool(
-        np.isin(
-            _addresses(array)[is_changed], np.concatenate([_addresses(a).ravel() for a in others])
-        ).all()
-    )
 
 
 def _addresses(array: Array) -> Array:

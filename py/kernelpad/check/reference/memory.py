@@ -80,6 +80,7 @@ def _locate(
     for _, inner, storage, places in parts:
         if storage.is_constant and kind != "read":
             raise error(op, writes_constant(inner.describe(0), storage.name))
+        storage.is_stored_to |= kind != "read"
         if touch := frame.chunk.launch.touch:
             touch(op, kind, storage, np.atleast_1d(places))
     return parts

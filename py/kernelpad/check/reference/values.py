@@ -33,6 +33,7 @@ class Storage:
     declaration: Any = None  # What workgroup memory has in common from chunk to chunk.
     last_writer: Operation | None = None
     is_constant: bool = False
+    is_stored_to: bool = False
     holds_vector: bool = False  # Then it is a value of the program's, and not its memory.
 
     def __post_init__(self) -> None:
