@@ -28,6 +28,8 @@ def tour(pad: Playground):
     pad.load("scale")
     pad.run()
     pad.click("Passes", "Next pass")
+    pad.role("radio", "As run").check()
+    expect(pad.role("status", "State of the shaders")).to_contain_text("For these inputs")
     pad.line(pad.source, "arith.mulf").hover(position={"x": 40, "y": 8})
     yield "a plot, a timeline and a diff"
     pad.click("Table")

@@ -159,6 +159,8 @@ def test_without_webgpu_everything_works_on_the_cpu(new_page, browser_without_we
     expect(pad.wgsl).to_contain_text("@compute")
     expect(pad.page.get_by_text("Programs run on the CPU here")).to_be_visible()
     expect(pad.page.get_by_text(re.compile("Chrome.*Firefox.*Safari"))).to_be_visible()
+    pad.role("radio", "As run").check()
+    expect(pad.page.get_by_text("There is no WebGPU here")).to_be_visible()
 
     pad.load("counter")
     pad.role("spinbutton", "Radius").fill("4")

@@ -57,5 +57,7 @@ def test_a_tuning_stored_in_version_1_is_used(pad):
     }
     pad.page.evaluate("text => localStorage['kernelpad.tuning.old'] = text", json.dumps(stored))
     pad.run()
+    pad.role("radio", "As run").check()
+    expect(pad.wgsl).to_contain_text("@workgroup_size(37")
     pad.page.evaluate("localStorage.removeItem('kernelpad.tuning.old')")
     expect(pad.role("table", "Timeline")).to_contain_text("37")

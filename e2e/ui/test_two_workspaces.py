@@ -51,7 +51,7 @@ def test_two_programs_compile_run_and_draw_side_by_side(new_page, tmp_path: Path
         second.expect_state("running")
         second.click("Pause")
         second.expect_state("done")
-        expect(second.problems).to_be_empty()
+        expect(second.problems.get_by_role("listitem")).to_have_count(0)
 
         # Popovers, radio buttons, lit lines and what is loaded on demand are each one's own.
         first.load("squares")

@@ -99,7 +99,7 @@ export interface Compiled {
 /** The IR after one pass. The first stage is the parsed source and the last is the WGSL. */
 export interface Stage {
   name: string;
-  phase: "frontend" | "read" | "tensors" | "lower" | "loops" | "schedule" | "legalize" | "wgsl";
+  phase: "read" | "tensors" | "lower" | "loops" | "schedule" | "legalize" | "wgsl";
   /** One sentence on what the pass does. */
   summary: string;
   changed: boolean;
@@ -114,7 +114,7 @@ export interface AsRun {
   adapter: string | null;
   /** One after another, each under a comment that states its buffers' layout. */
   wgsl: Listing;
-  /** If asked for. They stand in for the plain stages from the first of the phase `schedule` on. */
+  /** If asked for. From the first of the phase `schedule` on, they stand in for the plain ones. */
   stages: Stage[];
 }
 

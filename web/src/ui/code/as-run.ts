@@ -13,7 +13,7 @@ export function asRunState(workspace: Workspace): string {
   if (standing.value === "working") return "Updating…";
   if (standing.value === "waiting") return `Out of date until ${whatIsAwaited(workspace)}`;
   if (standing.value === "refused") return "Out of date until the errors are fixed";
-  return answer.value?.adapter ? `As run with these inputs on ${answer.value.adapter}` : "";
+  return answer.value?.adapter ? `For these inputs on ${answer.value.adapter}` : "";
 }
 
 /** Why there are no shaders on show, for a source that compiles. */
@@ -21,11 +21,8 @@ export function whyNoneAsRun(workspace: Workspace): string {
   const { standing, answer } = workspace.shaders;
   if (standing.value === "waiting") return `The shaders appear when ${whatIsAwaited(workspace)}.`;
   if (standing.value !== "fresh" || !answer.value) return "Choosing the shaders for these inputs…";
-  const { ok, adapter, diagnostics } = answer.value;
-  if (ok)
-    return adapter
-      ? "With these inputs, nothing runs on the GPU."
-      : "No GPU is at hand, so no shader runs.";
+  const { ok, diagnostics } = answer.value;
+  if (ok) return "No GPU is at hand, so no shader runs.";
   const errors = diagnostics
     .filter(({ severity }) => severity === "error")
     .map(({ line, message }) => (line === null ? message : `Line ${line}: ${message}`));
@@ -50,6 +47,7 @@ export function setUpAsRun(workspace: Workspace): void {
   });
   for (const pane of panes) observer.observe(pane);
 
-  dom.bindShown("wgsl-state", () => shaders.isAsRun.value && shaders.text.value);
-  dom.bindText("wgsl-state", () => (shaders.isAsRun.value ? asRunState(workspace) : ""));
+  const hasShaders = () => shaders.isAsRun.value && shaders.text.value;
+  dom.bindShown("wgsl-state", hasShaders);
+  dom.bindText("wgsl-state", () => (hasShaders() ? asRunState(workspace) : ""));
 }

@@ -13,7 +13,6 @@ import { type Dom, el } from "../dom";
 import type { Notices } from "../notices";
 
 const PHASES: Record<Stage["phase"], string> = {
-  frontend: "Read",
   read: "Read",
   tensors: "Tensors",
   lower: "Lower",

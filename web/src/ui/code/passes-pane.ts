@@ -80,7 +80,7 @@ export function setUpPassesPane(workspace: Workspace, isOpen: ReadonlySignal<boo
     const isFresh = standing.value === "fresh" && (!answer.value?.ok || answer.value.hasStages);
     const isComing = !isFresh && !["unavailable", "refused"].includes(standing.value);
     return isComing
-      ? "The plain passes, until those of the run are ready"
-      : "The plain passes: there are none as run";
+      ? "Plain passes, until the run's are ready"
+      : "Plain passes, since no shader runs";
   });
 }
