@@ -24,7 +24,7 @@ MAY_IMPORT = {
     "pipeline": {*LOWERED, "tensors"},
     "check.reference": READ,  # So that it is an independent judge of the later stages.
     "schedule": LOWERED,
-    "legalize": {*LOWERED, "schedule"},
+    "legalize": LOWERED,
     "wgsl": {*READ, "legalize"},
     "host": READ,
     "compiler": {*LOWERED, "pipeline", "schedule", "legalize", "wgsl"},

@@ -22,7 +22,7 @@ from kernelpad.ir.builder import (
     walk,
 )
 from kernelpad.ir.dialects import vector
-from kernelpad.ir.dialects.device_ops import AllocationOp, StoreLaneOp
+from kernelpad.ir.dialects.device_ops import AllocationOp, StoreLaneOp, is_speculative
 from kernelpad.ir.dialects.memref_atomics import GenericUpdateOp, UpdateOp
 from kernelpad.ir.traits import allocated_by, is_arithmetic, is_view
 from kernelpad.ir.types import (
@@ -41,7 +41,6 @@ from kernelpad.legalize.spill import spill
 from kernelpad.legalize.variant import Placement
 from kernelpad.legalize.views import Memory, MemoryView, view_of_local
 from kernelpad.lower.bits import from_pieces, to_pieces
-from kernelpad.schedule.map.widen import SPECULATIVE
 
 _LOADS = (memref.LoadOp, vector.LoadOp)
 _STORES = (memref.StoreOp, vector.StoreOp)
@@ -289,7 +288,7 @@ class _Flattener:
         return self._once(builder, (array, at.key), fetch) if is_constant else fetch()
 
     def _fetch(self, builder: Builder, op: Operation, array: SSAValue, index: Index) -> SSAValue:
-        if SPECULATIVE in op.attributes:
+        if is_speculative(op):
             last = builder.value(builder.sub(builder.sizes(array)[0], 1))
             index = builder.compute("arith.minui", index, named(last, f"{array.name_hint}_last"))
         type = memref_type(array).element_type

@@ -1,6 +1,6 @@
-"""Kernelpad's own ops for what a legal kernel does and MLIR has no op for."""
+"""Kernelpad's own ops and attributes for what a legal kernel does and MLIR has no op for."""
 
-from xdsl.dialects.builtin import IndexType, MemRefType, i1, i32
+from xdsl.dialects.builtin import IndexType, MemRefType, UnitAttr, i1, i32
 from xdsl.ir import Operation
 from xdsl.irdl import (
     IRDLOperation,
@@ -15,6 +15,17 @@ from xdsl.traits import NoMemoryEffect, Pure
 
 from kernelpad.ir.dialects.syntax import define_ops
 from kernelpad.ir.traits import WAITS, ElementAccess, Placed, Reads, Updates, Writes
+
+_SPECULATIVE = "kernelpad.speculative"
+
+
+def mark_speculative(load: Operation) -> None:
+    """Lets a `memref.load` or `vector.load` fall outside its array, where it gives any value."""
+    load.attributes[_SPECULATIVE] = UnitAttr()
+
+
+def is_speculative(load: Operation) -> bool:
+    return _SPECULATIVE in load.attributes
 
 
 @irdl_op_definition

@@ -5,16 +5,12 @@ from dataclasses import dataclass, field
 from typing import cast
 
 from xdsl.dialects import memref, scf
-from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation, Region, SSAValue
 
 from kernelpad.ir.builder import Builder, body_of, named, terminator_of
+from kernelpad.ir.dialects.device_ops import mark_speculative
 from kernelpad.ir.types import LANES, scalar_of, vector_of
 from kernelpad.schedule.accesses import Accesses
-
-# On a load for points past the loop's end, which goes unused and may fall far outside the array.
-# A row's last vector needs no such mark: it sticks out by less than every buffer's slack.
-SPECULATIVE = "kernelpad.speculative"
 
 _HAS_VECTOR_FORM = {
     *(f"arith.{name}" for name in ("addf", "subf", "mulf", "divf", "negf")),
@@ -162,9 +158,10 @@ class Widener:
                 inner.store(self._lane(inner, op.value, row, lane), op.memref, indices)
 
     def _speculate(self, op: Operation, row: Row, past_first_lane: bool) -> None:
+        """A row's last vector needs no mark: it sticks out by less than every buffer's slack."""
         may_stick_out = row.guard is not None or (past_first_lane and self._tail is not None)
         if may_stick_out and op.name.endswith(".load"):
-            op.attributes[SPECULATIVE] = UnitAttr()
+            mark_speculative(op)
 
     def _define(self, row: Row, original: SSAValue, vector: SSAValue) -> None:
         row.wide[original] = _Wide(named(vector, original.name_hint))

@@ -1,10 +1,10 @@
 """Estimates how fast a fused schedule is, from what it moves, computes and keeps in registers."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import product
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from kernelpad.ir.types import LANES
 from kernelpad.schedule.profiles import Profile
@@ -12,10 +12,7 @@ from kernelpad.schedule.schedules import Fused
 from kernelpad.schedule.situation import Capacity
 from kernelpad.schedule.steps.exchange import Exchange
 from kernelpad.schedule.steps.march import Tiling
-from kernelpad.schedule.steps.pipeline import Pipeline
-
-if TYPE_CHECKING:
-    from kernelpad.schedule.steps.time_steps import TimeSteps
+from kernelpad.schedule.steps.pipeline import Pipeline, Point, Stage
 
 _THREADS_TO_HIDE_LATENCY = 192  # In one core, at which it runs at half its speed.
 _MIN_POINTS = 1 << 18  # Below this, building the kernel takes longer than any run that it serves.
@@ -24,12 +21,33 @@ _MIN_CHUNK, _MAX_UNROLL = 8, 9
 _SHUFFLE, _SHARED_WORD, _STEP = 3, 3, 60  # In instructions.
 
 
-def ranked(loop: "TimeSteps", capacity: Capacity) -> list[Fused]:
+class TimeLoop(Protocol):
+    """What the estimates need to know of a loop whose steps can be fused."""
+
+    stages: list[Stage]
+    box: Point
+    rank: int
+
+    @property
+    def elements(self) -> int: ...
+
+    @property
+    def pipeline(self) -> Callable[[int, int, int], Pipeline]:
+        """For a first stage, a count of steps and a prefetch."""
+        ...
+
+    @property
+    def round(self) -> Callable[[int], object]:
+        """For a count of steps: None if so many cannot be fused."""
+        ...
+
+
+def ranked(loop: TimeLoop, capacity: Capacity) -> list[Fused]:
     costs = {each: seconds(loop, each, capacity.profile) for each in _shapes(loop, capacity)}
     return sorted((each for each in costs if costs[each] < math.inf), key=costs.__getitem__)
 
 
-def worthwhile(loop: "TimeSteps", capacity: Capacity) -> list[Fused]:
+def worthwhile(loop: TimeLoop, capacity: Capacity) -> list[Fused]:
     if math.prod(loop.box) < _MIN_POINTS:
         return []
     arrays = sum(len({*s.writes}) + len({a for a, _ in s.reads.values()}) for s in loop.stages)
@@ -43,7 +61,7 @@ def worthwhile(loop: "TimeSteps", capacity: Capacity) -> list[Fused]:
     ]
 
 
-def _shapes(loop: "TimeSteps", capacity: Capacity) -> Iterator[Fused]:
+def _shapes(loop: TimeLoop, capacity: Capacity) -> Iterator[Fused]:
     lanes = min(32, capacity.subgroup_size)
     if loop.rank == 3:
         shapes = [((16, 16), rows, lanes >= 16) for rows in (1, 2, 3)]
@@ -61,7 +79,7 @@ def _shapes(loop: "TimeSteps", capacity: Capacity) -> Iterator[Fused]:
                 yield replace(schedule, chunk=chunk)
 
 
-def _chunks(loop: "TimeSteps", schedule: Fused, gpu: Profile) -> set[int]:
+def _chunks(loop: TimeLoop, schedule: Fused, gpu: Profile) -> set[int]:
     """Those whose workgroups just fill the device, once or a few times."""
     pipeline = loop.pipeline(0, schedule.steps, schedule.prefetch)
     if (tiling := Tiling.of(pipeline, schedule, loop.box, loop.rank)) is None:
@@ -83,11 +101,11 @@ def _resident(pipeline: Pipeline, schedule: Fused, gpu: Profile) -> int:
     )
 
 
-def _bandwidth(loop: "TimeSteps", gpu: Profile) -> float:
+def _bandwidth(loop: TimeLoop, gpu: Profile) -> float:
     return gpu.cached_bytes_a_second if 4 * loop.elements <= gpu.cache_bytes else gpu.bytes_a_second
 
 
-def seconds(loop: "TimeSteps", schedule: Fused, gpu: Profile) -> float:
+def seconds(loop: TimeLoop, schedule: Fused, gpu: Profile) -> float:
     """For one stage."""
     pipeline = loop.pipeline(0, schedule.steps, schedule.prefetch)
     tiling = Tiling.of(pipeline, schedule, loop.box, loop.rank)
