@@ -217,6 +217,31 @@ def test_a_number_that_fits_is_taken(type, value, held):
     assert array == held
 
 
+@pytest.mark.parametrize("how", [{}, {"check": True}], ids=str)
+def test_f64_as_f32_refuses_what_f32_cannot_hold(how):
+    program = kernelpad.compile(
+        """func.func @main(%a: memref<?xf64>, %b: memref<?xf64>, %s: f64) {
+          linalg.fill ins(%s : f64) outs(%a : memref<?xf64>)
+          return
+        }""",
+        f64="f32",
+    )
+    a, huge = np.zeros(2), np.array([1, 2, -1e300])
+    for arguments, words in [
+        ((a, None, 1e300), r"%s.*1e\+300\."),
+        ((a, huge, 1), r"%b.*-1e\+300 at \[2\]"),
+        ((a, kernelpad.to_device(huge), 1), r"%b.*at \[2\]"),
+        ((huge[:2], huge[1:], 1), r"%b.*at \[1\]"),
+    ]:
+        with pytest.raises(KernelpadError, match=words):
+            program.run(*arguments, **how)
+    assert (a.tolist(), huge.tolist()) == ([0, 0], [1, 2, -1e300])
+    program.run(a, np.array([np.inf, np.nan, 3e38]), -np.inf, **how)
+    assert set(a) == {-np.inf}
+    program.run(a, huge, 1e300, device="cpu")
+    assert set(a) == {1e300}
+
+
 def test_an_unsigned_memref_is_written_back_without_a_sign():
     program = kernelpad.compile("""func.func @main(%a: memref<ui8>, %n: ui8) {
       memref.store %n, %a[] : memref<ui8>

@@ -58,6 +58,35 @@ def test_a_tile_may_overhang_where_nothing_touches_it(device, checks):
     assert not checks
 
 
+_TILE = "memref<2x4xf32, strided<[?, 1], offset: ?>>"
+HOST_WINDOWS = {
+    "subview": f"""func.func @main(%a: memref<?x?xf32>, %k: index) {{
+      %tile = memref.subview %a[0, %k] [2, 4] [1, 1] : memref<?x?xf32> to {_TILE}
+      %one = arith.constant 1.0 : f32  linalg.fill ins(%one : f32) outs(%tile : {_TILE})
+      return }}""",
+    "extract": """func.func @main(%a: tensor<?x?xf32>, %k: index) -> tensor<2x4xf32> {
+      %tile = tensor.extract_slice %a[0, %k] [2, 4] [1, 1] : tensor<?x?xf32> to tensor<2x4xf32>
+      %r = math.absf %tile : tensor<2x4xf32>
+      return %r : tensor<2x4xf32> }""",
+    "insert": """!t = tensor<?x?xf32> func.func @f(%a: !t, %k: index, %b: tensor<2x4xf32>) -> !t {
+      %r = tensor.insert_slice %b into %a[0, %k] [2, 4] [1, 1] : tensor<2x4xf32> into !t
+      return %r : !t }""",
+}
+
+
+@pytest.mark.parametrize("how", [{}, {"device": "cpu"}, {"check": True}], ids=str)
+@pytest.mark.parametrize("name", HOST_WINDOWS)
+def test_the_host_refuses_a_window_that_leaves_an_axis(name, how):
+    """Each of these stays within the allocation, or starts just before it."""
+    program = kernelpad.compile(HOST_WINDOWS[name])
+    program.run(np.zeros((4, 6), np.float32), 2, **how)
+    for start in (3, -1):
+        with pytest.raises(kernelpad.KernelpadError, match="out of bounds") as raised:
+            program.run(a := np.zeros((4, 6), np.float32), start, **how)
+        assert raised.value.diagnostic.line == 2
+        assert not a.any()
+
+
 @pytest.mark.parametrize("name", ["inner axis", "atomic", "copy to a smaller array"])
 def test_a_stray_store_is_not_made(name, monkeypatch):
     async def overlook(reports):

@@ -18,6 +18,7 @@ from kernelpad.legalize.variant import Variant
 class Binding:
     argument: int
     writable: bool
+    stored: frozenset[int] = frozenset()  # Of the arguments that share it, those written to.
 
 
 @dataclass(frozen=True)

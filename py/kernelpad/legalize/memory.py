@@ -160,6 +160,8 @@ class _Flattener:
             view = self._views[op.memref]
             position = view.position([self._algebra.read(index) for index in op.indices])
             view.memory.accesses.append((op, position))
+            if not isinstance(op, _LOADS):
+                view.memory.written.add(view.root)
             self._sharers[(position - position.constant).key] += 1
             self._positions[op] = view.memory, position
 
@@ -214,7 +216,8 @@ class _Flattener:
             element = vector_of(element)
         if memory.argument is None or memory.is_local:
             return self._declare_local(memory, element, 2 if is_wide and updates else 1)
-        role = Binding(memory.argument, any(not isinstance(op, _LOADS) for op, _ in phases))
+        stored = frozenset(cast(BlockArgument, root).index for root in memory.written)
+        role = Binding(memory.argument, bool(stored), stored)
         name = memory.root.name_hint or f"arg{memory.argument}"
         return self._kernel.add_argument(MemRefType(element, [DYNAMIC_INDEX]), name, role)
 

@@ -18,6 +18,7 @@ class Memory:
     argument: int | None = None
     shared: int | None = None  # The size of an argument that is workgroup memory.
     accesses: list[tuple[Operation, Polynomial]] = field(default_factory=list)
+    written: set[SSAValue] = field(default_factory=set)  # The roots of the views stored through.
 
     @property
     def is_local(self) -> bool:

@@ -129,6 +129,20 @@ def check_array(parameter: ArrayParameter, array: Any) -> Array:
     return held
 
 
+def check_narrowed(parameter: Parameter, value: Any) -> None:
+    """For a number or an array that the device will hold as f32 if it is f64."""
+    is_array = isinstance(parameter, ArrayParameter)
+    if (parameter.element if is_array else parameter.type) != "f64":
+        return
+    numbers = np.asarray(value)
+    if (at := first_of(overflows(numbers, as_held(numbers, "f32")))) is not None:
+        given = f"{numbers[at]!s}" + f" at {list(at)}" * is_array
+        raise Fault(
+            f"%{parameter.name} is computed as f32, which cannot hold {given}. Scale or clip it, "
+            "or use exact f64."
+        )
+
+
 def dtype_of(element: str) -> np.dtype[Any]:
     """That of the arrays that the caller gets."""
     return np.dtype(np.float16 if element == "f16" else HOST_DTYPES[element])

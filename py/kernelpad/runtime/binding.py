@@ -9,7 +9,13 @@ import numpy as np
 from kernelpad.executable.signature import ArrayParameter, Interface, Parameter
 from kernelpad.ir.diagnostics import Diagnostic, Fault
 from kernelpad.ir.types import agree
-from kernelpad.runtime.arguments import check_array, check_scalar, describe_default, preset_array
+from kernelpad.runtime.arguments import (
+    check_array,
+    check_narrowed,
+    check_scalar,
+    describe_default,
+    preset_array,
+)
 from kernelpad.runtime.buffers import Array, View
 from kernelpad.runtime.machine import Machine
 
@@ -44,8 +50,14 @@ def _share(a: Any, b: Any) -> bool:
         return True
 
 
+def check_range(machine: Machine, parameter: Parameter, value: Any) -> None:
+    if machine.memory.allocate("f64", [0], "", None).buffer.device_dtype == np.float32:
+        check_narrowed(parameter, value)
+
+
 def hold(machine: Machine, parameter: ArrayParameter, array: Array, line: int) -> View:
     """The machine may use `array` itself as the host's copy."""
+    check_range(machine, parameter, array)
     view = machine.memory.allocate(
         parameter.element, array.shape, f"%{parameter.name}", line, parameter.layout
     )
@@ -79,6 +91,7 @@ def bind(machine: Machine, entry: Interface, given: Sequence[Any], *, copy: bool
             values[position] = check_scalar(
                 parameter, parameter.default if value is None else value
             )
+            check_range(machine, parameter, values[position])
         elif value is None:
             array = preset_array(parameter, parameter.default, position)
             values[position] = hold(machine, parameter, array, entry.line)
@@ -120,7 +133,8 @@ def _hold_together(
             View(buffer, start // width, array.shape, tuple(step // width for step in strides))
             for array, (start, *strides) in zip(arrays, places, strict=True)
         ]
-        for view, values in zip(views, contents, strict=True):
+        for parameter, view, values in zip(parameters, views, contents, strict=True):
+            check_range(machine, parameter, values)
             view.numpy()[...] = values
         buffer.on_host = True
     return [_conform(machine, *pair, names) for pair in zip(parameters, views, strict=True)]
