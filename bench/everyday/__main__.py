@@ -1,0 +1,130 @@
+"""Measures everyday array programs, which it writes in linalg. JAX is timed too, if installed."""
+
+import argparse
+import math
+import os
+import statistics
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+import kernelpad
+from bench.everyday.by_hand import ByHand
+from bench.everyday.programs import STEPS, TOLERANCE, Program, everyday, transformer, with_repeat
+from bench.gpt2 import Sizes
+from kernelpad.benchmark.cases import Array
+from kernelpad.calls.local import LocalRun
+from kernelpad.compiler import compile_text
+from kernelpad.runtime.local_device import local_device
+from kernelpad.runtime.steps import complete
+
+FULL, SMALL = Sizes(tokens=1024, width=768, heads=12), Sizes(tokens=24, width=32, heads=4)
+
+
+def check(who: str, found: Any, exact: Array) -> None:
+    if not (error := np.abs(found - exact).max() / np.abs(exact).max()) < TOLERANCE:
+        raise SystemExit(f"{who} is off by {error:.1e} of the largest value.")
+
+
+def median_ms(work: Callable[[], object], repeats: int, clock: Callable[[], float]) -> float:
+    times = []
+    for _ in range(2 + repeats):  # The first two warm it up.
+        start = clock()
+        work()
+        times.append(clock() - start)
+    return 1e3 * statistics.median(times[2:])
+
+
+def in_kernelpad(program: Program, arguments: Sequence[Array], exact: Array) -> Callable[[], Any]:
+    resident = map(kernelpad.to_device, arguments)
+    call = partial(kernelpad.compile(program.text).run, *resident, keep=True)
+    for _ in ("cold", "warm"):
+        check("Kernelpad", call().results[0].numpy(), exact)
+    return call
+
+
+def in_jax(program: Program, arguments: Sequence[Array], exact: Array) -> Callable[[], Any]:
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    jax: Any = import_module("jax")
+    jax.config.update("jax_default_matmul_precision", "highest")  # Not TF32.
+    xp = with_repeat(jax.numpy, lambda n, step, x: jax.lax.fori_loop(0, n, lambda _, x: step(x), x))
+    jitted, held = jax.jit(partial(program.function, xp)), jax.device_put(arguments)
+    check("JAX", np.asarray(jitted(*held)), exact)
+    return lambda: jitted(*held).block_until_ready()
+
+
+def memory(sizes: Sizes, _: int) -> Iterator[str]:
+    """It comes first, for the peak counts the idle buffers of earlier programs too."""
+    program = transformer(sizes, 1)
+    compiled, arguments = compile_text(program.text), program.arguments()
+    with LocalRun(compiled, compiled.entry(None), arguments) as run:
+        run.call()
+        check("Kernelpad", run.results()[0], program.exact(arguments))
+        executable, used = complete(run.session.executable()), run.session.machine.memory.peak_bytes
+    live, most = {}, 0
+    for op in (op for top in executable.functions[0].body.instructions for op in top.walk()):
+        if op.name == "memref.alloc":
+            live[op.results[0]] = 4 * math.prod(op.details["shape"])
+            most = max(most, sum(live.values()))
+        elif op.name == "memref.dealloc":
+            del live[op.operands[0]]
+    most += sum(each.nbytes for each in arguments)
+    yield (
+        f"One block: {used / 2**20:.2f} MiB on the device, {most / 2**20:.2f} MiB live at its "
+        f"peak, ratio {used / most:.2f}"
+    )
+
+
+def compiling(sizes: Sizes, _: int) -> Iterator[str]:
+    kernelpad.compile(transformer(sizes, 1).text)  # For the imports.
+    for layers in (2, 12):
+        text, start = transformer(sizes, layers).text, time.process_time()
+        kernels = kernelpad.compile(text).wgsl.count("@compute")
+        seconds = time.process_time() - start
+        yield f"{layers} layers: {kernels} kernels, compiled in {seconds:.2f} s of CPU"
+
+
+def launching(sizes: Sizes, repeats: int) -> Iterator[str]:
+    program = everyday(sizes)["tiny loop"]
+    exact = program.exact(arguments := program.arguments())
+    call, by_hand = in_kernelpad(program, arguments, exact), ByHand(*arguments)
+    by_hand.call()
+    check("The loop by hand", by_hand.read(), exact)
+    ours, theirs = (median_ms(each, repeats, time.process_time) for each in (call, by_hand.call))
+    yield (
+        f"{STEPS} tiny steps: {ours:.1f} ms of CPU for {call().dispatches} dispatches, "
+        f"{theirs:.1f} ms for {2 * STEPS} by hand, ratio {ours / theirs:.2f}"
+    )
+
+
+def speed(sizes: Sizes, repeats: int) -> Iterator[str]:
+    for name, program in everyday(sizes).items():
+        exact = program.exact(arguments := program.arguments())
+        call = in_kernelpad(program, arguments, exact)
+        ours = median_ms(call, repeats, time.perf_counter)
+        line = f"{name:<20}{call().dispatches:5} dispatches{ours:9.3f} ms"
+        if find_spec("jax"):
+            theirs = median_ms(in_jax(program, arguments, exact), repeats, time.perf_counter)
+            line += f", JAX jit {theirs:.3f} ms, share {theirs / ours:.2f}"
+        yield line
+
+
+def main() -> None:
+    measures = {each.__name__: each for each in (memory, compiling, launching, speed)}
+    parser = argparse.ArgumentParser(prog="python -m bench.everyday", description=__doc__)
+    parser.add_argument("--only", choices=measures, help="one measure")
+    parser.add_argument("--small", action="store_true", help="tiny sizes and one timing, to try it")
+    options = parser.parse_args()
+    print(local_device("gpu").adapter.name)
+    for name in [options.only] if options.only else measures:
+        for line in measures[name](*((SMALL, 1) if options.small else (FULL, 21))):
+            print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()
