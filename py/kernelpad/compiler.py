@@ -1,5 +1,6 @@
 """Takes a text through every stage. Private."""
 
+import gc
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -34,6 +35,7 @@ from kernelpad.schedule.schedules import Schedule
 from kernelpad.wgsl.shader import print_shader
 
 _DEFAULTS = Options()
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 @dataclass(eq=False)
@@ -111,7 +113,7 @@ def _external_warnings(module: ModuleOp) -> list[Diagnostic]:
 
 def lower_text(text: str, options: Options = _DEFAULTS) -> Lowered:
     """Raises `KernelpadError` if the program is refused."""
-    with reporting():
+    with reporting(), _collecting_seldom():
         unit, entries = _lower(text, options, None)
     notes = unit.diagnostics, unit.explanations
     return Lowered(text, options, unit.module, entries, *notes, part=unit.part)
@@ -121,7 +123,7 @@ def compile_text(
     text: str, options: Options = _DEFAULTS, observe: Observer | None = None
 ) -> Compiled:
     """Raises `KernelpadError` if the program is refused."""
-    with reporting():
+    with reporting(), _collecting_seldom():
         return _compile(text, options, observe)
 
 
@@ -135,6 +137,20 @@ def reporting() -> Iterator[None]:
         except RecursionError:
             message = "the program is nested too deeply for the stack's limit. Flatten it."
             raise error(None, message) from None
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """IR is many small objects that live on, which Python's collector would visit over and over."""
+    usual = gc.get_threshold()
+    if not 0 < usual[0] < _OBJECTS_BETWEEN_COLLECTIONS:  # Set by the user, or by another thread.
+        yield
+        return
+    try:
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _lower(text: str, options: Options, observe: Observer | None) -> tuple[Unit, list[Entry]]:

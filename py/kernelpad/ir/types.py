@@ -33,16 +33,17 @@ HOST_SCALARS = INTEGER_BITS | FLOAT_BITS
 WIDE_SCALARS = ("i64", "f64")  # Two words each on the device.
 DEVICE_INTEGERS = range(-(2**31), 2**31)
 MAX_ELEMENTS = DEVICE_INTEGERS[-1]
+_SIGNS = {Signedness.SIGNED: "s", Signedness.UNSIGNED: "u"}
 
 Extents = tuple[int | None, ...]
 
 
 def name_of(type: Attribute) -> str:
     """A scalar type as MLIR spells it, and any other type's bare name."""
-    if isinstance(type, IntegerType):
-        sign = {Signedness.SIGNED: "s", Signedness.UNSIGNED: "u"}.get(type.signedness.data, "")
-        return f"{sign}i{type.width.data}"
-    return type.name
+    if type.name != IntegerType.name:  # A failing `isinstance` is slow, for xDSL's are ABCs.
+        return type.name
+    integer = cast(IntegerType, type)
+    return f"{_SIGNS.get(integer.signedness.data, '')}i{integer.width.data}"
 
 
 def element_of(type: Attribute) -> Attribute:

@@ -35,13 +35,17 @@ def _obstacles(op: Operation, root: Operation) -> Iterator[Obstacle]:
     if not is_arithmetic(op):
         yield from _misplaced(op, root)
     for value in (*op.operands, *op.results):
-        if not is_device_value(value):
+        if (scalar := scalar_of(value)) not in HOST_SCALARS:
             yield Obstacle(op, f"{op.name} uses {value.type}", "Keep that on the host")
-        elif value.type == INDEX and (constant_of(value) or 0) not in DEVICE_INTEGERS:
+        elif scalar == "index" and _is_large_index(value):
             cause = f"the index {constant_of(value)} does not fit the GPU's 32 bits"
             yield Obstacle(cast(Operation, value.owner), cause, "Compute it on the host")
-        elif isinstance(value.type, UnrankedMemRefType):
+        elif value.type.name == UnrankedMemRefType.name:
             yield Obstacle(op, f"{op.name} uses an unranked memref", "Cast it on the host")
+
+
+def _is_large_index(value: SSAValue) -> bool:
+    return value.type == INDEX and (constant_of(value) or 0) not in DEVICE_INTEGERS
 
 
 def _misplaced(op: Operation, root: Operation) -> Iterator[Obstacle]:

@@ -25,7 +25,7 @@ from kernelpad.read.conventions.skipped import skip_statement
 from kernelpad.read.conventions.spellings import REPLACED, STANDARD, older_op
 from kernelpad.read.explain import NOT_AN_OP, explain_syntax, explain_type
 from kernelpad.read.lexer import LINE_BREAK, Lexer, mend_words
-from kernelpad.read.types import TypeParser
+from kernelpad.read.repeats import RepeatParser
 from kernelpad.read.verify import check_types
 
 _FILE = StringAttr("source")
@@ -55,13 +55,13 @@ def _room_to_nest() -> Iterator[None]:
         sys.setrecursionlimit(sys.getrecursionlimit() - extra)
 
 
-class SourceParser(TypeParser):
+class SourceParser(RepeatParser):
     def __init__(self, text: str) -> None:
         super().__init__(new_context(), "")
         self.unsigned_places = set()
         self._parser_state.lexer = Lexer(Input(mend_words(text), _FILE.data))
         self._line_starts = [0, *(match.end() for match in LINE_BREAK.finditer(text))]
-        self._aliases = {}
+        self._aliases, self._readings = {}, {}
         self._op_start = self._ops_read = 0
         self.notes: dict[str, Diagnostic] = {}
         self.start_scopes()
@@ -159,6 +159,7 @@ class SourceParser(TypeParser):
                     self._parse_alias_def()
                 case MLIRTokenKind.FILE_METADATA_BEGIN:
                     skip_metadata(self)
+                    self._readings.clear()  # Later resources come from later metadata.
                 case MLIRTokenKind.EOF:
                     return (
                         ops[0] if len(ops) == 1 and isinstance(ops[0], ModuleOp) else ModuleOp(ops)

@@ -20,15 +20,20 @@ def check_kernels(unit: Unit) -> None:
     for kernel in kernels:
         if found := find_obstacle(kernel):
             raise error(found.op, f"this cannot run on the GPU: {found.cause}. {found.remedy}.")
-    loops = [loop for loop in host_loops(unit.module) if find_obstacle(loop) is None]
     emulated: dict[str, Operation] = {}
-    for op in (op for root in (*kernels, *loops) for op in walk(root)):
-        if is_arithmetic(op) and len(op.operands) > 1:
-            emulated.setdefault(scalar_of(op.operands[-1]), op)
+    for root in (*kernels, *host_loops(unit.module)):
+        if (ops := _emulated_ops(root)) and find_obstacle(root) is None:
+            emulated = ops | emulated
     for type, remedy in _EMULATED.items():
         if type in emulated and (type, unit.options.f64) != ("f64", "f32"):
             message = f"WebGPU has no {type}, so it is emulated: exact, but slow. {remedy}"
             unit.diagnostics.append(diagnose("note", emulated[type], message))
+
+
+def _emulated_ops(root: Operation) -> dict[str, Operation]:
+    """The first that computes on each emulated type."""
+    ops = [op for op in walk(root) if is_arithmetic(op) and len(op.operands) > 1]
+    return {type: op for op in reversed(ops) if (type := scalar_of(op.operands[-1])) in _EMULATED}
 
 
 def host_loop_warnings(module: ModuleOp) -> list[Diagnostic]:

@@ -35,12 +35,13 @@ def host_loops(root: Operation) -> list[scf.ParallelOp]:
     """The parallel loops outside kernels, short of those inside a loop that the GPU can take."""
     loops: list[scf.ParallelOp] = []
     for op in children(root):
+        if not op.regions or isinstance(op, gpu_launch.LaunchOp | gpu_launch.ModuleOp | NestOp):
+            continue
+        inner = host_loops(op)
         if isinstance(op, scf.ParallelOp):
-            loops.append(op)
-            if find_obstacle(op) is None:
-                continue
-        if op.regions and not isinstance(op, gpu_launch.LaunchOp | gpu_launch.ModuleOp | NestOp):
-            loops += host_loops(op)
+            loops += [op, *inner] if inner and find_obstacle(op) else [op]
+        else:
+            loops += inner
     return loops
 
 
@@ -77,14 +78,15 @@ def scratch(
 
 
 def merge_nests(module: ModuleOp) -> None:
-    planned = {loop for loop in host_loops(module) if find_obstacle(loop) is None}
-    for loop in host_loops(module):
+    loops = host_loops(module)
+    planned = {loop for loop in loops if inner_reductions(loop) and find_obstacle(loop) is None}
+    for loop in loops:
         _hoist(loop, [op for op in body_of(loop.body) if not _is_device_op(op)])
     for loop in host_loops(module):
         for inner in inner_reductions(loop):  # Those that stay are trees.
             if (writes_memory(inner) or loop not in planned) and find_obstacle(loop) is None:
                 serialize(inner)
-        while find_obstacle(loop) is None and (merged := _merge(loop)):
+        while merged := _merge(loop):
             loop = merged
 
 
@@ -105,6 +107,8 @@ def _hoist(loop: scf.ParallelOp, candidates: Sequence[Operation]) -> None:
 def _merge(outer: scf.ParallelOp) -> scf.ParallelOp | None:
     *prelude, inner = body_of(outer.body) or [None]
     if not isinstance(inner, scf.ParallelOp) or outer.results or inner.results:
+        return None
+    if find_obstacle(outer):
         return None
     setup = cast(list[Operation], prelude)
     if not all(is_pure(op) or is_view(op) for op in setup):

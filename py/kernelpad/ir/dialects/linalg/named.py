@@ -135,12 +135,7 @@ class NamedOp(SegmentedOp):
         outputs: Sequence[SSAValue],
         attributes: dict[str, Attribute],
     ) -> Self:
-        return cls.build(
-            operands=[inputs, outputs],
-            attributes=attributes,
-            regions=[[]],
-            result_types=[parse_result_types(parser)],
-        )
+        return cls.of(inputs, outputs, attributes, [], parse_result_types(parser))
 
     def print(self, printer: Printer) -> None:
         printer.print_op_attributes(self.attributes)

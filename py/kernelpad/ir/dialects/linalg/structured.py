@@ -1,11 +1,13 @@
 """What every structured op is: operands, an indexing map for each, and a body on their elements."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from functools import cache
+from typing import Any, NamedTuple, Self
 
 from xdsl.dialects.builtin import (
     AffineMapAttr,
     ArrayAttr,
+    DenseArrayBase,
     IndexType,
     IntegerAttr,
     MemRefType,
@@ -14,11 +16,12 @@ from xdsl.dialects.builtin import (
     UnrankedMemRefType,
     UnrankedTensorType,
     UnregisteredAttr,
+    i32,
     i64,
 )
 from xdsl.dialects.linalg import ops
 from xdsl.dialects.linalg.attrs import IteratorType, IteratorTypeAttr
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -75,6 +78,15 @@ def show_group(printer: Printer, keyword: str, values: Sequence[SSAValue]) -> No
     if values:
         types = ", ".join(str(value.type) for value in values)
         show(printer, f" {keyword}(", values, f" : {types})")
+
+
+class _Extent(NamedTuple):
+    size: int
+    axis: int
+    type: Attribute
+
+    def __str__(self) -> str:
+        return f"axis {self.axis} of {self.type}"
 
 
 class StructuredOp(IRDLOperation):
@@ -140,14 +152,15 @@ class StructuredOp(IRDLOperation):
 
     def verify_structure(self) -> None:
         for type in self.operand_types:
-            is_unranked = isinstance(type, UnrankedTensorType | UnrankedMemRefType)
-            require(not is_unranked, f"{type} has no rank. Cast it first")
+            if isinstance(type, UnrankedTensorType | UnrankedMemRefType):
+                raise VerifyException(f"{type} has no rank. Cast it first")
+        outs = self.outs
         require(
-            all(isinstance(out.type, TensorType | MemRefType) for out in self.outs),
+            all(isinstance(out.type, TensorType | MemRefType) for out in outs),
             "its outputs must be tensors or memrefs",
         )
         require(
-            self.result_types == tuple(out.type for out in self.outs if is_tensor(out)),
+            self.result_types == tuple(out.type for out in outs if is_tensor(out)),
             "it must have a result for each tensor in outs, of the same type",
         )
         require(len(self.regions) <= 1, "it has more than one region")
@@ -158,45 +171,43 @@ class StructuredOp(IRDLOperation):
     def _verify_body(self) -> None:
         block = self.regions[0].block
         items = tuple(map(item_of, self.operand_types))
-        wanted = items[: self.input_count()]
-        if not (self.name == "linalg.map" and block.arg_types == wanted):  # As before MLIR 22.
-            listed = ", ".join(map(str, items))
-            require(block.arg_types == items, f"its body must take ({listed})")
-        outputs = items[self.input_count() :]
-        require(
-            isinstance(block.last_op, YieldOp) and block.last_op.operand_types == outputs,
-            f"its body must end in a linalg.yield of ({', '.join(map(str, outputs))})",
-        )
+        count = self.input_count()
+        inputs, outputs = items[:count], items[count:]
+        is_old_map = self.name == "linalg.map" and block.arg_types == inputs  # As before MLIR 22.
+        if block.arg_types != items and not is_old_map:
+            raise VerifyException(f"its body must take ({', '.join(map(str, items))})")
+        if not isinstance(block.last_op, YieldOp) or block.last_op.operand_types != outputs:
+            listed = ", ".join(map(str, outputs))
+            raise VerifyException(f"its body must end in a linalg.yield of ({listed})")
 
     def _verify_shapes(self, maps: Sequence[AffineMap]) -> None:
         count = len(self.operands)
         require(maps and len(maps) == count, f"it has {count} operands and {len(maps)} maps")
         rank, types = maps[0].num_dims, self.operand_types
-        extents: dict[int, tuple[int, str] | None] = {}
+        extents: dict[int, _Extent | None] = {}
         for map, type in zip(maps, types, strict=True):
             require(
                 (map.num_dims, map.num_symbols) == (rank, 0),
                 f"each of its maps must take {rank} dimensions and no symbols",
             )
             shape = extents_of(type)
-            require(
-                len(shape) == len(map.results),
-                f"{type} stands where an operand of rank {len(map.results)} is needed",
-            )
+            if len(shape) != len(map.results):
+                raise VerifyException(
+                    f"{type} stands where an operand of rank {len(map.results)} is needed"
+                )
             for axis, dimension in enumerate(plain_dimensions(map)):
                 if dimension is None:
                     continue
                 first, size = extents.get(dimension), shape[axis]
-                here = None if size is None else (size, f"axis {axis} of {type}")
-                if first and here and first[0] != size:
+                here = None if size is None else _Extent(size, axis, type)
+                if first and here and first.size != size:
                     raise VerifyException(
-                        f"{first[1]} and {here[1]} must have the same size, not {first[0]} "
-                        f"and {size}"
+                        f"{first} and {here} must have the same size, not {first.size} and {size}"
                     )
                 extents[dimension] = first or here
         for dimension in range(rank):
             require(dimension in extents, f"no operand gives the size of dimension {dimension}")
-        sizes = [extent[0] for d in range(rank) if (extent := extents[d])]
+        sizes = [extent.size for d in range(rank) if (extent := extents[d])]
         if len(sizes) == rank and all(sizes):
             _verify_reach(maps, types, sizes)
 
@@ -204,6 +215,8 @@ class StructuredOp(IRDLOperation):
 def _verify_reach(maps: Sequence[AffineMap], types: Sequence[Attribute], sizes: list[int]) -> None:
     """Checks indices such as a convolution's, at the first point and at the last."""
     for map, type in zip(maps, types, strict=True):
+        if None not in plain_dimensions(map):
+            continue  # These axes gave the sizes.
         for axis, (index, size) in enumerate(zip(map.results, extents_of(type), strict=True)):
             for point in ([0] * len(sizes), [size - 1 for size in sizes]):
                 at = index.eval(point, [])
@@ -214,10 +227,34 @@ def _verify_reach(maps: Sequence[AffineMap], types: Sequence[Attribute], sizes: 
                     )
 
 
+@cache
+def _segment_sizes(inputs: int, outputs: int) -> Attribute:
+    return DenseArrayBase.from_list(i32, [inputs, outputs])
+
+
 class SegmentedOp(StructuredOp):
     inputs = var_operand_def()
     outputs = var_operand_def()
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
+
+    @classmethod
+    def of(
+        cls,
+        inputs: Sequence[SSAValue],
+        outputs: Sequence[SSAValue],
+        attributes: Mapping[str, Attribute],
+        regions: Sequence[Region],
+        result_types: Sequence[Attribute],
+    ) -> Self:
+        """As `build`, without its slow inspection of each argument."""
+        sizes = _segment_sizes(len(inputs), len(outputs))
+        return cls.create(
+            operands=[*inputs, *outputs],
+            result_types=result_types,
+            properties={AttrSizedOperandSegments.attribute_name: sizes},
+            attributes=attributes,
+            regions=regions,
+        )
 
     def input_count(self) -> int:
         return len(self.inputs)
@@ -244,17 +281,12 @@ class GenericOp(SegmentedOp):
         traits = parser.parse_attribute()  # Often an alias.
         if not isinstance(attributes := getattr(traits, "data", None), Mapping):
             parser.raise_error("expected {indexing_maps = [...], iterator_types = [...]}")
-        operands = [parse_group(parser, "ins"), parse_group(parser, "outs")]
+        inputs, outputs = parse_group(parser, "ins"), parse_group(parser, "outs")
         if parser.parse_optional_keyword("attrs"):
             parser.parse_punctuation("=")
             parser.parse_optional_attr_dict()
         body = parser.parse_region()
-        return cls.build(
-            operands=operands,
-            attributes=attributes,
-            regions=[[body]],
-            result_types=[parse_result_types(parser)],
-        )
+        return cls.of(inputs, outputs, attributes, [body], parse_result_types(parser))
 
     def print(self, printer: Printer) -> None:
         printer.print_op_attributes(self.attributes)
