@@ -1,4 +1,4 @@
-"""Prints the table of docs/page-speed.md."""
+"""Prints the page's figures in docs/speed.md."""
 
 import argparse
 import os
@@ -25,7 +25,7 @@ def main() -> None:
         build_site(bench.harness, HARNESS_INTERFACE)
         with bench.fresh_page() as page:
             print(f"{page.evaluate('navigator.userAgent')}, {os.cpu_count()} cores\n")
-        print("| What | Measured | Compared with | Ratio | Target |\n|---|---|---|---|---|")
+        print("| What | Measured | Compared with | Ratio |\n|---|---|---|---|")
         for name in chosen:
             for row in PARTS[name].measure(bench):
                 print(f"| {' | '.join(row)} |", flush=True)

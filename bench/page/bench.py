@@ -37,7 +37,6 @@ class Row(NamedTuple):
     measured: str
     baseline: str = ""
     ratio: str = ""
-    target: str = ""
 
 
 Trial = Callable[[], float]
@@ -49,9 +48,9 @@ def medians(rounds: int, *trials: Trial, warm_up: int = 1) -> list[float]:
     return [statistics.median(column) for column in zip(*times[warm_up:], strict=True)]
 
 
-def compare(what: str, ms: float, against: str, baseline_ms: float, target: float | None) -> Row:
+def compare(what: str, ms: float, against: str, baseline_ms: float) -> Row:
     baseline = f"{baseline_ms:.0f} ms, {against}"
-    return Row(what, f"{ms:.0f} ms", baseline, f"{ms / baseline_ms:.2f}", f"{target or ''}")
+    return Row(what, f"{ms:.0f} ms", baseline, f"{ms / baseline_ms:.2f}")
 
 
 def wait_for_state(page: Page, state: str) -> None:

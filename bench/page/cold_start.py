@@ -41,4 +41,4 @@ def measure(bench: Bench) -> Iterator[Row]:
         (stock / "worker.js").write_text(STOCK_WORKER)
         with serving(bench.site) as ours, serving(stock) as theirs:
             times = medians(7, lambda: start(ours.url, WATCH_FOR_WGSL), lambda: start(theirs.url))
-    yield compare("Cold start to first WGSL", times[0], "stock Pyodide", times[1], 1)
+    yield compare("Cold start to first WGSL", times[0], "stock Pyodide", times[1])

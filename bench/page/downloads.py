@@ -48,12 +48,12 @@ def measure(bench: Bench) -> Iterator[Row]:
         editor.press_sequentially("typed")
         expect(editor).to_contain_text("typed")
         size = f"{server.bytes_sent() / 1e3:.0f} KB"
-        yield Row("Download before the editor takes typing", size, target="300 KB")
+        yield Row("Download before the editor takes typing", size)
 
     with visit(bench, "numpy-", "service-worker") as (page, server):
         expect(page.get_by_role("region", name="WGSL")).to_contain_text("@", timeout=60_000)
         size = f"{server.bytes_sent() / 1e6:.1f} MB"
-        yield Row("Download before the first WGSL", size, target="10 MB")
+        yield Row("Download before the first WGSL", size)
 
     with visit(bench) as (page, server):
         wait_for_state(page, "ready")
@@ -61,6 +61,4 @@ def measure(bench: Bench) -> Iterator[Row]:
         wait_for_state(page, "done")
         page.evaluate("navigator.serviceWorker.ready.then(() => {})")
         size = f"{server.bytes_sent() / 1e6:.1f} MB"
-        yield Row(
-            "Download by the end of the first run, with the offline copy", size, target="14 MB"
-        )
+        yield Row("Download by the end of the first run, with the offline copy", size)

@@ -59,10 +59,8 @@ def measure(bench: Bench) -> Iterator[Row]:
     for name, source in PROGRAMS.items():
         compiler, front_end = _in_python(bench, source)
         against = "parse, verify and print"
-        yield compare(f"Edited text to WGSL, {name}", compiler, against, front_end, 5)
-        yield compare(
-            f"Key to WGSL on screen, {name}", _by_key(bench, source), against, front_end, 5
-        )
+        yield compare(f"Edited text to WGSL, {name}", compiler, against, front_end)
+        yield compare(f"Key to WGSL on screen, {name}", _by_key(bench, source), against, front_end)
 
 
 def _in_python(bench: Bench, source: str) -> list[float]:

@@ -44,10 +44,10 @@ CALL = """async () => {
 
 def measure(bench: Bench) -> Iterator[Row]:
     # On the small grid the GPU has little to do, which lays bare what the host adds.
-    for size, target in [(256, 1.1), (8, None)]:
+    for size in (256, 8):
         ours, by_hand = _time(bench, Case.parse(f"heat-{size}x{size}-o2"))
         what = f"{STEPS} steps on a {size}² grid"
-        yield compare(what, ours, "hand-written JavaScript", by_hand, target)
+        yield compare(what, ours, "hand-written JavaScript", by_hand)
 
 
 def _time(bench: Bench, case: Case) -> list[float]:
