@@ -159,7 +159,7 @@ def test_a_pin_inside_a_time_loop_wins_over_the_loops_tuning(monkeypatch):
     monkeypatch.setattr(native_device(), "tunings", {loop.key: fused(3, "8x1")})
     assert "fused" in "".join(each.code for each in executable_of(plain, *case.inputs()).shaders)
     inner = pinned(
-        plain, "scf.parallel|affine.for|stencil.apply", "direct threads=8x2x1 points=1x1x1"
+        plain, "scf.parallel", "direct threads=8x2x1 points=1x1x1"
     )
     (shader,) = executable_of(inner, *case.inputs()).shaders
     assert "@workgroup_size(8, 2)" in shader.code

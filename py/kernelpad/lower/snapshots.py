@@ -1,14 +1,12 @@
 """Decides which `stencil.load`s need a copy of their field."""
 
-from typing import cast
-
 from xdsl.dialects import memref
-from xdsl.ir import Operation
 
 from kernelpad.analysis.aliases import Aliases, root_of
 from kernelpad.ir.builder import Builder, find, replace
 from kernelpad.ir.dialects.host_ops import SnapshotOp
 from kernelpad.ir.passes import Pass
+from kernelpad.ir.simplify import remove_dead_code
 from kernelpad.ir.unit import Unit
 
 
@@ -26,8 +24,9 @@ def resolve_snapshots(unit: Unit) -> None:
         replace(op, [spare if op in copied else op.source])
         users = [use.operation for use in spare.uses]
         if all(isinstance(user, memref.DeallocOp) for user in users):
-            for each in (*users, cast(Operation, spare.owner)):
+            for each in users:
                 replace(each)
+    remove_dead_code(unit.module)
 
 
 PASSES: list[Pass[Unit]] = [

@@ -263,14 +263,16 @@ class Launcher:
         queue, blocks, done = self._queue, math.prod(launch.grid), 0
         pipeline, largest = self._pipeline(launch), self._largest_dispatch(launch)
         # Not in the arena, for to recycle that would end the launches of a recording.
-        uniforms = queue.create("buffer", size := len(uniforms_at((0, 0, 0))))
-        group = queue.create("group", pipeline, [*entries, (uniforms, size)])
+        size = len(uniforms_at((0, 0, 0)))
+        uniforms, offsets = queue.create("buffer", size or WORD), [0] * bool(size)
+        group = queue.create("group", pipeline, entries + [(uniforms, size)] * bool(size))
         await queue.wait()
         slicer = Slicer(queue.pacer, cost, blocks, math.prod(launch.block))
         while done < blocks:
             base, counts = next_box(launch.grid, done, slicer.wanted, largest)
-            part, count = queue.create("launch", pipeline, group, [0], *counts), math.prod(counts)
-            queue.add("write", uniforms, 0, memoryview(uniforms_at(base)))
+            part, count = queue.create("launch", pipeline, group, offsets, *counts), math.prod(counts)
+            if size:
+                queue.add("write", uniforms, 0, memoryview(uniforms_at(base)))
             queue.dispatch(Dispatch([part], label, Cost(cost.speed, cost.ops * count / blocks)))
             queue.destroy(part)
             with slicer.timing(count):
