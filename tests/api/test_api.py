@@ -226,9 +226,14 @@ def test_device_arrays_cross_between_calls_and_programs_with_no_transfer(monkeyp
 
 
 def test_device_arrays_outlive_failures_and_are_freed_when_dropped(axpy):
-    axpy.run()
-    resources = native_device()._resources
-    before, y = len(resources), kernelpad.to_device(np.ones(9, np.float32))
+    use_and_drop_an_array(axpy)
+    before = len(native_device()._resources)
+    use_and_drop_an_array(axpy)
+    assert len(native_device()._resources) <= before
+
+
+def use_and_drop_an_array(axpy):
+    y = kernelpad.to_device(np.ones(9, np.float32))
     assert axpy.run(y, y, 2, keep=True).results[1] is y
     with pytest.raises(kernelpad.KernelpadError, match="Convert it to float32"):
         axpy.run(y, kernelpad.to_device(np.ones(9)), 2)
@@ -238,7 +243,6 @@ def test_device_arrays_outlive_failures_and_are_freed_when_dropped(axpy):
     del y
     gc.collect()
     axpy.run()
-    assert len(resources) <= before
 
 
 def test_tensor_arguments_are_values():

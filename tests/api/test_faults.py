@@ -16,6 +16,7 @@ import pytest
 import kernelpad
 from kernelpad import compiler
 from kernelpad.runtime import host as host_code
+from kernelpad.specialize import kernels
 from tests.api.test_api import AXPY
 from tests.cli.test_cli import cli  # noqa: F401
 from tests.read.test_refusals import host, keep, kernel
@@ -158,12 +159,12 @@ def test_an_exception_of_ours_comes_with_a_link_and_no_traceback(cli, monkeypatc
 
 @pytest.mark.parametrize("options", [{}, {"check": True}], ids=str)
 def test_a_shader_that_the_device_rejects_is_our_fault(monkeypatch, options):
-    def print_badly(*arguments, print_shader=compiler.print_shader):
+    def print_badly(*arguments, print_shader=kernels.print_shader):
         shader = print_shader(*arguments)
         text = shader.listing.text.replace("f32(", "nonsense(")
         return replace(shader, listing=replace(shader.listing, text=text))
 
-    monkeypatch.setattr(compiler, "print_shader", print_badly)
+    monkeypatch.setattr(kernels, "print_shader", print_badly)
     with pytest.raises(kernelpad.KernelpadError, match="nonsense") as caught:
         kernelpad.compile(source := kernel(keep("%i"))).run(**options)
     assert linked(caught.value.diagnostic.message)["source"] == source

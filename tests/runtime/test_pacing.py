@@ -8,9 +8,10 @@ import pytest
 
 import kernelpad
 from kernelpad.compiler import compile_text
+from kernelpad.executable.target import Adapter
 from kernelpad.ir.launches import launches_in
 from kernelpad.legalize.effort import effort_of
-from kernelpad.runtime import native, pacing
+from kernelpad.runtime import native
 from kernelpad.runtime.grids import next_box
 from kernelpad.runtime.pacing import BATCH_SECONDS, pacer_of
 from tests.cases.kernels import Case
@@ -21,7 +22,7 @@ class Clocked:
     """As in the page, three batches may still be running when a submit returns."""
 
     def __init__(self, device):
-        self.adapter = replace(device.adapter, is_software=False, name="a small GPU")
+        self.adapter = replace(device.adapter, is_software=False, name="a small GPU", subgroups=0)
         self.tunings, self.pause, self._device = {}, device.pause, device
         self.seconds = lambda groups: 0  # Of a dispatch.
         self.now, self._ends, self._groups = 0, [], {}
@@ -168,8 +169,8 @@ def test_a_warm_call_of_milliseconds_is_one_submit_and_no_wait(device, steps, tr
 
 @pytest.mark.parametrize("name", ["heat-o2-even", "matmul", "trees"])
 def test_a_schedule_still_runs_where_every_launch_is_sliced(device, name, monkeypatch):
-    monkeypatch.setattr(pacing, "_FILLING_THREADS", 1)
-    monkeypatch.setattr(pacing, "_ASSUMED_RATE", 1)
+    monkeypatch.setattr(Adapter, "fewest_blocks", lambda *_: 1)
+    monkeypatch.setattr(Adapter, "assumed_rate", 1)
     pacer_of(device).__init__(device.adapter, lambda: device.now)
     device.seconds, case = lambda groups: groups, CASES[name]()
     result = kernelpad.compile(case.source).run(*(arguments := case.inputs()))

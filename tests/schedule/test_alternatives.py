@@ -158,8 +158,6 @@ def test_a_pin_inside_a_time_loop_wins_over_the_loops_tuning(monkeypatch):
     *_, loop = choices_of(plain, case.inputs())
     monkeypatch.setattr(native_device(), "tunings", {loop.key: fused(3, "8x1")})
     assert "fused" in "".join(each.code for each in executable_of(plain, *case.inputs()).shaders)
-    inner = pinned(
-        plain, "scf.parallel", "direct threads=8x2x1 points=1x1x1"
-    )
+    inner = pinned(plain, "stencil.apply", "direct threads=8x2x1 points=1x1x1")
     (shader,) = executable_of(inner, *case.inputs()).shaders
     assert "@workgroup_size(8, 2)" in shader.code

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from kernelpad.ir.limits import MAX_LOOP_OPS, MAX_SMALL_LOOP_OPS, MAX_SOFTWARE_LOOP_OPS
 
 LONG_SECONDS = 0.2  # A launch that takes longer runs in slices, and nothing queues behind it.
+MAX_SLOWNESS = 16  # Against the assumed rate. Beyond it, work was held up by something else.
 
 
 @dataclass(frozen=True)

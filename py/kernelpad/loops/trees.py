@@ -1,7 +1,7 @@
 """Finds the reductions that are too long, for how few they are, to take one thread each."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from xdsl.dialects import scf
 from xdsl.ir import Operation
@@ -20,6 +20,8 @@ from kernelpad.loops.shapes import holds_kernels
 from kernelpad.loops.sizes import UNKNOWN_COUNT, deserves_tree, is_open, iterations, most
 from kernelpad.lower.eligibility import find_obstacle
 
+Judge = Callable[[int, int, int], bool]  # As `deserves_tree`.
+
 
 def launched_loops(root: Operation) -> list[scf.ParallelOp]:
     """The parallel loops that will be kernels."""
@@ -32,19 +34,21 @@ def launched_loops(root: Operation) -> list[scf.ParallelOp]:
     return found
 
 
-def tree_at(prover: Prover, outer: Sequence[Counted], loop: Operation) -> Nest | None:
+def tree_at(
+    prover: Prover, outer: Sequence[Counted], loop: Operation, deserves: Judge = deserves_tree
+) -> Nest | None:
     """For an op in the body of a parallel nest. The terms will get a kernel of their own."""
     if not isinstance(loop, Counted) or not loop.results or writes_memory(loop):
         return None
     outputs = most(*outer, unknown=UNKNOWN_COUNT)
-    if not deserves_tree(outputs, _most_terms(loop), iterations([loop])):
+    if not deserves(outputs, _most_terms(loop), iterations([loop])):
         return None  # The proofs below cost far more than this.
     verdict = prover.verdict(loop)
     if verdict.obstacle or any(reduction.forgetful for reduction in verdict.reductions):
         return None
     nest = nest_at(prover, loop)
     terms = most(*nest.loops, unknown=UNKNOWN_COUNT)
-    if not deserves_tree(outputs, terms, iterations([loop])) or ordered_effect(outer[-1]):
+    if not deserves(outputs, terms, iterations([loop])) or ordered_effect(outer[-1]):
         return None
     if outputs > 1 and is_open(*nest.loops) and is_open(*outer):
         return None
@@ -69,7 +73,7 @@ def _most_terms(loop: Counted) -> int:
     return math.prod(max(1, most(each, unknown=UNKNOWN_COUNT)) for each in inner_loops([loop]))
 
 
-def plan_trees(unit: Unit) -> None:
+def plan_trees(unit: Unit, deserves: Judge = deserves_tree) -> None:
     """A reduction in a kernel becomes an `scf.parallel` if it gets a tree, and serial if not.
 
     One that writes memory is left for the scheduler, so that `--check` can find its races.
@@ -77,7 +81,7 @@ def plan_trees(unit: Unit) -> None:
     prover, changed, trees = Prover(unit), [], set[Operation]()
     for outer in launched_loops(unit.module):
         for op in () if outer.results else body_of(outer.body):
-            if nest := tree_at(prover, [outer], op):
+            if nest := tree_at(prover, [outer], op, deserves):
                 tree = flatten(nest, unit.loops)
                 trees.add(tree)
                 bounds = hoisted(tree.operands[: -len(tree.results)], outer)

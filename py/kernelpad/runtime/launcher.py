@@ -270,7 +270,10 @@ class Launcher:
         slicer = Slicer(queue.pacer, cost, blocks, math.prod(launch.block))
         while done < blocks:
             base, counts = next_box(launch.grid, done, slicer.wanted, largest)
-            part, count = queue.create("launch", pipeline, group, offsets, *counts), math.prod(counts)
+            part, count = (
+                queue.create("launch", pipeline, group, offsets, *counts),
+                math.prod(counts),
+            )
             if size:
                 queue.add("write", uniforms, 0, memoryview(uniforms_at(base)))
             queue.dispatch(Dispatch([part], label, Cost(cost.speed, cost.ops * count / blocks)))

@@ -13,14 +13,13 @@ from time import perf_counter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from kernelpad.executable.target import LONG_SECONDS, Adapter
+from kernelpad.executable.target import LONG_SECONDS, MAX_SLOWNESS, Adapter
 from kernelpad.runtime.device import Device
 
 BATCH_SECONDS = 0.05
 
 _TICK = 1e-3  # Of a browser's coarsened clock.
 _LATENCY = 0.01  # So much of a wait may be the news on its way.
-_MAX_SLOWNESS = 16  # Beyond this, counted work was held up by something else.
 _MIN_SHARE = 1 / 16  # Of a batch's time, that each of its kernels is taken to have had.
 _MAX_GROWTH = 4  # From one slice to the next.
 _GUESSED_SLICES = 16  # At least, in the first launch of a kernel whose trip counts are data.
@@ -70,7 +69,7 @@ class Pacer:
         if (key := (kernel, is_guessed)) not in self._speeds:
             if len(self._speeds) >= _MAX_KERNELS:
                 del self._speeds[next(iter(self._speeds))]
-            slowest = math.inf if is_guessed else _MAX_SLOWNESS * self._assumed
+            slowest = math.inf if is_guessed else MAX_SLOWNESS * self._assumed
             self._speeds[key] = Speed(self._assumed, slowest, is_guessed)
         return self._speeds[key]
 

@@ -11,7 +11,7 @@ from kernelpad.analysis.proof import Verdict
 from kernelpad.analysis.ranges import Array, Given
 from kernelpad.executable.layout import LayoutPlan
 from kernelpad.executable.shaders import Shader, check_index
-from kernelpad.executable.target import LONG_SECONDS, Adapter
+from kernelpad.executable.target import LONG_SECONDS, MAX_SLOWNESS, Adapter
 from kernelpad.ir.dialects.gpu_launch import LaunchFuncOp
 from kernelpad.ir.types import is_memref, scalar_of
 from kernelpad.legalize.limits import invocations_for
@@ -96,7 +96,7 @@ class LaunchSite:
         ops, is_guessed = self._kernel.effort.of_a_thread(grid, block, arguments)
         seconds = ops * math.prod(grid) * math.prod(block) / adapter.assumed_rate
         is_large = math.prod(grid) > adapter.fewest_blocks(math.prod(block))
-        return is_large and (is_guessed or seconds > LONG_SECONDS / 4)
+        return is_large and (is_guessed or seconds * MAX_SLOWNESS > LONG_SECONDS)
 
     def _blocks(self, base: Variant) -> Iterator[Variant]:
         kernel, limits, block = self._kernel, self._adapter.limits, [*map(fixed, self._given.block)]

@@ -185,4 +185,6 @@ def _can_tune(choice: Choice) -> bool:
         return False
     if any(origin_of(nest.loop) is Origin.SCHEDULED for nest in nests):
         return False
+    if choice.is_time_loop and not choice.problems:
+        return False
     return all(map(is_quiet, host_ops(choice.op))) and choice.key is not None

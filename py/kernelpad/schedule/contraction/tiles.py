@@ -48,7 +48,7 @@ _SHAPES = [
     Tiled((8, 8), (4, 4), 32),
 ]
 _MAX_OUTPUTS, _MAX_DEPTH, _MAX_OPS = 128, 32, 8000
-_MIN_PRODUCTS = 1 << 26  # Fewer are done sooner than the kernel is built.
+_MIN_PRODUCTS = 1 << 24  # Fewer are done sooner than the kernel is built.
 _MIN_SIDE = 16
 _THREADS_TO_HIDE_LATENCY = 128
 _ADDRESS_REGISTERS = 24

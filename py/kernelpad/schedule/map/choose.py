@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, Module
 from xdsl.ir import Attribute, SSAValue
 
 from kernelpad.analysis.trips import static_trips
-from kernelpad.ir.builder import constant_of, is_outside
+from kernelpad.ir.builder import constant_of, find, is_outside
 from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.traits import is_pure
 from kernelpad.ir.types import LANES, is_memref, scalar_of
@@ -24,6 +24,7 @@ SCHEDULE = "kernelpad.schedule"
 _LANE_TYPES = ("f32", "i32", "index")
 _MIN_VECTOR_ROW = 16
 _MIN_THREADS = 1 << 12  # Fewer would leave a GPU idle, so no thread takes more rows for it.
+_MIN_GROUPS = 256
 _MAX_UNROLLED_OPS = 1200
 _UNKNOWN_COUNT = 1 << 10
 _SHARED_BY_ALL = 8  # The reach of a load in an inner loop that every row makes alike.
@@ -79,7 +80,7 @@ def choose(loop: scf.ParallelOp, lanes: Collection[str]) -> Schedule:
         reaches = [_reach(accesses, counters[axis]) for axis in axes[1:3]]
         tile = _tile(sizes, reaches if len(axes) <= 3 else reaches[:1], len(accesses.ops))
     threads = [-(-size // points) for size, points in zip(sizes, tile, strict=True)]
-    return Schedule(tuple(axes), _workgroup(threads, tile), tile)
+    return Schedule(tuple(axes), _workgroup(threads, tile, bool(find(loop, scf.ForOp))), tile)
 
 
 def _static_count(loop: scf.ParallelOp, axis: int) -> int:
@@ -150,11 +151,13 @@ def _tile(sizes: list[int], reaches: list[int], ops: int) -> Triple:
     return LANES, rows[0], rows[1]
 
 
-def _workgroup(threads: list[int], tile: Triple) -> Triple:
+def _workgroup(threads: list[int], tile: Triple, has_loops: bool) -> Triple:
     """A brick, so that threads share cache lines. What a short axis leaves, the others take."""
     budget = 256 if tile[0] == 1 else 128
+    if has_loops:  # Few threads with much to do had better be spread over all the cores.
+        budget = min(budget, max(32, 1 << (math.prod(threads) // _MIN_GROUPS).bit_length() >> 1))
     most = [1 << (count - 1).bit_length() for count in threads]
-    shape = list(map(min, most, (16, 4, 2) if tile[2] > 1 else (32, budget // 32, 1)))
+    shape = list(map(min, most, (16, budget // 32, 2) if tile[2] > 1 else (32, budget // 32, 1)))
     for axis, limit in ((1, budget), (2, 64), (0, budget)):
         shape[axis] = min(most[axis], limit, shape[axis] * budget // math.prod(shape))
     return shape[0], shape[1], shape[2]

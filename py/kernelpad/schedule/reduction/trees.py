@@ -11,6 +11,7 @@ from kernelpad.ir.builder import (
     Index,
     body_of,
     captured_by,
+    children,
     named,
     replace,
     terminator_of,
@@ -18,9 +19,12 @@ from kernelpad.ir.builder import (
 from kernelpad.ir.diagnostics import Fault
 from kernelpad.ir.dialects.gpu_launch import LaunchOp
 from kernelpad.ir.types import INDEX
+from kernelpad.ir.unit import Unit
 from kernelpad.loops.edits import copy_ops, needed_for
 from kernelpad.loops.serial import combine
 from kernelpad.loops.shapes import is_tree
+from kernelpad.loops.trees import plan_trees
+from kernelpad.schedule.accesses import Accesses, Motion
 from kernelpad.schedule.nests import scratch
 from kernelpad.schedule.schedules import Schedule, Tree
 from kernelpad.schedule.situation import (
@@ -34,7 +38,9 @@ from kernelpad.schedule.situation import (
 )
 
 _THREADS = 256
-_MIN_TERMS = 1 << 22  # In all. Fewer are done sooner than the kernels are built.
+_MIN_ROW = 128  # The terms of one output.
+_WARP, _SHARE = 32, 16  # The fewest threads of a workgroup, and the fewest terms for each of more.
+_ONE_GROUP = 1 << 14  # Terms that one workgroup folds sooner than a second launch would.
 _MAX_SHARE, _MAX_UNROLL = 1 << 14, 32
 _BUSY_GROUPS = 1024  # Enough to fill a large GPU.
 
@@ -46,26 +52,33 @@ class Trees:
         self._situation = situation
         _, outer, inner = self._instantiate()
         self._outputs, self._terms = count_of(axes_of(outer)), count_of(axes_of(inner))
+        self._reads_rows = _reads_rows(outer, inner)
 
     def _instantiate(self) -> tuple[ModuleOp, scf.ParallelOp, scf.ParallelOp]:
         module, block = self._situation.instantiate()
-        outer = loops_in(block)[0]
+        outer, options = loops_in(block)[0], self._situation.options
+        if options.float == "relaxed" and not any(map(is_tree, children(outer))):
+            plan_trees(Unit(module, options, set()), lambda _, terms, __: terms >= _MIN_ROW)
         trees = [loop for loop in loops_in(outer.body.block) if is_tree(loop)]
         if len(trees) != 1 or not all(axes_of(loop) for loop in (outer, *trees)):
             raise Fault("it is not one reduction at each point")
         return module, outer, trees[0]
 
     def candidates(self, capacity: Capacity) -> list[Schedule]:
-        groups = max(1, min(_BUSY_GROUPS // max(1, self._outputs), self._terms // _THREADS // 4))
+        threads = min(_THREADS, max(_WARP, 1 << (self._terms // _SHARE).bit_length() >> 1))
+        threads = min(threads, 1 << self._terms.bit_length() >> 1)
+        groups = min(_BUSY_GROUPS // max(1, self._outputs), self._terms // _THREADS // 4)
+        groups = groups if self._terms > _ONE_GROUP else 1
         found = [
-            Tree(_THREADS, max(1, int(groups * n)), unroll)
+            Tree(threads, max(1, int(groups * n)), unroll)
             for n in (1, 2, 4, 0.5)
             for unroll in (8, 16)
         ]
         return [each for each in dict.fromkeys(found) if self.fits(each, capacity)]
 
     def worthwhile(self, capacity: Capacity) -> list[Schedule]:
-        return self.candidates(capacity) if self._outputs * self._terms >= _MIN_TERMS else []
+        """Where outputs lie side by side in memory, the default's threads read neighbours."""
+        return self.candidates(capacity) if self._outputs < _WARP or self._reads_rows else []
 
     def fits(self, schedule: Schedule, capacity: Capacity) -> bool:
         return (
@@ -83,6 +96,15 @@ class Trees:
         _Kernels(outer, inner, schedule).write()
         replace(outer)
         return module
+
+
+def _reads_rows(outer: scf.ParallelOp, inner: scf.ParallelOp) -> bool:
+    """True if loads go along the terms, and none jumps from term to term."""
+    accesses, term = Accesses(outer), inner.body.block.args[-1]
+    loads = [each for each in accesses.all if inner.is_ancestor(each)]
+    along = [each for each in loads if accesses.motion(each, term) is Motion.CONTIGUOUS]
+    across = (each for each in loads if accesses.motion(each, term) is Motion.SCATTERED)
+    return bool(along) and not any(across)
 
 
 class _Kernels:
