@@ -94,7 +94,7 @@ def test_the_passes_end_in_it(pad: Playground):
     expect(passes).to_contain_text(FRESH)
     phases = passes.locator("optgroup").evaluate_all("all => all.map(({ label }) => label)")
     assert (phases[0], phases[-1]) == ("Read", "Print")
-    assert {"Schedule"} <= set(phases)
+    assert {"Schedule", "Legalize"} <= set(phases)
     expect(passes.get_by_role("option", name=re.compile(", line 9"))).to_be_attached()
     pad.role("combobox", "Pass").select_option("print-wgsl")
     first_line = copied(pad).partition("\n")[0]

@@ -32,7 +32,7 @@ def test_they_are_the_kernels_of_a_call_with_origins_line_for_line(example):
     shown, staged, outcome = run_async(work())
     assert (shown["ok"], outcome["ok"]) == (True, True)
     assert shown["wgsl"] == staged["wgsl"] == staged["stages"][-1]["listing"]
-    assert {"schedule"} <= {stage["phase"] for stage in staged["stages"]}
+    assert {"schedule", "legalize"} <= {stage["phase"] for stage in staged["stages"]}
 
     lines, origins = shown["wgsl"]["text"].split("\n"), shown["wgsl"]["origins"]
     assert len(lines) == len(origins)

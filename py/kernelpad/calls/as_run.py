@@ -44,7 +44,9 @@ async def describe(
             signature = signature_of(suited, number, arguments)
             again = compile_text(suited.text, suited.options, _until_planned(observe))
             builds = Builds(again, again.entries[number], observe)
-            return Specialization(builds, signature, target).executable()
+            executable = Specialization(builds, signature, target).executable()
+            builds.show_legalizing(executable.shaders)
+            return executable
 
         session.specialize = observed
     executable = await session.executable()

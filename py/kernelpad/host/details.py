@@ -10,7 +10,7 @@ from xdsl.ir import Operation
 from kernelpad.executable.code import HOST_FORMATS, Global
 from kernelpad.ir.diagnostics import error, line_of
 from kernelpad.ir.dialects.builtin import SplatAttr
-from kernelpad.ir.dialects.dispatch import ScratchOp
+from kernelpad.ir.dialects.dispatch import EmptyOp, ScratchOp
 from kernelpad.ir.dialects.memref import GlobalOp, TransposeOp, groups_of, kept_axes, slice_of
 from kernelpad.ir.printf import PUNCTUATION
 from kernelpad.ir.scalars import Arithmetic, value_of
@@ -80,14 +80,14 @@ def _allocation(op: memref.AllocOp | memref.AllocaOp) -> Details:
         raise error(
             op, "an allocation cannot have a dynamic layout. Take a subview of a plain one."
         )
-    type, is_own = memref_type(op.memref), not isinstance(op, ScratchOp)
+    type = memref_type(op.memref)
     return {
         "name": name_of_array(op),
         "element": scalar_of(op.memref),
         "shape": shape_of(type),
         "layout": layout_of(type),
-        "is_counted": is_own,
-        "is_zeroed": is_own,
+        "is_counted": not isinstance(op, ScratchOp),
+        "is_zeroed": not isinstance(op, EmptyOp),
     }
 
 

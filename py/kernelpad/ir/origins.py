@@ -13,6 +13,7 @@ class Origin(StrEnum):
     STRUCTURED = auto()  # An `scf.for` that was an affine loop or a linalg op.
     PROVED = auto()  # An `scf.parallel` that the loop passes made.
     PLANNED = auto()  # An `scf.parallel` that is a dispatch of the tensor level, fused already.
+    RIDER = auto()  # A dispatch of one point, which runs in the launch of the loop before it.
     FALLBACK = auto()  # A serial copy, which runs only where the parallel form would go wrong.
     SCHEDULED = auto()  # Added by a schedule, such as a round of a tree. The source has none.
 

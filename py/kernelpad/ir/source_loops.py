@@ -1,6 +1,6 @@
 """The loops that the source has, and what the passes note about each on the way."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -84,9 +84,10 @@ class SourceLoops(dict[Place, SourceLoop]):
         home = subject if isinstance(subject, Operation) else subject.block
         return any(function.is_ancestor(home) for function in self._inlined)
 
-    def share(self, nest: str, model: Operation, loop: Operation) -> None:
-        twin = self.twins[nest, place_of(loop)] = Twin([op.location for op in loop.walk()], {}, {})
-        for a, b in () if self.is_superseded(loop) else zip(model.walk(), loop.walk(), strict=True):
+    def share(self, nest: str, model: Sequence[Operation], ops: Sequence[Operation]) -> None:
+        """Each list is a loop and all that is in it."""
+        twin = self.twins[nest, place_of(ops[0])] = Twin([op.location for op in ops], {}, {})
+        for a, b in () if self.is_superseded(ops[0]) else zip(model, ops, strict=True):
             twin.places.setdefault(place_of(a), place_of(b))
             for x, y in zip(_arguments(a), _arguments(b), strict=True):
                 twin.places[place_of(x)] = place_of(y)

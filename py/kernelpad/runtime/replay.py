@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from kernelpad.executable.code import Instruction, Slot
+from kernelpad.ir.limits import MAX_PERIOD
 from kernelpad.runtime.buffers import Buffer, View
 from kernelpad.runtime.launcher import identity_of
 from kernelpad.runtime.machine import Machine
 from kernelpad.runtime.recording import MAX_RECORDED, Recording
 from kernelpad.runtime.steps import Body, Env, Registers, Task
 
-_MAX_PERIOD = 6
 _MAX_MEMOS = 8  # For one loop.
 
 
@@ -66,7 +66,7 @@ class ReplayedLoop:
         for _ in range(2):  # The first period may also make the runtime's own buffers.
             start, period = self._state(env), 0
             with queue.record() as recording:
-                while period < min(steps, _MAX_PERIOD) and not (
+                while period < min(steps, MAX_PERIOD) and not (
                     period and self._state(env) == start
                 ):
                     yield self._body.run(env)

@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Sequence
 from typing import cast
 
-from xdsl.dialects import func, memref, scf
+from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
-from xdsl.ir import Block, Region, SSAValue
+from xdsl.ir import Block, Operation, Region, SSAValue
 
 from kernelpad.analysis.aliases import root_of
 from kernelpad.ir.builder import (
@@ -28,6 +28,7 @@ from kernelpad.loops.shapes import function_of
 from kernelpad.lower.eligibility import find_obstacle
 from kernelpad.schedule.nests import host_loops
 from kernelpad.schedule.outline import name_of_view
+from kernelpad.schedule.riders import is_rider, with_riders
 
 _NAMES_ITS_LINE = ("gpu.printf", "cf.assert", "scf.while")  # In what the device reports.
 
@@ -38,34 +39,40 @@ def nest_of(dispatch: DispatchOp) -> NestOp:
 
 def form_dispatches(unit: Unit) -> None:
     nests: dict[Hashable, NestOp] = {}
-    loops = [loop for loop in host_loops(unit.module) if find_obstacle(loop) is None]
+    loops = [op for op in host_loops(unit.module) if not is_rider(op) and find_obstacle(op) is None]
     for loop in sorted(loops, key=unit.loops.is_superseded):
-        move_before(loop, find(loop, memref.GetGlobalOp))
-        used = [*dict.fromkeys([*captured_by(loop), *loop.operands])]
+        group = with_riders(loop)
+        move_before(loop, [op for each in group for op in find(each, memref.GetGlobalOp)])
+        used = [*dict.fromkeys(v for each in group for v in (*captured_by(each), *each.operands))]
         inputs = [value for value in used if not producer(value, "arith.constant")]
-        key = _content(loop, inputs) if loops[1:] else None
+        key = _content(_ops_of(loop), inputs) if loops[1:] else None
         function = cast(func.FuncOp, function_of(loop))
         if twin := nests.get(key):
             name = twin.sym_name.data
-            unit.loops.share(name, twin.loop, loop)
+            unit.loops.share(name, _ops_of(twin.loop), _ops_of(loop))
         else:
             name = fresh_symbol(unit.module, f"{function.sym_name.data}_kernel")
         reference = {"nest": SymbolRefAttr(name)}
         Builder.before(loop).insert(DispatchOp.create(operands=inputs, properties=reference))
         if twin:
-            replace(loop)
+            for each in group:
+                replace(each)
         else:
-            nests[key] = Builder.before(function).keep(_outline(loop, used, name))
+            nests[key] = Builder.before(function).keep(_outline(group, used, name))
 
 
-def _content(loop: scf.ParallelOp, inputs: Sequence[SSAValue]) -> Hashable:
+def _ops_of(loop: Operation) -> list[Operation]:
+    return [op for each in with_riders(loop) for op in walk(each)]
+
+
+def _content(ops: Sequence[Operation], inputs: Sequence[SSAValue]) -> Hashable:
     """All that a kernel depends on: not names, nor lines."""
     numbers: dict[object, int] = {value: at for at, value in enumerate(inputs)}
     roots = [root_of(value) for value in inputs]
     parts: list[Hashable] = [
         (value.type, roots.index(root)) for value, root in zip(inputs, roots, strict=True)
     ]
-    for op in walk(loop):
+    for op in ops:
         blocks = [block for region in op.regions for block in region.blocks]
         for each in (*op.results, *blocks, *(a for block in blocks for a in block.args)):
             numbers[each] = len(numbers)
@@ -80,19 +87,20 @@ def _content(loop: scf.ParallelOp, inputs: Sequence[SSAValue]) -> Hashable:
     return tuple(parts)
 
 
-def _outline(loop: scf.ParallelOp, used: Sequence[SSAValue], name: str) -> NestOp:
-    body, mapping = Builder(Block(), loop), dict[SSAValue, SSAValue]()
+def _outline(loops: Sequence[Operation], used: Sequence[SSAValue], name: str) -> NestOp:
+    body, mapping = Builder(Block(), loops[0]), dict[SSAValue, SSAValue]()
     for value in used:
         if constant := producer(value, "arith.constant"):
             body.keep(constant.clone(mapping))
         else:
             argument = body.block.insert_arg(value.type, len(body.block.args))
             mapping[value] = named(argument, name_of_view(value))
-    loop.detach()
-    for op in walk(body.keep(loop)):
-        op.operands = [mapping.get(operand, operand) for operand in op.operands]
+    for loop in loops:
+        loop.detach()
+        for op in walk(body.keep(loop)):
+            op.operands = [mapping.get(operand, operand) for operand in op.operands]
     nest = NestOp.create(properties={"sym_name": StringAttr(name)}, regions=[Region(body.block)])
-    nest.location = loop.location
+    nest.location = loops[0].location
     return nest
 
 
@@ -121,7 +129,7 @@ def relined(dispatch: DispatchOp, loops: SourceLoops) -> NestOp:
     copy = nest.clone()
     for parameter, value in zip(copy.body.block.args, dispatch.inputs, strict=True):
         parameter.name_hint = name_of_view(value)
-    for op, location in zip(walk(copy.loop), twin.locations, strict=True):
+    for op, location in zip(_ops_of(copy.loop), twin.locations, strict=True):
         op.location = location
     copy.location = dispatch.location
     return copy

@@ -18,6 +18,7 @@ from kernelpad.schedule.map.mapping import map_to_threads
 from kernelpad.schedule.map.unroll import unroll_inner_loops
 from kernelpad.schedule.nests import host_loops, merge_nests
 from kernelpad.schedule.outline import outline_kernels
+from kernelpad.schedule.riders import find_riders
 from kernelpad.schedule.steps.time_loops import expose_periods, note_time_loops
 from kernelpad.schedule.temporaries import hoist_globals, reuse_temporaries
 
@@ -78,6 +79,11 @@ PLANNING: list[Pass[Unit]] = [
         "split-host-reductions",
         _split_host_reductions,
         "Has the device reduce all but the last few terms of a result that the host needs.",
+    ),
+    Pass(
+        "find-riders",
+        find_riders,
+        "Has work on single numbers ride along in a neighbour's launch.",
     ),
     Pass(
         "form-dispatches",

@@ -23,13 +23,14 @@ from kernelpad.ir.builder import (
     terminator_of,
 )
 from kernelpad.ir.dialects import gpu_launch
-from kernelpad.ir.dialects.dispatch import DispatchOp
+from kernelpad.ir.dialects.dispatch import DispatchOp, EmptyOp
 from kernelpad.ir.dialects.memref import kept_axes, slice_of
 from kernelpad.ir.symbols import resolve
 from kernelpad.ir.traits import accesses_of, is_view, view_source
 from kernelpad.ir.types import shape_of
 from kernelpad.loops.shapes import ancestors
 from kernelpad.schedule.dispatches import nest_of
+from kernelpad.schedule.riders import with_riders
 from kernelpad.schedule.situation import axes_of
 
 _MOST_HOISTED = 4  # A time step has few. More had better share memory, by their lifetimes.
@@ -41,17 +42,24 @@ def reuse_temporaries(module: ModuleOp) -> None:
         allocations = [
             op for op in body_of(loop.body) if isinstance(op, memref.AllocOp) and not op.operands
         ]
-        for op in filter(is_filled_first, allocations):
+        for op in (op for op in allocations if isinstance(op, EmptyOp) or is_filled_first(op)):
             users = [use.operation for use in op.memref.uses]
             frees = [user for user in users if isinstance(user, memref.DeallocOp)]
             if terminator_of(loop.body) in users:
                 if not frees:
                     loop = _rotate(loop, op)
             elif len(allocations) <= _MOST_HOISTED and _stays_here(users) and not frees[1:]:
-                move_before(loop, [op])
+                _hoist(loop, op)
                 for free in frees:
                     free.detach()
                     Builder.after(loop).keep(free)
+
+
+def _hoist(loop: scf.ForOp, op: memref.AllocOp) -> SSAValue:
+    empty = (type(op) if isinstance(op, EmptyOp) else EmptyOp)([], [], op.memref.type)
+    empty.location = op.location
+    replace(op, [named(Builder.before(loop).keep(empty).memref, op.memref.name_hint)])
+    return empty.memref
 
 
 def _stays_here(users: Sequence[Operation]) -> bool:
@@ -71,10 +79,10 @@ def _rotate(loop: scf.ForOp, new: memref.AllocOp) -> scf.ForOp:
     replace(frees[0])
     spare = named(body.insert_arg(old.type, len(body.args)), new.memref.name_hint)
     new.memref.replace_all_uses_with(spare)
-    move_before(loop, [new])
+    initial = _hoist(loop, new)
     end.operands = [*end.operands, old]
     builder, types = Builder.before(loop), [*loop.result_types, old.type]
-    wider = builder.op("scf.for", [*loop.operands, new.memref], types, [loop.body.detach_block(0)])
+    wider = builder.op("scf.for", [*loop.operands, initial], types, [loop.body.detach_block(0)])
     wider.attributes |= loop.attributes
     builder.op("memref.dealloc", wider.results[-1:])
     replace(loop, wider.results[:-1])
@@ -116,9 +124,9 @@ def _written(op: Operation, operand: int) -> Box | None:
         return None
     nest = nest_of(op)
     store = nest.body.block.args[operand].get_user_of_unique_use()
-    if not isinstance(store, memref.StoreOp) or store.parent_op() is not nest.loop:
+    if not isinstance(store, memref.StoreOp) or store.parent_op() not in with_riders(nest.loop):
         return None
-    axes, box = axes_of(nest.loop), list[range]()
+    axes, box = axes_of(cast(scf.ParallelOp, store.parent_op())), list[range]()
     if not axes or not all(axes.values()):
         return None
     for index in store.indices:

@@ -13,6 +13,7 @@ from kernelpad.analysis.proof import Proof
 from kernelpad.analysis.ranges import Slice
 from kernelpad.compiler import Compiled
 from kernelpad.executable import code
+from kernelpad.executable.shaders import Shader
 from kernelpad.ir.builder import Builder, captured_by, find, walk
 from kernelpad.ir.diagnostics import Fault, line_of
 from kernelpad.ir.dialects.dispatch import DispatchOp, NestOp
@@ -22,6 +23,7 @@ from kernelpad.ir.passes import Observer
 from kernelpad.ir.symbols import kernel_of
 from kernelpad.ir.types import INDEX, is_memref
 from kernelpad.ir.unit import Unit, run_passes
+from kernelpad.legalize.passes import legalize
 from kernelpad.lower.inline import inline_host_calls, keep_only_called
 from kernelpad.read.entries import Entry
 from kernelpad.schedule import passes
@@ -62,6 +64,15 @@ class Builds:
             self._kernels[function] = KernelShaders(launch, self.options, self.loops)
         return self._kernels[function]
 
+    def show_legalizing(self, shaders: Sequence[Shader]) -> None:
+        """Does it again for the observer, all at once: each was legalized alone, some in vain."""
+        made = {
+            shader: (kernel.function, variant)
+            for kernel in self._kernels.values()
+            for shader, variant in kernel.variants.items()
+        }
+        legalize([made[shader] for shader in shaders], self.options, self.observe)
+
     def _part(self, function: func.FuncOp, is_safe: bool = False) -> Slice:
         """What its launches, dispatches and allocations depend on."""
         wanted: dict[Operation, Sequence[SSAValue]] = {}
@@ -83,7 +94,7 @@ class Builds:
         unit = Unit(ModuleOp([function_of(body, nest.sym_name.data)]), self.options, set())
         run_passes(passes.SHAPING, unit)
         choose_schedules(unit.module, lane_types(self.options) if is_safe else ())
-        return self._finish(unit.module, nest, "default" if is_safe else "checked")
+        return self._finish(unit.module, nest, "default" if is_safe else "checked default")
 
     def _scheduled(self, situation: Situation, problem: Problem, schedule: Schedule) -> func.FuncOp:
         return self._finish(problem.build(schedule), situation.uses[0][0], as_text(schedule))
@@ -93,7 +104,9 @@ class Builds:
         run_passes(passes.MAPPING, Unit(module, self.options, set()))
         inline_host_calls(module)
         if self.observe:
-            summary = f"Builds the loop of line {line_of(nest)} as: {schedule}."
+            summary = (
+                f"Gives the loop of line {line_of(nest)} its kernels, in the schedule: {schedule}."
+            )
             self.observe(
                 "schedule", f"{schedule.split()[0]}, line {line_of(nest)}", summary, module
             )

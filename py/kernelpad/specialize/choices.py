@@ -14,6 +14,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from kernelpad.analysis.aliases import Root
 from kernelpad.analysis.proof import Verdict
+from kernelpad.analysis.trips import static_count
 from kernelpad.executable.target import Target
 from kernelpad.ir.builder import body_of, captured_by, children, walk
 from kernelpad.ir.diagnostics import Diagnostic, Fault, diagnose, line_of
@@ -21,9 +22,10 @@ from kernelpad.ir.dialects.dispatch import DispatchOp, NestOp
 from kernelpad.ir.dialects.host_ops import AlternativesOp
 from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.types import INDEX, element_of, is_memref
+from kernelpad.loops.shapes import is_tree
 from kernelpad.schedule.dispatches import nest_of
 from kernelpad.schedule.profiles import profile_of
-from kernelpad.schedule.schedules import Default, Fused, Region, Schedule, as_text, from_text
+from kernelpad.schedule.schedules import Default, Fused, Region, Schedule, Tree, as_text, from_text
 from kernelpad.schedule.situation import Array, Capacity, Fixed, Problem, Situation, fingerprint
 from kernelpad.specialize.builds import Builds
 from kernelpad.specialize.frame import Frame
@@ -31,6 +33,7 @@ from kernelpad.specialize.placement import merged
 from kernelpad.specialize.scope import fixed
 
 _MANY = 1 << 16  # Stands for a count of periods that is not known.
+_SHORT_FOLD, _ONE_VECTOR = 4096, Tree(threads=8, groups=1, unroll=4)  # One launch, not two.
 
 
 class Choice:
@@ -185,11 +188,17 @@ class Choice:
         return is_inner or (pinned is not None and self.allows(pinned))
 
     def modelled(self) -> Schedule:
-        """The cost model's pick. It knows real GPUs, and has nothing for a loop without loops."""
-        is_flat = not any(
-            op.regions for each in self.dispatches for op in children(nest_of(each).loop)
-        )
-        if self._target.adapter.is_software or (is_flat and not self.is_time_loop):
+        """The cost model's pick. It has nothing for a loop without loops."""
+        inner = [
+            op for each in self.dispatches for op in children(nest_of(each).loop) if op.regions
+        ]
+        if self._target.adapter.is_software:  # Of which it knows only that a launch is dear.
+            is_short = any(
+                is_tree(op) and (static_count(op) or _MANY) <= _SHORT_FOLD for op in inner
+            )
+            is_short = is_short and not self.is_time_loop and self.allows(_ONE_VECTOR)
+            return _ONE_VECTOR if is_short else Default()
+        if not inner and not self.is_time_loop:
             return Default()
         periods = self.frame.scope.number(self.op.operands[1]) if self.is_time_loop else None
         for problem in self.problems:

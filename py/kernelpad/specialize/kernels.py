@@ -45,6 +45,7 @@ class KernelShaders:
         self.has_collectives = any(isinstance(op, Collective) for op in ops)
         self._has_while = any(isinstance(op, scf.WhileOp) for op in ops)
         self._shaders: dict[tuple[Variant, Adapter], Shader] = {}
+        self.variants: dict[Shader, Variant] = {}  # What each was made for, in the end.
         self.proof = cache(lambda finds_faults: Proof(function, finds_faults=finds_faults))
 
     @cached_property
@@ -54,10 +55,12 @@ class KernelShaders:
     def shader(self, variant: Variant, adapter: Adapter) -> Shader:
         """Raises `Fault` if the adapter cannot run it."""
         if (variant, adapter) not in self._shaders:
-            self._shaders[variant, adapter] = self._describe(self._legal(variant, adapter), adapter)
+            kernel, final = self._legal(variant, adapter)
+            self._shaders[variant, adapter] = shader = self._describe(kernel, adapter)
+            self.variants[shader] = final
         return self._shaders[variant, adapter]
 
-    def _legal(self, variant: Variant, adapter: Adapter) -> Kernel:
+    def _legal(self, variant: Variant, adapter: Adapter) -> tuple[Kernel, Variant]:
         is_cut = adapter.cuts_long_loops
         variant = replace(
             variant,
@@ -68,7 +71,7 @@ class KernelShaders:
         while True:  # What a kernel needs shows only once it is legal.
             (kernel,) = legalize([(self.function, variant)], self._options)
             if not (excess := workgroup_excess(kernel, adapter.limits)):
-                return kernel
+                return kernel, variant
             variant = replace(variant, workgroup_excess=2 * variant.workgroup_excess + excess)
 
     def _describe(self, kernel: Kernel, adapter: Adapter) -> Shader:

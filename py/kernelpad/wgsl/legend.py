@@ -86,7 +86,9 @@ class _Legend:
             None if None in shape[axis + 1 :] else stride
             for axis, stride in enumerate(dense_strides([size or 0 for size in shape]))
         ]
-        if list(placement.strides) == dense:
+        if None in placement.strides and placement.phase is not None:
+            text += ", its rows padded to whole vectors"
+        elif list(placement.strides) == dense:
             text += ", row-major" * (len(shape) > 1)
         else:
             text += f", with strides [{', '.join(map(_number, placement.strides))}]"

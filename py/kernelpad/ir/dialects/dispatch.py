@@ -1,7 +1,5 @@
 """Kernelpad's own ops for the work that host code hands to the device."""
 
-from typing import cast
-
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import StringAttr, SymbolNameConstraint, SymbolRefAttr
 from xdsl.ir import Operation
@@ -21,7 +19,7 @@ from kernelpad.ir.traits import LAUNCHES
 
 @irdl_op_definition
 class NestOp(IRDLOperation):
-    """A parallel loop that has no schedule yet, after its constants. Its arguments are the rest."""
+    """A parallel loop that has no schedule yet, between its constants and any riders."""
 
     name = "kernelpad.nest"
     sym_name: StringAttr = prop_def(SymbolNameConstraint())
@@ -31,7 +29,7 @@ class NestOp(IRDLOperation):
 
     @property
     def loop(self) -> scf.ParallelOp:
-        return cast(scf.ParallelOp, self.body.block.last_op)
+        return next(op for op in self.body.ops if isinstance(op, scf.ParallelOp))
 
 
 @irdl_op_definition
@@ -45,10 +43,16 @@ class DispatchOp(IRDLOperation):
     assembly_format = "$nest `(` $inputs `)` attr-dict `:` `(` type($inputs) `)`"
 
 
-class ScratchOp(AllocOp):
-    """An array that the compiler adds. It is written before it is read, and no limit counts it."""
+class EmptyOp(AllocOp):
+    """An array that is written before it is read, and so need not start as zeros."""
+
+    name = "kernelpad.empty"
+
+
+class ScratchOp(EmptyOp):
+    """One that the compiler adds, which the limit on memory does not count."""
 
     name = "kernelpad.scratch"
 
 
-OPS: list[type[Operation]] = [NestOp, DispatchOp, ScratchOp]
+OPS: list[type[Operation]] = [NestOp, DispatchOp, EmptyOp, ScratchOp]

@@ -18,10 +18,13 @@ from kernelpad.schedule.accesses import Accesses
 from kernelpad.schedule.map.choose import SCHEDULE, Schedule
 from kernelpad.schedule.map.widen import Row, Tail, Widener
 from kernelpad.schedule.nests import counter_at, unflatten
+from kernelpad.schedule.riders import board, is_rider
 
 
 def map_to_threads(module: ModuleOp) -> None:
     for loop in find(module, scf.ParallelOp):
+        if is_rider(loop) and board(loop):
+            continue
         if SCHEDULE in loop.attributes and not loop.results:
             _Mapping(loop).apply()
     for root in (op for op in module.ops if not isinstance(op, NestOp)):

@@ -16,6 +16,7 @@ from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.dialects.dispatch import DispatchOp
 from kernelpad.ir.dialects.gpu_launch import Launch
 from kernelpad.ir.dialects.host_ops import AlternativesOp
+from kernelpad.ir.limits import MAX_PERIOD
 from kernelpad.ir.symbols import callee_of
 from kernelpad.ir.traits import has_no_effect
 from kernelpad.ir.types import is_memref
@@ -25,7 +26,6 @@ from kernelpad.schedule.map.choose import lane_types
 from kernelpad.schedule.steps.stencils import stencil_of
 
 _MAX_CALL_DEPTH = 2
-_MAX_PERIOD = 6
 
 
 def host_ops(root: Operation, calls: int = _MAX_CALL_DEPTH) -> Iterator[Operation]:
@@ -114,7 +114,7 @@ def _period_of(loop: scf.ForOp) -> int | None:
     ):
         return None
     state: list[Any] = carried
-    for period in range(1, _MAX_PERIOD + 1):
+    for period in range(1, MAX_PERIOD + 1):
         if (state := [following[value] for value in state]) == carried:
             return period
     return None

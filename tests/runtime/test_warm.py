@@ -1,0 +1,134 @@
+"""A second call finds everything made, and gives the same answer."""
+
+import json
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import kernelpad
+from kernelpad.analysis.proof import Proof
+from kernelpad.calls.local import LocalRun
+from kernelpad.cli.commands import run_command
+from kernelpad.compiler import compile_text
+from kernelpad.executable.text import as_json, as_text, from_json
+from kernelpad.runtime.launcher import Launcher
+from kernelpad.runtime.native import native_device
+from tests.support.choices import executable_of
+from tests.tensors.test_fusion import floats, layers
+
+LOOP = """!t = tensor<64xf32>
+func.func @main(%x0: !t, %steps: index) -> !t {
+  %c0 = arith.constant 0 : index  %c1 = arith.constant 1 : index
+  %zero = arith.constant dense<0.0> : tensor<f32>
+  %r = scf.for %t = %c0 to %steps step %c1 iter_args(%x = %x0) -> !t {
+    %sum = linalg.reduce { arith.addf } ins(%x : !t) outs(%zero : tensor<f32>) dimensions = [0]
+    %i = arith.index_cast NUMBER : index to i32
+    %k = arith.sitofp %i : i32 to f32
+    %e = tensor.empty() : !t
+    %y = linalg.generic {indexing_maps = [affine_map<(i) -> (63 - i)>, affine_map<(i) -> ()>,
+                                          affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+        ins(%x, %sum : !t, tensor<f32>) outs(%e : !t) {
+    ^bb0(%a: f32, %s: f32, %o: f32):
+      %q = arith.divf %a, %s : f32
+      %v = arith.addf %q, %k : f32
+      linalg.yield %v : f32
+    } -> !t
+    scf.yield %y : !t
+  }
+  return %r : !t
+}"""
+
+
+@pytest.fixture
+def commands(monkeypatch):
+    device, seen = native_device(), []
+    submit = device.submit
+    monkeypatch.setattr(device, "submit", lambda batch: seen.extend(batch) or submit(batch))
+    return seen
+
+
+def test_a_warm_call_makes_clears_and_proves_nothing(commands, monkeypatch):
+    program = kernelpad.compile(layers(4))
+    arguments = [kernelpad.to_device(floats(8, 8, seed=n)) for n in range(2)]
+    expected = program.run(*arguments, keep=True).results[0].numpy()
+    commands.clear()
+    monkeypatch.delattr(Proof, "verdict")
+    for _ in range(3):
+        np.testing.assert_array_equal(
+            program.run(*arguments, keep=True).results[0].numpy(), expected
+        )
+    assert Counter(command[0] for command in commands) == {"run": 3}
+
+
+def test_a_result_that_is_kept_is_not_overwritten_by_the_next_call():
+    program, weights = kernelpad.compile(layers(2)), floats(8, 8)
+    inputs = [floats(8, 8, seed=n) for n in range(3)]
+    results = [program.run(x, weights, keep=True).results[0] for x in inputs]
+    for x, result in zip(inputs, results, strict=True):
+        np.testing.assert_allclose(
+            result.numpy(), np.tanh(np.tanh(x @ weights) @ weights), atol=1e-5
+        )
+
+
+def test_memory_that_is_read_before_it_is_written_starts_as_zeros_every_time():
+    program = kernelpad.compile("""func.func @main(%a: memref<8xi32>) {
+      %t = memref.alloc() : memref<8xi32>
+      linalg.add ins(%t, %a : memref<8xi32>, memref<8xi32>) outs(%t : memref<8xi32>)
+      memref.copy %t, %a : memref<8xi32> to memref<8xi32>
+      memref.dealloc %t : memref<8xi32>
+      return
+    }""")
+    for _ in range(3):
+        program.run(a := np.arange(8, dtype=np.int32))
+        assert a.tolist() == [*range(8)]
+
+
+@pytest.mark.parametrize("number", ["%c1", "%t"])
+def test_a_loop_that_carries_a_tensor_is_replayed(number, monkeypatch):
+    program, launches, launch = (
+        kernelpad.compile(LOOP.replace("NUMBER", number)),
+        [],
+        Launcher.launch,
+    )
+    monkeypatch.setattr(Launcher, "launch", lambda *call: launches.append(1) or launch(*call))
+    for seed in range(3):
+        launches.clear()
+        result = program.run(x := abs(floats(64, seed=seed)), 51)
+        for step in range(51):
+            x = x[::-1] / x.sum() + (step if number == "%t" else 1)
+        np.testing.assert_allclose(result.results[0], x, 1e-4)
+        assert result.dispatches == 102
+    assert len(launches) < 10
+
+
+def test_a_size_that_keeps_changing_is_left_open_and_still_checked():
+    program = kernelpad.compile("""func.func @main(%a: memref<40xindex>, %n: index) {
+      affine.for %i = 0 to %n { affine.store %n, %a[%i] : memref<40xindex> }
+      return
+    }""")
+    for n in range(0, 40, 3):
+        program.run(a := np.zeros(40, np.int64), n)
+        assert a.tolist() == [n] * n + [0] * (40 - n)
+    with pytest.raises(kernelpad.KernelpadError, match=r"^2:.*out of bounds"):
+        program.run(a, 41)
+
+
+def test_an_executable_runs_from_its_json_and_prints():
+    executable, compiled = executable_of(text := layers(3)), compile_text(text)
+    again = from_json(json.loads(json.dumps(as_json(executable))))
+    assert as_text(again) == as_text(executable)
+    assert as_text(again).count("launch") == 3
+    with LocalRun(compiled, compiled.entry(None), []) as run:
+        run.session.specialize = lambda *_: again
+        run.call()
+        np.testing.assert_array_equal(run.results(), kernelpad.compile(text).run().results)
+
+
+def test_as_run_prints_the_very_shaders_that_the_device_gets(commands, tmp_path, capsys):
+    (file := tmp_path / "a.mlir").write_text(text := LOOP.replace("NUMBER", "%t"))
+    assert run_command(["compile", str(file), "--as-run", "--arg", "steps=3"]) == 0
+    commands.clear()
+    kernelpad.compile(text).run(None, 3)
+    shaders = [command[2] for command in commands if command[0] == "pipeline"]
+    assert capsys.readouterr().out == "\n".join(shaders)
