@@ -7,6 +7,7 @@ from typing import Any
 from kernelpad.executable.shaders import Shader
 from kernelpad.ir.diagnostics import Diagnostic
 
+MAX_PERIOD = 6  # Steps until the arrays of a time loop are back in their roles.
 # How the host holds each type. The narrow floats are rounded before they are stored.
 HOST_FORMATS = {
     **{

@@ -26,4 +26,3 @@ MIN_LOOP_TURNS = 1 << 16
 # On a small GPU: about a second. Each op counts for what it costs, those of inner loops too.
 MAX_SMALL_LOOP_OPS = 1 << 26
 MAX_REFERENCE_LOOP_OPS = 1 << 23  # The CPU reference takes microseconds for each.
-MAX_PERIOD = 6  # Steps until the arrays of a time loop are back in their roles.

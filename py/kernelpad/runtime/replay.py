@@ -8,8 +8,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kernelpad.executable.code import Instruction, Slot
-from kernelpad.ir.limits import MAX_PERIOD
+from kernelpad.executable.code import MAX_PERIOD, Instruction, Slot
 from kernelpad.runtime.buffers import Buffer, View
 from kernelpad.runtime.launcher import identity_of
 from kernelpad.runtime.machine import Machine

@@ -11,12 +11,12 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.trips import is_unsigned
+from kernelpad.executable.code import MAX_PERIOD
 from kernelpad.ir.builder import Builder, body_of, children, constant_of, replace, terminator_of
 from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.dialects.dispatch import DispatchOp
 from kernelpad.ir.dialects.gpu_launch import Launch
 from kernelpad.ir.dialects.host_ops import AlternativesOp
-from kernelpad.ir.limits import MAX_PERIOD
 from kernelpad.ir.symbols import callee_of
 from kernelpad.ir.traits import has_no_effect
 from kernelpad.ir.types import is_memref
