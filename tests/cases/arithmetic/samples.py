@@ -33,6 +33,12 @@ def may_flush(op, options, numbers):
     return is_own and re.search(names, op.text) and any(0 < abs(x) < tiny for x in numbers)
 
 
+def overflows_f32(value):
+    """Such an argument is refused if f64 is computed as f32."""
+    is_finite = isinstance(value, float) and math.isfinite(value)
+    return is_finite and math.isinf(FLOATS["f32"].rounded(value))
+
+
 def edge_values(type, index_bits):
     if type in FLOATS:
         format = FLOATS[type]
@@ -85,6 +91,8 @@ def samples(op, index_bits, options, count, generator):
     drawn = zip(*(random_values(t, index_bits, count, generator) for t in op.operands), strict=True)
     rows = [(*operands, op.meaning(*operands)) for operands in [*edges, *drawn]]
     defined = [row for row in rows if row[-1] is not None]
+    if options.get("f64") == "f32":
+        defined = [row for row in defined if not any(map(overflows_f32, row[:-1]))]
     if index_bits == 32:
         defined = [row for row in defined if fits_device(op, row[:-1], row[-1])]
         defined = [row for row in defined if not may_flush(op, options, (*row, *op.constants))]
