@@ -176,6 +176,24 @@ def test_a_store_that_only_rounds_a_read_only_array_is_refused(how):
         storing("kernel", "f32").run(frozen(np.full(300, 1 + 1e-9)), **how)
 
 
+def test_an_array_that_shares_a_binding_with_a_written_one_is_only_read(default_limits):
+    names = [f"%y{n}" for n in range(8)]
+    program = kernelpad.compile(
+        f"""!a = memref<?xf32>
+        func.func @main(%x: !a, {", ".join(f"{name}: !a" for name in names)}) {{
+          %c0 = arith.constant 0 : index  %c1 = arith.constant 1 : index
+          %n = memref.dim %x, %c0 : !a
+          scf.parallel (%i) = (%c0) to (%n) step (%c1) {{
+            %v = memref.load %x[%i] : !a
+            {" ".join(f"memref.store %v, {name}[%i] : !a" for name in names)}
+          }}
+          return
+        }}"""
+    )
+    program.run(x := np.full(300, 0.1), *(ys := [np.zeros(300) for _ in names]))
+    assert (set(x), set(np.ravel(ys))) == ({0.1}, {float(np.float32(0.1))})
+
+
 def test_a_device_array_read_as_bf16_is_whole_for_the_next_program():
     x, y = kernelpad.to_device(start := np.float32([0.1, 0.2, 0.3])), np.zeros(3, np.float32)
     mapping("bf16", "mulf", 1.0).run(y, x)

@@ -7,6 +7,7 @@ import kernelpad
 from kernelpad.benchmark.cases import Case
 from kernelpad.benchmark.mlir import program
 from tests.generators.nests import make_nest
+from tests.support.choices import executable_of
 
 STENCILS = [
     "heat-1x1-o2",
@@ -42,6 +43,11 @@ def test_large_stencils_read_and_write_vectors_several_rows_at_a_time(name):
     assert "vec4f" in wgsl
     assert len(re.findall(r"next\[[^]]*\] =", wgsl)) >= 2
     assert "for (" not in wgsl
+
+
+def test_rows_of_an_odd_length_are_padded_so_that_a_run_binds_vectors():
+    (shader,) = executable_of(program(Case.parse("heat-63x61-o8"))).shaders
+    assert shader.code.count("array<vec4f>") == 2
 
 
 def test_x_goes_to_the_contiguous_axis_wherever_the_loop_has_it():

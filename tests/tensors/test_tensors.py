@@ -38,7 +38,9 @@ def test_random_programs_agree_with_numpy(seed, device):
 
 def test_mlir_finds_the_bufferized_programs_valid():
     programs = (bufferized(TensorProgram(seed).text) for seed in range(30, 34))
-    assert "tensor<" not in mlir_opt(["--split-input-file"], "\n// -----\n".join(programs))
+    assert "tensor<" not in mlir_opt(
+        ["--split-input-file", "--allow-unregistered-dialect"], "\n// -----\n".join(programs)
+    )
 
 
 def test_a_chain_of_dead_values_shares_one_buffer():
@@ -64,8 +66,8 @@ def test_a_chain_of_dead_values_shares_one_buffer():
       }}
       return %4 : {T}
     }}""")
-    assert (text.count("memref.alloc"), text.count("linalg.generic")) == (1, 3)
-    assert not re.search(r"memref.copy|iter_args|dealloc|yield.*memref", text)
+    assert (text.count("memref.alloc"), text.count("linalg.generic")) == (1, 1)
+    assert not re.search(r"memref.copy|dealloc|(iter_args|yield).*memref", text)
 
 
 def test_a_tensor_keeps_its_value_whatever_happens_to_a_memref():

@@ -64,6 +64,7 @@ class Bound:
     arguments: tuple[int, ...]
     stored_on: int | None  # The line of a store to it, if the shader writes it.
     is_handed_over: bool = False  # Whether it has 64-bit atomics.
+    only_read: tuple[int, ...] = ()  # The arguments through which nothing is stored.
 
 
 @dataclass(frozen=True)

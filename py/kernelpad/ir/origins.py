@@ -12,7 +12,7 @@ class Origin(StrEnum):
     WRITTEN = auto()  # As the author wrote it, who thereby chose where it runs.
     STRUCTURED = auto()  # An `scf.for` that was an affine loop or a linalg op.
     PROVED = auto()  # An `scf.parallel` that the loop passes made.
-    PLANNED = auto()  # An `scf.parallel` that is a dispatch of the tensor level, fused already.
+    PLANNED = auto()  # A generic, then a loop, that is a dispatch of the tensor level.
     RIDER = auto()  # A dispatch of one point, which runs in the launch of the loop before it.
     FALLBACK = auto()  # A serial copy, which runs only where the parallel form would go wrong.
     SCHEDULED = auto()  # Added by a schedule, such as a round of a tree. The source has none.

@@ -18,6 +18,7 @@ from kernelpad.ir.scalars import fit
 from kernelpad.ir.types import FLOAT_BITS
 from kernelpad.read.entries import Entry
 from kernelpad.runtime.arguments import load_npy, parse_scalar, preset_array
+from kernelpad.runtime.binding import check_range
 from kernelpad.runtime.buffers import HOST_DTYPES, Array, View
 from kernelpad.runtime.cpu import Cpu
 from kernelpad.runtime.device import Device
@@ -100,9 +101,9 @@ class LiveSession:
         for position, parameter in enumerate(self._session.entry.parameters):
             if isinstance(parameter, ScalarParameter) and str(position) in scalars:
                 with self._session.reporting():
-                    self._session.arguments[position] = parse_scalar(
-                        parameter, scalars[str(position)]
-                    )
+                    value = parse_scalar(parameter, scalars[str(position)])
+                    check_range(self._machine, parameter, value)
+                    self._session.arguments[position] = value
 
     async def place(self, array: str) -> Json | None:
         view = self._view(array)

@@ -51,7 +51,7 @@ def _share(a: Any, b: Any) -> bool:
 
 
 def check_range(machine: Machine, parameter: Parameter, value: Any) -> None:
-    if machine.memory.allocate("f64", [0], "", None).buffer.device_dtype == np.float32:
+    if machine.plan.narrow_f64:
         check_narrowed(parameter, value)
 
 

@@ -116,10 +116,11 @@ class Launcher:
             site.prepared[key] = await self._prepare(site, launch, entries)
             self._remembered.append((site, key))
         written = {
-            buffer: binding.stored_on
+            launch.arguments[at].buffer if at >= 0 else whole: binding.stored_on
             for binding, whole in zip(shader.bindings, bound, strict=True)
             if binding.stored_on is not None
-            for buffer in (whole, *(b for b, (home, _) in launch.packed.items() if home is whole))
+            for at in binding.arguments
+            if at not in binding.only_read
         }
         for buffer, (home, at) in launch.packed.items():
             queue.add(

@@ -30,7 +30,7 @@ class Machine:
 
     def __init__(self, device: Device, plan: LayoutPlan) -> None:
         self.queue = Queue(device)
-        self.memory = self.make_memory(plan)
+        self.plan, self.memory = plan, self.make_memory(plan)
         self.launcher = Launcher(self.queue, self.memory, self.print)
         self.loaded: dict[Executable, Any] = {}  # As steps, the least recently used first.
         self._sites: dict[Shader, Site] = {}

@@ -123,7 +123,7 @@ class Session:
     async def executable(self) -> Executable:
         """For the arguments as they are now."""
         with self.reporting():
-            target = await target_of(self.machine.queue)
+            target = await target_of(self.machine.queue.device)
             return self.specialize(extents_of([*self.arguments, *self._geometry]), target)
 
     async def call(self) -> None:

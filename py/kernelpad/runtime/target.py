@@ -24,10 +24,12 @@ fn probe(
 _known: WeakKeyDictionary[Device, int] = WeakKeyDictionary()
 
 
-async def target_of(queue: Queue) -> Target:
-    device, adapter = queue.device, queue.device.adapter
+async def target_of(device: Device) -> Target:
+    adapter = device.adapter
     if device not in _known:
-        _known[device] = adapter.subgroups and min(adapter.subgroups, await _subgroup_size(queue))
+        _known[device] = adapter.subgroups and min(
+            adapter.subgroups, await _subgroup_size(Queue(device))
+        )
     return Target(adapter, _known[device], frozenset(device.tunings.items()))
 
 
@@ -40,6 +42,7 @@ async def _subgroup_size(queue: Queue) -> int:
     group = queue.create("group", pipeline, [(buffer, found.size * WORD)])
     queue.add("run", [queue.create("launch", pipeline, group, [], 1, 1, 1)], None)
     await queue.read(buffer, 0, found.data.cast("B"))
+    await queue.close()
     size, following = int(found[0, 0]), np.arange(1, _THREADS + 1)
     is_right = (found[:, 0] == size) & (
         (found[:, 1] == following) | (following % max(1, size) == 0)

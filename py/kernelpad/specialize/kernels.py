@@ -111,7 +111,9 @@ class KernelShaders:
         binding, placements = kernel.bindings[array], enumerate(kernel.variant.arrays)
         sharers = (at for at, each in placements if each and each.owner == binding.argument)
         line = (stores.get(array) or line_of(self.function)) if binding.writable else None
-        return Bound(tuple(sharers) or (binding.argument,), line, array in kernel.handed_over)
+        arguments = tuple(sharers) or (binding.argument,)
+        only_read = tuple(at for at in arguments if at >= 0 and at not in binding.stored)
+        return Bound(arguments, line, array in kernel.handed_over, only_read)
 
     def _member(self, variant: Variant, value: SSAValue, field: Field) -> Member:
         name, placement = f"the {field.kind} along {AXES[field.axis % 3]}", None

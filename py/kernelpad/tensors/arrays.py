@@ -15,7 +15,6 @@ from xdsl.dialects.builtin import (
     StridedLayoutAttr,
     StringAttr,
     TensorType,
-    UnitAttr,
     UnrankedMemRefType,
     i64,
 )
@@ -44,10 +43,8 @@ from kernelpad.ir.dialects.shaped import (
     total,
 )
 from kernelpad.ir.dialects.tensor.slices import ExtractSliceOp, InsertSliceOp
+from kernelpad.ir.origins import Origin, set_origin
 from kernelpad.ir.types import INDEX, Extents, layout_of, memref_type, shape_of
-
-# On a generic that was on tensors: its outputs overlap no element that another point reads.
-INDEPENDENT = "kernelpad.independent"
 
 Slice = Sequence[Sequence[Index]]  # Offsets, sizes and strides.
 Body = Callable[[Builder, Sequence[SSAValue]], Sequence[SSAValue]]
@@ -281,13 +278,8 @@ def add_generic(
     }
     if counters:
         attributes[COUNTERS] = StringAttr(" ".join(counters))
-    op = GenericOp.build(
-        operands=[inputs, outputs],
-        attributes=attributes,
-        regions=[[Region(body)]],
-        result_types=[[output.type for output in outputs if is_tensor(output)]],
-    )
-    return builder.insert(op)
+    types = [output.type for output in outputs if is_tensor(output)]
+    return builder.insert(GenericOp.of(inputs, outputs, attributes, [Region(body)], types))
 
 
 def add_map(
@@ -304,5 +296,5 @@ def add_assignment(builder: Builder, source: SSAValue, target: SSAValue) -> Gene
     """Copies an array, or fills with a scalar. The two must not overlap."""
     op = add_map(builder, [source], [target], lambda _, elements: elements[:1])
     if not is_tensor(target):
-        op.attributes[INDEPENDENT] = UnitAttr()
+        set_origin(op, Origin.PLANNED)
     return op

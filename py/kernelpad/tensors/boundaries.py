@@ -13,10 +13,9 @@ from xdsl.traits import IsTerminator
 
 from kernelpad.ir.builder import Builder, walk
 from kernelpad.ir.dialects.bufferization import CloneOp, MaterializeOp, ToBufferOp, ToTensorOp
-from kernelpad.ir.dialects.linalg.structured import GenericOp
 from kernelpad.ir.dialects.shaped import dynamic_part, is_tensor, item_of, static_part
 from kernelpad.ir.symbols import callee_of
-from kernelpad.ir.traits import is_view
+from kernelpad.ir.traits import PRINTS, accesses_of, ordered_deed
 from kernelpad.ir.types import is_memref
 from kernelpad.tensors.arrays import before, cast_to, sizes_of
 from kernelpad.tensors.control import finish, receive, retyped
@@ -24,11 +23,6 @@ from kernelpad.tensors.storage import Buffer, Heap, Storage, Uniform, assign
 
 FUNCTIONS = ("func.func", "gpu.func")
 _KEEPERS = ("memref.dealloc", "memref.realloc", "bufferization.to_tensor")
-_READERS = {
-    *("memref.load", "memref.dim", "memref.rank", "vector.load", "vector.transfer_read"),
-    *("bufferization.to_tensor", "bufferization.clone", "printf.print_format"),
-}
-
 Results = Sequence[Buffer | Uniform | SSAValue]
 
 
@@ -85,8 +79,8 @@ def _may_write_memrefs(op: Operation) -> bool:
             each.name == "memref.global" and "constant" not in each.properties for each in symbols
         ):
             return True
-    operands = op.outputs if isinstance(op, GenericOp) else op.operands
-    return not (is_view(op) or op.name in _READERS) and any(map(is_memref, operands))
+    is_opaque = ordered_deed(op) not in (None, PRINTS.deed) and any(map(is_memref, op.operands))
+    return is_opaque or any(access.writes for access in accesses_of(op))
 
 
 def _to_tensor(heap: Heap, builder: Builder, op: ToTensorOp) -> Results:

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineMap
 
 from kernelpad.ir.builder import Builder, body_of, captured_by, terminator_of
 from kernelpad.ir.dialects.linalg.structured import GenericOp, plain_dimensions
 from kernelpad.ir.dialects.shaped import extents_of, is_ranked, is_tensor
+from kernelpad.ir.origins import Origin, set_origin
 from kernelpad.ir.types import is_memref
-from kernelpad.tensors.arrays import INDEPENDENT, add_generic
+from kernelpad.tensors.arrays import add_generic
 from kernelpad.tensors.storage import Buffer, Heap, Uniform, is_overwritten, is_pointwise
 
 
@@ -66,7 +66,7 @@ def bufferize_generic(heap: Heap, builder: Builder, op: GenericOp) -> Sequence[B
     is_visible = any(result.storage.is_visible for result in results)
     reads_memrefs = any(map(is_memref, op.inputs))
     if len(results) == len(outputs) and not (is_visible and reads_memrefs):
-        generic.attributes[INDEPENDENT] = UnitAttr()
+        set_origin(generic, Origin.PLANNED)
     return results
 
 

@@ -20,27 +20,17 @@ from kernelpad.ir.builder import (
     walk,
 )
 from kernelpad.ir.dialects.linalg.structured import GenericOp, IndexOp
-from kernelpad.ir.origins import Origin, set_origin
+from kernelpad.ir.origins import Origin, origin_of, set_origin
 from kernelpad.ir.simplify import remove_dead_code
 from kernelpad.ir.symbols import callee_of
-from kernelpad.ir.traits import is_pure, is_view
+from kernelpad.ir.traits import ASSERTS, accesses_of, allocated_by, ordered_deed
 from kernelpad.ir.types import is_memref
 from kernelpad.ir.unit import Unit
 from kernelpad.lower.arithmetic import lower_expression
-from kernelpad.tensors.arrays import INDEPENDENT, independent_dimensions, load, sizes_of
+from kernelpad.tensors.arrays import independent_dimensions, load, sizes_of
 from kernelpad.tensors.sizes import checked_extents
 
 _LETTERS = "ijklmnpqrstuvw"
-_QUIET = {
-    *(
-        "memref.load",
-        "memref.get_global",
-        "linalg.index",
-        "linalg.yield",
-        "func.return",
-        "cf.assert",
-    ),
-}
 _MAX_CALL_DEPTH = 2
 
 
@@ -59,12 +49,13 @@ def _lower(unit: Unit, op: GenericOp) -> None:
     # A body that prints or stores sees the points in the order that MLIR's own loops take.
     is_quiet = _is_quiet(op, _MAX_CALL_DEPTH)
     parallel = independent_dimensions(maps[len(op.inputs) :]) if is_quiet else []
+    is_planned = origin_of(op) is Origin.PLANNED
     is_reordered = parallel != list(range(len(parallel)))
-    if is_reordered and INDEPENDENT not in op.attributes and _may_overlap(unit, op, maps):
+    if is_reordered and not is_planned and _may_overlap(unit, op, maps):
         parallel = []  # So does one that may meet its own results.
     serial = [dimension for dimension in range(len(extents)) if dimension not in parallel]
     counters: dict[int, SSAValue] = {}
-    if is_quiet and INDEPENDENT in op.attributes and (parallel or not serial):
+    if is_quiet and is_planned and (parallel or not serial):
         upper = [extents[dimension] for dimension in parallel] or [1]
         builder = _marked(builder.parallel([0] * len(upper), upper), Origin.PLANNED)
         counters |= zip(parallel, builder.block.args, strict=False)
@@ -120,11 +111,10 @@ def _is_quiet(root: Operation, calls: int) -> bool:
             callee = callee_of(op)
             if not (calls and callee.body.blocks and _is_quiet(callee, calls - 1)):
                 return False
-        elif not (
-            is_pure(op)
-            or is_view(op)
-            or op.name in _QUIET
-            or op.name.startswith(("scf.", "index."))
+        elif (
+            ordered_deed(op) not in (None, ASSERTS.deed)
+            or allocated_by(op)
+            or any(access.writes for access in accesses_of(op))
         ):
             return False
     return True

@@ -25,13 +25,13 @@ from kernelpad.ir.builder import (
     walk,
 )
 from kernelpad.ir.dialects.builtin import SplatAttr
-from kernelpad.ir.dialects.linalg.structured import GenericOp, plain_dimensions
+from kernelpad.ir.dialects.linalg.structured import GenericOp, IndexOp, plain_dimensions
 from kernelpad.ir.dialects.shaped import is_ranked, is_tensor, known
 from kernelpad.ir.dialects.tensor.elements import CastOp, DimOp, EmptyOp, ExtractOp
 from kernelpad.ir.dialects.tensor.reshapes import CollapseShapeOp, ExpandShapeOp
 from kernelpad.ir.dialects.tensor.slices import ExtractSliceOp, InsertSliceOp, PadOp, SliceOp
 from kernelpad.ir.simplify import fold
-from kernelpad.ir.traits import is_pure
+from kernelpad.ir.traits import is_pure, is_structure
 from kernelpad.tensors.arrays import check_equal, folded
 from kernelpad.tensors.sizes import Sizes, axes_of_slice, checked_extents
 
@@ -232,11 +232,7 @@ def _has_fixed_divisors(index: AffineExpr) -> bool:
 def _only_computes(op: Operation) -> bool:
     if any(map(is_tensor, op.results)):
         return False
-    return (
-        is_pure(op)
-        or op.name.startswith(("scf.", "index."))
-        or op.name in ("linalg.index", "linalg.yield", "tensor.yield", "tensor.extract")
-    )
+    return is_pure(op) or is_structure(op) or isinstance(op, IndexOp) or op.dialect_name() == "scf"
 
 
 def _cost_of(op: Operation) -> int:
