@@ -102,9 +102,9 @@ def test_a_linalg_maximum_keeps_its_zero_and_its_tree(template, predicate):
     combine, step = select(predicate, "%x", "%s")
     terms, init = np.full((2, 3000), -1, np.float32), np.full(2, -5, np.float32)
     terms[0, [700, 701, 2999]], terms[1, [255, 256, 2900]] = (-0.0, 0, 0), (0, 0, -0.0)
-    found, dispatches = reduced(template, compiled(template, combine), terms, init)
+    found, _ = reduced(template, program := compiled(template, combine), terms, init)
     assert_same(found, [serial(step, -5, row) for row in terms])
-    assert dispatches > 1
+    assert any("parallel tree" in each.text for each in program.explanations)
 
 
 @pytest.mark.parametrize("template", [ON_TENSORS, ON_MEMREFS], ids=["tensors", "memrefs"])
