@@ -1,6 +1,6 @@
 """The tiny loop in wgpu-py alone: two dispatches a step, all in one pass."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import wgpu
@@ -58,4 +58,4 @@ class ByHand:
         self._device.queue.on_submitted_work_done_sync()
 
     def read(self) -> Array:
-        return np.frombuffer(self._device.queue.read_buffer(self._x), np.float32)
+        return np.frombuffer(cast(memoryview, self._device.queue.read_buffer(self._x)), np.float32)

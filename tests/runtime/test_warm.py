@@ -132,3 +132,45 @@ def test_as_run_prints_the_very_shaders_that_the_device_gets(commands, tmp_path,
     kernelpad.compile(text).run(None, 3)
     shaders = [command[2] for command in commands if command[0] == "pipeline"]
     assert capsys.readouterr().out == "\n".join(shaders)
+
+
+def test_a_replayed_loop_does_not_write_a_buffer_that_it_gave_back():
+    program = kernelpad.compile("""!a = memref<65xf32>
+    func.func @main(%a: !a) -> memref<64xf32> {
+      %lo = memref.subview %a[0] [64] [1] : !a to memref<64xf32, strided<[1]>>
+      %hi = memref.subview %a[1] [64] [1] : !a to memref<64xf32, strided<[1], offset: 1>>
+      affine.for %t = 0 to 4 {
+        %whole = arith.index_cast %t : index to i32
+        %x = arith.sitofp %whole : i32 to f32
+        affine.parallel (%i) = (0) to (32) { affine.store %x, %a[%i] : !a }
+        memref.copy %lo, %hi
+          : memref<64xf32, strided<[1]>> to memref<64xf32, strided<[1], offset: 1>>
+      }
+      %r = memref.alloc() : memref<64xf32>
+      linalg.square ins(%lo : memref<64xf32, strided<[1]>>) outs(%r : memref<64xf32>)
+      return %r : memref<64xf32>
+    }""")
+    (kept,) = program.run(floats(65), keep=True).results
+    program.run(floats(65, seed=1), keep=True)
+    np.testing.assert_array_equal(kept.numpy(), program.run(floats(65), device="cpu").results[0])
+
+
+def test_pipelines_for_past_shapes_do_not_pile_up(monkeypatch):
+    monkeypatch.setattr("kernelpad.runtime.host._MAX_LOADED", 2)
+    monkeypatch.setattr("kernelpad.runtime.launcher._MOST_PIPELINES", 2)
+    program = kernelpad.compile("""func.func @main(%a: memref<?xindex>) {
+      %c0 = arith.constant 0 : index  %c1 = arith.constant 1 : index
+      %n = memref.dim %a, %c0 : memref<?xindex>
+      gpu.launch blocks(%b, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+                 threads(%t, %ty, %tz) in (%sx = %n, %sy = %c1, %sz = %c1) {
+        memref.store %t, %a[%t] : memref<?xindex>
+        gpu.terminator
+      }
+      return
+    }""")
+    counts = []
+    for size in (*range(1, 11), 1):
+        program.run(a := np.zeros(size, np.int64))
+        assert a.tolist() == [*range(size)]
+        counts.append(sum(isinstance(each, tuple) for each in native_device()._resources.values()))
+    assert counts[-1] <= counts[4]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import kernelpad
+from kernelpad.tensors.fusion.expand import Expander
 from tests.support.choices import choices_of, executable_of
 
 MAPS = """
@@ -149,3 +150,17 @@ def test_a_rank_0_tensor_gets_no_launch_of_its_own(first):
         x = np.sin(x)
     np.testing.assert_allclose(result.results[0], x, atol=1e-5)
     assert (result.results[1], result.dispatches) == (12, 7)
+
+
+def test_a_check_finds_a_fault_in_fusion(monkeypatch):
+    text = """!t = tensor<4x4xf32>
+    func.func @main(%x: !t) -> !t {
+      %e = math.exp %x : !t
+      %t = linalg.transpose ins(%e : !t) outs(%x : !t) permutation = [1, 0]
+      %r = arith.subf %e, %t : !t
+      return %r : !t
+    }"""
+    run(text, floats(4, 4), check=True)
+    monkeypatch.setattr(Expander, "alike", lambda self, node, reads: [reads] if reads else [])
+    with pytest.raises(kernelpad.KernelpadError, match="fault in Kernelpad"):
+        run(text, floats(4, 4), check=True)

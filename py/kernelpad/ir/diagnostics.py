@@ -88,9 +88,9 @@ class Located(Protocol):
 
 
 def diagnose(severity: Severity, where: Operation | Located | None, message: str) -> Diagnostic:
-    if not isinstance(where, Operation):
-        return Diagnostic(severity, where and where.line, where and where.column, message)
-    if isinstance(place := where.location, FileLineColLoc):
+    if where is not None and not isinstance(where, Operation):
+        return Diagnostic(severity, where.line, where.column, message)
+    if where is not None and isinstance(place := where.location, FileLineColLoc):
         return Diagnostic(severity, place.line.data, place.column.data, message)
     return Diagnostic(severity, None, None, message)
 

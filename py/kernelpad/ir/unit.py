@@ -19,7 +19,7 @@ class Options:
     # lower first. Any other two arguments of an entry are taken to be distinct.
     overlaps: frozenset[tuple[str, int, int]] = frozenset()
     part: int | None = None  # Of a text that holds several programs. None is the default.
-    # For `--check` alone: whether to apply lower/loops/, and the marks of lower/watch.py.
+    # For `--check` alone: whether to fuse and rewrite loops, and the marks of lower/watch.py.
     rewrites_loops: bool = True
     is_watched: bool = False
 

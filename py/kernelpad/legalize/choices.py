@@ -73,7 +73,10 @@ class _Choices:
                 )
             if op in self._questions:  # Any candidate gives the same answer.
                 candidates = candidates[:1]
-            replace(op, self._chain(Builder.before(op), op, position, choice, candidates))
+            if any(is_memref(result) and result.first_use for result in op.results):
+                raise error(op, "a kernel cannot take the base of a chosen memref. Use a subview.")
+            values = iter(self._chain(Builder.before(op), op, position, choice, candidates))
+            replace(op, [array if is_memref(result) else next(values) for result in op.results])
             return
 
     def _chain(
@@ -86,14 +89,14 @@ class _Choices:
     ) -> Sequence[SSAValue]:
         if len(arrays) == 1:
             view = _view_of(builder, op.operands[position], choice, arrays[0])
-            return builder.keep(op.clone({op.operands[position]: view})).results
+            results = builder.keep(op.clone({op.operands[position]: view})).results
+            return [result for result in results if not is_memref(result)]
         is_first = builder.compare("eq", choice, builder.constant(self._numbers[arrays[0]]))
         arms = [builder.inside(), builder.inside()]
         for arm, part in zip(arms, (arrays[:1], arrays[1:]), strict=True):
             arm.op("scf.yield", self._chain(arm, op, position, choice, part))
-        return builder.op(
-            "scf.if", [is_first], op.result_types, [arm.block for arm in arms]
-        ).results
+        types = [result.type for result in op.results if not is_memref(result)]
+        return builder.op("scf.if", [is_first], types, [arm.block for arm in arms]).results
 
 
 def _view_of(builder: Builder, view: SSAValue, choice: SSAValue, array: SSAValue) -> SSAValue:

@@ -27,6 +27,7 @@ async def call(machine: Machine, executable: Executable, arguments: Sequence[Any
             function.load()
         if len(machine.loaded) == _MAX_LOADED:
             del machine.loaded[next(iter(machine.loaded))]
+            await machine.queue.recycle()  # Its launches go with it.
     machine.loaded[executable] = functions
     results: list[Any] = [None] * len(executable.functions[0].result_types)
     task = functions[0].call(arguments, results, range(len(results)))

@@ -21,6 +21,7 @@ from kernelpad.runtime.reports import Reports
 from kernelpad.runtime.timeline import Label
 from kernelpad.runtime.uniforms import Launch
 
+_MOST_PIPELINES = 64  # That outlast the launches which use them.
 Entries = list[tuple[int, int]]  # The device buffers of a bind group, each with its bound bytes.
 
 
@@ -232,13 +233,13 @@ class Launcher:
 
     async def _dispatches(self, launch: Launch, entries: Entries) -> list[int]:
         queue, grid, shape = self._queue, launch.grid, self._largest_dispatch(launch)
-        pipeline = self._pipeline(launch)
         bases = product(*(range(0, size, most) for size, most in zip(grid, shape, strict=True)))
         parts = [(base, launch.uniforms(base)) for base in bases]
         uniform_bytes = len(parts[0][1])
         needed = len(parts) * (uniform_bytes + UNIFORM_ALIGNMENT)
         if len(self._remembered) >= MAX_RECORDED or not queue.has_room(needed):
             await queue.recycle()
+        pipeline = self._pipeline(launch)
         if uniform_bytes:
             entries = [*entries, (queue.arena, uniform_bytes)]
         if (group_key := (pipeline, *entries)) not in self._groups:
@@ -307,6 +308,9 @@ class Launcher:
         for group in self._groups.values():
             self._queue.destroy(group)
         self._remembered, self._groups, self._labels = [], {}, {}
+        while len(self._pipelines) > _MOST_PIPELINES:
+            self._queue.destroy(oldest := self._pipelines.pop(next(iter(self._pipelines))))
+            del self._shaders[oldest]
 
 
 def _keeps_apart(shader: Shader, arguments: Sequence[Any]) -> bool:

@@ -101,6 +101,7 @@ class Memory:
         if buffer in self._resident:
             self._resident.remove(buffer)
             if buffer.lease:
+                self._queue.spoil()  # By the time of a replay, another array may have it.
                 self._give(buffer.lease)
 
     def adopt(self, buffer: Buffer) -> None:

@@ -47,6 +47,7 @@ class Queue:
         self.arena = next(_ids)
         self._staged = bytearray()
         self._staged_from = 0
+        self.recycles = 0
         self.on_recycle: list[Callable[[], None]] = []
 
     def create(self, kind: str, *details: Any) -> int:
@@ -181,6 +182,7 @@ class Queue:
     async def recycle(self) -> None:
         """Empties the arena."""
         self.spoil()
+        self.recycles += 1
         for forget in self.on_recycle:
             forget()
         await self.flush()

@@ -41,7 +41,6 @@ class ReplayedLoop:
         self._inputs = registers.getter([*self._carried, *loop.details["inputs"]])
         self._is_periodic: bool = loop.details["is_periodic"]
         self._memos: dict[Hashable, _Memo] = {}
-        machine.queue.on_recycle.append(self._memos.clear)
 
     def run(self, env: Env, counts: range) -> Task:
         memory, inputs = self._machine.memory, self._inputs(env)
@@ -79,7 +78,12 @@ class ReplayedLoop:
 
     def _recall(self, env: Env, counts: range, inputs: Sequence[Any]) -> Task:
         machine, memory = self._machine, self._machine.memory
-        key = counts, *map(identity_of, inputs), *map(memory.hold, self._slots)
+        key = (
+            machine.queue.recycles,
+            counts,
+            *map(identity_of, inputs),
+            *map(memory.hold, self._slots),
+        )
         memo = self._memos.get(key)
         if memo is None or not all(memory.place(b) and b.device_id == id for b, id, _ in memo.own):
             stores = {v.buffer: v.buffer.stores for v in inputs if isinstance(v, View)}

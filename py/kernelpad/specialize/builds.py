@@ -53,11 +53,7 @@ class Builds:
         self.problems = cache(_problems)
         self.scheduled = cache(self._scheduled)
         self.part = cache(self._part)
-
-    @property
-    def size(self) -> int:
-        """How many situations it has looked into."""
-        return self.problems.cache_info().currsize
+        self.uses = 0
 
     def kernel(self, launch: LaunchFuncOp) -> KernelShaders:
         if (function := kernel_of(launch)) not in self._kernels:

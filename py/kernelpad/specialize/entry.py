@@ -26,7 +26,7 @@ from kernelpad.specialize.scope import Scope
 from kernelpad.specialize.writer import Assembly, DeviceWriter
 
 _MOST_EXECUTABLES = 16  # For one program.
-_MOST_SITUATIONS = 1024  # For one entry. Then what was built for them is dropped.
+_MOST_USES = 64  # Then what was built for an entry, much of it for past sizes, is dropped.
 _MOST_VALUES = 8  # A scalar that has had more, with the same arrays, is left open.
 
 
@@ -36,6 +36,9 @@ def specialize(program: Compiled, signature: Signature, target: Target) -> Execu
     if (executable := known.pop((signature, target), None)) is None:
         builds = builds_of(program, signature.entry)
         executable = Specialization(builds, signature, target).executable()
+        builds.uses += 1
+        if builds.uses == _MOST_USES:
+            del program.cache[Builds, signature.entry]
         if len(known) == _MOST_EXECUTABLES:
             del known[next(iter(known))]
     known[signature, target] = executable
@@ -43,7 +46,7 @@ def specialize(program: Compiled, signature: Signature, target: Target) -> Execu
 
 
 def builds_of(program: Compiled, entry: int) -> Builds:
-    if (Builds, entry) not in program.cache or program.cache[Builds, entry].size > _MOST_SITUATIONS:
+    if (Builds, entry) not in program.cache:
         with reporting():
             program.cache[Builds, entry] = Builds(program, program.entries[entry])
     return program.cache[Builds, entry]

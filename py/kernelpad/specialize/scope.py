@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import MemRefType, NoneAttr
-from xdsl.ir import Operation, Region, SSAValue
+from xdsl.ir import Operation, OpResult, Region, SSAValue
 
 from kernelpad.analysis.facts import Facts
 from kernelpad.analysis.integers import is_number
@@ -29,7 +29,6 @@ class Scope(Ranges):
     ) -> None:
         self._plan = plan
         self._layouts = dict[SSAValue, Layout | None](zip(part.parameters, layouts, strict=True))
-        self._joined: dict[SSAValue, Array] = {}
         self._unknown: dict[SSAValue, Array] = {}
         super().__init__(part, given)
 
@@ -60,13 +59,17 @@ class Scope(Ranges):
         return Given(arguments, facts)
 
     def array(self, value: SSAValue) -> Array:
-        if value in self.arrays:
-            return self.arrays[value]
-        if value not in self._joined:
-            sources = self._part.sources.get(value, ())
-            is_sure = sources and all(self._are_alike(sources[0], each) for each in sources[1:])
-            self._joined[value] = self._like(value, sources[0]) if is_sure else self._any(value)
-        return self._joined[value]
+        return self.arrays.get(value) or self._joined(value)
+
+    def _joined(self, value: SSAValue) -> Array:
+        """Of a chosen or carried one. What is made where nothing runs cannot become it."""
+
+        def is_reached(each: SSAValue) -> bool:
+            return (each.op.parent if isinstance(each, OpResult) else each.owner) in self.facts
+
+        sources = [*filter(is_reached, self._part.sources.get(value, ()))] * is_reached(value)
+        is_sure = sources and all(self._are_alike(sources[0], each) for each in sources[1:])
+        return self._like(value, sources[0]) if is_sure else self._any(value)
 
     def _are_alike(self, a: SSAValue, b: SSAValue) -> bool:
         first, second = map(self.array, (a, b))
@@ -81,27 +84,20 @@ class Scope(Ranges):
         """As far as its type tells."""
         self._layouts[value] = None
         if value not in self._unknown:
-            is_ranked = isinstance(value.type, MemRefType)
-            shape, strides = (
-                (shape_of(value.type), layout_of(memref_type(value))[1]) if is_ranked else ((), ())
-            )
+            shape = strides = ()
+            if isinstance(type := value.type, MemRefType):
+                shape, strides = shape_of(type), layout_of(type)[1]
 
             def either(number: int | None, least: int) -> Polynomial:
                 if number is None:
                     return self.integers.between(least, MAX_ELEMENTS)
                 return Polynomial.of(number)
 
-            sizes, steps = (
-                [either(n, 0) for n in shape],
-                [either(n, -MAX_ELEMENTS) for n in strides],
-            )
+            sizes = [either(size, 0) for size in shape]
+            steps = [either(stride, -MAX_ELEMENTS) for stride in strides]
             view = View(either(None, -MAX_ELEMENTS), sizes, steps, value)
             self._unknown[value] = Array(view, either(None, 0), False)
         return self._unknown[value]
-
-    def _run(self, region: Region, facts: Facts) -> Facts:
-        self._joined.clear()
-        return super()._run(region, facts)
 
     def _step(self, op: Operation, facts: Facts) -> None:
         if isinstance(op, memref.AllocOp | memref.AllocaOp | memref.GetGlobalOp):
@@ -121,6 +117,9 @@ class Scope(Ranges):
             self._layouts[op.base_buffer] = self.layout(op.source)
         else:
             super()._step(op, facts)
+            for result in op.results:
+                if is_memref(result) and result in self._part.sources:
+                    self.arrays[result] = self._joined(result)
 
     def _allocate(self, array: SSAValue, dynamic: Sequence[SSAValue]) -> None:
         type = memref_type(array)

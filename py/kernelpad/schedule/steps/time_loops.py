@@ -8,7 +8,7 @@ from typing import Any
 
 from xdsl.dialects import func, memref, scf
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from kernelpad.analysis.trips import is_unsigned
 from kernelpad.executable.code import MAX_PERIOD
@@ -19,7 +19,7 @@ from kernelpad.ir.dialects.gpu_launch import Launch
 from kernelpad.ir.dialects.host_ops import AlternativesOp
 from kernelpad.ir.symbols import callee_of
 from kernelpad.ir.traits import has_no_effect
-from kernelpad.ir.types import is_memref
+from kernelpad.ir.types import INDEX, is_memref
 from kernelpad.ir.unit import Unit
 from kernelpad.lower.eligibility import find_obstacle
 from kernelpad.schedule.map.choose import lane_types
@@ -123,9 +123,10 @@ def _period_of(loop: scf.ForOp) -> int | None:
 def _expose(loop: scf.ForOp, period: int) -> None:
     """Whole periods run in a loop that holds only their dispatches. The old loop runs the rest."""
     builder, carried = Builder.before(loop), loop.body.block.args[1:]
-    zero, one, step = (builder.constant(n, loop.lb.type) for n in (0, 1, constant_of(loop.step)))
-    span = builder.compute("arith.subi", builder.compute("arith.maxsi", loop.ub, loop.lb), loop.lb)
-    steps = builder.compute("arith.ceildivui", span, step)
+    type = loop.lb.type  # A narrow one may not hold the count of its steps.
+    lower, upper = (_cast(builder, bound, INDEX) for bound in (loop.lb, loop.ub))
+    span = builder.compute("arith.subi", builder.compute("arith.maxsi", upper, lower), lower)
+    steps = builder.compute("arith.ceildivui", span, constant_of(loop.step))
     periods = builder.compute("arith.divui", steps, period)
     outer = builder.when(builder.compare("ne", periods, 0))
 
@@ -138,8 +139,18 @@ def _expose(loop: scf.ForOp, period: int) -> None:
             state = [mapping[value] for value in terminator_of(loop.body).operands]
         return []
 
-    outer.loop(zero, periods, one, [], body)
+    outer.loop(0, periods, 1, [], body)
     if period == 1:
         replace(loop, loop.iter_args)
     else:
-        loop.operands = [zero, builder.compute("arith.remui", steps, period), one, *loop.iter_args]
+        rest = _cast(builder, builder.compute("arith.remui", steps, period), type)
+        loop.operands = [
+            builder.constant(0, type),
+            rest,
+            builder.constant(1, type),
+            *loop.iter_args,
+        ]
+
+
+def _cast(builder: Builder, value: SSAValue, type: Attribute) -> SSAValue:
+    return value if value.type == type else builder.compute("arith.index_cast", value, type=type)

@@ -59,7 +59,7 @@ def fuse_tensors(unit: Unit) -> None:
 
 
 def _fuse(unit: Unit, function: Operation) -> None:
-    plan = Plan(nodes := Nodes(function))
+    plan = Plan(nodes := Nodes(function), fuses=unit.options.rewrites_loops)
     made: dict[SSAValue, SSAValue] = {}
     for dispatch in plan.dispatches:
         if dispatch.members or len(dispatch.outputs) > 1:

@@ -34,8 +34,9 @@ _TINY = 16  # So few elements are not worth a launch.
 
 
 class Plan:
-    def __init__(self, nodes: Nodes) -> None:
-        self.nodes = nodes
+    def __init__(self, nodes: Nodes, *, fuses: bool) -> None:
+        """Unless it `fuses`, each op is a dispatch of its own: `--check` compares with that."""
+        self.nodes, self._fuses = nodes, fuses
         self.kept = set[Node]()  # Views and constants that stay as they are.
         self._expander = Expander(nodes)
         self.indices = self._expander.indices
@@ -47,8 +48,10 @@ class Plan:
                 self._place(node)
             else:
                 self._need(op.operands, position)
-        self.dispatches = [each for each in self.dispatches[::-1] if not self._dissolve(each)]
-        self._merge_all()
+        self.dispatches.reverse()
+        if fuses:
+            self.dispatches = [each for each in self.dispatches if not self._dissolve(each)]
+            self._merge_all()
 
     def _need(self, values: Iterable[SSAValue], position: int) -> None:
         self._needed |= dict.fromkeys(filter(is_tensor, values), position)
@@ -59,7 +62,7 @@ class Plan:
         if not reads and not is_needed:
             return
         self._need(node.gathered, node.position)
-        if node.is_lazy and not (is_needed and isinstance(op, InsertSliceOp)):
+        if self._fuses and node.is_lazy and not (is_needed and isinstance(op, InsertSliceOp)):
             groups = self._expander.alike(node, reads)
             if node.is_free:
                 counts = Counter(group[0].scope.dispatch for group in groups)
