@@ -14,7 +14,7 @@ export interface Diagnostic {
   otherLine?: number;
 }
 
-/** How a message starts if the program is not to blame. `core/diagnostics.py` has the same words. */
+/** How a message starts if the program is not to blame. `ir/diagnostics.py` has the same words. */
 export const OWN_FAULT = "this is a fault in Kernelpad, not in your program";
 
 /** Generated text, and for each of its lines the source lines that it came from. */

@@ -61,7 +61,13 @@ def replace(op: Operation, values: Sequence[SSAValue] = ()) -> None:
 
 def find(root: Operation, kind: type[AnyOp]) -> list[AnyOp]:
     """Outermost first, as a list, so that the caller may rewrite them."""
-    return [op for op in walk(root) if isinstance(op, kind)]
+    ops = walk(root)
+    # xDSL's ops are abstract classes, of which `isinstance` is slow.
+    matching = {each for each in set(map(type, ops)) if _is_kind(each, kind)}
+    return cast(list[AnyOp], [op for op in ops if type(op) in matching])
+
+
+_is_kind = cache(issubclass)
 
 
 def walk(root: Operation) -> list[Operation]:

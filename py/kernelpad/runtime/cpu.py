@@ -1,4 +1,4 @@
-"""The device that stands for the CPU reference. `cpu_machine.py` does its work."""
+"""The device that stands for the CPU reference. `calls/cpu_machine.py` does its work."""
 
 from collections.abc import Awaitable, Callable
 

@@ -52,8 +52,8 @@ def _limit_long_loops(unit: Unit) -> None:
 
 
 def _choose_schedules(unit: Unit) -> None:
-    note_time_loops(unit)
     choose_schedules(unit.module, lane_types(unit.options))
+    note_time_loops(unit)
     explain(unit)
 
 

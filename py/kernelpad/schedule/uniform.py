@@ -30,8 +30,9 @@ _TRIVIAL = {
 
 def _size_at(launch: LaunchFuncOp, op: Operation) -> SSAValue | None:
     """What a `gpu.block_dim` or a `gpu.grid_dim` is, at this launch."""
-    sizes = {"gpu.block_dim": launch.block, "gpu.grid_dim": launch.grid}.get(op.name)
-    return sizes[cast(gpu.IdOp, op).axis] if sizes else None
+    if op.name not in ("gpu.block_dim", "gpu.grid_dim"):
+        return None
+    return (launch.block if op.name == "gpu.block_dim" else launch.grid)[cast(gpu.IdOp, op).axis]
 
 
 def _drop_unused_scalars(kernel: FuncOp, launches: Sequence[LaunchFuncOp]) -> None:

@@ -21,8 +21,7 @@ from kernelpad.ir.symbols import callee_of
 from kernelpad.ir.traits import has_no_effect
 from kernelpad.ir.types import INDEX, is_memref
 from kernelpad.ir.unit import Unit
-from kernelpad.lower.eligibility import find_obstacle
-from kernelpad.schedule.map.choose import lane_types
+from kernelpad.schedule.map.choose import SCHEDULE, lane_types
 from kernelpad.schedule.steps.stencils import stencil_of
 
 _MAX_CALL_DEPTH = 2
@@ -40,7 +39,7 @@ def host_ops(root: Operation, calls: int = _MAX_CALL_DEPTH) -> Iterator[Operatio
 
 
 def _is_offloaded(op: Operation) -> bool:
-    return isinstance(op, DispatchOp) or (isinstance(op, scf.ParallelOp) and not find_obstacle(op))
+    return isinstance(op, DispatchOp) or SCHEDULE in op.attributes
 
 
 def is_quiet(op: Operation) -> bool:
