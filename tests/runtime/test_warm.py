@@ -174,3 +174,20 @@ def test_pipelines_for_past_shapes_do_not_pile_up(monkeypatch):
         assert a.tolist() == [*range(size)]
         counts.append(sum(isinstance(each, tuple) for each in native_device()._resources.values()))
     assert counts[-1] <= counts[4]
+
+
+def test_a_block_whose_size_is_data_may_be_as_large_as_any():
+    program = kernelpad.compile("""func.func @main(%size: memref<index>, %a: memref<?xi32>) {
+      %c1 = arith.constant 1 : index  %one = arith.constant 1 : i32
+      %n = memref.load %size[] : memref<index>
+      gpu.launch blocks(%b, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+                 threads(%t, %ty, %tz) in (%sx = %n, %sy = %c1, %sz = %c1) {
+        %count = gpu.all_reduce add %one uniform {} : (i32) -> i32
+        memref.store %count, %a[%t] : memref<?xi32>
+        gpu.terminator
+      }
+      return
+    }""")
+    for size in (5, 200, 2000):
+        program.run(np.array(size), a := np.zeros(2000, np.int32))
+        assert a.tolist() == [size] * size + [0] * (2000 - size)

@@ -14,7 +14,7 @@ from kernelpad.executable.shaders import Shader, check_index
 from kernelpad.executable.target import LONG_SECONDS, MAX_SLOWNESS, Adapter
 from kernelpad.ir.dialects.gpu_launch import LaunchFuncOp
 from kernelpad.ir.types import is_memref, scalar_of
-from kernelpad.legalize.limits import invocations_for
+from kernelpad.legalize.limits import MAX_ROUNDS, invocations_for
 from kernelpad.legalize.variant import Placement, Variant
 from kernelpad.specialize.frame import Frame
 from kernelpad.specialize.kernels import KernelShaders
@@ -22,7 +22,6 @@ from kernelpad.specialize.placement import Group, merged, packing, place
 from kernelpad.specialize.scope import fixed
 
 _LOOPING_THREADS = 64  # That share out a block of any size, if its threads never meet.
-_LARGEST_BLOCK = 1024  # That CUDA and Metal allow.
 
 
 class LaunchSite:
@@ -114,8 +113,10 @@ class LaunchSite:
             yield replace(base, block=tuple(block))
             if limits.fit(most):
                 return
-        rooms = [limits.threads, _LARGEST_BLOCK] if kernel.waits else [_LOOPING_THREADS]
-        for room in dict.fromkeys(rooms):
+        rooms = (
+            [limits.threads, MAX_ROUNDS * limits.threads] if kernel.waits else [_LOOPING_THREADS]
+        )
+        for room in rooms:
             yield sized((room, 1, 1), is_padded=True)
             if math.prod(most) <= room:
                 return
