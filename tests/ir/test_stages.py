@@ -69,7 +69,7 @@ def test_a_program_cannot_use_the_internal_ops():
 
 
 def test_no_two_passes_share_a_name():
-    stages = (import_module(f"kernelpad.{stage}.passes") for stage in STAGES)
+    stages = (import_module(f"kernelpad.{stage}") for stage in STAGES)
     assert [step.name for stage in stages for step in stage.every_pass()] == [*all_passes()]
 
 

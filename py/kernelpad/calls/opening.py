@@ -10,7 +10,7 @@ from kernelpad.runtime.cpu import Cpu
 from kernelpad.runtime.device import Device
 from kernelpad.runtime.machine import Machine
 from kernelpad.runtime.session import Session, Specializer
-from kernelpad.specialize.entry import signature_of, specialize
+from kernelpad.specialize.entry import builds_of, signature_of, specialize
 
 
 def program_for(
@@ -30,9 +30,13 @@ def machine_for(program: Lowered, entry: Entry, device: Device) -> Machine:
     return CpuMachine(program, entry, device)
 
 
+def _number_of(program: Lowered, entry: Entry) -> int:
+    return next(at for at, each in enumerate(program.entries) if each is entry)
+
+
 def specializer(program: Lowered, entry: Entry) -> Specializer:
     if isinstance(program, Compiled):
-        number = next(at for at, each in enumerate(program.entries) if each is entry)
+        number = _number_of(program, entry)
         return lambda given, target: specialize(
             program, signature_of(program, number, given), target
         )
@@ -59,12 +63,16 @@ def open_session(
     `memory` limits the bytes of the program's own arrays. The caller closes the session's machine.
     """
     program, entry = program_for(program, entry, given, device)
+    # Only fused steps shuffle, and to learn the size of a subgroup takes a launch.
+    has_time_loops = isinstance(program, Compiled) and (
+        builds_of(program, _number_of(program, entry)).has_time_loops
+    )
     machine = make_machine(program, entry, device)
     machine.begin(print, memory)
     session = ProgramSession(
         machine, entry, specializer(program, entry), given, grid, block, copy=copy
     )
-    session.program, session.entry = program, entry
+    session.program, session.entry, session.may_use_subgroups = program, entry, has_time_loops
     return session
 
 

@@ -40,7 +40,7 @@ from kernelpad.ir.types import (
 from kernelpad.read.blocks import BRANCHING, check_branches
 
 _DECLARATIONS = (ModuleOp, func.FuncOp, gpu_launch.ModuleOp, gpu_launch.FuncOp, GlobalOp)
-_LLVM_DECLARATIONS = ("llvm.func", "llvm.mlir.global")
+_RARE_DECLARATIONS = ("llvm.func", "llvm.mlir.global", "kernelpad.nest")  # Not loaded for this.
 _ARRAYS = (
     *(MemRefType, UnrankedMemRefType, TensorType, UnrankedTensorType, VectorType),
     *(stencil.FieldType, stencil.TempType),
@@ -108,7 +108,7 @@ def verify(module: ModuleOp, names: Mapping[SSAValue, str]) -> None:
 
 def _check_structure(op: Operation) -> None:
     parent = op.parent_op()
-    is_declaration = isinstance(op, _DECLARATIONS) or op.name in _LLVM_DECLARATIONS
+    is_declaration = isinstance(op, _DECLARATIONS) or op.name in _RARE_DECLARATIONS
     if parent is not None and is_declaration != parent.has_trait(SymbolTable):
         where = "in a module" if is_declaration else "inside a func.func"
         raise error(op, f"{op.name} cannot stand here. Put it {where}.")

@@ -24,13 +24,14 @@ fn probe(
 _known: WeakKeyDictionary[Device, int] = WeakKeyDictionary()
 
 
-async def target_of(device: Device) -> Target:
-    adapter = device.adapter
-    if device not in _known:
-        _known[device] = adapter.subgroups and min(
-            adapter.subgroups, await _subgroup_size(Queue(device))
-        )
-    return Target(adapter, _known[device], frozenset(device.tunings.items()))
+async def target_of(device: Device, *, probes: bool) -> Target:
+    """Unless it `probes`, the device is described as having no subgroups."""
+    adapter, size = device.adapter, 0
+    if probes and adapter.subgroups:
+        if device not in _known:
+            _known[device] = min(adapter.subgroups, await _subgroup_size(Queue(device)))
+        size = _known[device]
+    return Target(adapter, size, frozenset(device.tunings.items()))
 
 
 async def _subgroup_size(queue: Queue) -> int:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from xdsl.dialects import func, memref
+from xdsl.dialects import func, memref, scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
@@ -31,6 +31,7 @@ from kernelpad.schedule.dispatches import nest_of, relined
 from kernelpad.schedule.map.choose import choose_schedules, lane_types
 from kernelpad.schedule.schedules import Schedule, as_text
 from kernelpad.schedule.situation import Problem, Situation, function_of
+from kernelpad.schedule.steps.time_loops import is_period_loop
 from kernelpad.specialize.kernels import KernelShaders
 
 
@@ -53,6 +54,7 @@ class Builds:
         self.problems = cache(_problems)
         self.scheduled = cache(self._scheduled)
         self.part = cache(self._part)
+        self.has_time_loops = any(map(is_period_loop, find(self.module, scf.ForOp)))
         self.uses = 0
 
     def kernel(self, launch: LaunchFuncOp) -> KernelShaders:
