@@ -5,7 +5,8 @@ import { readFile } from "node:fs/promises";
 import { loadPyodide } from "pyodide";
 
 const [script, folder] = process.argv.slice(2);
-const pyodide = await loadPyodide({ env: { PYTHONHASHSEED: "0" } });
+// Columns in tracebacks would be a tenth of the download.
+const pyodide = await loadPyodide({ env: { PYTHONHASHSEED: "0", PYTHONNODEBUGRANGES: "1" } });
 pyodide.mountNodeFS("/mount", folder);
 try {
   pyodide.runPython(await readFile(script, "utf8"));
