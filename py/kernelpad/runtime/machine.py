@@ -17,7 +17,6 @@ from kernelpad.runtime.buffers import HOST_DTYPES, Buffer, View
 from kernelpad.runtime.device import Device
 from kernelpad.runtime.launcher import Launcher, Site
 from kernelpad.runtime.memory import Memory
-from kernelpad.runtime.pool import pool_of
 from kernelpad.runtime.queue import Queue
 from kernelpad.runtime.steps import Env, Registers, Step
 from kernelpad.runtime.utilities import THREADS, copy_shader, grid_for
@@ -49,7 +48,7 @@ class Machine:
         # Buffers in which an argument starts elsewhere than its type says, for it overlaps another.
         self.shifted: set[Buffer] = set()
         self.queue.dispatches = self.queue.submits = 0
-        self.memory.peak_bytes = pool_of(self.queue.device).bytes
+        self.memory.peak_bytes = self.memory.held_bytes
 
     def make_memory(self, plan: LayoutPlan) -> Memory:
         return Memory(self.queue, plan)

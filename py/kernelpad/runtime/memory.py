@@ -238,6 +238,11 @@ class Memory:
         return buffer.crossings <= most
 
     @property
+    def held_bytes(self) -> int:
+        """On the device, idle buffers included, but none of another program's."""
+        return self._pool.bytes[self._owner]
+
+    @property
     def largest(self) -> int:
         return self._queue.device.adapter.limits.largest_buffer
 
@@ -264,7 +269,7 @@ class Memory:
         taken = self._pool.take(self._queue, size, self._owner, purpose)
         self._leased += size
         self._most_leased = max(self._most_leased, self._leased)
-        self.peak_bytes = max(self.peak_bytes, self._pool.bytes)
+        self.peak_bytes = max(self.peak_bytes, self.held_bytes)
         return taken
 
     def _give(self, lease: Lease) -> None:

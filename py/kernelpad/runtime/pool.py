@@ -1,6 +1,7 @@
 """Keeps the device buffers that arrays are done with, so that a warm call makes none."""
 
 from bisect import insort
+from collections import Counter
 from collections.abc import Hashable
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -22,7 +23,7 @@ class Lease(NamedTuple):
 
 class Pool:
     def __init__(self) -> None:
-        self.bytes = 0  # Leased and idle.
+        self.bytes = Counter[Hashable]()  # Leased and idle, of each owner.
         # Of arrays that are gone. The collector may run at any time, so it only lists them.
         self.abandoned: list[Lease] = []
         self._idle: dict[Lease, None] = {}  # The longest unused first.
@@ -40,7 +41,7 @@ class Pool:
             self._withdraw(lease := waiting[0])
             return lease, False
         self.trim(queue)
-        self.bytes += size
+        self.bytes[owner] += size
         queue.disown(id := queue.create("buffer", size))
         return Lease(id, size, owner, purpose), True
 
@@ -70,7 +71,9 @@ class Pool:
 
     def _destroy(self, queue: Queue, lease: Lease) -> None:
         self._withdraw(lease)
-        self.bytes -= lease.size
+        self.bytes[lease.owner] -= lease.size
+        if not self.bytes[lease.owner]:
+            del self.bytes[lease.owner]
         queue.add("destroy", lease.id)
         queue.load = max(1, queue.load)  # Its memory comes back only with a submit.
 
