@@ -61,8 +61,8 @@ WHEN_COMPILED = {
     "aliases": DOUBLING,
     "10,000 terms": host(f"%y = affine.apply affine_map<(d0) -> ({LONG_SUM})>(%c1) // here"),
     "too large": host("%y = memref.alloc() : memref<100000x100000xf32> // here"),
-    "complex<f32>>, which is not supported": host(
-        "%y = memref.alloc() : memref<2xcomplex<f32>> // here"
+    "complex<f16>>, which is not supported": host(
+        "%y = memref.alloc() : memref<2xcomplex<f16>> // here"
     ),
     "64 bits": host(f"%y = arith.constant {2**70} : index // here"),
     "@absent is not defined": host("call @absent() : () -> () // here"),

@@ -38,7 +38,7 @@ def test_tokens_are_xdsls():
 def reading(text):
     parser = SourceParser(text)
     try:
-        return dump(parser.read()), parser.unsigned_places, parser.notes
+        return dump(parser.read()), parser.notes
     except kernelpad.KernelpadError as refusal:
         return refusal.diagnostic
 
@@ -62,7 +62,6 @@ def nested(depth):
 DOUBLING = "#a0 = [1]\n" + "".join(f"#a{n + 1} = [#a{n}, #a{n}]\n" for n in range(17))
 REPEATS = {
     "unsigned": twice("(tensor<4xui8>, ui8)"),
-    "unsigned alias": "!u = ui8\n" + twice("(tensor<4x!u>)"),
     "longer word": twice("(f8E5M2, i1, i16)") + "func.func private @c(i16x)",
     "arrow": twice("(memref<4xf32, affine_map<(d0) -> (d0 + 1)>>)"),
     "layout": twice("(memref<4xf32, strided<[2], offset: ?>>)"),

@@ -13,11 +13,11 @@ PRESETS = ("zeros", "noise", "ramp", "blob")
 @dataclass(frozen=True)
 class ScalarParameter:
     name: str
-    type: str
+    type: str  # As the core holds it.
     default: Scalar
     range: tuple[Scalar, Scalar]
     declared: bool
-    is_unsigned: bool = False
+    stated: str  # As the text has it: `ui4`, say, where the core holds an `i8`.
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,18 @@ class ArrayParameter:
     default_shape: tuple[int, ...]
     default: str
     declared: bool
-    is_unsigned: bool = False
+    stated: str  # The element as the text has it.
 
 
 Parameter = ScalarParameter | ArrayParameter
+
+
+class Returned(NamedTuple):
+    """A result as the text has it."""
+
+    type: str
+    stated: str  # Its element.
+    is_array: bool
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,7 @@ class Interface:
     line: int
     column: int
     parameters: list[Parameter]
+    results: list[Returned]
     # For a lone kernel or a work item, the grid and block that it declares, where it does.
     is_kernel: bool
     grid: tuple[int, ...] | None = field(default=None, kw_only=True)

@@ -30,7 +30,12 @@ PREDICATES = {"arith.cmpi": CMPI_COMPARISON_OPERATIONS, "arith.cmpf": CMPF_COMPA
 def value_of(attribute: Attribute) -> Scalar:
     number = cast(IntegerAttr | FloatAttr, attribute)
     value = number.value.data
-    return value if isinstance(value, float) else fit(name_of(number.type))(value)
+    return value if isinstance(value, float) else _fit_integer(name_of(number.type), value)
+
+
+def _fit_integer(type: str, value: int) -> int:
+    """A signed or an unsigned type has said what its number is."""
+    return value if type[0] in "su" else fit(type)(value)
 
 
 def predicate_of(op: Operation) -> str:

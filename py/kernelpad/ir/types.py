@@ -1,12 +1,13 @@
 """Questions about MLIR types, with `None` for whatever is dynamic."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import cast
 
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AffineMapAttr,
+    ComplexType,
     IndexType,
     IntegerAttr,
     IntegerType,
@@ -14,11 +15,14 @@ from xdsl.dialects.builtin import (
     Signedness,
     StridedLayoutAttr,
     StringAttr,
+    TupleType,
     UnrankedMemRefType,
     UnregisteredAttr,
     VectorType,
 )
 from xdsl.ir import Attribute, SSAValue
+
+from kernelpad.ir.retype import converted, without_sign
 
 INDEX = IndexType()
 LANES = 4
@@ -27,9 +31,12 @@ WORKGROUP = UnregisteredAttr.with_name_and_type("gpu.address_space", False)(
 )
 LANE_SPACE = StringAttr("lanes")  # Of an array that stands for a long vector.
 
-INTEGER_BITS = {"i1": 1, "i8": 8, "i16": 16, "i32": 32, "i64": 64, "index": 64}
+INTEGER_BITS = {f"i{bits}": bits for bits in range(1, 65)} | {"index": 64}
 FLOAT_BITS = {"f16": 16, "bf16": 16, "f32": 32, "f64": 64}
-HOST_SCALARS = INTEGER_BITS | FLOAT_BITS
+SCALAR_BITS = INTEGER_BITS | FLOAT_BITS
+# Those of the core. Integers of other widths, and complex numbers, are lowered to these.
+HOST_SCALARS = {"i1": 1, "i8": 8, "i16": 16, "i32": 32, "i64": 64, "index": 64} | FLOAT_BITS
+COMPLEX_PARTS = {"complex<f32>": "f32", "complex<f64>": "f64"}
 WIDE_SCALARS = ("i64", "f64")  # Two words each on the device.
 DEVICE_INTEGERS = range(-(2**31), 2**31)
 MAX_ELEMENTS = DEVICE_INTEGERS[-1]
@@ -41,15 +48,45 @@ Extents = tuple[int | None, ...]
 def name_of(type: Attribute) -> str:
     """A scalar type as MLIR spells it, and any other type's bare name."""
     if type.name != IntegerType.name:  # A failing `isinstance` is slow, for xDSL's are ABCs.
-        return type.name
+        return str(type) if type.name == ComplexType.name else type.name
     integer = cast(IntegerType, type)
     return f"{_SIGNS.get(integer.signedness.data, '')}i{integer.width.data}"
 
 
 def element_of(type: Attribute) -> Attribute:
-    """The scalar type inside any memrefs, fields and vectors."""
+    """The scalar type inside any memrefs, fields and vectors. A complex number is a scalar."""
     inner = getattr(type, "element_type", None)
-    return type if inner is None else element_of(inner)
+    return type if inner is None or type.name == ComplexType.name else element_of(inner)
+
+
+def is_complex(type: Attribute) -> bool:
+    """Of a scalar type, or of an array's elements."""
+    return element_of(type).name == ComplexType.name
+
+
+def is_unsigned(type: Attribute) -> bool:
+    """Of a scalar type, or of an array's elements."""
+    return name_of(element_of(type)).startswith("ui")
+
+
+def signless(type: Attribute) -> Attribute:
+    """With `i8` for each `ui8` or `si8` in it, and so on. It takes a constant too."""
+    return converted(type, without_sign)
+
+
+def held_as(element: str) -> str | None:
+    """The core's type for an element, or for its parts. None if it is not supported."""
+    if element in HOST_SCALARS or element in COMPLEX_PARTS:
+        return COMPLEX_PARTS.get(element, element)
+    if (bits := INTEGER_BITS.get(element[1:] if element[:2] in ("ui", "si") else element)) is None:
+        return None
+    return f"i{next(size for size in (1, 8, 16, 32, 64) if size >= bits)}"
+
+
+def leaves_of(types: Iterable[Attribute]) -> list[Attribute]:
+    """With each tuple's members in its place."""
+    parts = (leaves_of(each.types) if isinstance(each, TupleType) else [each] for each in types)
+    return [leaf for part in parts for leaf in part]
 
 
 def scalar_of(value: SSAValue) -> str:

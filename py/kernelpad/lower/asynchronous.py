@@ -6,10 +6,10 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from kernelpad.ir.builder import Builder, body_of, move_before, replace, terminator_of, walk
 from kernelpad.ir.dialects import asynchronous
 from kernelpad.ir.passes import Pass
+from kernelpad.ir.retype import retype
 from kernelpad.ir.types import INDEX
 from kernelpad.ir.unit import Unit, on_module
 from kernelpad.lower.poison import lower_poison
-from kernelpad.lower.structure import retype
 
 GROUP = MemRefType(INDEX, [], memory_space=StringAttr("group"))  # The number of its members.
 

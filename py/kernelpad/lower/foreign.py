@@ -19,12 +19,12 @@ from kernelpad.ir.dialects import llvm
 from kernelpad.ir.dialects.pointers import cell_type, is_pointer
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.printf import check_format
+from kernelpad.ir.retype import defined_by
 from kernelpad.ir.scalars import fit, value_of
 from kernelpad.ir.symbols import resolve, symbol_name
 from kernelpad.ir.types import FLOAT_BITS, HOST_SCALARS, name_of, scalar_of
 from kernelpad.ir.unit import Unit
 from kernelpad.lower.poison import lower_poison
-from kernelpad.lower.structure import defined_by
 from kernelpad.read.conventions.externals import libm_op
 
 _CONVERSION = re.compile(r"%[^a-zA-Z%]*[hlLzjt]*[a-zA-Z%]")

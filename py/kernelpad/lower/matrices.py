@@ -26,11 +26,11 @@ from kernelpad.ir.diagnostics import error
 from kernelpad.ir.dialects import gpu_matrices as mma
 from kernelpad.ir.dialects.vector_syntax import IteratorAttr, KindAttr
 from kernelpad.ir.passes import Pass
+from kernelpad.ir.retype import defined_by
 from kernelpad.ir.types import FLOAT_BITS, element_of, memref_type, name_of, scalar_of
 from kernelpad.ir.unit import Unit
 from kernelpad.lower.gpu import kernels_in, thread_number
 from kernelpad.lower.indices import unflatten
-from kernelpad.lower.structure import defined_by
 from kernelpad.lower.subgroups import declared_size
 
 _THREADS = mma.ROWS * mma.COLUMNS

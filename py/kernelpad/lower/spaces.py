@@ -12,9 +12,9 @@ from xdsl.rewriter import Rewriter
 from kernelpad.ir.builder import Builder, captured_by, find, move_before, named, walk
 from kernelpad.ir.dialects import gpu_launch
 from kernelpad.ir.passes import Pass
+from kernelpad.ir.retype import defined_by
 from kernelpad.ir.types import in_workgroup_space, memref_type
 from kernelpad.ir.unit import on_module
-from kernelpad.lower.structure import defined_by
 
 
 def drop_workgroup_space(module: ModuleOp) -> None:

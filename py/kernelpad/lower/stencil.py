@@ -26,6 +26,7 @@ from kernelpad.ir.diagnostics import error
 from kernelpad.ir.dialects.gpu_launch import LaunchOp
 from kernelpad.ir.dialects.host_ops import SnapshotOp
 from kernelpad.ir.passes import Pass
+from kernelpad.ir.retype import defined_by, retype
 from kernelpad.ir.types import element_of
 from kernelpad.ir.unit import on_module
 from kernelpad.lower.stencil_analysis import (
@@ -41,7 +42,6 @@ from kernelpad.lower.stencil_analysis import (
     unroll_of,
 )
 from kernelpad.lower.stencil_results import written_flags
-from kernelpad.lower.structure import defined_by, retype
 
 
 @dataclass(frozen=True)

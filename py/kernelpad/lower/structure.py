@@ -3,9 +3,8 @@
 from collections.abc import Callable
 
 from xdsl.dialects import func, memref, scf
-from xdsl.dialects.builtin import FunctionType, ModuleOp
-from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.rewriter import Rewriter
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
 from kernelpad.ir.builder import find, move_before, replace, splice, walk
 from kernelpad.ir.diagnostics import error
@@ -37,21 +36,6 @@ def flatten(module: ModuleOp) -> None:
                 replace(op, op.operands)
         elif lower := _MEMREF_OPS.get(op.name):
             lower(op)
-
-
-def defined_by(op: Operation) -> list[SSAValue]:
-    return [*op.results, *(a for region in op.regions for b in region.blocks for a in b.args)]
-
-
-def retype(module: ModuleOp, convert: Callable[[Attribute], Attribute]) -> None:
-    """Converts the type of every value and of every function."""
-    for op in walk(module):
-        for value in defined_by(op):
-            if (type := convert(value.type)) is not value.type:
-                Rewriter.replace_value_with_new_type(value, type)
-        if isinstance(type := op.properties.get("function_type"), FunctionType):
-            inputs, outputs = ([*map(convert, types)] for types in (type.inputs, type.outputs))
-            op.properties["function_type"] = FunctionType.from_lists(inputs, outputs)
 
 
 def _is_declaration(op: Operation) -> bool:

@@ -5,7 +5,7 @@
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -17,17 +17,19 @@ from xdsl.dialects.builtin import (
     MemRefType,
     ModuleOp,
     StringAttr,
+    TupleType,
     UnrankedMemRefType,
     UnrankedTensorType,
     VectorType,
 )
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Block, SSAValue
 
 from kernelpad.executable.signature import (
     PRESETS,
     ArrayParameter,
     Interface,
     Parameter,
+    Returned,
     ScalarParameter,
 )
 from kernelpad.ir.diagnostics import error
@@ -38,10 +40,12 @@ from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.symbols import Function, callee_of, kernel_of
 from kernelpad.ir.types import (
     FLOAT_BITS,
-    HOST_SCALARS,
     Extents,
     agree,
+    element_of,
+    held_as,
     layout_of,
+    leaves_of,
     name_of,
     scalar_of,
     shape_of,
@@ -59,11 +63,7 @@ class Entry(Interface):
     is_root: bool  # Nothing else calls or launches it.
 
 
-def find_entries(
-    module: ModuleOp,
-    names: Mapping[SSAValue, str],
-    is_unsigned: Callable[[SSAValue], bool] = lambda _: False,
-) -> list[Entry]:
+def find_entries(module: ModuleOp, names: Mapping[SSAValue, str]) -> list[Entry]:
     functions = [op for op in module.walk() if isinstance(op, Function) and op.body.blocks]
     if not functions:
         raise error(None, "there is no function here, so nothing to run. Add a func.func @main.")
@@ -89,10 +89,10 @@ def find_entries(
             launch = (True, None, None)
         else:
             launch = (False, None, None)
-        if (parameters := _parameters(function, id, names, is_unsigned)) is not None:
+        if (parameters := _parameters(function, id, names)) is not None:
             name, is_root = function.sym_name.data, function not in used
             is_kernel, grid, block = launch
-            interface = name, *place_of(function), parameters, is_kernel
+            interface = name, *place_of(function), parameters, _results(function), is_kernel
             entries.append(Entry(*interface, function, is_root, grid=grid, block=block))
     return entries
 
@@ -123,10 +123,7 @@ def default_entry(entries: list[Entry]) -> Entry | None:
 
 
 def _parameters(
-    function: Function,
-    id: SSAValue | None,
-    names: Mapping[SSAValue, str],
-    is_unsigned: Callable[[SSAValue], bool],
+    function: Function, id: SSAValue | None, names: Mapping[SSAValue, str]
 ) -> list[Parameter] | None:
     """None if an argument, such as a token, is of a kind that only a program can make."""
     arguments = function.body.blocks[0].args[: len(function.function_type.inputs)]
@@ -139,20 +136,40 @@ def _parameters(
         if is_pointer(argument.type):
             parameters[argument] = _cell(names[argument], argument)
             continue
-        if scalar_of(argument) not in HOST_SCALARS:
-            return None
         declared = declarations[position] if position < len(declarations) else {}
-        describe = _array if hasattr(argument.type, "element_type") else _scalar
-        try:
-            parameters[argument] = describe(names[argument], argument, declared)
-        except ValueError as failure:
-            raise error(function, f"for %{names[argument]}, {failure}.") from None
+        for name, leaf in _leaves(names[argument], argument):
+            if not held_as(scalar_of(leaf)):
+                return None
+            describe = _scalar if element_of(leaf.type) is leaf.type else _array
+            try:
+                parameters[leaf] = describe(name, leaf, declared)
+            except ValueError as failure:
+                raise error(function, f"for %{name}, {failure}.") from None
         is_open = isinstance(argument.type, MemRefType) and None in shape_of(argument.type)
         if is_open and "kernelpad.shape" not in declared:
             unsized.append(argument)
     for array in unsized:
         parameters[array] = _grown(array, parameters)
-    return [replace(p, is_unsigned=is_unsigned(value)) for value, p in parameters.items()]
+    return list(parameters.values())
+
+
+def _leaves(name: str, argument: SSAValue) -> list[tuple[str, SSAValue]]:
+    """A tuple is passed as its members, which are named `name.0`, `name.1` and so on."""
+    if not isinstance(argument.type, TupleType):
+        return [(name, argument)]
+    members = Block(arg_types=argument.type.types).args
+    return [leaf for member in members for leaf in _leaves(f"{name}.{member.index}", member)]
+
+
+def _results(function: Function) -> list[Returned]:
+    return [
+        Returned(str(type), name_of(element_of(type)), element_of(type) is not type)
+        for type in leaves_of(function.function_type.outputs)
+    ]
+
+
+def _held(value: SSAValue) -> str:
+    return cast(str, held_as(scalar_of(value)))
 
 
 def _grown(array: SSAValue, parameters: Mapping[SSAValue, Parameter]) -> ArrayParameter:
@@ -186,7 +203,7 @@ def _numbers(attribute: Attribute, is_float: bool) -> list[Scalar]:
 
 
 def _scalar(name: str, argument: SSAValue, declared: Mapping[str, Attribute]) -> ScalarParameter:
-    type = scalar_of(argument)
+    type = _held(argument)
     is_float = type in FLOAT_BITS
     default = _PLAIN_FLOAT if is_float else 1 if type == "i1" else _SMALL_COUNT
     if "kernelpad.default" in declared:
@@ -196,12 +213,15 @@ def _scalar(name: str, argument: SSAValue, declared: Mapping[str, Attribute]) ->
         ends = _numbers(declared["kernelpad.range"], is_float)
         if len(ends) != 2 or not ends[0] <= ends[1]:
             raise ValueError("kernelpad.range must be [lowest, highest]")
-    return ScalarParameter(name, type, default, (ends[0], ends[1]), "kernelpad.default" in declared)
+    is_declared = "kernelpad.default" in declared
+    return ScalarParameter(
+        name, type, default, (ends[0], ends[1]), is_declared, scalar_of(argument)
+    )
 
 
 def _cell(name: str, pointer: SSAValue) -> ArrayParameter:
     element = name_of(cell_type(pointer).element_type)
-    return ArrayParameter(name, str(pointer.type), element, (), None, (), "zeros", True)
+    return ArrayParameter(name, str(pointer.type), element, (), None, (), "zeros", True, element)
 
 
 def _array(name: str, argument: SSAValue, declared: Mapping[str, Attribute]) -> ArrayParameter:
@@ -219,7 +239,15 @@ def _array(name: str, argument: SSAValue, declared: Mapping[str, Attribute]) -> 
     layout = layout_of(cast(MemRefType, type)) if is_plain else None
     is_declared = "kernelpad.default" in declared
     return ArrayParameter(
-        name, str(type), scalar_of(argument), shape, layout, sizes, preset.data, is_declared
+        name,
+        str(type),
+        _held(argument),
+        shape,
+        layout,
+        sizes,
+        preset.data,
+        is_declared,
+        scalar_of(argument),
     )
 
 

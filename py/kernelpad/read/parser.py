@@ -20,7 +20,7 @@ from kernelpad.ir.dialects.registry import DIALECTS, all_op_names, new_context, 
 from kernelpad.ir.dialects.resources import parse_resource, skip_metadata
 from kernelpad.ir.limits import MAX_NESTING, MAX_OPS
 from kernelpad.ir.nearest import closest, misspelt
-from kernelpad.read.conventions.legacy import OLD_TERMINATORS, print_unsigned, upgrade
+from kernelpad.read.conventions.legacy import OLD_TERMINATORS, upgrade
 from kernelpad.read.conventions.skipped import skip_statement
 from kernelpad.read.conventions.spellings import REPLACED, STANDARD, older_op
 from kernelpad.read.explain import NOT_AN_OP, explain_syntax, explain_type
@@ -58,7 +58,6 @@ def _room_to_nest() -> Iterator[None]:
 class SourceParser(RepeatParser):
     def __init__(self, text: str) -> None:
         super().__init__(new_context(), "")
-        self.unsigned_places = set()
         self._parser_state.lexer = Lexer(Input(mend_words(text), _FILE.data))
         self._line_starts = [0, *(match.end() for match in LINE_BREAK.finditer(text))]
         self._aliases, self._readings = {}, {}
@@ -136,8 +135,6 @@ class SourceParser(RepeatParser):
         line, column = self.place(start)
         op.location = FileLineColLoc(_FILE, IntAttr(line), IntAttr(column))
         upgrade(op)
-        if op.name == "vector.print" and op.operands and self.last_unsigned >= start:
-            self.insert_before(print_unsigned(op))
         for region in op.regions:
             for block in region.blocks:
                 if block.last_op and not line_of(block.last_op):  # An implicit terminator.

@@ -4,21 +4,31 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, TensorType, UnrankedTensorType, VectorType
+from xdsl.dialects.builtin import ModuleOp, TensorType, TupleType, UnrankedTensorType, VectorType
 from xdsl.ir import Attribute
 
 from kernelpad.ir.diagnostics import Diagnostic, KernelpadError, error, format_bytes
 from kernelpad.ir.dialects.pointers import is_pointer
 from kernelpad.ir.limits import MAX_LINES, MAX_SOURCE
-from kernelpad.ir.types import in_workgroup_space
+from kernelpad.ir.retype import defined_by
+from kernelpad.ir.types import (
+    COMPLEX_PARTS,
+    HOST_SCALARS,
+    element_of,
+    held_as,
+    in_workgroup_space,
+    leaves_of,
+    name_of,
+)
 from kernelpad.ir.unit import Options, Unit
 from kernelpad.read.conventions.externals import libm_op
 from kernelpad.read.conventions.languages import identify_binary, identify_language
 from kernelpad.read.entries import Entry, find_entries, id_argument
 from kernelpad.read.parser import SourceParser
 from kernelpad.read.parts import Part, code_of, describe, parts_of
-from kernelpad.read.verify import verify
+from kernelpad.read.verify import verify, verify_as_signless
 
+_SIGNED_DIALECTS = ("stablehlo", "chlo", "tosa")  # Whose ops mean what their types' signs say.
 TOO_LONG = (
     f"the text is over the limit of {format_bytes(MAX_SOURCE)}. Pass large constants as arguments."
 )
@@ -78,10 +88,12 @@ def _read(text: str, options: Options, part: int | None) -> tuple[Unit, list[Ent
         foreign = not parser.mentions and identify_language(code, refusal.diagnostic.line)
         raise KernelpadError(foreign or refusal.diagnostic) from None
     names = {value: at.text[1:] for value, at in parser.definitions.items()}
-    verify(module, names)
-    entries = find_entries(module, names, parser.is_unsigned)
+    uses = set(_uses(module))
+    ignores_signs = "signs" in uses and uses.isdisjoint(_SIGNED_DIALECTS)
+    (verify_as_signless if ignores_signs else verify)(module, names)
+    entries = find_entries(module, names)
     notes = list(parser.notes.values())
-    return Unit(module, options, set(_uses(module)), notes, part=part), entries
+    return Unit(module, options, uses, notes, part=part), entries
 
 
 def _uses(module: ModuleOp) -> Iterator[str]:
@@ -93,19 +105,42 @@ def _uses(module: ModuleOp) -> Iterator[str]:
             yield "cf"
         if isinstance(op, func.FuncOp):
             type = op.function_type
+            if not op.body.blocks:
+                for each in leaves_of([*type.inputs, *type.outputs]):
+                    yield from _element_uses(each)
             if op.body.blocks and id_argument(op):
                 yield "work item"
             if libm_op(op.sym_name.data, type.inputs.data, type.outputs.data):
                 yield "libm"
-        arguments = (a for region in op.regions for block in region.blocks for a in block.args)
-        for value in (*op.results, *arguments):
+        elif op.name == "memref.global" and (type := op.properties.get("type")):
+            yield from _element_uses(type)
+        for value in defined_by(op):
             yield from _containers(value.type)
 
 
+def _element_uses(type: Attribute) -> Iterator[str]:
+    """What must be lowered before the elements are of the core's types."""
+    name = name_of(element_of(getattr(type, "payload", None) or type))
+    if name in HOST_SCALARS or not (held := held_as(name)):
+        return
+    if name[:2] in ("ui", "si"):
+        yield "signs"
+    if name in COMPLEX_PARTS:
+        yield "complex"
+    elif not name.endswith(held):
+        yield "odd widths"
+
+
 def _containers(type: Attribute | None) -> Iterator[str]:
-    if type is not None and is_pointer(type):
+    if type is None or name_of(type) in HOST_SCALARS:
+        return
+    if type.name == TupleType.name:
+        yield "tuple"
+        yield from (use for leaf in leaves_of([type]) for use in _containers(leaf))
+    yield from _element_uses(type)
+    if is_pointer(type):
         yield "llvm"
-    if type is not None and type.name == "gpu.mma_matrix":
+    if type.name == "gpu.mma_matrix":
         yield "matrix"
     if in_workgroup_space(type):
         yield "workgroup space"

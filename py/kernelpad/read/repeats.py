@@ -47,7 +47,7 @@ class RepeatParser(TypeParser):
         deepest, expanded, self._deepest = self._deepest, self._expanded, self._depth
         value = parse()
         is_whole = self.pos >= found.end() and not text[found.end() : self.pos].strip()
-        if is_whole and self.last_unsigned < found.start():  # Each unsigned type's place is noted.
+        if is_whole:
             costs = self._deepest - self._depth, self._expanded - expanded
             self._readings[found[0]] = _Reading(value, *costs)
         self._deepest = max(self._deepest, deepest)

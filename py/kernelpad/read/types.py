@@ -8,14 +8,12 @@ from xdsl.dialects.builtin import (
     AffineMapAttr,
     IntAttr,
     IntegerAttr,
-    IntegerType,
     MemRefType,
-    Signedness,
     StridedLayoutAttr,
     UnrankedMemRefType,
     VectorType,
 )
-from xdsl.ir import Attribute, SSAValue, TypeAttribute
+from xdsl.ir import Attribute
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
     AffineBinaryOpKind,
@@ -24,15 +22,15 @@ from xdsl.ir.affine import (
     AffineExpr,
 )
 from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.utils.exceptions import ParseError
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from kernelpad.ir.limits import MAX_RANK
-from kernelpad.ir.types import HOST_SCALARS, element_of, has_strided_layout, shape_of
+from kernelpad.ir.types import HOST_SCALARS, element_of, has_strided_layout, shape_of, signless
 from kernelpad.read.scopes import ScopeParser
 
 _OLD_LAYOUT = re.compile(r"offset\s*:")
 _SIZED_STENCIL = re.compile(r"<((?:\d+x)+)(\w+)>")
-_ARGUMENT_TYPE = re.compile(r"[^%){]*")
 _TOO_MANY_AXES = re.compile(rf"(?:(?:\d++|\?)\s*+x\s*+){{{MAX_RANK + 1}}}")
 _OLD_LLVM_SCALARS = {"float": "f32", "double": "f64", "half": "f16"}
 
@@ -41,35 +39,10 @@ _Terms = dict[int | None, int | None]
 
 
 class TypeParser(ScopeParser):
-    unsigned_places: set[int]  # Where unsigned types were read.
-    last_unsigned = -1  # The last of them.
-    _unsigned_aliases: frozenset[str] = frozenset()
     _sized_fields: frozenset[Attribute] = frozenset()
 
     def note(self, family: str, message: str, position: int | None = None) -> None:
         raise NotImplementedError
-
-    def _parse_optional_integer_or_float_type(self) -> TypeAttribute | None:
-        """No op computes on these, so they are containers of bits like any other integer."""
-        start, type = self.pos, super()._parse_optional_integer_or_float_type()
-        if not isinstance(type, IntegerType) or type.signedness.data == Signedness.SIGNLESS:
-            return type
-        plain = IntegerType(type.width.data)
-        if type.signedness.data == Signedness.UNSIGNED:
-            self._mark_unsigned(start)
-            message = f"{type} is read as {plain}: the same bits, but arrays come back as signed."
-            self.note("unsigned", message, start)
-        return plain
-
-    def _mark_unsigned(self, place: int) -> None:
-        self.last_unsigned = place
-        self.unsigned_places.add(place)
-
-    def is_unsigned(self, argument: SSAValue) -> bool:
-        """Whether the text gives it an unsigned type, which the IR does not keep."""
-        span = self.definitions.get(argument)
-        type = _ARGUMENT_TYPE.match(span.input.content, span.end) if span else None
-        return bool(type and not self.unsigned_places.isdisjoint(range(*type.span())))
 
     def parse_shape_dimension(self, allow_dynamic: bool = True) -> int:
         """xDSL reads the rest of a shape again after each size, so a long one is refused first."""
@@ -77,18 +50,10 @@ class TypeParser(ScopeParser):
             self.raise_error(f"this shape is over the limit of {MAX_RANK} axes. Merge some")
         return super().parse_shape_dimension(allow_dynamic)
 
-    def _parse_alias_def(self) -> None:
-        name, start = self._current_token.text[1:], self.pos
-        super()._parse_alias_def()
-        if self.last_unsigned >= start:
-            self._unsigned_aliases |= {name}
-
     def _parse_extended_type_or_attribute(self, attr_or_dialect_name: str, is_type: Any) -> Any:
         name = attr_or_dialect_name
         dialect, _, rest = name.partition(".")
-        if name in self._unsigned_aliases:
-            self._mark_unsigned(self.pos - 1)
-        elif dialect == "llvm" and (scalar := _OLD_LLVM_SCALARS.get(rest, rest)) in HOST_SCALARS:
+        if dialect == "llvm" and (scalar := _OLD_LLVM_SCALARS.get(rest, rest)) in HOST_SCALARS:
             return Parser(self.ctx, scalar).parse_type()
         elif name in ("stencil.field", "stencil.temp") and (
             sized := _SIZED_STENCIL.match(self.lexer.input.content, self.pos)
@@ -133,7 +98,13 @@ class TypeParser(ScopeParser):
                         element_of(type),
                     )
                     type = cast if is_same else type
-        return super().resolve_operand(operand, type)
+        try:
+            return super().resolve_operand(operand, type)
+        except ParseError:  # A `ui8` will do for an `i8`, whose ops take only its bits.
+            for value in self.ssa_values.get(operand.operand_name, ())[operand.index :][:1]:
+                if signless(value.type) == signless(type):
+                    return super().resolve_operand(operand, value.type)
+            raise
 
     def parse_attribute(self) -> Attribute:
         if self._current_token.text != "offset" or not _OLD_LAYOUT.match(

@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import (
     ModuleOp,
     ShapedType,
     TensorType,
+    TupleType,
     UnrankedMemRefType,
     UnrankedTensorType,
     VectorType,
@@ -26,13 +27,17 @@ from kernelpad.ir.dialects.memref import GlobalOp
 from kernelpad.ir.dialects.pointers import is_pointer
 from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.limits import MAX_VECTOR_ELEMENTS
+from kernelpad.ir.retype import retype, without_sign
 from kernelpad.ir.scalars import PREDICATES, value_of
 from kernelpad.ir.symbols import Function, resolve, symbol_name
 from kernelpad.ir.types import (
+    COMPLEX_PARTS,
+    FLOAT_BITS,
     HOST_SCALARS,
     INDEX,
     MAX_ELEMENTS,
     has_strided_layout,
+    held_as,
     layout_of,
     name_of,
     shape_of,
@@ -63,6 +68,8 @@ def check_types(op: Operation) -> None:
 def _type_problem(type: Attribute) -> str | None:
     if isinstance(type, gpu.TokenType | stencil.ResultType) or is_pointer(type):
         return None
+    if isinstance(type, TupleType):
+        return next(filter(None, map(_type_problem, type.types)), None)
     if type.name == "gpu.mma_matrix":  # Checked as it is read.
         return None
     if type.name.startswith("async."):
@@ -76,14 +83,22 @@ def _type_problem(type: Attribute) -> str | None:
     element = type
     while isinstance(element, _ARRAYS):
         element = element.element_type
-    if name_of(element) not in HOST_SCALARS:
-        return f"is not supported. Use {', '.join(HOST_SCALARS)}, or arrays of them"
+    if not held_as(name_of(element)):
+        known = ", ".join(["index", *FLOAT_BITS, *COMPLEX_PARTS])
+        return f"is not supported. Use integers of up to 64 bits, {known}, or arrays of them"
     if isinstance(type, MemRefType):
         if not has_strided_layout(type):
             return "has an affine layout. Write it as strided<[...], offset: ...>"
         if len(layout_of(type)[1]) != type.get_num_dims():
             return "needs one stride for each axis"
     return None
+
+
+def verify_as_signless(module: ModuleOp, names: Mapping[SSAValue, str]) -> None:
+    """For a program whose ops all take a `ui8` or an `si8` as its bits."""
+    copies: dict[SSAValue, SSAValue] = {}
+    retype(copy := module.clone(copies), without_sign)
+    verify(copy, {copies.get(value, value): name for value, name in names.items()})
 
 
 def verify(module: ModuleOp, names: Mapping[SSAValue, str]) -> None:

@@ -73,7 +73,7 @@ def _too_large(parameter: ScalarParameter, value: str) -> Fault:
 
 def _integer(parameter: ScalarParameter, value: int, as_bits: bool) -> Scalar:
     type = parameter.type
-    low, high = _limits(type, as_bits or parameter.is_unsigned)
+    low, high = _limits(type, as_bits or parameter.stated.startswith("ui"))
     if low <= value <= high:
         return fit(type)(value)
     remedy = f"Give a number from {low} to {high}."
@@ -118,7 +118,9 @@ def check_array(parameter: ArrayParameter, array: Any) -> Array:
     if element in FLOAT_BITS:
         is_lost, remedy = overflows(array, held), "Scale or clip it"
     else:
-        low, high = _limits(element, parameter.is_unsigned or _gives_bits(array.dtype, element))
+        low, high = _limits(
+            element, parameter.stated.startswith("ui") or _gives_bits(array.dtype, element)
+        )
         is_lost = (array < low) | (array > high)
         remedy = f"To wrap it, use astype({dtype_of(element)})"
     if (at := first_of(is_lost)) is not None:

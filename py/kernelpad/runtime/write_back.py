@@ -85,7 +85,7 @@ def _converted(parameter: ArrayParameter, array: Array, final: Array, where: Any
     if final.dtype.kind == "i":
         if dtype.kind in "iu" and dtype.itemsize == final.itemsize:  # The same bits.
             return final.astype(dtype)
-        if parameter.is_unsigned:
+        if parameter.stated.startswith("ui"):
             final = final.view(f"u{final.itemsize}")
     with np.errstate(over="ignore", invalid="ignore"):
         values = final.astype(dtype, copy=False)

@@ -6,7 +6,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.traits import SharesMemory, declare
-from kernelpad.ir.types import agree, element_of, shape_of
+from kernelpad.ir.types import agree, element_of, shape_of, signless
 
 
 def check_same_array(field: Attribute, memref: Attribute) -> None:
@@ -25,7 +25,7 @@ class ConversionCastOp(UnrealizedConversionCastOp):
         if len(self.operands) != 1 or len(self.results) != 1:
             raise VerifyException("it converts only one value to one")
         types = self.operands[0].type, self.results[0].type
-        if types[0] == types[1]:  # Such as from ui8 to i8, which are read as one type.
+        if signless(types[0]) == signless(types[1]):
             return
         check_same_array(*(types[::-1] if isinstance(types[0], MemRefType) else types))
 

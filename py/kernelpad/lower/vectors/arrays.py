@@ -24,8 +24,8 @@ from kernelpad.ir.builder import Builder, named, replace, walk
 from kernelpad.ir.diagnostics import error
 from kernelpad.ir.dialects.vector_syntax import FORMS, Parts
 from kernelpad.ir.dialects.vector_typing import Shape, lanes_of
+from kernelpad.ir.retype import defined_by
 from kernelpad.ir.types import dense_strides, element_of, layout_of
-from kernelpad.lower.structure import defined_by
 
 _TAKEN = (
     "load store alloc alloca dealloc copy cast memory_space_cast dim subview view get_global "

@@ -18,12 +18,12 @@ from kernelpad.ir.dialects.vector import PunctuationAttr
 from kernelpad.ir.dialects.vector_syntax import FORMS, Parts
 from kernelpad.ir.dialects.vector_typing import lanes_of
 from kernelpad.ir.printf import check_format
+from kernelpad.ir.retype import defined_by
 from kernelpad.ir.scalars import value_of
 from kernelpad.ir.symbols import Function
 from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import element_of, is_vector, scalar_of
 from kernelpad.ir.unit import Unit
-from kernelpad.lower.structure import defined_by
 from kernelpad.lower.vectors import memory, moves, reductions
 from kernelpad.lower.vectors.arrays import open_arrays
 from kernelpad.lower.vectors.flow import Flow

@@ -28,10 +28,8 @@ from xdsl.utils.hints import isa
 
 from kernelpad.ir.dialects import gpu, gpu_launch
 from kernelpad.ir.dialects.builtin import SplatAttr
-from kernelpad.ir.dialects.registry import op_named
 from kernelpad.ir.dialects.scf import ReduceOp
 from kernelpad.ir.dialects.syntax import terminate
-from kernelpad.ir.types import INDEX
 
 _SEGMENTS = "operandSegmentSizes"
 _RENAMED = {
@@ -91,16 +89,6 @@ def upgrade(op: Operation) -> None:
         case stencil.StoreOp() if {"lb", "ub"} <= op.attributes.keys():
             ends = (cast(stencil.IndexAttr, op.attributes.pop(end)) for end in ("lb", "ub"))
             op.bounds = stencil.StencilBoundsAttr(*ends)
-
-
-def print_unsigned(op: Operation) -> Operation:
-    """Has a `vector.print` take the result of a new op: an index, which prints without a sign."""
-    narrow = op.operands[0].type
-    wide = VectorType(INDEX, narrow.shape) if isinstance(narrow, VectorType) else INDEX
-    kind = cast(type[Operation], op_named("arith.index_castui"))
-    widen = kind.create(operands=op.operands, result_types=[wide])
-    op.operands = widen.results
-    return widen
 
 
 def _sort_properties(op: IRDLOperation) -> None:
