@@ -103,7 +103,7 @@ def test_bytes_are_decoded_or_named(cli, data, words):
 def test_device_memory_stays_within_a_tenth_of_the_arrays(cli, name):
     case = Case.parse(name)
     other = kernelpad.compile(program(Case.parse("heat-300x300-o2")))
-    other.run(steps=2)  # Its idle buffers stay in the pool, and must not count.
+    other.run()  # Its idle buffers stay in the pool, and must not count.
     _, report, _ = cli("run", program(case), "--arg", "steps=3", "--json")
     assert case.array_bytes <= report["device_bytes"] <= 1.1 * case.array_bytes
 
