@@ -115,6 +115,7 @@ def lower_text(text: str, options: Options = _DEFAULTS) -> Lowered:
     """Raises `KernelpadError` if the program is refused."""
     with reporting(), _collecting_seldom():
         unit, entries = _lower(text, options, None)
+        run_passes(schedule.algorithms(unit, for_gpu=False), unit)
     notes = unit.diagnostics, unit.explanations
     return Lowered(text, options, unit.module, entries, *notes, part=unit.part)
 
@@ -165,6 +166,7 @@ def _lower(text: str, options: Options, observe: Observer | None) -> tuple[Unit,
 def _compile(text: str, options: Options, observe: Observer | None) -> Compiled:
     unit, entries = _lower(text, options, observe)
     module = unit.module
+    run_passes(schedule.algorithms(unit, for_gpu=True), unit, observe, "schedule")
     check_kernels(unit)
     run_passes(schedule.PLANNING, unit, observe, "schedule")
     unit.diagnostics += host_loop_warnings(module) + _external_warnings(module)

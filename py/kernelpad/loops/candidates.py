@@ -21,7 +21,9 @@ class Candidates:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
         self._is_placed = any(
-            isinstance(op, gpu_launch.LaunchOp | gpu_launch.FuncOp) for op in walk(unit.module)
+            isinstance(op, gpu_launch.LaunchOp | gpu_launch.FuncOp)
+            and origin_of(op) is Origin.WRITTEN
+            for op in walk(unit.module)
         )
 
     def roots(self, root: Operation | None = None) -> list[Loop]:

@@ -18,11 +18,18 @@ MAX_CALL_DEPTH = 32
 
 def inline_device_calls(module: ModuleOp) -> None:
     """Recursive and external calls stay, for the scheduler to refuse or keep on the host."""
+    inline_calls_in([op for op in walk(module) if _is_for_device(op)])
+
+
+def _is_for_device(op: Operation) -> bool:
+    is_kernel = isinstance(op, gpu_launch.FuncOp) and op.is_kernel
+    return is_kernel or isinstance(op, gpu_launch.LaunchOp | scf.ParallelOp)
+
+
+def inline_calls_in(roots: Sequence[Operation]) -> None:
     inliner = _Inliner()
-    for op in walk(module):
-        is_kernel = isinstance(op, gpu_launch.FuncOp) and op.is_kernel
-        if is_kernel or isinstance(op, gpu_launch.LaunchOp | scf.ParallelOp):
-            inliner.inline_calls_in(op)
+    for root in roots:
+        inliner.inline_calls_in(root)
 
 
 def inline_tensor_calls(module: ModuleOp) -> None:

@@ -30,7 +30,7 @@ def note_placements(unit: Unit) -> None:
 
     def visit(root: Operation, runner: str | None) -> None:
         for op in children(root):
-            if not op.regions or origin_of(op) is Origin.FALLBACK:
+            if not op.regions or origin_of(op) in (Origin.FALLBACK, Origin.SCHEDULED):
                 continue
             inner = runner or ("kernel" if op.name in ("gpu.launch", "gpu.module") else None)
             if not isinstance(op, Loop) or (runner == "loop" and is_tree(op)):

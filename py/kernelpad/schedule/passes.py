@@ -157,5 +157,15 @@ FLATTENING: list[Pass[Unit]] = [
 PLAIN = [EXPANSION, *SHAPING, CHOICE, *MAPPING]
 
 
+def algorithms(unit: Unit | None, *, for_gpu: bool) -> list[Pass[Unit]]:
+    """What comes before all these, if the program has a scan, a scatter, a sort or an FFT."""
+    if unit and "algorithm" not in unit.uses:
+        return []
+    from kernelpad.schedule.algorithms.passes import FOR_GPU, FOR_REFERENCE
+
+    return [FOR_GPU if for_gpu else FOR_REFERENCE]
+
+
 def every_pass() -> list[Pass[Unit]]:
-    return [*dict.fromkeys([*PLANNING, *FLATTENING, *PLAIN])]
+    first = [*algorithms(None, for_gpu=False), *algorithms(None, for_gpu=True)]
+    return [*dict.fromkeys([*first, *PLANNING, *FLATTENING, *PLAIN])]

@@ -11,7 +11,7 @@ from kernelpad.ir.builder import Builder, named
 from kernelpad.ir.diagnostics import KernelpadError, error
 from kernelpad.ir.dialects.shaped import is_tensor
 from kernelpad.ir.simplify import remove_dead_code
-from kernelpad.tensors import boundaries, control, elements, gathers, generics, slices
+from kernelpad.tensors import algorithms, boundaries, control, elements, gathers, generics, slices
 from kernelpad.tensors.storage import Buffer, Heap, Uniform
 
 # Adds memref ops before the op, and gives what stands for each of its results.
@@ -21,6 +21,7 @@ _RULES: dict[str, Rule] = {
     **elements.RULES,
     **slices.RULES,
     **gathers.RULES,
+    **algorithms.RULES,
     **boundaries.RULES,
     **control.RULES,
     "linalg.generic": generics.bufferize_generic,

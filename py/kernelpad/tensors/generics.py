@@ -6,7 +6,7 @@ from typing import NamedTuple
 from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineMap
 
-from kernelpad.ir.builder import Builder, body_of, captured_by, terminator_of
+from kernelpad.ir.builder import Builder, body_of, terminator_of
 from kernelpad.ir.dialects.linalg.structured import GenericOp, plain_dimensions
 from kernelpad.ir.dialects.shaped import extents_of, is_ranked, is_tensor
 from kernelpad.ir.origins import Origin, set_origin
@@ -47,10 +47,7 @@ def bufferize_generic(heap: Heap, builder: Builder, op: GenericOp) -> Sequence[B
             settled.add(place)
         results.append(buffer)
         outputs.append(buffer.memref)
-    for tensor in filter(is_tensor, captured_by(op)):  # Or each point would allocate it.
-        if isinstance(contents := heap[tensor], Uniform) and contents.value is None:
-            heap.bind(tensor, heap.borrow(builder, heap.blank(op, tensor).memref))
-    heap.visit(block)
+    heap.visit_bodies(op)
     inputs = _bufferize_inputs(heap, op, inputs, maps[count:])
 
     inner = builder.inside(*(each.element.type for each in inputs), *(e.type for e in elements))

@@ -1,12 +1,22 @@
 """From tensors and linalg to loops over memrefs."""
 
+from kernelpad.ir.builder import find
+from kernelpad.ir.dialects.algorithms import AlgorithmOp
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.unit import Unit, on_module
-from kernelpad.lower.inline import inline_tensor_calls
+from kernelpad.lower.inline import inline_calls_in, inline_tensor_calls
 from kernelpad.tensors.bufferize import bufferize
 from kernelpad.tensors.fusion.emit import fuse_tensors
 from kernelpad.tensors.generalize import generalize
 from kernelpad.tensors.nests import lower_generics
+
+
+def _bufferize(unit: Unit) -> None:
+    bufferize(unit.module)
+    if ops := find(unit.module, AlgorithmOp):
+        unit.uses.add("algorithm")
+        inline_calls_in(ops)
+
 
 PASSES: list[Pass[Unit]] = [
     Pass(
@@ -26,7 +36,7 @@ PASSES: list[Pass[Unit]] = [
     ),
     Pass(
         "bufferize",
-        on_module(bufferize),
+        _bufferize,
         "Gives each tensor memory, in place where its old value is dead, and frees it after use.",
     ),
     Pass(

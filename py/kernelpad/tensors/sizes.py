@@ -6,6 +6,7 @@ from typing import cast
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from kernelpad.ir.builder import Builder, Index
+from kernelpad.ir.dialects.algorithms import AlgorithmOp
 from kernelpad.ir.dialects.linalg.structured import GenericOp, plain_dimensions
 from kernelpad.ir.dialects.shaped import extents_of, is_ranked, known
 from kernelpad.ir.dialects.tensor.elements import CastOp, EmptyOp
@@ -46,6 +47,8 @@ class Sizes:
             return self[op.outputs[result.index]] if len(op.results) == len(op.outputs) else None
         builder = Builder.before(op)
         match op:
+            case AlgorithmOp():
+                return self[op.inputs[result.index]]
             case EmptyOp():
                 return declared_sizes(result.type, op.sizes)
             case CastOp() if is_ranked(op.source.type):

@@ -19,11 +19,11 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Block, Operation, SSAValue, Use
 from xdsl.ir.affine import AffineConstantExpr
 
-from kernelpad.ir.builder import Builder, Index, constant_of, named, producer
+from kernelpad.ir.builder import Builder, Index, captured_by, constant_of, named, producer
 from kernelpad.ir.diagnostics import error
 from kernelpad.ir.dialects.builtin import SplatAttr
 from kernelpad.ir.dialects.linalg.structured import GenericOp, plain_dimensions
-from kernelpad.ir.dialects.shaped import dynamic_part, is_ranked, item_of, static_part
+from kernelpad.ir.dialects.shaped import dynamic_part, is_ranked, is_tensor, item_of, static_part
 from kernelpad.ir.dialects.tensor.slices import AnyInsertSliceOp, SliceOp
 from kernelpad.ir.symbols import symbol_name
 from kernelpad.ir.types import shape_of
@@ -126,6 +126,14 @@ class Heap:
     def visit(self, block: Block) -> None:
         """Bufferizes a block, all but its terminator."""
         raise NotImplementedError
+
+    def visit_bodies(self, op: Operation) -> None:
+        """Bufferizes regions that run for each element."""
+        for tensor in filter(is_tensor, captured_by(op)):  # Or each point would allocate it.
+            if isinstance(contents := self[tensor], Uniform) and contents.value is None:
+                self.bind(tensor, self.borrow(Builder.before(op), self.blank(op, tensor).memref))
+        for region in op.regions:
+            self.visit(region.block)
 
     def __getitem__(self, tensor: SSAValue) -> Buffer | Uniform:
         return self._contents[tensor]

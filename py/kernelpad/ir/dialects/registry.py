@@ -40,6 +40,7 @@ INTERNAL: tuple[str, ...] = (
     "dialects.device_ops",
     "dialects.host_ops",
     "dialects.dispatch",
+    "dialects.algorithms",
 )
 
 

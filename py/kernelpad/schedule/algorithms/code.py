@@ -1,0 +1,144 @@
+"""Pieces of IR that the expansions write. Integer arithmetic folds where it can."""
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import reduce
+from typing import cast
+
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Attribute, Operation, Region, SSAValue
+
+from kernelpad.ir.builder import Builder, Index, body_of
+from kernelpad.ir.dialects.gpu_launch import LaunchOp
+from kernelpad.ir.origins import Origin, set_origin
+from kernelpad.ir.source_loops import Kind
+from kernelpad.ir.types import INDEX
+from kernelpad.loops.sizes import THREAD_BUDGET, iterations
+from kernelpad.schedule.nests import allocate, unflatten
+
+Values = Sequence[SSAValue]
+Account = tuple[Kind, str]  # What `explain` says of an op.
+
+THREADS, WARP = 256, 32
+WORKGROUP_BYTES = 16384  # What every device has.
+
+
+@dataclass(frozen=True)
+class Setting:
+    has_workgroups: bool
+    is_strict: bool  # Floats must be combined in the program's order.
+
+
+def _folding(
+    name: str, fold: Callable[[int, int], int]
+) -> Callable[[Builder, Index, Index], Index]:
+    def compute(builder: Builder, a: Index, b: Index) -> Index:
+        if isinstance(a, int) and isinstance(b, int):
+            return fold(a, b)
+        return builder.compute(f"arith.{name}", a, b)
+
+    return compute
+
+
+least, most = _folding("minsi", min), _folding("maxsi", max)
+quotient, remainder = _folding("divui", operator.floordiv), _folding("remui", operator.mod)
+shifted_up, shifted_down = _folding("shli", operator.lshift), _folding("shrui", operator.rshift)
+masked, toggled = _folding("andi", operator.and_), _folding("xori", operator.xor)
+
+
+def product(builder: Builder, sizes: Sequence[Index]) -> Index:
+    return reduce(builder.mul, sizes, cast(Index, 1))
+
+
+def is_at_most(count: Index, limit: int) -> bool:
+    """False for a count that only the run knows."""
+    return isinstance(count, int) and count <= limit
+
+
+def point_at(builder: Builder, flat: Index, sizes: Sequence[Index]) -> Values:
+    return unflatten(builder, builder.value(flat), sizes) if sizes else []
+
+
+def call(builder: Builder, region: Region, arguments: Values) -> Values:
+    return builder.clone(region, dict(zip(region.block.args, arguments, strict=True)))
+
+
+def load_all(builder: Builder, arrays: Values, at: Sequence[Index]) -> Values:
+    return [builder.load(array, at) for array in arrays]
+
+
+def store_all(builder: Builder, values: Values, arrays: Values, at: Sequence[Index]) -> None:
+    for value, array in zip(values, arrays, strict=True):
+        builder.store(value, array, at)
+
+
+def select(builder: Builder, condition: SSAValue, these: Values, those: Values) -> Values:
+    pairs = zip(these, those, strict=True)
+    return [builder.compute("arith.select", condition, *pair) for pair in pairs]
+
+
+def or_zero(builder: Builder, condition: SSAValue, index: Index) -> SSAValue:
+    return builder.compute("arith.select", condition, *builder.values([index, 0]))
+
+
+def changed_if(
+    builder: Builder, condition: SSAValue, values: Values, change: Callable[[Builder], Values]
+) -> Values:
+    then, otherwise = builder.inside(), builder.inside()
+    then.op("scf.yield", change(then))
+    otherwise.op("scf.yield", values)
+    types = [value.type for value in values]
+    return builder.op("scf.if", [condition], types, [then.block, otherwise.block]).results
+
+
+def longest_walk(*regions: Region) -> int:
+    """How often a thread may run these regions in one launch."""
+    return max(1, THREAD_BUDGET // 2 // (1 + sum(iterations(body_of(each)) for each in regions)))
+
+
+def _ours(inner: Builder) -> Builder:
+    set_origin(cast(Operation, inner.block.parent_op()), Origin.SCHEDULED)
+    return inner
+
+
+def repeat(builder: Builder, start: Index, stop: Index, step: Index = 1) -> tuple[Builder, Index]:
+    """A builder for the body of a serial loop, and its counter. One turn needs no loop."""
+    if (
+        isinstance(start, int)
+        and isinstance(stop, int)
+        and isinstance(step, int)
+        and start < stop <= start + step
+    ):
+        return builder, start
+    bodies: list[Builder] = []
+    builder.loop(start, stop, step, [], lambda inner, *_: bodies.append(inner) or [])
+    return _ours(Builder.at_start(bodies[0].block, builder.origin)), bodies[0].block.args[0]
+
+
+def in_parallel(host: Builder, sizes: Sequence[Index]) -> tuple[Builder, Values]:
+    """A builder that runs for each point, and the point."""
+    inner = _ours(host.parallel([0] * len(sizes) or [0], sizes or [1]))
+    return inner, inner.block.args[: len(sizes)]
+
+
+def launch(host: Builder, grid: tuple[Index, Index], threads: int) -> Builder:
+    body = host.inside(*[INDEX] * 12)
+    kernel = Builder.before(body.op("gpu.terminator"))
+    host.insert(LaunchOp.of(host.values([*grid, 1, threads, 1, 1]), Region(body.block)))
+    return _ours(kernel)
+
+
+def shared_arrays(kernel: Builder, items: Sequence[Attribute], size: int) -> Values:
+    return [kernel.local(MemRefType(item, [size]), shared=True) for item in items]
+
+
+@contextmanager
+def temporaries(
+    host: Builder, items: Sequence[Attribute], sizes: Sequence[Index], name: str
+) -> Iterator[Values]:
+    arrays = [allocate(host, item, sizes, name) for item in items]
+    yield arrays
+    for array in arrays:
+        host.op("memref.dealloc", [array])
