@@ -39,7 +39,7 @@ THEIRS = {
 # Ops with the name of one of xDSL's that are no subclass of it, and why.
 STRANGERS = {
     "its types stay opaque text, where xDSL's accessors promise llvm's own": [
-        kind for kind in ops_of("llvm").values() if kind.name in THEIRS
+        kind for kind in ops_of("llvm").values() if kind.name in THEIRS and kind in OURS
     ],
     "xDSL's has no strides, and needs segment sizes that MLIR's lacks": [
         kind_of("memref.dma_start")

@@ -39,12 +39,12 @@ def keep(index):
 
 DOUBLING = "#a0 = [1]\n" + "".join(f"#a{n + 1} = [#a{n}, #a{n}] // here\n" for n in range(40))
 LONG_SUM = " + ".join(["d0"] * 10_001)
+POINTER = '%p = "polygeist.memref2pointer"(%a) : (memref<4xf32>) -> !llvm.ptr'
 FIELD, TEMP = "!stencil.field<[0,8]xf32>", "!stencil.temp<?xf32>"
 
 WHEN_COMPILED = {
     "empty": "// here",
     "Did you mean arith.addf": host("%y = arith.adf %x, %x : f32 // here"),
-    "tosa.add is not supported": host("%y = tosa.add %x, %x // here"),
     "nvvm.barrier0 is not supported": kernel('"nvvm.barrier0"() : () -> () // here'),
     "%y is not defined": host("%z = arith.negf %y : f32 // here\n%y = arith.negf %x : f32"),
     "%x has type f32, but is used here as i32": host("%y = arith.addi %x, %x : i32 // here"),
@@ -75,7 +75,8 @@ WHEN_COMPILED = {
     "layout": host(
         "%y = memref.subview %a[1] [2] [1] : memref<4xf32> to memref<2xf32> // here",
     ),
-    "inside a func.func": "%c = arith.constant 1 : i32 // here\n" + host(""),
+    "in no function": "return // here\n" + host(""),
+    "from outside it": "%n = arith.constant 1 : i32\n" + host("vector.print %n : i32 // here"),
     "vector.print runs only on the host": kernel("vector.print %x : f32 // here"),
     "@main is recursive": kernel("func.call @main() : () -> () // here"),
     "32 bits": kernel(
@@ -124,10 +125,23 @@ WHEN_COMPILED = {
     "not in this file": host(
         "%y = arith.constant dense_resource<__elided__> : tensor<4xf32> // here"
     ),
-    "@malloc has no body and works on pointers": host(
-        "%p = llvm.call @malloc(%c4) : (index) -> !llvm.ptr // here",
-        "llvm.func @malloc(index) -> !llvm.ptr",
+    "@sbrk has no body and works on pointers": host(
+        "%p = llvm.call @sbrk(%c4) : (index) -> !llvm.ptr // here",
+        "llvm.func @sbrk(index) -> !llvm.ptr",
     ),
+    "holds f32 as i32": host(
+        f"{POINTER}\n%y = llvm.load %p : !llvm.ptr -> i32 // here\nvector.print %y : i32"
+    ),
+    "by parts of a f32": host(
+        f"{POINTER}\n%q = llvm.getelementptr %p[2] : (!llvm.ptr) -> !llvm.ptr, i8\n"
+        "llvm.store %x, %q : f32, !llvm.ptr // here"
+    ),
+    "cannot be followed": host(f"{POINTER}\nllvm.store %p, %p : !llvm.ptr, !llvm.ptr // here"),
+    "recursive, and passes pointers": host(
+        "",
+        "llvm.func @f(%p: !llvm.ptr) { llvm.call @f(%p) : (!llvm.ptr) -> () // here\nllvm.return }",
+    ),
+    "'internal' cannot stand before": "func.func internal @main() { // here\n return }",
     "a number cannot be an operand": host("%y = memref.load %a[0] : memref<4xf32> // here"),
     "Name it first": host("%y = arith.addf %x, 1.0 : f32 // here"),
     "Write %a": host("%y = memref.load a[%c0] : memref<4xf32> // here"),

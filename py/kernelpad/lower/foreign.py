@@ -1,34 +1,41 @@
 """Lowers the little of LLVM and of the C library that otherwise portable programs use."""
 
-import re
+from typing import cast
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import (
     FloatAttr,
     FunctionType,
     IntegerAttr,
+    MemRefType,
+    ModuleOp,
     StringAttr,
     SymbolRefAttr,
+    UnitAttr,
+    f64,
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from kernelpad.ir.builder import Builder, constant_of, find, named, producer, replace, walk
-from kernelpad.ir.diagnostics import Fault, diagnose, error
+from kernelpad.ir.builder import Builder, find, named, replace, walk
+from kernelpad.ir.diagnostics import error
 from kernelpad.ir.dialects import llvm
-from kernelpad.ir.dialects.pointers import cell_type, is_pointer
+from kernelpad.ir.dialects.pointers import cell_type, is_pointer, passes_pointers
 from kernelpad.ir.passes import Pass
-from kernelpad.ir.printf import check_format
 from kernelpad.ir.retype import defined_by
 from kernelpad.ir.scalars import fit, value_of
 from kernelpad.ir.symbols import resolve, symbol_name
-from kernelpad.ir.types import FLOAT_BITS, HOST_SCALARS, name_of, scalar_of
+from kernelpad.ir.traits import only_reads
+from kernelpad.ir.types import FLOAT_BITS, HOST_SCALARS, name_of
 from kernelpad.ir.unit import Unit
+from kernelpad.lower.c_strings import empty_command_line, lower_string_call
+from kernelpad.lower.inline import inline_chosen_calls
+from kernelpad.lower.pointers import lower_pointers
 from kernelpad.lower.poison import lower_poison
 from kernelpad.read.conventions.externals import libm_op
 
-_CONVERSION = re.compile(r"%[^a-zA-Z%]*[hlLzjt]*[a-zA-Z%]")
-_PRINTS_STRING = {"printString": "%s", "printCString": "%s", "print_c_string": "%s", "puts": "%s\n"}
+_TIMERS = ("polybench_timer_start", "polybench_timer_stop", "polybench_timer_print")
+_TIMES, _CLOCK = "polybench.times", "_mlir_ciface_rtclock"
 
 
 def lower_foreign(unit: Unit) -> None:
@@ -36,25 +43,81 @@ def lower_foreign(unit: Unit) -> None:
     for op in walk(module):
         if op.name.startswith("llvm.mlir.") and op.results and not is_pointer(op.results[0].type):
             _lower_constant(op)
+        elif isinstance(op, llvm.BitcastOp) and not _has_pointers(op):
+            _lower_bitcast(op)
     lower_poison(module)
+    for call in find(module, llvm.CallOp):
+        if _callee(call).regions[0].blocks:
+            _make_plain(call)
+    _inline_pointer_calls(module)
+    for function in find(module, func.FuncOp):
+        if function.sym_name.data == "main" and not function.is_declaration:
+            empty_command_line(function)
     for op in walk(module):
-        if isinstance(op, func.CallOp | llvm.CallOp):
-            _lower_call(unit, op)
+        if isinstance(op, func.CallOp | llvm.CallOp) and not _callee(op).regions[0].blocks:
+            _lower_external(unit, op)
     for function in find(module, func.FuncOp):
         if not function.is_declaration:
+            lower_pointers(unit, function)
             _lower_arguments(function)
     for op in reversed(walk(module)):
-        is_unused = all(result.first_use is None for result in op.results)
-        if is_unused and op.name.startswith("llvm.") and not isinstance(op, llvm.StoreOp):
+        if _is_spent(op):
             Rewriter.erase_op(op)
-    for op in sorted(walk(module), key=lambda op: not op.operands):  # A use explains the most.
-        values = (*op.operands, *defined_by(op))
-        if op.name.startswith("llvm.") or any(is_pointer(value.type) for value in values):
-            raise error(
-                op,
-                f"{op.name} uses a pointer, which can only name a string to print, or be an "
-                "argument that holds one number. Use a memref.",
-            )
+    for op in sorted(walk(module), key=_vagueness):
+        _refuse_pointers(op)
+
+
+def _is_call(op: Operation) -> bool:
+    return isinstance(op, func.CallOp | llvm.CallOp)
+
+
+def _vagueness(op: Operation) -> tuple[bool, ...]:
+    """A call explains the most, and then the op at which a pointer ends."""
+    return not _is_call(op), not op.operands, any(map(is_pointer, op.result_types))
+
+
+def _has_pointers(op: Operation) -> bool:
+    return any(is_pointer(value.type) for value in (*op.operands, *defined_by(op)))
+
+
+def _is_spent(op: Operation) -> bool:
+    if any(result.first_use is not None for result in op.results) or _is_call(op):
+        return False
+    if op.name == "memref.global":
+        return is_pointer(op.properties["type"])
+    is_foreign = op.name.startswith("llvm.") or _has_pointers(op)
+    return is_foreign and (symbol_name(op) is not None or bool(op.results)) and _is_quiet(op)
+
+
+def _is_quiet(op: Operation) -> bool:
+    return op.name.startswith("llvm.") or (not op.regions and only_reads(op))
+
+
+def _refuse_pointers(op: Operation) -> None:
+    if isinstance(op, func.CallOp | llvm.CallOp) and _has_pointers(op):
+        raise error(
+            op,
+            f"{op.callee} has no body and works on pointers, so it cannot be called. Remove the "
+            "call, or write it with memrefs.",
+        )
+    if op.name.startswith("llvm.") or _has_pointers(op):
+        raise error(
+            op,
+            f"{op.name} uses a pointer that cannot be followed to one array of numbers. Use a "
+            "memref.",
+        )
+
+
+def _inline_pointer_calls(module: ModuleOp) -> None:
+    """A pointer can be followed only within one function."""
+
+    def passes_pointer(call: func.CallOp) -> bool:
+        users = (use.operation.name for result in call.results for use in result.uses)
+        return _has_pointers(call) or "polygeist.memref2pointer" in users
+
+    for function in inline_chosen_calls(module, passes_pointer):
+        if passes_pointers(function.function_type):
+            replace(function)
 
 
 def _lower_constant(op: Operation) -> None:
@@ -72,90 +135,62 @@ def _lower_constant(op: Operation) -> None:
         raise error(op, f"{op.name} cannot make this {type}. Write it with arith ops.")
 
 
-def _lower_call(unit: Unit, call: func.CallOp | llvm.CallOp) -> None:
-    callee, builder = resolve(call, call.callee), Builder.before(call)
-    name, arguments = call.callee.root_reference.data, list(call.operands)
-    if not isinstance(callee, func.FuncOp | llvm.FuncOp) and isinstance(call, llvm.CallOp):
+def _lower_bitcast(op: llvm.BitcastOp) -> None:
+    bits = {HOST_SCALARS.get(name_of(value.type)) for value in (op.source, op.result)}
+    if len(bits) > 1 or None in bits:
+        raise error(op, f"{op.name} needs two pointers, or two numbers of one width.")
+    replace(op, [Builder.before(op).compute("arith.bitcast", op.source, type=op.result.type)])
+
+
+def _callee(call: func.CallOp | llvm.CallOp) -> Operation:
+    callee = resolve(call, call.callee)
+    if isinstance(call, llvm.CallOp) and not isinstance(callee, func.FuncOp | llvm.FuncOp):
         raise error(call, f"{call.callee} is not a function. Declare it with llvm.func.")
-    is_declared = not callee.regions[0].blocks
-    if is_declared and (math := libm_op(name, call.operand_types, call.result_types)):
-        replace(call, [builder.compute(math, *arguments)])
-    elif is_declared and name in _PRINTS_STRING and len(arguments) == 1:
-        _print(call, _PRINTS_STRING[name], arguments)
-    elif is_declared and name == "printf" and arguments:
-        _print(call, _text(call, arguments[0]), arguments[1:])
-    elif is_declared and name == "fprintf" and arguments[1:]:
-        _check_stream(unit, call, arguments[0])
-        _print(call, _text(call, arguments[1]), arguments[2:])
-    elif is_declared and any(is_pointer(value.type) for value in (*arguments, *call.results)):
-        raise error(
-            call,
-            f"@{name} has no body and works on pointers, so it cannot be called. Remove the "
-            "call, or write it with memrefs.",
-        )
-    elif isinstance(call, llvm.CallOp):
-        type = FunctionType.from_lists(call.operand_types, call.result_types)
-        if isinstance(callee, llvm.FuncOp):
-            Builder.before(callee).insert(
-                func.FuncOp.external(name, type.inputs.data, type.outputs.data)
-            )
-            Rewriter.erase_op(callee)
-        elif callee.properties["function_type"] != type:
-            raise error(call, f"these types differ from those of @{name} elsewhere. Change one.")
-        plain = func.CallOp(SymbolRefAttr(name), arguments, call.result_types)
-        replace(call, builder.insert(plain).results)
+    return callee
 
 
-def _global_behind(pointer: SSAValue) -> llvm.GlobalOp | None:
-    while isinstance(step := producer(pointer, "llvm.getelementptr"), llvm.ElementPointerOp):
-        if any(step.static_indices) or any(constant_of(index) != 0 for index in step.indices):
-            return None
-        pointer = step.base
-    if not isinstance(address := producer(pointer, "llvm.mlir.addressof"), llvm.AddressOfOp):
-        return None
-    found = resolve(address, address.global_name)
-    return found if isinstance(found, llvm.GlobalOp) else None
+def _lower_external(unit: Unit, call: func.CallOp | llvm.CallOp) -> None:
+    name = call.callee.root_reference.data
+    if math := libm_op(name, call.operand_types, call.result_types):
+        replace(call, [Builder.before(call).compute(math, *call.operands)])
+    elif name in _TIMERS and not call.results:
+        _lower_timer(call, name)
+    elif lower_string_call(unit, call, name):
+        return
+    elif isinstance(call, llvm.CallOp) and not _has_pointers(call):
+        _make_plain(call)
 
 
-def _text(call: Operation, pointer: SSAValue) -> str:
-    found = _global_behind(pointer)
-    if found is None or not isinstance(found.value, StringAttr):
-        raise error(call, "this text is not a constant. Pass the address of an llvm.mlir.global.")
-    return found.value.data.partition("\0")[0]
+def _make_plain(call: llvm.CallOp) -> None:
+    callee, name = _callee(call), call.callee.root_reference.data
+    type = FunctionType.from_lists(call.operand_types, call.result_types)
+    if isinstance(callee, llvm.FuncOp):
+        declaration = func.FuncOp.external(name, type.inputs.data, type.outputs.data)
+        Builder.before(callee).insert(declaration)
+        Rewriter.erase_op(callee)
+    elif callee.properties["function_type"] != type:
+        raise error(call, f"these types differ from those of @{name} elsewhere. Change one.")
+    plain = func.CallOp(name, call.operands, call.result_types)
+    replace(call, Builder.before(call).insert(plain).results)
 
 
-def _check_stream(unit: Unit, call: Operation, stream: SSAValue) -> None:
-    load = producer(stream, "llvm.load")
-    found = load and _global_behind(load.operands[0])
-    if (name := found and symbol_name(found)) not in ("stdout", "stderr"):
-        raise error(call, "a program cannot write files here. Print to stdout.")
-    message = "what goes to stderr is shown with the program's output."
-    if name == "stderr" and all(note.message != message for note in unit.diagnostics):
-        unit.diagnostics.append(diagnose("note", call, message))
-
-
-def _print(call: Operation, format: str, arguments: list[SSAValue]) -> None:
-    if any(result.first_use is not None for result in call.results):
-        raise error(call, "the count of characters printed is not available. Leave it unused.")
-    pending, numbers = iter(arguments), []
-
-    def place(conversion: re.Match[str]) -> str:
-        if conversion[0] == "%%" or (argument := next(pending, None)) is None:
-            return conversion[0]
-        if conversion[0] == "%s":
-            return _text(call, argument).replace("%", "%%")
-        if name_of(argument.type) not in HOST_SCALARS:
-            raise error(call, f"{conversion[0]!r} cannot print a {argument.type}. Print numbers.")
-        numbers.append(argument)
-        return conversion[0]
-
-    format = _CONVERSION.sub(place, format)
-    try:
-        check_format(format, [scalar_of(number) for number in numbers])
-    except Fault as fault:
-        raise error(call, f"this call is not valid: {fault}.") from None
-    Builder.before(call).op("gpu.printf", numbers, format=StringAttr(format))
-    Rewriter.erase_op(call)
+def _lower_timer(call: Operation, name: str) -> None:
+    """PolyBench's, which print the seconds between their start and their stop."""
+    builder, module = Builder.before(call), cast(ModuleOp, call.get_toplevel_object())
+    times, declared = MemRefType(f64, [2]), {symbol_name(op) for op in module.ops}
+    top = Builder.at_start(module.body.block, call)
+    if _TIMES not in declared:
+        top.op("memref.global", sym_name=StringAttr(_TIMES), type=times, initial_value=UnitAttr())
+    if _CLOCK not in declared:
+        top.insert(func.FuncOp.external(_CLOCK, [], [f64]))
+    array = builder.compute("memref.get_global", type=times, name=SymbolRefAttr(_TIMES))
+    if name == "polybench_timer_print":
+        seconds = builder.compute("arith.subf", builder.load(array, [1]), builder.load(array, [0]))
+        builder.op("gpu.printf", [seconds], format=StringAttr("%0.6f\n"))
+    else:
+        [now] = builder.insert(func.CallOp(_CLOCK, [], [f64])).results
+        builder.store(now, array, [_TIMERS.index(name)])
+    replace(call)
 
 
 def _lower_arguments(function: func.FuncOp) -> None:
@@ -185,6 +220,6 @@ PASSES: list[Pass[Unit]] = [
     Pass(
         "lower-foreign",
         lower_foreign,
-        "Rewrites C's printing and math functions as ops, and pointer arguments as memrefs.",
+        "Rewrites C's printing and math functions as ops, and pointers as memrefs.",
     )
 ]

@@ -47,6 +47,22 @@ def inline_host_calls(module: ModuleOp) -> None:
         keep_only_called(module, roots)
 
 
+def inline_chosen_calls(
+    module: ModuleOp, is_chosen: Callable[[func.CallOp], bool]
+) -> list[Function]:
+    """Every such call of a function with a body, or else an error. Gives those functions."""
+    inliner, callees = _Inliner(), dict[Function, None]()
+    while calls := [
+        c for c in find(module, func.CallOp) if is_chosen(c) and callee_of(c).body.blocks
+    ]:
+        for call in calls:
+            if (callee := callee_of(call)).is_ancestor(call):
+                raise error(call, f"{call.callee} is recursive, and passes pointers. Use memrefs.")
+            callees[callee] = None
+            inliner.inline(call)
+    return [*callees]
+
+
 def keep_only_called(module: ModuleOp, roots: Sequence[Function]) -> None:
     reached = [*roots]
     for function in reached:

@@ -17,10 +17,10 @@ def lower_reshape(op: Operation) -> None:
         if size is None and (size := builder.load(shape, [axis])).type != INDEX:
             size = builder.compute("arith.index_cast", size, type=INDEX)
         sizes.append(size)
-    replace(op, [_dense_view(builder, source, sizes, type)])
+    replace(op, [dense_view(builder, source, sizes, type)])
 
 
-def _dense_view(
+def dense_view(
     builder: Builder, source: SSAValue, sizes: Sequence[Index], type: MemRefType
 ) -> SSAValue:
     strides: list[Index] = []

@@ -13,7 +13,9 @@ from xdsl.dialects.builtin import (
     FloatAttr,
     IntegerAttr,
     LocationAttr,
+    UnitAttr,
     UnknownLoc,
+    UnregisteredAttr,
     i1,
 )
 from xdsl.dialects.stencil import IndexAttr
@@ -37,6 +39,7 @@ from kernelpad.ir.types import FLOAT_BITS
 
 _CHARACTERS_PER_ELEMENT = 64  # So that a long string in an alias counts as more than one.
 _NOT_A_LIST = re.compile(r"[^\[\],\s\w.+()-]")
+_MNEMONIC = re.compile(r"<\s*+[A-Za-z_]")
 _HEX = re.compile(r"(-\s*)?0x")
 _HEX_STRING = re.compile(r'<\s*+"0x([0-9a-fA-F]*+)"\s*+>')
 _SIGNED_BITS = "a float in hex is its bits, so it takes no minus. Set its first bit instead"
@@ -85,6 +88,15 @@ class AttributeParser(Parser):
         self._depth -= 1
 
     def parse_attribute(self) -> Attribute:
+        if self._current_token.text == "distinct":  # Only debug information needs its identity.
+            self._consume_token()
+            with self.in_square_brackets():
+                self.parse_integer()
+            with self.in_angle_brackets():
+                return UnitAttr() if self._current_token.text == ">" else self._parse_nested()
+        return self._parse_nested()
+
+    def _parse_nested(self) -> Attribute:
         with self._nested():
             return super().parse_attribute()
 
@@ -194,9 +206,23 @@ class AttributeParser(Parser):
 
     def _parse_extended_type_or_attribute(self, attr_or_dialect_name: str, is_type: Any) -> Any:
         name = ("!" if is_type else "#") + attr_or_dialect_name
-        if "." not in name and self._current_token.kind != MLIRTokenKind.LESS:
+        is_alias = "." not in name and self._current_token.kind != MLIRTokenKind.LESS
+        if is_alias:
             self._expand(name)
-        return super()._parse_extended_type_or_attribute(attr_or_dialect_name, is_type)
+        if "." in name or is_alias or _MNEMONIC.match(self.lexer.input.content, self.pos):
+            found = super()._parse_extended_type_or_attribute(attr_or_dialect_name, is_type)
+        else:
+            found = self._parse_nameless(attr_or_dialect_name, is_type)
+        is_foreign = isinstance(found, UnregisteredAttr) and not (is_alias or is_type)
+        if is_foreign and self.parse_optional_punctuation(":"):
+            self.parse_type()
+        return found
+
+    def _parse_nameless(self, dialect: str, is_type: bool) -> Attribute:
+        """`#dialect<anything>`, where xDSL wants a name first."""
+        name = f"{dialect}.opaque"
+        kind = UnregisteredAttr.with_name_and_type(name, is_type)
+        return kind(name, is_type, False, self._parse_dialect_symbol_body())
 
     def _expand(self, alias: str) -> None:
         def refuse(message: str) -> NoReturn:

@@ -34,7 +34,7 @@ from kernelpad.executable.signature import (
 )
 from kernelpad.ir.diagnostics import error
 from kernelpad.ir.dialects import gpu_launch
-from kernelpad.ir.dialects.pointers import cell_type, is_pointer
+from kernelpad.ir.dialects.pointers import cell_type, is_pointer, passes_pointers
 from kernelpad.ir.scalars import Scalar, value_of
 from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.symbols import Function, callee_of, kernel_of
@@ -52,6 +52,7 @@ from kernelpad.ir.types import (
 )
 
 _UNRANKED = UnrankedMemRefType | UnrankedTensorType
+_CALLS = ("func.call", "llvm.call")
 _CASTS = ("memref.cast", "tensor.cast", "stencil.cast", "stencil.external_load")
 _SMALL_SIZE, _SMALL_COUNT, _PLAIN_FLOAT = 16, 8, 0.5
 _MAX_GROWN = 1 << 26
@@ -72,8 +73,8 @@ def find_entries(module: ModuleOp, names: Mapping[SSAValue, str]) -> list[Entry]
         for op in function.walk():
             if isinstance(op, gpu_launch.LaunchFuncOp):
                 used.add(kernel_of(op))
-            elif isinstance(op, func.CallOp) and callee_of(op) is not function:
-                used.add(callee_of(op))
+            elif op.name in _CALLS and (callee := callee_of(cast(func.CallOp, op))) is not function:
+                used.add(callee)
     entries = []
     for function in functions:
         id = None
@@ -85,6 +86,8 @@ def find_entries(module: ModuleOp, names: Mapping[SSAValue, str]) -> list[Entry]
             continue
         elif function in used and any(isinstance(a.type, VectorType) for a in function.args):
             continue  # Its callers pass each lane on its own.
+        elif function in used and passes_pointers(function.function_type):
+            continue  # It is copied into its callers.
         elif function not in used and (id := id_argument(function)):
             launch = (True, None, None)
         else:

@@ -11,6 +11,7 @@ NOT_AN_OP = "expected an op here"
 
 _NUMBER = re.compile(r"-?\d")
 _WORD = re.compile(r"[A-Za-z_][\w$]*(?![\w.])")
+_SYMBOL = re.compile(r"[ \w]*@")
 _OP_NAME = re.compile(r'(?:%[^=\n]*=\s*)?"?([\w.]+)')
 _WANTS_TYPE = re.compile(r"^(?:type|attribute) expected|^expected (?:shape |element )?type")
 _TYPE = re.compile(r"[A-Za-z]\w*+(?![.\w])")
@@ -90,6 +91,8 @@ def _mistaken_token(text: str, op_start: int, position: int, message: str) -> st
     if wants_value and (word := _WORD.match(text, position)):
         return f"a value's name starts with %. Write %{word[0]}"
     if (word := _WORD.match(text, position)) and before.endswith(("func", "call")):
+        if _SYMBOL.match(text, word.end()):
+            return f"'{word[0]}' cannot stand before this function's name. Remove it"
         return f"a function's name starts with @. Write @{word[0]}"
     if lowered.startswith("expected ']'") and text.startswith(("+", "-", "*"), position):
         return "this subscript must be one value. Compute it first, as with arith.addi"

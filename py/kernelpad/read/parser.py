@@ -16,30 +16,21 @@ from xdsl.utils.lexer import Input, Span, Token
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from kernelpad.ir.diagnostics import Diagnostic, KernelpadError, line_of, sentence
-from kernelpad.ir.dialects.registry import DIALECTS, all_op_names, new_context, op_named
+from kernelpad.ir.dialects.registry import new_context, op_named
 from kernelpad.ir.dialects.resources import parse_resource, skip_metadata
 from kernelpad.ir.limits import MAX_NESTING, MAX_OPS
-from kernelpad.ir.nearest import closest, misspelt
+from kernelpad.read.advice import op_names_in, unknown_op
 from kernelpad.read.conventions.legacy import OLD_TERMINATORS, upgrade
 from kernelpad.read.conventions.skipped import skip_statement
-from kernelpad.read.conventions.spellings import REPLACED, STANDARD, older_op
+from kernelpad.read.conventions.spellings import STANDARD, older_op
 from kernelpad.read.explain import NOT_AN_OP, explain_syntax, explain_type
 from kernelpad.read.lexer import LINE_BREAK, Lexer, mend_words
 from kernelpad.read.repeats import RepeatParser
 from kernelpad.read.verify import check_types
 
 _FILE = StringAttr("source")
-_VENDOR_DIALECTS = {"nvvm", "nvgpu", "rocdl", "amdgpu", "xegpu", "xevm", "spirv", "spv", "llvm"}
-_LOWERED_BY = {
-    "stablehlo": "stablehlo-opt --stablehlo-legalize-to-linalg",
-    "torch": "torch-mlir's linalg-on-tensors output type",
-    "tosa": "mlir-opt --tosa-to-linalg-pipeline --tosa-to-arith --tosa-to-tensor",
-}
 _ONCE_QUOTED = {"arith.cmpi", "arith.cmpf", "memref.atomic_rmw"}
 _QUOTED_KEYWORD = re.compile(r'"\w+"')
-_COMMENT_OP_OR_STRING = re.compile(
-    r'//[^\n\r]*+|(?<![^\s=])("?[a-z]++\.[a-z][\w.]*+"?+)(?!\s*+[=,}])|"(?:[^"\\\n]++|\\.)*+"'
-)
 _TOO_MANY_OPS = f"the program is over the limit of {MAX_OPS:,} ops. Use loops, or split it up"
 _FRAMES_IN_A_LEVEL = 16
 
@@ -108,8 +99,7 @@ class SourceParser(RepeatParser):
         """Counts the words that look like ops, so as not to parse for minutes before refusing."""
         text = self.lexer.input.content
         if text.count(".") > MAX_OPS:
-            names = (found for found in _COMMENT_OP_OR_STRING.finditer(text) if found[1])
-            for name in islice(names, MAX_OPS, None):
+            for name in islice(op_names_in(text), MAX_OPS, None):
                 self.raise_error(_TOO_MANY_OPS, name.start())
 
     def _error(self, position: int, message: str) -> KernelpadError:
@@ -149,7 +139,7 @@ class SourceParser(RepeatParser):
         ops: list[Operation] = []
         while True:
             while op := self.parse_optional_operation():
-                ops.append(op)
+                ops += self.with_helpers(op)
             match self._current_token.kind:
                 case MLIRTokenKind.HASH_IDENT | MLIRTokenKind.EXCLAMATION_IDENT:
                     self._op_start = self.pos
@@ -194,36 +184,4 @@ class SourceParser(RepeatParser):
             self.note(older.family, older.note)
             return older.op
         start = self.lexer.input.content.rfind(name, self._op_start, self.pos)
-        self.raise_error(_unknown_op(name), max(start, self._op_start))
-
-
-def _unknown_op(name: str) -> str:
-    dialect, dot, _ = name.partition(".")
-    if new := REPLACED.get(name.removeprefix("std.")):
-        return f"{name} is not supported. Write {new}"
-    if not dot:
-        guess = next((known for known in all_op_names() if known.endswith(f".{name}")), None)
-        guess = guess or closest(name, ["return", "module", "func.func"], 0.75)
-        remedy = f"Did you mean {guess}?" if guess else "Is this text MLIR?"
-        if name == "op":  # How MLIR's own tests make a value that does not matter.
-            remedy = "It is a test's placeholder: make its results with memref.alloc or a constant"
-        return f"'{name}' is not an op. {remedy}"
-    if name.startswith(("vector.vscale", "vector.scalable.", "arm_sve.", "arm_sme.")):
-        return f"{name} is not supported: WebGPU has no scalable vectors. Use a fixed length"
-    if dialect in _VENDOR_DIALECTS:
-        remedy = f"Paste the IR from before it was lowered to {dialect}"
-        return f"{name} is not supported: it belongs to another back end. {remedy}"
-    if dialect in _LOWERED_BY:
-        return f"{name} is not supported. Lower it to linalg first, with {_LOWERED_BY[dialect]}"
-    if len(typed := [name + end for end in ("f", "i", "si", "ui") if op_named(name + end)]) > 1:
-        return f"{name} is not a supported op. Did you mean {' or '.join(typed)}?"
-    if guess := closest(name, all_op_names(), 0.9 if dialect in DIALECTS else 0.85) or misspelt(
-        name, all_op_names()
-    ):
-        return f"{name} is not a supported op. Did you mean {guess}?"
-    if dialect in DIALECTS:
-        return f"{name} is not supported. Write it with other ops, or lower it with mlir-opt first"
-    return (
-        f"{name} is not supported. Lower it with mlir-opt to the dialects that Kernelpad reads: "
-        + ", ".join(DIALECTS)
-    )
+        self.raise_error(unknown_op(name), max(start, self._op_start))

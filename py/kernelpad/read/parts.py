@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from kernelpad.ir.diagnostics import error
 from kernelpad.read.lexer import LINE_BREAK
@@ -24,10 +25,14 @@ _FENCE = re.compile(
 )
 _MARKER = re.compile(
     rf"{_LINE}(?://[-/ ]*+)?(?:\*\*\* )?(?P<dump>IR Dump [^\r\n]*)|{_LINE}// -{{5}}[^\r\n]*"
+    # A bundle for LLVM's split-file.
+    r"|(?<![^\r\n])(?://|#|;)--- +(?P<file>[^\s-]\S*+)[ \t]*+(?![^\r\n])"
 )
 _CODE = re.compile(
     rf'{_LINE}(?:"?(?:(?:\w+\.)?func|(?:\w+\.)?module|memref\.global)\b"?\s*[@({{a-z"]|[#!]\S+ *=)'
 )
+_OP = re.compile(rf'{_LINE}(?:%[\w$.:, %-]++= *)?"?[a-z]\w*+\.\w')
+_OTHER_FILE = re.compile(r"\.(?!mlir$)\w+$")
 _FUNCTION = re.compile(
     rf'{_LINE}(?:(?:\w+\.)?func +(?:\w+ +)?@([\w$.]+)|"\w+\.func"[^\r\n]*?sym_name = "([\w$.]+)")'
 )
@@ -42,32 +47,43 @@ class Part:
     extent: Range
     functions: tuple[str, ...]
     is_dump: bool
+    is_file: bool
+
+
+class _Section(NamedTuple):
+    extent: Range
+    dump: str  # The banner above it.
+    file: str  # Its name in a bundle.
 
 
 @lru_cache(1)
 def parts_of(text: str) -> list[Part]:
-    """The programs of a text that has `// -----` lines, dump banners or fences. Else none."""
+    """The programs of a text that has `// -----` or `//--- name` lines, banners or fences."""
     sections = list(_sections(text))
-    if [extent for extent, _ in sections] == [(0, len(text))]:
+    if [section.extent for section in sections] == [(0, len(text))]:
         return []
+    # Beside a whole program, loose ops are more likely a quotation from it.
+    has_whole = any(_CODE.search(text[slice(*section.extent)]) for section in sections)
     parts: list[Part] = []
     line, counted = 1, 0
-    for extent, dump in sections:
-        if first := _CODE.search(text[extent[0] : extent[1]]):
+    for extent, dump, file in sections:
+        body = text[extent[0] : extent[1]]
+        if first := _CODE.search(body) or ((file or not has_whole) and _OP.search(body)):
             start = extent[0] + first.start()
             line, counted = line + len(LINE_BREAK.findall(text, counted, start)), start
-            found = _FUNCTION.findall(text[extent[0] : extent[1]])
+            found = _FUNCTION.findall(body)
             functions = tuple(dict.fromkeys(custom or generic for custom, generic in found))
             names = ["@main"] if "main" in functions else [f"@{name}" for name in functions[:2]]
-            title = (dump or " and ".join(names) or "no function")[:80]
-            parts.append(Part(len(parts) + 1, line, title, extent, functions, bool(dump)))
+            title = (dump or file or " and ".join(names) or "no function")[:80]
+            kinds = bool(dump), bool(file)
+            parts.append(Part(len(parts) + 1, line, title, extent, functions, *kinds))
     return parts
 
 
 def code_of(text: str, part: int | None) -> str:
     """One part, or with None all that may be code."""
     if part is None:
-        return _keep(text, [extent for extent, _ in _sections(text)])
+        return _keep(text, [section.extent for section in _sections(text)])
     parts = parts_of(text)
     if part == 1 and not parts:
         return text
@@ -83,15 +99,20 @@ def describe(parts: Sequence[Part]) -> str:
     return f"Choose a part, in the editor's menu or with --part N: {', '.join(listed)}{more}."
 
 
-def _sections(text: str) -> Iterator[tuple[Range, str]]:
-    """Each with the banner above it, if that is a dump's."""
+def _sections(text: str) -> Iterator[_Section]:
+    """A bundle's files of other kinds are left out, and so is prose before its first."""
     for start, end in _blocks(text):
-        banner = ""
-        if "IR Dump" in text or "// -----" in text:
-            for marker in _MARKER.finditer(text, start, end):
-                yield (start, marker.start()), banner
-                start, banner = marker.end(), (marker["dump"] or "").rstrip("-/* \t")
-        yield (start, end), banner
+        has_markers = "IR Dump" in text or "--- " in text or "// -----" in text
+        markers = list(_MARKER.finditer(text, start, end)) if has_markers else []
+        dump = file = ""
+        for marker in [*markers, None]:
+            stop = marker.start() if marker else end
+            is_preamble = marker and marker["file"] and not file
+            if not _OTHER_FILE.search(file) and (not is_preamble or _CODE.search(text[start:stop])):
+                yield _Section((start, stop), dump, file)
+            if marker:
+                start, dump = marker.end(), (marker["dump"] or "").rstrip("-/* \t")
+                file = marker["file"] or file
 
 
 def _blocks(text: str) -> list[Range]:

@@ -21,8 +21,10 @@ from kernelpad.ir.types import (
     name_of,
 )
 from kernelpad.ir.unit import Options, Unit
+from kernelpad.read.advice import root_cause
 from kernelpad.read.conventions.externals import libm_op
 from kernelpad.read.conventions.languages import identify_binary, identify_language
+from kernelpad.read.conventions.snippets import place_loose_ops
 from kernelpad.read.entries import Entry, find_entries, id_argument
 from kernelpad.read.parser import SourceParser
 from kernelpad.read.parts import Part, code_of, describe, parts_of
@@ -50,8 +52,8 @@ def read(text: str, options: Options) -> tuple[Unit, list[Entry]]:
 def _read_default(text: str, options: Options, parts: list[Part]) -> tuple[Unit, list[Entry]]:
     """The whole text if it is one program, for `// -----` may be only a rule. Else one part."""
     mains = [part for part in parts if "main" in part.functions]
-    dumps = [part for part in parts if part.is_dump]
-    default = next(iter(mains or dumps or parts * (len(parts) == 1)), None)
+    named = [part for part in parts if part.is_dump or part.is_file]
+    default = next(iter(mains or named or parts * (len(parts) == 1)), None)
     try:
         unit, entries = _read(text, options, None)
     except KernelpadError as refusal:
@@ -59,7 +61,7 @@ def _read_default(text: str, options: Options, parts: list[Part]) -> tuple[Unit,
             try:
                 return _read_noting(text, options, default, parts)
             except KernelpadError as own:
-                refusal = own if len(mains) > 1 or dumps else refusal
+                refusal = own if len(mains) > 1 or named else refusal
         if len(parts) > 1:
             message = f"{refusal.diagnostic.message} {describe(parts)}"
             refusal = KernelpadError(replace(refusal.diagnostic, message=message))
@@ -84,15 +86,15 @@ def _read(text: str, options: Options, part: int | None) -> tuple[Unit, list[Ent
     parser = SourceParser(code := code_of(text, part))
     try:
         module = parser.read()
+        notes = [*parser.notes.values(), *place_loose_ops(module)]
+        names = {value: at.text[1:] for value, at in parser.definitions.items()}
+        uses = set(_uses(module))
+        ignores_signs = "signs" in uses and uses.isdisjoint(_SIGNED_DIALECTS)
+        (verify_as_signless if ignores_signs else verify)(module, names)
     except KernelpadError as refusal:
         foreign = not parser.mentions and identify_language(code, refusal.diagnostic.line)
-        raise KernelpadError(foreign or refusal.diagnostic) from None
-    names = {value: at.text[1:] for value, at in parser.definitions.items()}
-    uses = set(_uses(module))
-    ignores_signs = "signs" in uses and uses.isdisjoint(_SIGNED_DIALECTS)
-    (verify_as_signless if ignores_signs else verify)(module, names)
+        raise KernelpadError(foreign or root_cause(code, refusal.diagnostic)) from None
     entries = find_entries(module, names)
-    notes = list(parser.notes.values())
     return Unit(module, options, uses, notes, part=part), entries
 
 
@@ -110,7 +112,8 @@ def _uses(module: ModuleOp) -> Iterator[str]:
                     yield from _element_uses(each)
             if op.body.blocks and id_argument(op):
                 yield "work item"
-            if libm_op(op.sym_name.data, type.inputs.data, type.outputs.data):
+            name = op.sym_name.data
+            if libm_op(name, type.inputs.data, type.outputs.data) or name.startswith("polybench_"):
                 yield "libm"
         elif op.name == "memref.global" and (type := op.properties.get("type")):
             yield from _element_uses(type)

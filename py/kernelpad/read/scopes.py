@@ -104,10 +104,13 @@ class ScopeParser(AttributeParser):
 
     def _parse_block_body(self, block: Block) -> None:
         while (op := self.parse_optional_operation()) is not None:
-            for helper in self._helpers:
-                helper.location = op.location
-            block.add_ops([*self._helpers, op])
-            self._helpers = []
+            block.add_ops(self.with_helpers(op))
+
+    def with_helpers(self, op: Operation) -> list[Operation]:
+        helpers, self._helpers = self._helpers, []
+        for helper in helpers:
+            helper.location = op.location
+        return [*helpers, op]
 
     def _register_ssa_definition(self, name: str, values: Sequence[SSAValue], span: Span) -> None:
         super()._register_ssa_definition(name, values, span)

@@ -1,17 +1,20 @@
-"""The little of the llvm dialect that portable programs use: to print text, and to keep timings.
+"""The little of the llvm dialect that portable programs use: functions and pointers.
 
 Its types stay opaque text, so pointers of every release read alike.
 """
 
-from typing import Any, Self
+from typing import Any, Self, cast
 
+from xdsl.dialects import func
 from xdsl.dialects.builtin import (
     DenseArrayBase,
     FlatSymbolRefAttrConstr,
     StringAttr,
     SymbolRefAttr,
+    UnitAttr,
     i32,
 )
+from xdsl.dialects.utils import parse_func_op_like
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
@@ -27,20 +30,20 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, NoMemoryEffect, Pure, SymbolOpInterface
-from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.pointers import pointee_in
 from kernelpad.ir.dialects.syntax import define_ops
-from kernelpad.ir.traits import CALLS, Placed
+from kernelpad.ir.traits import CALLS, Allocates, Placed
 
 _DYNAMIC = -(2**31)
-_NO_BODY = "only a declaration is read. Paste the IR from before it was lowered to llvm"
 
 
-def _skip_keywords(parser: Parser) -> None:
-    """Linkage, visibility and the like, which mean nothing within one file."""
-    while parser.parse_optional_identifier() or parser.parse_optional_punctuation("|"):
-        pass
+def _skip_keywords(parser: Parser) -> list[str]:
+    """Linkage, visibility and the like, most of which mean nothing within one file."""
+    words = []
+    while word := parser.parse_optional_identifier() or parser.parse_optional_punctuation("|"):
+        words.append(word)
+    return words
 
 
 @irdl_op_definition
@@ -48,50 +51,56 @@ class GlobalOp(IRDLOperation):
     name = "llvm.mlir.global"
     sym_name = prop_def(StringAttr)
     value = opt_prop_def(Attribute)
+    global_type = opt_prop_def(Attribute)
+    constant = opt_prop_def(UnitAttr)
     initializer = region_def()
     traits = traits_def(SymbolOpInterface(), NoMemoryEffect())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        _skip_keywords(parser)
-        properties: dict[str, Attribute] = {"sym_name": parser.parse_symbol_name()}
+        properties: dict[str, Attribute] = {}
+        if "constant" in _skip_keywords(parser):
+            properties["constant"] = UnitAttr()
+        properties["sym_name"] = parser.parse_symbol_name()
         with parser.in_parens():
             if (value := parser.parse_optional_attribute()) is not None:
                 properties["value"] = value
         parser.parse_optional_attr_dict()
         if parser.parse_optional_punctuation(":"):
-            parser.parse_type()
+            properties["global_type"] = parser.parse_type()
         return cls.create(properties=properties, regions=[Region()])
 
 
 @irdl_op_definition
 class FuncOp(IRDLOperation):
+    """A declaration. One with a body is read as a `func.func`."""
+
     name = "llvm.func"
     sym_name = prop_def(StringAttr)
     body = region_def()
     traits = traits_def(SymbolOpInterface(), NoMemoryEffect())
 
     @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        def parse_parameter() -> None:
-            if not (parser.parse_optional_punctuation("...") or parser.parse_optional_argument()):
-                parser.parse_type()
-            parser.parse_optional_attr_dict()
+    def create(cls, **parts: Any) -> Any:  # pyright: ignore[reportIncompatibleMethodOverride]
+        op = super().create(**parts)
+        if len(op.regions) != 1 or not op.body.blocks or "sym_name" not in op.properties:
+            return op
+        ends = (block.last_op for block in op.body.blocks)
+        outputs = next((end.operand_types for end in ends if isinstance(end, func.ReturnOp)), ())
+        type, body = (op.body.blocks[0].arg_types, outputs), op.detach_region(0)
+        declared = (op.properties | op.attributes).get("arg_attrs")
+        return func.FuncOp(op.sym_name.data, type, body, arg_attrs=cast(Any, declared))
 
-        start = parser.pos
+    @classmethod
+    def parse(cls, parser: Parser) -> Any:
         _skip_keywords(parser)
-        name = parser.parse_symbol_name()
-        parser.parse_comma_separated_list(parser.Delimiter.PAREN, parse_parameter)
-        if parser.parse_optional_punctuation("->") and not parser.parse_optional_type():
-            parser.parse_comma_separated_list(parser.Delimiter.PAREN, parse_parameter)
-        parser.parse_optional_attr_dict_with_keyword()
-        if parser.parse_optional_punctuation("{"):
-            parser.raise_error(f"llvm.func has a body, and {_NO_BODY}", start)
-        return cls.create(properties={"sym_name": name}, regions=[Region()])
-
-    def verify_(self) -> None:
-        if self.body.blocks:
-            raise VerifyException(_NO_BODY)
+        name, inputs, outputs, body, _, declared, *_ = parse_func_op_like(
+            parser, reserved_attr_names=(), allow_variadic=True
+        )
+        if not body.blocks:
+            return cls.create(properties={"sym_name": StringAttr(name)}, regions=[body])
+        outputs = [type for type in outputs if str(type) != "!llvm.void"]
+        return func.FuncOp(name, (inputs, outputs), body, arg_attrs=declared)
 
 
 @irdl_op_definition
@@ -127,13 +136,15 @@ class ElementPointerOp(IRDLOperation):
     base = operand_def()
     indices = var_operand_def()
     constants = opt_prop_def(DenseArrayBase.constr(i32), prop_name="rawConstantIndices")
+    elem_type = opt_prop_def(Attribute)
     result = result_def()
     traits = traits_def(Pure(), Placed())
 
     @property
-    def static_indices(self) -> list[int]:
-        values = self.constants.get_values() if self.constants else ()
-        return [int(value) for value in values if value != _DYNAMIC]
+    def steps(self) -> list[int | SSAValue]:
+        given = iter(self.indices)
+        numbers = self.constants.get_values() if self.constants else ()
+        return [*(next(given, 0) if n == _DYNAMIC else int(n) for n in numbers), *given]
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -149,15 +160,41 @@ class ElementPointerOp(IRDLOperation):
         names = [index for index in indices if not isinstance(index, int)]
         op = _finish(parser, cls, [base, *names], rawConstantIndices=numbers)
         if parser.parse_optional_punctuation(","):
-            parser.parse_type()
+            op.properties["elem_type"] = parser.parse_type()
         return op
+
+
+@irdl_op_definition
+class AllocaOp(IRDLOperation):
+    name = "llvm.alloca"
+    count = operand_def()
+    elem_type = opt_prop_def(Attribute)
+    result = result_def()
+    traits = traits_def(Allocates("result"))
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        _skip_keywords(parser)
+        count = parser.parse_unresolved_operand()
+        parser.parse_keyword("x")
+        return _finish(parser, cls, [count], elem_type=parser.parse_type())
+
+
+@irdl_op_definition
+class BitcastOp(IRDLOperation):
+    name = "llvm.bitcast"
+    source = operand_def()
+    result = result_def()
+    traits = traits_def(Pure())
+    assembly_format = "$source attr-dict `:` type($source) `to` type($result)"
 
 
 def _finish(
     parser: Parser, kind: Any, names: list[UnresolvedOperand], **properties: Attribute
 ) -> Any:
     """`attr-dict : (types) -> types`"""
-    parser.parse_optional_attr_dict()
+    if element := parser.parse_optional_attr_dict().get("elem_type"):
+        properties["elem_type"] = element
     parser.parse_punctuation(":")
     type = parser.parse_function_type()
     operands = parser.resolve_operands(names, type.inputs.data, parser.pos)
@@ -237,7 +274,7 @@ class _Placeholder(IRDLOperation):
 
 
 OPS: list[type[Operation]] = [
-    *(AddressOfOp, CallOp, CastOp, ConstantOp, ElementPointerOp),
+    *(AddressOfOp, AllocaOp, BitcastOp, CallOp, CastOp, ConstantOp, ElementPointerOp),
     *(FuncOp, GlobalOp, LoadOp, StoreOp),
     *define_ops(_Placeholder, "llvm", "mlir.undef", "mlir.poison", "mlir.zero"),
 ]

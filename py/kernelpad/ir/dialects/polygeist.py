@@ -20,7 +20,8 @@ from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, NoMemoryEffect, Pure, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
-from kernelpad.ir.dialects.syntax import define_ops, parse_operands, show
+from kernelpad.ir.dialects.pointers import is_pointer
+from kernelpad.ir.dialects.syntax import define_ops, parse_conversion, parse_operands, show
 from kernelpad.ir.traits import (
     WAITS,
     ElementAccess,
@@ -157,11 +158,30 @@ class TrivialUseOp(IRDLOperation):
     traits = traits_def(Ordered("keeps a value alive"))
 
 
+class PointerCast(IRDLOperation):
+    """The same memory, as a pointer or as a memref."""
+
+    source = operand_def()
+    result = result_def()
+    traits = traits_def(Pure())
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        return parse_conversion(parser, cls)
+
+    def verify_(self) -> None:
+        ends = self.source.type, self.result.type
+        array, pointer = ends if self.name == "polygeist.memref2pointer" else ends[::-1]
+        if not isinstance(array, MemRefType) or not is_pointer(pointer):
+            raise VerifyException("it converts between a memref and an !llvm.ptr")
+
+
 OPS: list[type[Operation]] = [
     *define_ops(Scope, "polygeist", "gpu_wrapper", "gpu_block", "gpu_thread", "gpu_error"),
     *define_ops(Alternatives, "polygeist", "alternatives", "gpu_alternatives"),
     *declare(define_ops(Marker, "polygeist", "barrier"), MeetsThreads()),
     *define_ops(Marker, "polygeist", "noop"),
+    *define_ops(PointerCast, "polygeist", "pointer2memref", "memref2pointer"),
     CacheLoadOp,
     SubIndexOp,
     TrivialUseOp,

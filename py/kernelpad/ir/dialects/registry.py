@@ -22,7 +22,7 @@ DIALECTS: dict[str, tuple[str, ...]] = {
     "gpu": ("gpu_matrices", "gpu", "gpu_launch", "gpu_collectives"),
     "index": ("index",),
     "linalg": ("linalg",),
-    "llvm": ("llvm",),
+    "llvm": ("llvm_arithmetic", "llvm"),
     "math": ("math",),
     "memref": ("memref_dma", "memref_shapes", "memref", "memref_atomics", "memref_view"),
     "polygeist": ("polygeist",),

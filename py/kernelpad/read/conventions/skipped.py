@@ -16,6 +16,11 @@ _NEXT_STATEMENT = re.compile(rf"{_NAME}(?:\w+\.\w|(?:module|func|return)\b)|[#!]
 _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
 
+def is_skipped(dialect: str) -> bool:
+    """Whether a text may hold its ops and still be read."""
+    return dialect in ("spirv", "spv", "ml_program", "transform", "pdl")
+
+
 def skip_statement(parser: Parser) -> str | None:
     """Passes over the next op if it is of such a part, and gives the note to show."""
     text = parser.lexer.input.content

@@ -1,0 +1,91 @@
+"""What to tell of an op or a type that Kernelpad does not read, and what will lower it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from kernelpad.ir.diagnostics import Diagnostic, sentence
+from kernelpad.ir.dialects.registry import DIALECTS, all_op_names, op_named
+from kernelpad.ir.nearest import closest, misspelt
+from kernelpad.read.conventions.dialects import FOREIGN, QUANTIZED
+from kernelpad.read.conventions.skipped import is_skipped
+from kernelpad.read.conventions.spellings import REPLACED
+from kernelpad.read.lexer import LINE_BREAK
+
+_COMMENT_OP_OR_STRING = re.compile(
+    r'//[^\n\r]*+|(?<![^\s=])(?:"(?=[\w.]++"\s*+\())?([a-z]\w*+\.[A-Za-z][\w.]*+)"?+(?!\s*+[=,}])'
+    r'|"(?:[^"\\\n]++|\\.)*+"'
+)
+_TYPE = re.compile(r"!([a-z]\w*+)\.\w++|(?<![A-Za-wyz_%@#])f[468]E\dM\d\w*+")
+_SCALABLE = ("vector.vscale", "vector.scalable.", "arm_sve.", "arm_sme.")
+_SMALL_FLOAT = (
+    "is not supported: WebGPU has no floats of under 16 bits. Convert the values to f16, bf16 or "
+    "f32 before you export the program"
+)
+
+
+def op_names_in(text: str) -> Iterator[re.Match[str]]:
+    """The words that look like ops, each as its match's first group."""
+    return (found for found in _COMMENT_OP_OR_STRING.finditer(text) if found[1])
+
+
+def unknown_op(name: str) -> str:
+    dialect, dot, _ = name.partition(".")
+    if new := REPLACED.get(name.removeprefix("std.")):
+        return f"{name} is not supported. Write {new}"
+    if not dot:
+        return f"'{name}' is not an op. {_remedy_for_word(name)}"
+    if name.startswith(_SCALABLE):
+        return f"{name} is not supported: WebGPU has no scalable vectors. Use a fixed length"
+    if dialect in FOREIGN:
+        return _about(name, dialect)
+    if len(typed := [name + end for end in ("f", "i", "si", "ui") if op_named(name + end)]) > 1:
+        return f"{name} is not a supported op. Did you mean {' or '.join(typed)}?"
+    names = all_op_names()
+    if guess := closest(name, names, 0.9 if dialect in DIALECTS else 0.85) or misspelt(name, names):
+        return f"{name} is not a supported op. Did you mean {guess}?"
+    if dialect in DIALECTS:
+        cause = f"Kernelpad reads the {dialect} dialect, but not this op"
+        return f"{name} is not supported: {cause}. Write it with other ops"
+    return (
+        f"{name} is not supported: {dialect} is not a dialect of MLIR itself. Lower it with the "
+        "tool of the project that defines it, to dialects such as linalg, scf, memref and arith"
+    )
+
+
+def _remedy_for_word(name: str) -> str:
+    if name == "op":  # How MLIR's own tests make a value that does not matter.
+        return "It is a test's placeholder: make its results with memref.alloc or a constant"
+    guess = next((known for known in all_op_names() if known.endswith(f".{name}")), None)
+    guess = guess or closest(name, ["return", "module", "func.func"], 0.75)
+    return f"Did you mean {guess}?" if guess else "Is this text MLIR?"
+
+
+def _about(name: str, dialect: str) -> str:
+    what, remedy = FOREIGN[dialect]
+    return f"{name} is not supported: {dialect} is {what}. {remedy}"
+
+
+def root_cause(text: str, refusal: Diagnostic) -> Diagnostic:
+    """A foreign dialect's types and attributes come before its ops, and trip the parser first."""
+    for found in op_names_in(text):
+        dialect = (name := found[1]).partition(".")[0]
+        if dialect in FOREIGN and dialect not in DIALECTS and not is_skipped(dialect):
+            *above, start = LINE_BREAK.split(text[: found.start(1)])
+            return Diagnostic("error", len(above) + 1, len(start) + 1, sentence(unknown_op(name)))
+    line = LINE_BREAK.split(text)[refusal.line - 1] if refusal.line else ""
+    for found in _TYPE.finditer(f"{refusal.message} {line.partition('//')[0]}"):
+        if advice := _unknown_type(found[0], found[1], text):
+            return replace(refusal, message=sentence(advice))
+    return refusal
+
+
+def _unknown_type(name: str, dialect: str | None, text: str) -> str | None:
+    if dialect is None:
+        return f"the type {name} {_SMALL_FLOAT}"
+    if dialect == "quant":
+        remedy = next(remedy for sign, remedy in QUANTIZED.items() if sign in text)
+        return f"the type {name} is not supported: it is quantized. {remedy}"
+    if dialect in FOREIGN and dialect not in DIALECTS:
+        return _about(f"the type {name}", dialect)
+    return None
