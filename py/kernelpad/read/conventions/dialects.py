@@ -117,7 +117,7 @@ _GROUPS = [
         "Simulate it with arcilator, or paste the IR from before it was lowered to hardware",
     ),
     (
-        "transform pdl pdl_interp irdl smt",
+        "transform pdl pdl_interp irdl smt dlti",
         "for describing or rewriting IR, and is no program",
         "Paste the functions that it is about",
     ),
