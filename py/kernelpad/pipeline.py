@@ -54,12 +54,14 @@ def passes_for(unit: Unit | None) -> Iterator[Pass[Unit]]:
     yield from if_used("lower.ownership", "bufferization.dealloc")
     yield from _in("tensors", if_used("tensors.passes", "tensor", "linalg", "bufferization"))
     yield from if_used("lower.forall", "scf")
+    yield from if_used("lower.complex", "complex")
     yield from if_used("lower.vectors.passes", "vector")
     yield Pass(
         "lower-arithmetic",
         on_module(lower_arithmetic),
         "Rewrites index and affine ops as plain arith ops.",
     )
+    yield from if_used("lower.widths", "odd widths")
     yield Pass(
         "inline",
         on_module(inline_device_calls),

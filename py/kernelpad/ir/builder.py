@@ -5,21 +5,20 @@ from functools import cache
 from typing import Any, Self, TypeVar, cast
 
 from xdsl.dialects.arith import CMPI_COMPARISON_OPERATIONS
-from xdsl.dialects.builtin import FloatAttr, IntegerAttr, MemRefType, i1, i64
+from xdsl.dialects.builtin import IntegerAttr, MemRefType, i1, i64
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import Rewriter
 
 from kernelpad.ir.dialects import gpu, scf, vector
+from kernelpad.ir.dialects.builtin import scalar_attribute
 from kernelpad.ir.dialects.registry import op_named
 from kernelpad.ir.scalars import Scalar, value_of
 from kernelpad.ir.types import (
-    FLOAT_BITS,
     INDEX,
     WORKGROUP,
     element_of,
     in_space,
     in_workgroup_space,
-    name_of,
     shape_of,
 )
 
@@ -40,11 +39,13 @@ def producer(value: SSAValue, *names: str) -> Operation | None:
 
 
 def constant_of(value: Index) -> Any:
-    """The number, or None if it is not a constant."""
+    """The number, or None if it is not a real constant."""
     if isinstance(value, int):
         return value
     op = producer(value, "arith.constant")
-    return None if op is None else value_of(op.properties["value"])
+    if op is None or op.properties["value"].name == "complex.number":
+        return None
+    return value_of(op.properties["value"])
 
 
 def named(value: AnyValue, name: str | None) -> AnyValue:
@@ -191,9 +192,8 @@ class Builder:
         values = [self.constant(o, like) if isinstance(o, int) else o for o in operands]
         return self.op(name, values, [type or like], (), **properties).results[0]
 
-    def constant(self, value: Scalar, type: Attribute = INDEX) -> SSAValue:
-        kind: Any = FloatAttr if name_of(type) in FLOAT_BITS else IntegerAttr
-        return self.op("arith.constant", (), [type], value=kind(value, type)).results[0]
+    def constant(self, value: Scalar | complex, type: Attribute = INDEX) -> SSAValue:
+        return self.op("arith.constant", (), [type], value=scalar_attribute(value, type)).results[0]
 
     def value(self, index: Index) -> SSAValue:
         return self.constant(index) if isinstance(index, int) else index

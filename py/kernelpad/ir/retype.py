@@ -1,9 +1,16 @@
 """Changes types wherever they stand: in values, in constants and in signatures."""
 
-from collections.abc import Callable
-from typing import cast
+from collections.abc import Callable, Iterable
+from typing import Any, cast
 
-from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, IntegerType, Signedness
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    BytesAttr,
+    DenseIntOrFPElementsAttr,
+    IntegerAttr,
+    IntegerType,
+    Signedness,
+)
 from xdsl.ir import Attribute, Operation, ParametrizedAttribute, SSAValue
 
 # Gives what stands for a type or a constant, or the very same object to leave it to its parts.
@@ -42,6 +49,17 @@ def retype(root: Operation, convert: Conversion) -> None:
             entries.update({name: once(each) for name, each in entries.items()})
 
 
+def has_odd_width(type: Attribute) -> bool:
+    return isinstance(type, IntegerType) and type.width.data not in (1, 8, 16, 32, 64)
+
+
+def wrapped_dense(type: Any, numbers: Iterable[int]) -> DenseIntOrFPElementsAttr:
+    """Of integers, each cut to the elements' width."""
+    element = type.element_type
+    data = element.pack([element.normalized_value(n, truncate_bits=True) for n in numbers])
+    return DenseIntOrFPElementsAttr(type, BytesAttr(data))
+
+
 def without_sign(attribute: Attribute) -> Attribute:
     """The conversion of `ui8` and `si8` to `i8`, with the same bits."""
     if isinstance(attribute, IntegerType) and attribute.signedness.data != Signedness.SIGNLESS:
@@ -50,4 +68,8 @@ def without_sign(attribute: Attribute) -> Attribute:
         type = without_sign(attribute.type)
         if type is not attribute.type:
             return IntegerAttr(attribute.value.data, cast(IntegerType, type))
+    if isinstance(attribute, DenseIntOrFPElementsAttr):
+        type, element = converted(attribute.type, without_sign), attribute.get_element_type()
+        if type is not attribute.type and has_odd_width(element):  # Its spare bits are the sign's.
+            return wrapped_dense(type, cast(Any, attribute.iter_values()))
     return attribute

@@ -98,7 +98,8 @@ def _identity(op: Operation) -> Hashable:
     result = op.results[0]
     detail: Hashable = None
     if op.name == "arith.constant":
-        detail = repr(constant_of(result)), meaningful_name(result)
+        number = constant_of(result)
+        detail = op.properties["value"] if number is None else repr(number), meaningful_name(result)
     elif op.name in ("arith.cmpi", "arith.cmpf"):
         detail = predicate_of(op)
     elif is_arithmetic(op):  # Flags such as fastmath must not spread to an op that lacks them.

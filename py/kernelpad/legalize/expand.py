@@ -16,7 +16,7 @@ from kernelpad.ir.dialects.scf import ParallelOp
 from kernelpad.ir.traits import allocated_by
 from kernelpad.ir.types import element_of, layout_of, memref_type, shape_of
 from kernelpad.legalize.kernel import Kernel
-from kernelpad.loops.serial import serialize
+from kernelpad.lower.serial import serialize
 
 _TANGLED = (
     "this copy's ends may overlap, and one is transposed or reversed. "

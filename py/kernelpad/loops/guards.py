@@ -42,8 +42,8 @@ from kernelpad.loops.dependence import Dependences
 from kernelpad.loops.edits import slice_for
 from kernelpad.loops.effects import is_timeless, ordered_effect
 from kernelpad.loops.integers import LoopIntegers
-from kernelpad.loops.serial import serialize
 from kernelpad.loops.shapes import Loop, ancestors
+from kernelpad.lower.serial import serialize
 
 _SHRINKING = [f"arith.{n}" for n in ("divsi", "floordivsi", "ceildivsi", "remsi", "shrsi")]
 _CHOOSING = ("arith.minsi", "arith.maxsi", "arith.select")

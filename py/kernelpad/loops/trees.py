@@ -15,10 +15,10 @@ from kernelpad.loops.edits import functions_of, hoisted, slice_for, tidy
 from kernelpad.loops.effects import accesses_in, ordered_effect, writes_memory
 from kernelpad.loops.nests import Nest, flatten, inner_loops, nest_at
 from kernelpad.loops.proof import Prover
-from kernelpad.loops.serial import inner_reductions, serialize
 from kernelpad.loops.shapes import holds_kernels
 from kernelpad.loops.sizes import UNKNOWN_COUNT, deserves_tree, is_open, iterations, most
 from kernelpad.lower.eligibility import find_obstacle
+from kernelpad.lower.serial import inner_reductions, serialize
 
 Judge = Callable[[int, int, int], bool]  # As `deserves_tree`.
 

@@ -6,11 +6,11 @@ from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute, SSAValue
 
 from kernelpad.ir.builder import Builder
-from kernelpad.ir.types import FLOAT_BITS, HOST_SCALARS, INDEX, name_of
+from kernelpad.ir.types import FLOAT_BITS, INDEX, SCALAR_BITS, name_of
 
 
 def _bits(type: Attribute) -> int:
-    return HOST_SCALARS[name_of(type)]
+    return SCALAR_BITS[name_of(type)]
 
 
 def _resize(builder: Builder, value: SSAValue, type: Attribute) -> SSAValue:

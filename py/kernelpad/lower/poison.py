@@ -1,10 +1,8 @@
 """Gives undefined values a harmless one. Any value will do, so it is the cheapest."""
 
-from typing import Any, cast
+from typing import cast
 
 from xdsl.dialects.builtin import (
-    FloatAttr,
-    IntegerAttr,
     MemRefType,
     ModuleOp,
     NoneAttr,
@@ -15,11 +13,11 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, SSAValue
 
 from kernelpad.ir.builder import Builder, replace, walk
-from kernelpad.ir.dialects.builtin import SplatAttr
+from kernelpad.ir.dialects.builtin import SplatAttr, scalar_attribute
 from kernelpad.ir.dialects.gpu import TokenType
 from kernelpad.ir.dialects.memref import ReinterpretCastOp
 from kernelpad.ir.passes import Pass
-from kernelpad.ir.types import FLOAT_BITS, HOST_SCALARS, layout_of, name_of, shape_of
+from kernelpad.ir.types import held_as, layout_of, name_of, shape_of
 from kernelpad.ir.unit import Unit, on_module
 
 
@@ -31,11 +29,10 @@ def lower_poison(module: ModuleOp) -> None:
 
 def _any(builder: Builder, type: Attribute) -> SSAValue | None:
     """None for a type that a later pass turns into another, such as the async dialect's."""
-    if name_of(type) in HOST_SCALARS:
+    if held_as(name_of(type)):
         return builder.constant(0, type)
     if isinstance(type, VectorType):
-        kind: Any = FloatAttr if name_of(type.element_type) in FLOAT_BITS else IntegerAttr
-        zeros = SplatAttr(kind(0, type.element_type), type)
+        zeros = SplatAttr(scalar_attribute(0, type.element_type), type)
         return builder.compute("arith.constant", type=type, value=zeros)
     if isinstance(type, TensorType):
         return builder.compute("tensor.empty", *[1] * shape_of(type).count(None), type=type)

@@ -4,11 +4,12 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from xdsl.dialects.builtin import (
     AnyFloat,
     BytesAttr,
+    ComplexType,
     DenseIntOrFPElementsAttr,
     FloatAttr,
     IntegerAttr,
@@ -26,7 +27,7 @@ from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from kernelpad.ir.dialects.affine_maps import MapParser
-from kernelpad.ir.dialects.builtin import SplatAttr
+from kernelpad.ir.dialects.builtin import SplatAttr, dense_from_bytes, scalar_attribute
 from kernelpad.ir.limits import (
     MAX_ALIAS_ELEMENTS,
     MAX_HEX_SPLAT,
@@ -34,6 +35,7 @@ from kernelpad.ir.limits import (
     MAX_NESTING,
 )
 from kernelpad.ir.nearest import nearest
+from kernelpad.ir.retype import has_odd_width
 from kernelpad.ir.scalars import fit
 from kernelpad.ir.types import FLOAT_BITS
 
@@ -43,6 +45,12 @@ _MNEMONIC = re.compile(r"<\s*+[A-Za-z_]")
 _HEX = re.compile(r"(-\s*)?0x")
 _HEX_STRING = re.compile(r'<\s*+"0x([0-9a-fA-F]*+)"\s*+>')
 _SIGNED_BITS = "a float in hex is its bits, so it takes no minus. Set its first bit instead"
+_LISTS_OR_STRINGS = (
+    MLIRTokenKind.L_SQUARE,
+    MLIRTokenKind.STRING_LIT,
+    MLIRTokenKind.BYTES_LIT,
+    MLIRTokenKind.GREATER,
+)
 _LARGEST_F16 = 65504
 # Token by token, a model's weights would take minutes.
 _DECIMAL = r"\s*+-?\d++(?:\.\d*+(?:[eE][-+]?\d++)?)?\s*+"
@@ -52,6 +60,10 @@ _DECIMAL_ROW = re.compile(rf"\[({_DECIMAL}(?:,{_DECIMAL})*+)\]", re.ASCII)
 class _Element(AttrParser._TensorLiteralElement):
     def to_type(self, parser: AttrParser, type: Any) -> Any:
         """Reads a hex literal among floats as a bit pattern, where xDSL reads an integer."""
+        if isinstance(type, ComplexType):
+            if not isinstance(self.value, tuple):
+                parser.raise_error(f"an element of {type} is written (real, imaginary)", self.span)
+            return tuple(cast(Any, part).to_type(parser, type.element_type) for part in self.value)
         if not isinstance(type, AnyFloat):
             return super().to_type(parser, type)
         if hex := _HEX.match(self.span.input.content, self.span.start):
@@ -114,31 +126,38 @@ class AttributeParser(Parser):
             return super()._parse_tensor_literal()
 
     def _parse_tensor_literal_element(self) -> AttrParser._TensorLiteralElement:
+        start = self.pos
+        if self.parse_optional_punctuation("("):  # Its parts stay elements, for either may be hex.
+            with self._nested():
+                real, _ = self._parse_tensor_literal_element(), self.parse_punctuation(",")
+                parts: Any = real, self._parse_tensor_literal_element()
+            self.parse_punctuation(")")
+            return _Element(False, parts, Span(start, self.pos, self.lexer.input))
         element = super()._parse_tensor_literal_element()
         return _Element(element.is_negative, element.value, element.span)
 
     def parse_dense_int_or_fp_elements_attr(self, type: Any) -> Any:
         start = self.pos
         self.parse_punctuation("<", " in dense attribute")
-        number = self._parse_optional_bool_int_or_float()
-        if number is None:
+        if self._current_token.kind in _LISTS_OR_STRINGS:
             self._check_listed(start)
             self._resume_from(start)
             if type is not None:
                 self._check_written_out(type)
-            if flags := self._parse_optional_packed_flags(type):
-                return flags
+            if (packed := self._parse_optional_packed(type)) is not None:
+                return packed
             return super().parse_dense_int_or_fp_elements_attr(type)
+        element = self._parse_tensor_literal_element()
         self.parse_punctuation(">", " in dense attribute")
         if type is None:
             self.parse_punctuation(":", " in dense attribute")
             type = super()._parse_dense_literal_type()
-        value = _Element(number[0] < 0, *number).to_type(self, type.element_type)
-        kind: Any = FloatAttr if isinstance(type.element_type, AnyFloat) else IntegerAttr
-        return SplatAttr(kind(value, type.element_type), type)
+        value: Any = element.to_type(self, type.element_type)
+        number = complex(*value) if isinstance(value, tuple) else value
+        return SplatAttr(scalar_attribute(number, type.element_type), type)
 
-    def _parse_optional_packed_flags(self, type: Any) -> DenseIntOrFPElementsAttr | None:
-        """In hex, MLIR packs eight `i1` into a byte, where xDSL reads one."""
+    def _parse_optional_packed(self, type: Any) -> DenseIntOrFPElementsAttr | None:
+        """In hex, MLIR packs eight `i1` into a byte, and an `i24` into three. xDSL does not."""
         start, hex = self.pos, _HEX_STRING.match(self.lexer.input.content, self.pos)
         if not hex:
             return None
@@ -147,6 +166,13 @@ class AttributeParser(Parser):
             self.parse_punctuation(":", " in dense attribute")
             type = self._parse_dense_literal_type()
         count = math.prod(type.get_shape())
+        if has_odd_width(type.element_type) and type.element_type.bitwidth < 64:
+            data, size = bytes.fromhex(hex[1]), -(-type.element_type.bitwidth // 8)
+            if (
+                dense := dense_from_bytes(type, data * (count if len(data) == size else 1))
+            ) is None:
+                self.raise_error(f"these {len(data)} bytes do not fill a {type}", start)
+            return dense
         if type.element_type != i1 or len(hex[1]) != 2 * -(-count // 8):
             self._resume_from(start)
             return None

@@ -38,6 +38,7 @@ from kernelpad.ir.types import (
     MAX_ELEMENTS,
     has_strided_layout,
     held_as,
+    is_complex,
     layout_of,
     name_of,
     shape_of,
@@ -80,6 +81,8 @@ def _type_problem(type: Attribute) -> str | None:
         return f"is too large: the limit is {MAX_ELEMENTS} elements"
     if isinstance(type, VectorType) and math.prod(type.get_shape()) > MAX_VECTOR_ELEMENTS:
         return f"is over the limit of {MAX_VECTOR_ELEMENTS:,} elements in a vector. Use a tensor"
+    if isinstance(type, VectorType) and is_complex(type):
+        return "is not valid: a vector cannot hold complex numbers. Use a tensor"
     element = type
     while isinstance(element, _ARRAYS):
         element = element.element_type

@@ -19,8 +19,8 @@ from kernelpad.ir.origins import Origin, set_origin
 from kernelpad.ir.simplify import simplify
 from kernelpad.ir.source_loops import SourceLoops
 from kernelpad.loops.integers import LoopIntegers
-from kernelpad.loops.serial import serialize
 from kernelpad.loops.sizes import HOST_BUDGET, THREAD_BUDGET, is_open, iterations
+from kernelpad.lower.serial import serialize
 from kernelpad.schedule.strips import cut_into_strips, cut_open_loop, open_strip_length
 
 

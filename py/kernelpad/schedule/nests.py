@@ -25,8 +25,8 @@ from kernelpad.ir.source_loops import location_of
 from kernelpad.ir.traits import is_pure, is_view
 from kernelpad.ir.types import INDEX
 from kernelpad.loops.effects import writes_memory
-from kernelpad.loops.serial import inner_reductions, serialize
 from kernelpad.lower.eligibility import find_obstacle, is_device_value
+from kernelpad.lower.serial import inner_reductions, serialize
 
 _MAY_FAULT = ("div", "rem", "ipowi")
 

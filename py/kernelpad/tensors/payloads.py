@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import f32, f64, i32, i64
+from xdsl.dialects.builtin import ComplexType, f32, f64, i32, i64
 from xdsl.ir import Attribute, SSAValue
 
 from kernelpad.ir.builder import Builder
 from kernelpad.ir.diagnostics import error
 from kernelpad.ir.dialects.linalg.named import NamedOp
-from kernelpad.ir.types import FLOAT_BITS, HOST_SCALARS, INDEX, name_of, scalar_of
+from kernelpad.ir.types import COMPLEX_PARTS, FLOAT_BITS, INDEX, SCALAR_BITS, name_of, scalar_of
 from kernelpad.tensors.arrays import position
 
 # The op for floats, the op for integers, and the op for i1 where that differs.
@@ -29,6 +29,10 @@ _FUNCTIONS: dict[str, tuple[str | None, ...]] = {
     "min": ("arith.minimumf", "arith.minsi"),
     "max_unsigned": ("arith.maximumf", "arith.maxui"),
     "min_unsigned": ("arith.minimumf", "arith.minui"),
+}
+_ON_COMPLEX = {
+    **{name: name for name in ("add", "sub", "mul", "div", "exp", "log", "rsqrt", "sqrt", "tanh")},
+    **{"negf": "neg", "powf": "pow", "reciprocal": "div"},
 }
 _SYNONYMS = {"sum": "add", "max_signed": "max", "min_signed": "min"}
 _CONVERTING = ("copy", "fill", "elemwise_unary", "elemwise_binary")
@@ -67,6 +71,8 @@ def _apply(builder: Builder, function: str, *operands: SSAValue) -> SSAValue:
         return _apply(builder, "mul", operands[0], operands[0])
     type, choices = scalar_of(operands[0]), _FUNCTIONS[_SYNONYMS.get(function, function)]
     name = choices[0 if type in FLOAT_BITS else -1 if type == "i1" else 1]
+    if type in COMPLEX_PARTS:
+        name = (found := _ON_COMPLEX.get(_SYNONYMS.get(function, function))) and f"complex.{found}"
     if name is None:
         op = builder.origin
         raise error(op, f"{op.name} cannot take the {function} of {type}. Convert its inputs.")
@@ -79,17 +85,25 @@ def _convert(builder: Builder, value: SSAValue, type: Attribute, is_unsigned: bo
     if value.type == type:
         return value
     source, target, sign = name_of(value.type), name_of(type), "u" if is_unsigned else "s"
-    if source not in HOST_SCALARS or target not in HOST_SCALARS:
+    if isinstance(type, ComplexType):
+        part = type.element_type
+        parts = [value, builder.constant(0, part)]
+        if isinstance(value.type, ComplexType):
+            old = value.type.element_type
+            parts = [builder.compute(f"complex.{name}", value, type=old) for name in ("re", "im")]
+        parts = [_convert(builder, each, part, is_unsigned) for each in parts]
+        return builder.compute("complex.create", *parts, type=type)
+    if source not in SCALAR_BITS or target not in SCALAR_BITS:
         op = builder.origin
         raise error(op, f"{op.name} cannot convert {value.type} to {type}. Give both one type.")
     from_float, to_float = source in FLOAT_BITS, target in FLOAT_BITS
-    grows = HOST_SCALARS[target] > HOST_SCALARS[source]
+    grows = SCALAR_BITS[target] > SCALAR_BITS[source]
     if INDEX in (value.type, type):
         if from_float or to_float:
             return _convert(builder, _convert(builder, value, i64, is_unsigned), type, is_unsigned)
         name = "index_cast"
     elif from_float and to_float:
-        if HOST_SCALARS[source] == HOST_SCALARS[target]:
+        if SCALAR_BITS[source] == SCALAR_BITS[target]:
             value = builder.compute("arith.extf", value, type=f32)
         name = "extf" if grows else "truncf"
     elif from_float or to_float:

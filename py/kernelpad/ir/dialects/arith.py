@@ -19,7 +19,7 @@ from xdsl.printer import Printer
 from xdsl.traits import NoMemoryEffect, Pure
 from xdsl.utils.exceptions import VerifyException
 
-from kernelpad.ir.dialects.builtin import SplatAttr, booleans_like, elementwise
+from kernelpad.ir.dialects.builtin import ComplexAttr, SplatAttr, booleans_like, elementwise
 from kernelpad.ir.dialects.extend import extends
 from kernelpad.ir.dialects.syntax import (
     parse_conversion,
@@ -107,7 +107,7 @@ class ConstantOp(arith.ConstantOp):
         return cls.create(properties={"value": value}, attributes=attributes, result_types=[type])
 
     def verify_(self) -> None:
-        if not isinstance(value := self.properties.get("value"), SplatAttr):
+        if not isinstance(value := self.properties.get("value"), SplatAttr | ComplexAttr):
             super().verify_()
         elif self.operands or self.result_types != (value.type,):
             raise VerifyException(f"its value has the type {value.type}, and so must its result")

@@ -18,6 +18,7 @@ DIALECTS: dict[str, tuple[str, ...]] = {
     "bufferization": ("bufferization",),
     "builtin": ("builtin", "conversion"),
     "cf": ("cf",),
+    "complex": ("complex",),
     "func": ("func",),
     "gpu": ("gpu_matrices", "gpu", "gpu_launch", "gpu_collectives"),
     "index": ("index",),

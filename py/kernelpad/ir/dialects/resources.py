@@ -4,10 +4,11 @@ import math
 import re
 from typing import Any
 
-from xdsl.dialects.builtin import BytesAttr, DenseIntOrFPElementsAttr
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.parser import Parser
 
-from kernelpad.ir.types import HOST_SCALARS, name_of, shape_of
+from kernelpad.ir.dialects.builtin import dense_from_bytes
+from kernelpad.ir.types import held_as, name_of, shape_of
 
 _ALIGNMENT_BYTES = 4  # A blob starts with its alignment.
 
@@ -21,7 +22,7 @@ def parse_resource(parser: Parser, type: Any = None) -> DenseIntOrFPElementsAttr
         parser.parse_punctuation(":")
         type = parser.parse_type()
     element = getattr(type, "element_type", type)
-    if not hasattr(type, "shape") or None in shape_of(type) or name_of(element) not in HOST_SCALARS:
+    if not hasattr(type, "shape") or None in shape_of(type) or not held_as(name_of(element)):
         parser.raise_error("a resource needs a tensor of numbers, of static shape", start)
     blob = re.compile(rf'[\s{{,]"?{re.escape(name)}"?\s*:\s*"0x((?:[0-9a-fA-F]{{2}})*+)"')
     if (metadata := text.find("{-#", start)) < 0 or not (found := blob.search(text, metadata)):
@@ -31,10 +32,10 @@ def parse_resource(parser: Parser, type: Any = None) -> DenseIntOrFPElementsAttr
             start,
         )
     data = bytes.fromhex(found[1])[_ALIGNMENT_BYTES:]
-    size = math.prod(type.get_shape()) * element.compile_time_size  # pyright: ignore
-    if len(data) != size:
+    if (dense := dense_from_bytes(type, data)) is None:
+        size = math.prod(type.get_shape()) * element.compile_time_size  # pyright: ignore
         parser.raise_error(f"{name} has {len(data)} bytes, and a {type} takes {size}", start)
-    return DenseIntOrFPElementsAttr(type, BytesAttr(data))
+    return dense
 
 
 def skip_metadata(parser: Parser) -> None:

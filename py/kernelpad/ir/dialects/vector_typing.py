@@ -12,9 +12,9 @@ from xdsl.utils.exceptions import VerifyException
 from kernelpad.ir.dialects.vector_syntax import Parts
 from kernelpad.ir.types import (
     FLOAT_BITS,
-    HOST_SCALARS,
     INDEX,
     INTEGER_BITS,
+    SCALAR_BITS,
     element_of,
     name_of,
     scalar_of,
@@ -184,7 +184,7 @@ def shape_cast(p: Parts) -> Types:
 def bitcast(p: Parts) -> Types:
     def rows(type: Attribute) -> tuple[Shape, int]:
         shape = _shape(type)
-        return shape[:-1], math.prod(shape[-1:]) * HOST_SCALARS[name_of(element_of(type))]
+        return shape[:-1], math.prod(shape[-1:]) * SCALAR_BITS[name_of(element_of(type))]
 
     need(rows(p.source.type) == rows(p.result), "the rows of both must have as many bits")
     need(len(_shape(p.source)) == len(_shape(p.result)), "the ranks differ")
@@ -266,7 +266,7 @@ def contract(p: Parts) -> Types:
     for operand in (p.lhs, p.rhs):
         element = scalar_of(operand)
         widens = (element in FLOAT_BITS) == (result in FLOAT_BITS) and element != "index" != result
-        widens &= HOST_SCALARS[element] < HOST_SCALARS[result]
+        widens &= SCALAR_BITS[element] < SCALAR_BITS[result]
         need(
             _shape(operand) and (element == result or widens), f"{element} cannot widen to {result}"
         )

@@ -10,7 +10,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from kernelpad.ir.builder import Builder, Index, producer
 from kernelpad.ir.scalars import predicate_of
-from kernelpad.ir.types import HOST_SCALARS, INDEX, name_of
+from kernelpad.ir.types import INDEX, SCALAR_BITS, name_of
 from kernelpad.lower.branches.cycles import Level
 
 Key = TypeVar("Key", bound=Hashable)
@@ -135,7 +135,7 @@ def _negated(builder: Builder, condition: SSAValue) -> SSAValue:
 
 
 def _select(builder: Builder, condition: SSAValue, yes: SSAValue, no: SSAValue) -> SSAValue:
-    if name_of(yes.type) in HOST_SCALARS:
+    if name_of(yes.type) in SCALAR_BITS:
         return builder.compute("arith.select", condition, yes, no)
     arms = [builder.inside(), builder.inside()]
     for arm, value in zip(arms, (yes, no), strict=True):

@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, SSAValue
 from kernelpad.ir.builder import Builder, Index, as_index
 from kernelpad.ir.dialects.vector_syntax import Parts
 from kernelpad.ir.dialects.vector_typing import lanes_of
-from kernelpad.ir.types import HOST_SCALARS, INDEX, element_of, name_of
+from kernelpad.ir.types import INDEX, SCALAR_BITS, element_of, name_of
 from kernelpad.lower.indices import divide, flatten, unflatten
 from kernelpad.lower.vectors.lanes import At, all_of, as_bit, choose, compare, lane, of_numbers
 
@@ -125,7 +125,7 @@ def _same_bits(builder: Builder, value: SSAValue, type: Attribute) -> SSAValue:
 def _bitcast(p: Parts, builder: Builder, at: At) -> SSAValue:
     """Little-endian: the first lane has the lowest bits."""
     element = element_of(p.result)
-    old, new = (HOST_SCALARS[name_of(type)] for type in (element_of(p.source.type), element))
+    old, new = (SCALAR_BITS[name_of(type)] for type in (element_of(p.source.type), element))
     if old == new:
         return _same_bits(builder, lane(builder, p.source, at), element)
 

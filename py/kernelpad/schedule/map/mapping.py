@@ -13,7 +13,7 @@ from kernelpad.ir.builder import Builder, Index, find, named, replace
 from kernelpad.ir.dialects.dispatch import NestOp
 from kernelpad.ir.dialects.gpu_launch import LaunchOp
 from kernelpad.ir.types import INDEX, LANES
-from kernelpad.loops.serial import serialize
+from kernelpad.lower.serial import serialize
 from kernelpad.schedule.accesses import Accesses
 from kernelpad.schedule.map.choose import SCHEDULE, Schedule
 from kernelpad.schedule.map.widen import Row, Tail, Widener

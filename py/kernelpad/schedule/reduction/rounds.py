@@ -23,10 +23,10 @@ from kernelpad.ir.traits import combiner_of
 from kernelpad.ir.types import DEVICE_INTEGERS
 from kernelpad.ir.unit import Unit
 from kernelpad.loops.edits import copy_ops, needed_for
-from kernelpad.loops.serial import combine
 from kernelpad.loops.shapes import is_tree
 from kernelpad.loops.zeros import only_signs_a_zero
 from kernelpad.lower.eligibility import find_obstacle
+from kernelpad.lower.serial import combine
 from kernelpad.schedule.nests import allocate, counter_at, host_loops, position_of, unflatten
 
 _THREADS = 65536  # In the first round, for all outputs together.

@@ -21,9 +21,9 @@ from kernelpad.ir.dialects.gpu_launch import LaunchOp
 from kernelpad.ir.types import INDEX
 from kernelpad.ir.unit import Unit
 from kernelpad.loops.edits import copy_ops, needed_for
-from kernelpad.loops.serial import combine
 from kernelpad.loops.shapes import is_tree
 from kernelpad.loops.trees import plan_trees
+from kernelpad.lower.serial import combine
 from kernelpad.schedule.accesses import Accesses, Motion
 from kernelpad.schedule.nests import scratch
 from kernelpad.schedule.schedules import Schedule, Tree

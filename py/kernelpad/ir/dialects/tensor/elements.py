@@ -35,7 +35,7 @@ from kernelpad.ir.dialects.shaped import (
 )
 from kernelpad.ir.dialects.syntax import parse_names, show
 from kernelpad.ir.traits import Placed, TakesAxis
-from kernelpad.ir.types import FLOAT_BITS, HOST_SCALARS, INDEX, name_of, shape_of
+from kernelpad.ir.types import FLOAT_BITS, INDEX, SCALAR_BITS, name_of, shape_of
 
 
 def _parse_indices(parser: Parser) -> list[SSAValue]:
@@ -133,7 +133,7 @@ class BitcastOp(IRDLOperation):
         names = [name_of(item_of(value.type)) for value in (self.source, self.result)]
         require(
             all(name in FLOAT_BITS or name[1:].isdigit() for name in names)
-            and HOST_SCALARS[names[0]] == HOST_SCALARS[names[1]],
+            and SCALAR_BITS[names[0]] == SCALAR_BITS[names[1]],
             "its elements must be integers or floats of one width",
         )
 
