@@ -90,8 +90,8 @@ def to_device(array: Any) -> DeviceArray:
     from kernelpad.runtime.resident import Resident
 
     copy = np.array(array.numpy() if isinstance(array, DeviceArray) else array, order="C")
-    if copy.dtype.kind not in "bif":
-        raise TypeError(f"to_device takes booleans, signed integers or floats, not {copy.dtype}.")
+    if copy.dtype.kind not in "biufc":
+        raise TypeError(f"to_device takes booleans or numbers, not {copy.dtype}.")
     return DeviceArray(Resident(copy))
 
 

@@ -225,7 +225,7 @@ def test_a_number_that_does_not_fit_is_refused(type, value):
 @pytest.mark.parametrize(
     ("type", "value", "held"),
     [
-        *(("i32", -(2**31), -(2**31)), ("i32", np.uint32(2**32 - 1), -1), ("ui8", 200, -56)),
+        *(("i32", -(2**31), -(2**31)), ("i32", np.uint32(2**32 - 1), -1), ("ui8", 200, 200)),
         *(("i1", True, 1), ("f32", -np.inf, -np.inf), ("f16", 65519, 65504), ("bf16", 259, 260)),
     ],
 )

@@ -18,6 +18,7 @@ from kernelpad.runtime.local_device import Where, local_device
 from kernelpad.runtime.machine import Machine
 from kernelpad.runtime.resident import Resident, keep
 from kernelpad.runtime.session import Output
+from kernelpad.runtime.stated import as_stated
 from kernelpad.runtime.steps import complete
 from kernelpad.runtime.write_back import needs_copies, write_back
 
@@ -101,20 +102,29 @@ class LocalRun:
         complete(self.session.call())
         complete(self.session.finish())
 
-    def read(self, view: View) -> Array:
-        return complete(self.session.read(view))
+    def read(self, name: str, view: View) -> Array:
+        return as_stated(complete(self.session.read(view)), self.session.stated(name))
 
     def results(self) -> tuple[Any, ...]:
         """What outlives the run is copied: a device array may change, and a constant must not."""
         return tuple(
-            np.array(self.read(v), copy=v.buffer.outlives_run or None) if isinstance(v, View) else v
-            for v in self.session.results
+            np.array(self.read(f"result{at}", value), copy=value.buffer.outlives_run or None)
+            if isinstance(value, View)
+            else self.session.number(at)
+            for at, value in enumerate(self.session.results)
         )
 
     def kept_results(self) -> list[Any]:
         session = self.session
         with session.reporting():
-            return keep(session.machine, session.results, session.arguments, self._residents)
+            results = [
+                (
+                    value if isinstance(value, View) else session.number(at),
+                    session.stated(f"result{at}"),
+                )
+                for at, value in enumerate(session.results)
+            ]
+            return keep(session.machine, results, session.arguments, self._residents)
 
     def everything(self) -> dict[str, Array]:
         return complete(self.session.everything())
@@ -124,7 +134,7 @@ class LocalRun:
         arrays, parameters = self.session.arrays, self.session.entry.parameters
         stored_to = self.session.stored_to
         finals = {
-            name: self.read(arrays[name])
+            name: self.read(name, arrays[name])
             for at, given in enumerate(self._given)
             if (name := f"arg{at}") in stored_to
             and isinstance(given, np.ndarray)

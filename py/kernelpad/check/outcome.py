@@ -78,7 +78,7 @@ class Call:
             except KernelpadError as failure:
                 outcome.failure = failure.diagnostic
             if outcome.failure is None or isinstance(machine, CheckedMachine):
-                outcome.values, outcome.stored_to = await session.everything(), session.stored_to
+                outcome.values, outcome.stored_to = await session.contents(), session.stored_to
             if isinstance(machine, CheckedMachine):
                 for name, view in session.arrays.items():
                     outcome.writers[name] = machine.memory.storages[view.buffer].last_writer

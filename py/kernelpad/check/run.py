@@ -26,6 +26,7 @@ from kernelpad.runtime.cpu import Cpu
 from kernelpad.runtime.device import Device
 from kernelpad.runtime.formatting import exactly
 from kernelpad.runtime.machine import Machine
+from kernelpad.runtime.stated import any_part
 
 Json = dict[str, Any]
 
@@ -126,18 +127,18 @@ def _describe(report: Report, outcome: Outcome, checker: Checker) -> None:
     report.counts, report.launches = checker.counts.totals, checker.counts.launches
     report.expected_stdout = outcome.stdout
     names = {f"arg{at}": parameter.name for at, parameter in enumerate(session.entry.parameters)}
-    for id, view in session.arrays.items():
-        report.arrays[id] = Compared(names.get(id, id), view.buffer.element, outcome.values[id])
     _take_results(report, outcome)
+    for id in session.arrays:
+        report.arrays[id] = Compared(names.get(id, id), session.stated(id), report.finals[id])
 
 
 def _take_results(report: Report, outcome: Outcome) -> None:
     session = outcome.session
     report.stdout, report.machine = outcome.stdout, session.machine
-    report.results, report.finals = session.described_results(), outcome.values
+    report.results, report.finals = session.described_results(), session.as_stated(outcome.values)
     report.stored_to = outcome.stored_to
     report.values = tuple(
-        outcome.values.get(f"result{number}") if isinstance(value, View) else value
+        report.finals.get(f"result{number}") if isinstance(value, View) else session.number(number)
         for number, value in enumerate(session.results)
     )
 
@@ -223,10 +224,14 @@ async def _compare_gpu(
             report.add(Finding("rounding", op, message, severity="warning"))
     report.compared = True
     for id, array in report.arrays.items():
-        array.actual = actual.values[id]
+        array.actual = report.finals[id]
         if array.actual.shape == array.expected.shape:
             found = verdict.differences.get(id)
-            array.wrong = found.wrong if found else np.zeros(array.actual.shape, np.bool_)
+            array.wrong = (
+                any_part(found.wrong, array.element)
+                if found
+                else np.zeros(array.actual.shape, np.bool_)
+            )
 
 
 async def _rerun(call: Call, first: Outcome, cpu: Cpu, shake: Disturbance | None) -> Outcome:

@@ -12,6 +12,7 @@ from kernelpad.check.reference.values import describe_element
 from kernelpad.ir.diagnostics import line_of
 from kernelpad.runtime.buffers import Array
 from kernelpad.runtime.formatting import exactly
+from kernelpad.runtime.stated import any_part, as_stated
 
 OUTPUT = "the output"
 
@@ -131,14 +132,16 @@ class Verdict:
         return self._expected.printer_at(place), message
 
     def _describe_array(self, id: str, where: Array | None) -> tuple[Operation, str]:
-        expected, actual = self._expected.values[id], self._actual.values[id]
+        element, outcomes = self._session.stated(id), (self._expected, self._actual)
+        expected, actual = (as_stated(each.values[id], element) for each in outcomes)
         entry, name = self._session.entry, id
         if id.startswith("arg"):
             name = f"%{entry.parameters[int(id.removeprefix('arg'))].name}"
         if where is None:
             how = f": its shape is {list(actual.shape)}, not {list(expected.shape)}"
         else:
-            first, element = np.unravel_index(where.argmax(), where.shape), self._element(id)
+            where = any_part(where, element)
+            first = np.unravel_index(where.argmax(), where.shape)
             got, wanted = (exactly(each[first].item(), element) for each in (actual, expected))
             how = f": {self._sides.actual} gives {got} and {self._sides.expected} {wanted}"
             if where.ndim:

@@ -39,7 +39,7 @@ def _array(parameter: ArrayParameter, floats: Floats, random: np.random.Generato
     if starts_as_zeros(parameter):
         return preset_array(parameter, "zeros", 0)
     noise = preset_array(parameter, "noise", int(random.integers(1 << 31)))
-    if parameter.element not in FLOAT_BITS:
+    if parameter.stated not in FLOAT_BITS:
         return noise
     spread = floats.low + (floats.high - floats.low) * noise.astype(np.float64)
     return check_array(parameter, np.asarray(spread.round(floats.decimals)))

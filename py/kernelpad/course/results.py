@@ -64,7 +64,7 @@ def pair_up(entry: Entry, arguments: list[Any], wanted: Report, got: Report) -> 
         elif (expected := final(wanted, key)) is not None:
             before = None if starts_as_zeros(parameter) else given
             actual = final(got, key)
-            values.append(Value(name, parameter.element, before, expected, actual, cancelled))
+            values.append(Value(name, parameter.stated, before, expected, actual, cancelled))
     for number, type in enumerate(entry.function.function_type.outputs):
         if wanted.values[number] is not None:
             name, expected = f"result{number}", np.asarray(wanted.values[number])

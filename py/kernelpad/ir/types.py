@@ -74,11 +74,26 @@ def signless(type: Attribute) -> Attribute:
     return converted(type, without_sign)
 
 
+def signless_name(name: str) -> str:
+    return name[1:] if name[:2] in ("ui", "si") else name
+
+
+def counts_from_zero(name: str) -> bool:
+    """True for the unsigned types, but for `ui1`, which is a boolean like `i1`."""
+    return name.startswith("ui") and name != "ui1"
+
+
+def integer_range(name: str) -> tuple[int, int]:
+    """The least and the greatest number of an integer type."""
+    half = 1 << INTEGER_BITS[signless_name(name)] - 1
+    return (0, 2 * half - 1) if counts_from_zero(name) else (-half, max(1, half - 1))
+
+
 def held_as(element: str) -> str | None:
     """The core's type for an element, or for its parts. None if it is not supported."""
     if element in HOST_SCALARS or element in COMPLEX_PARTS:
         return COMPLEX_PARTS.get(element, element)
-    if (bits := INTEGER_BITS.get(element[1:] if element[:2] in ("ui", "si") else element)) is None:
+    if (bits := INTEGER_BITS.get(signless_name(element))) is None:
         return None
     return f"i{next(size for size in (1, 8, 16, 32, 64) if size >= bits)}"
 

@@ -44,6 +44,7 @@ from kernelpad.ir.types import (
     agree,
     element_of,
     held_as,
+    integer_range,
     layout_of,
     leaves_of,
     name_of,
@@ -208,10 +209,11 @@ def _numbers(attribute: Attribute, is_float: bool) -> list[Scalar]:
 def _scalar(name: str, argument: SSAValue, declared: Mapping[str, Attribute]) -> ScalarParameter:
     type = _held(argument)
     is_float = type in FLOAT_BITS
-    default = _PLAIN_FLOAT if is_float else 1 if type == "i1" else _SMALL_COUNT
+    most = math.inf if is_float else integer_range(scalar_of(argument))[1]
+    default = _PLAIN_FLOAT if is_float else int(min(_SMALL_COUNT, most))
     if "kernelpad.default" in declared:
         default = _number(declared["kernelpad.default"], is_float)
-    ends = [min(0, 2 * default), max(1 if is_float else 64, 2 * default)]
+    ends = [min(0, 2 * default), min(max(1 if is_float else 64, 2 * default), most)]
     if "kernelpad.range" in declared:
         ends = _numbers(declared["kernelpad.range"], is_float)
         if len(ends) != 2 or not ends[0] <= ends[1]:

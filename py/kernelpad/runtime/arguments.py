@@ -1,9 +1,11 @@
 """Makes an entry's arguments from what the user gave, its declared defaults, or seeded data."""
 
+import cmath
 import io
 import math
 from collections.abc import Sequence
-from numbers import Integral, Real
+from dataclasses import replace
+from numbers import Complex, Integral, Real
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,27 @@ import numpy as np
 from kernelpad.executable.signature import PRESETS, ArrayParameter, Parameter, ScalarParameter
 from kernelpad.ir.diagnostics import Fault
 from kernelpad.ir.scalars import Scalar, fit
-from kernelpad.ir.types import FLOAT_BITS, INTEGER_BITS, agree
+from kernelpad.ir.types import (
+    COMPLEX_PARTS,
+    FLOAT_BITS,
+    HOST_SCALARS,
+    INTEGER_BITS,
+    agree,
+    held_as,
+    integer_range,
+    signless_name,
+)
 from kernelpad.runtime.buffers import HOST_DTYPES, Array
 from kernelpad.runtime.memory import check_shape
+from kernelpad.runtime.stated import (
+    as_stated,
+    dtype_of,
+    given_parts,
+    in_parts,
+    integer_in,
+    sign_extended,
+    stated_number,
+)
 
 _CHUNK = 1 << 20  # Elements of noise at a time, so that no second array of its size is needed.
 _WORDS = {"true": 1, "false": 0}
@@ -25,33 +45,46 @@ def describe_default(parameter: Parameter) -> str:
     return f"%{parameter.name} = seeded noise of shape {list(parameter.default_shape)}"
 
 
-def parse_scalar(parameter: ScalarParameter, text: str) -> Scalar:
+def parse_scalar(parameter: ScalarParameter, text: str) -> Scalar | complex:
     """An integer in hex gives the bits."""
-    text = text.strip().lower()
+    text, kind = text.strip().lower(), "a whole number"
     try:
         if parameter.type not in FLOAT_BITS:
             whole = _WORDS[text] if text in _WORDS else int(text, 16 if "x" in text else 10)
             return _integer(parameter, whole, as_bits="x" in text)
-        if math.isinf(number := float(text)) and "inf" not in text:
+        is_complex = parameter.stated in COMPLEX_PARTS
+        kind = "a number" + " such as 1-2j" * is_complex
+        number = complex(text.replace(" ", "")) if is_complex else float(text)
+        if cmath.isinf(number) and "inf" not in text:
             raise _too_large(parameter, text)
-        return _float(parameter, number)
+        return check_scalar(parameter, number)
     except ValueError:
-        kind = "a number" if parameter.type in FLOAT_BITS else "a whole number"
-        raise Fault(
-            f"%{parameter.name} is an {parameter.type}, so it needs {kind}, not '{text}'."
-        ) from None
+        raise Fault(f"{_said(parameter)}, so it needs {kind}, not '{text}'.") from None
 
 
-def check_scalar(parameter: ScalarParameter, value: Any) -> Scalar:
-    type, as_bits = parameter.type, False
+def check_scalar(parameter: ScalarParameter, value: Any) -> Scalar | complex:
+    """The number as the program's text would have it: without a sign, for an unsigned type."""
+    as_bits = False
     if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
-        value, as_bits = value.item(), _gives_bits(value.dtype, type)
-    if type in FLOAT_BITS and isinstance(value, Real):
+        value, as_bits = value.item(), gives_bits(value.dtype, parameter.stated)
+    if parameter.stated in COMPLEX_PARTS and isinstance(value, Complex):
+        return complex(_float(parameter, value.real), _float(parameter, value.imag))
+    if parameter.type in FLOAT_BITS and isinstance(value, Real):
         return _float(parameter, value)
     if not isinstance(value, Integral):
         given = "an array" if isinstance(value, np.ndarray) else f"a {value.__class__.__name__}"
-        raise Fault(f"%{parameter.name} is an {type}; {given} will not do.")
+        raise Fault(f"{_said(parameter)}; {given} will not do.")
     return _integer(parameter, int(value), as_bits)
+
+
+def held_scalar(parameter: ScalarParameter, value: Any) -> Any:
+    """Checked, and as the core holds it, but that a complex number is still whole."""
+    number = check_scalar(parameter, value)
+    return fit(signless_name(parameter.stated))(number) if isinstance(number, int) else number
+
+
+def _said(parameter: ScalarParameter) -> str:
+    return f"%{parameter.name} is {'a' if parameter.stated[0] in 'uc' else 'an'} {parameter.stated}"
 
 
 def _float(parameter: ScalarParameter, value: Any) -> Scalar:
@@ -65,32 +98,30 @@ def _float(parameter: ScalarParameter, value: Any) -> Scalar:
 
 
 def _too_large(parameter: ScalarParameter, value: str) -> Fault:
-    return Fault(
-        f"%{parameter.name} is an {parameter.type}, which cannot hold {value}. "
-        "Give a smaller number, or inf."
-    )
+    return Fault(f"{_said(parameter)}, which cannot hold {value}. Give a smaller number, or inf.")
 
 
 def _integer(parameter: ScalarParameter, value: int, as_bits: bool) -> Scalar:
-    type = parameter.type
-    low, high = _limits(type, as_bits or parameter.stated.startswith("ui"))
-    if low <= value <= high:
-        return fit(type)(value)
-    remedy = f"Give a number from {low} to {high}."
-    if 0 < value <= _limits(type, True)[1]:
-        remedy = f"For the same bits, give {fit(type)(value)}."
+    stated = parameter.stated
+    (low, high), wrapped = (
+        integer_range(stated),
+        stated_number(fit(signless_name(stated))(value), stated),
+    )
+    half = 1 << INTEGER_BITS[signless_name(stated)] - 1
+    has_room = -half <= value < 2 * half
+    if low <= value <= high or (as_bits and has_room):
+        return wrapped
+    remedy = (
+        f"For the same bits, give {wrapped}" if has_room else f"Give a number from {low} to {high}"
+    )
     shown = value if value.bit_length() < 256 else "a number so large"
-    raise Fault(f"%{parameter.name} is an {type}, which cannot hold {shown}. {remedy}")
+    raise Fault(f"{_said(parameter)}, which cannot hold {shown}. {remedy}.")
 
 
-def _limits(type: str, as_bits: bool) -> tuple[int, int]:
-    half = 1 << INTEGER_BITS[type] - 1
-    return -half, (2 * half if as_bits or type == "i1" else half) - 1
-
-
-def _gives_bits(dtype: np.dtype[Any], type: str) -> bool:
-    """MLIR's integers have no sign, so unsigned ones of the same width lose nothing."""
-    return dtype.kind == "u" and 8 * dtype.itemsize == INTEGER_BITS.get(type)
+def gives_bits(dtype: np.dtype[Any], stated: str) -> bool:
+    """Integers of the same width lose nothing, whatever their sign."""
+    bits = INTEGER_BITS.get(signless_name(stated))
+    return bits is not None and INTEGER_BITS.get(signless_name(integer_in(dtype) or "")) == bits
 
 
 def load_npy(data: bytes, what: str) -> Array:
@@ -104,28 +135,35 @@ def load_npy(data: bytes, what: str) -> Array:
 
 def check_array(parameter: ArrayParameter, array: Any) -> Array:
     """The array as the host holds it: the same object, if it is that already."""
-    name, element = f"%{parameter.name}", parameter.element
+    name, element, stated = f"%{parameter.name}", parameter.element, parameter.stated
     if not isinstance(array, np.ndarray):
         raise Fault(
             f"{name} is a {parameter.type}, so it needs an array, not a {type(array).__name__}."
         )
     _check_shape(parameter, array.shape)
+    if stated in COMPLEX_PARTS:
+        return check_array(in_parts(parameter), given_parts(parameter, array))
+    is_bits = gives_bits(array.dtype, stated)
+    if array.dtype.kind not in "iu" and integer_in(array.dtype):
+        array = array.astype(np.int8)
     if array.dtype.kind not in ("biuf" if element in FLOAT_BITS else "biu"):
-        raise Fault(f"{name} holds {element}, and the array given holds {array.dtype}. Convert it.")
-    held = np.require(as_held(array, element), requirements=["C", "A", "W", "E"])
-    if element != "bf16" and np.can_cast(array.dtype, dtype_of(element)):
+        raise Fault(f"{name} holds {stated}, and the array given holds {array.dtype}. Convert it.")
+    held = np.require(as_held(array, stated), requirements=["C", "A", "W", "E"])
+    if is_bits or (
+        stated in HOST_SCALARS and stated != "bf16" and np.can_cast(array.dtype, dtype_of(stated))
+    ):
         return held
     if element in FLOAT_BITS:
         is_lost, remedy = overflows(array, held), "Scale or clip it"
     else:
-        low, high = _limits(
-            element, parameter.stated.startswith("ui") or _gives_bits(array.dtype, element)
-        )
+        low, high = integer_range(stated)
         is_lost = (array < low) | (array > high)
-        remedy = f"To wrap it, use astype({dtype_of(element)})"
+        remedy = f"To wrap it, use astype({dtype_of(stated)})"
+        if signless_name(stated) != element:
+            remedy = f"Give numbers from {low} to {high}"
     if (at := first_of(is_lost)) is not None:
         raise Fault(
-            f"{name} holds {element}, and the array given has {array[at]!s} at {list(at)}, which "
+            f"{name} holds {stated}, and the array given has {array[at]!s} at {list(at)}, which "
             f"does not fit. {remedy}, or give {name} a wider type."
         )
     return held
@@ -136,7 +174,7 @@ def check_narrowed(parameter: Parameter, value: Any) -> None:
     is_array = isinstance(parameter, ArrayParameter)
     if (parameter.element if is_array else parameter.type) != "f64":
         return
-    numbers = np.asarray(value)
+    numbers = np.asarray([value.real, value.imag] if isinstance(value, complex) else value)
     if (at := first_of(overflows(numbers, as_held(numbers, "f32")))) is not None:
         given = f"{numbers[at]!s}" + f" at {list(at)}" * is_array
         raise Fault(
@@ -145,15 +183,12 @@ def check_narrowed(parameter: Parameter, value: Any) -> None:
         )
 
 
-def dtype_of(element: str) -> np.dtype[Any]:
-    """That of the arrays that the caller gets."""
-    return np.dtype(np.float16 if element == "f16" else HOST_DTYPES[element])
-
-
-def as_held(array: Array, element: str) -> Array:
-    """Rounded or wrapped to the element, in the host's dtype for it."""
+def as_held(array: Array, stated: str) -> Array:
+    """Real numbers rounded or wrapped to the element, in the host's dtype for it."""
+    element = held_as(stated) or stated
     with np.errstate(over="ignore", invalid="ignore"):
-        return np.asarray(rounded(array, element)).astype(HOST_DTYPES[element], copy=False)
+        held = np.asarray(rounded(array, element)).astype(HOST_DTYPES[element], copy=False)
+    return sign_extended(held, stated)
 
 
 def overflows(numbers: Array, floats: Array) -> Array:
@@ -183,6 +218,13 @@ def preset_array(
     """Floats lie between 0 and 1; integers are small enough to index a small array."""
     shape = tuple(parameter.default_shape if shape is None else shape)
     _check_shape(parameter, shape)
+    if parameter.stated in COMPLEX_PARTS:
+        if preset == "noise":
+            return as_stated(
+                preset_array(in_parts(parameter), preset, seed, (*shape, 2)), parameter.stated
+            )
+        real = preset_array(replace(parameter, stated=parameter.element), preset, seed, shape)
+        return real.astype(dtype_of(parameter.stated))
     if preset == "zeros":
         return np.zeros(shape, HOST_DTYPES[parameter.element])
     if preset == "noise":
@@ -192,7 +234,7 @@ def preset_array(
         )
         for start in range(0, noise.size, _CHUNK):
             piece = noise.reshape(-1)[start : start + _CHUNK]
-            piece[:] = _as_element(random.random(len(piece), np.float32), parameter.element)
+            piece[:] = _as_element(random.random(len(piece), np.float32), parameter.stated)
         return check_array(parameter, noise) if parameter.element in ("f16", "bf16") else noise
     if preset == "ramp":
         values = np.linspace(0, 1, math.prod(shape), dtype=np.float32).reshape(shape)
@@ -204,13 +246,15 @@ def preset_array(
             values *= np.exp(-12 * axis**2)
     else:
         raise Fault(f"'{preset}' is not a preset. Use one of {', '.join(PRESETS)}.")
-    return check_array(parameter, _as_element(values, parameter.element))
+    return as_stated(
+        check_array(parameter, _as_element(values, parameter.stated)), parameter.stated
+    )
 
 
-def _as_element(values: Array, element: str) -> Array:
-    if element in FLOAT_BITS:
+def _as_element(values: Array, stated: str) -> Array:
+    if stated in FLOAT_BITS:
         return values
-    return np.asarray(np.rint(values * (1 if element == "i1" else 7)), np.int8)
+    return np.asarray(np.rint(values * min(7, integer_range(stated)[1])), np.int8)
 
 
 def _check_shape(parameter: ArrayParameter, shape: Sequence[int]) -> None:

@@ -8,16 +8,17 @@ import numpy as np
 
 from kernelpad.executable.signature import ArrayParameter, Interface, Parameter
 from kernelpad.ir.diagnostics import Diagnostic, Fault
-from kernelpad.ir.types import agree
+from kernelpad.ir.types import COMPLEX_PARTS, agree, signless_name
 from kernelpad.runtime.arguments import (
     check_array,
     check_narrowed,
-    check_scalar,
     describe_default,
+    held_scalar,
     preset_array,
 )
 from kernelpad.runtime.buffers import Array, View
 from kernelpad.runtime.machine import Machine
+from kernelpad.runtime.stated import in_parts, parts_of
 
 _MAX_WORK: Any = 100_000  # For deciding whether two strided arrays share an element.
 
@@ -56,7 +57,8 @@ def check_range(machine: Machine, parameter: Parameter, value: Any) -> None:
 
 
 def hold(machine: Machine, parameter: ArrayParameter, array: Array, line: int) -> View:
-    """The machine may use `array` itself as the host's copy."""
+    """`array` is as `check_array` gives it. The machine may use it as the host's copy."""
+    parameter = in_parts(parameter)
     check_range(machine, parameter, array)
     view = machine.memory.allocate(
         parameter.element, array.shape, f"%{parameter.name}", line, parameter.layout
@@ -87,13 +89,13 @@ def bind(machine: Machine, entry: Interface, given: Sequence[Any], *, copy: bool
             machine.notes.append(Diagnostic("note", entry.line, 1, message))
         if not isinstance(parameter, ArrayParameter):
             if isinstance(value, Placed):
-                raise Fault(f"%{parameter.name} is an {parameter.type}; an array will not do.")
-            values[position] = check_scalar(
-                parameter, parameter.default if value is None else value
-            )
+                raise Fault(f"%{parameter.name} is an {parameter.stated}; an array will not do.")
+            values[position] = held_scalar(parameter, parameter.default if value is None else value)
             check_range(machine, parameter, values[position])
         elif value is None:
             array = preset_array(parameter, parameter.default, position)
+            if parameter.stated != parameter.element:
+                array = check_array(parameter, array)
             values[position] = hold(machine, parameter, array, entry.line)
         elif isinstance(value, Placed):
             values[position] = value.place(machine, parameter, entry.line)
@@ -116,8 +118,13 @@ def _hold_together(
     """Views of one allocation, which lie in it as the arrays lie in the caller's memory."""
     contents = [check_array(*pair) for pair in zip(parameters, arrays, strict=True)]
     names, first = " and ".join(f"%{each.name}" for each in parameters), arrays[0]
-    if len({(p.element, a.dtype) for p, a in zip(parameters, arrays, strict=True)}) > 1:
+    pairs = list(zip(parameters, arrays, strict=True))
+    if len({(signless_name(p.stated), a.dtype) for p, a in pairs}) > 1:
         raise Fault(f"{names} overlap in memory, but hold different types. Pass a copy of one.")
+    if parameters[0].stated in COMPLEX_PARTS:
+        if first.dtype.kind != "c":
+            raise Fault(f"{names} overlap in memory, so they need arrays of complex numbers.")
+        return _hold_together(machine, [*map(in_parts, parameters)], [*map(parts_of, arrays)], line)
     if all(array.__array_interface__ == first.__array_interface__ for array in arrays):
         views = [hold(machine, parameters[0], contents[0].copy(), line)] * len(arrays)
     else:

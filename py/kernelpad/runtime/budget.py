@@ -11,6 +11,7 @@ from kernelpad.executable.signature import ArrayParameter, Interface
 from kernelpad.ir.diagnostics import Fault, Located, error, format_bytes
 from kernelpad.ir.types import HOST_SCALARS
 from kernelpad.runtime.buffers import Buffer
+from kernelpad.runtime.stated import in_parts
 
 _MAX_CALL_DEPTH = 4
 
@@ -41,7 +42,7 @@ class Budget:
         total = 0
         for at, parameter in enumerate(entry.parameters):
             if isinstance(parameter, ArrayParameter) and (at >= len(given) or given[at] is None):
-                total += _bytes(parameter.element, math.prod(parameter.default_shape))
+                total += _bytes(parameter.element, math.prod(in_parts(parameter).default_shape))
                 self._check(entry, f"%{parameter.name}", total)
 
     def forecast(self, executable: Executable) -> None:

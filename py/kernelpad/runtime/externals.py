@@ -24,9 +24,18 @@ _MISMATCHES_SHOWN = 10
 
 async def _print_memref(machine: Machine, call: Instruction, view: Any) -> None:
     name = call.details["name"]
-    header = memref_header(id(view.buffer), view.offset, view.sizes, view.strides)
+    parts = 2 if _is_for_complex(call) else 1
+    rank = len(view.sizes) + 1 - parts
+    offset, *strides = (count // parts for count in (view.offset, *view.strides[:rank]))
+    header = memref_header(id(view.buffer), offset, view.sizes[:rank], strides)
+    element = f"complex<{view.buffer.element}>" if parts > 1 else view.buffer.element
     machine.print(header if re.search(r"\dd", name) else f"Unranked {header}")
-    machine.print("\n" if "Shape" in name else await _data(machine, view, len(view.sizes)))
+    machine.print("\n" if "Shape" in name else await _data(machine, view, rank, element))
+
+
+def _is_for_complex(call: Instruction) -> bool:
+    """The numbers' parts are the array's last axis by now."""
+    return call.details["name"].endswith(("C32", "C64"))
 
 
 async def _print_matrices(machine: Machine, call: Instruction, view: Any) -> None:
@@ -35,17 +44,17 @@ async def _print_matrices(machine: Machine, call: Instruction, view: Any) -> Non
         raise Fault("this helper prints a memref<?x?xvector<4x4xf32>>. Use printMemrefF32.")
     offset, *strides = (count // 16 for count in (view.offset, *view.strides[:2]))
     machine.print(memref_header(id(view.buffer), offset, view.sizes[:2], strides))
-    machine.print(await _data(machine, view, 2))
+    machine.print(await _data(machine, view, 2, "f32"))
 
 
-async def _data(machine: Machine, view: Any, rank: int) -> str:
+async def _data(machine: Machine, view: Any, rank: int, element: str) -> str:
     if view.length > MAX_OUTPUT // 4:  # A digit and a gap take at least that.
         raise Fault(
             f"printing {view.length:,} elements is over the limit of {MAX_OUTPUT:,} characters "
             "of output. Print a subview."
         )
     values = (await machine.memory.read(view)).tolist()
-    return f" data = \n{memref_data(values, rank, view.buffer.element)}\n"
+    return f" data = \n{memref_data(values, rank, element)}\n"
 
 
 async def _print_number(machine: Machine, call: Instruction, value: Any) -> None:
@@ -96,7 +105,7 @@ async def _verify(machine: Machine, call: Instruction, actual: Any, expected: An
             for at in wrong[:_MISMATCHES_SHOWN]
         )
         machine.notes.append(diagnose("note", call, f"elements differ: {', '.join(shown)}."))
-    return len(wrong)
+    return len({at // 2 for at in wrong}) if _is_for_complex(call) else len(wrong)
 
 
 async def _all_close(machine: Machine, call: Instruction, *views: Any) -> int:

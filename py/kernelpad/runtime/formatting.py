@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from kernelpad.ir.scalars import Scalar, shortest
-from kernelpad.ir.types import FLOAT_BITS
+from kernelpad.ir.types import COMPLEX_PARTS, FLOAT_BITS
 
 
 def as_c(value: Scalar, type: str) -> str:
@@ -16,9 +16,12 @@ def as_c(value: Scalar, type: str) -> str:
     return f"{value:g}"
 
 
-def exactly(value: Scalar, type: str) -> str:
+def exactly(value: Scalar | complex, type: str) -> str:
     """With as few digits as still tell it from every other value of its type."""
-    if type == "i1":
+    if isinstance(value, complex):
+        real, imag = (exactly(part, COMPLEX_PARTS[type]) for part in (value.real, value.imag))
+        return f"{real}{'+' * (imag[0] != '-')}{imag}j"
+    if type in ("i1", "ui1", "si1"):
         return "true" if value else "false"
     if type not in FLOAT_BITS or not math.isfinite(value):
         return str(value)
@@ -33,6 +36,8 @@ def memref_header(identity: int, offset: int, sizes: Any, strides: Any) -> str:
 
 
 def _element(value: Any, type: str) -> str:
+    if type in COMPLEX_PARTS:
+        return f"({','.join(as_c(part, COMPLEX_PARTS[type]) for part in value)})"
     if not isinstance(value, list):
         return chr(value % 256) if type == "i8" else as_c(value, type)
     *rows, last = (f"({', '.join(as_c(x, type) for x in row)})" for row in value)  # A matrix.

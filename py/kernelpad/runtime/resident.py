@@ -9,8 +9,8 @@ import numpy as np
 from kernelpad.executable.layout import LayoutPlan
 from kernelpad.executable.signature import ArrayParameter
 from kernelpad.ir.diagnostics import Fault
-from kernelpad.ir.types import agree, dense_strides
-from kernelpad.runtime.arguments import as_held, check_array, dtype_of
+from kernelpad.ir.types import agree, counts_from_zero, dense_strides, signless_name
+from kernelpad.runtime.arguments import as_held, check_array, gives_bits
 from kernelpad.runtime.binding import hold, is_by_reference
 from kernelpad.runtime.buffers import Array, Buffer, View
 from kernelpad.runtime.local_device import local_device
@@ -18,6 +18,7 @@ from kernelpad.runtime.machine import Machine
 from kernelpad.runtime.memory import Memory
 from kernelpad.runtime.pool import Pool, pool_of
 from kernelpad.runtime.queue import Queue
+from kernelpad.runtime.stated import as_stated, dtype_of, given_parts, in_parts, stated_shape
 from kernelpad.runtime.steps import complete
 
 
@@ -30,14 +31,18 @@ def _abandon(buffer: Buffer, pool: Pool) -> None:
 class Resident:
     """It goes to the device with the first program that takes it, in that program's layout."""
 
-    def __init__(self, contents: Array | View) -> None:
+    def __init__(self, contents: Array | View, stated: str = "") -> None:
+        """`stated` is the element that a view stands for."""
+        self._stated = stated
         self._let_go: weakref.finalize[..., Resident] | None = None
         self._hold(contents)
         # What it held before a program's format rounded it: still true until a run stores to it.
         self._unrounded: Array | None = None
         is_view = isinstance(contents, View)
-        self.shape: tuple[int, ...] = contents.sizes if is_view else contents.shape
-        self.dtype = dtype_of(contents.buffer.element) if is_view else contents.dtype
+        self.shape: tuple[int, ...] = (
+            stated_shape(contents.sizes, stated) if is_view else contents.shape
+        )
+        self.dtype = dtype_of(stated) if is_view else contents.dtype
         self._machine: Machine | None = None  # Whose memory holds it, during a run.
         self._may_change = False  # In that run.
 
@@ -54,17 +59,19 @@ class Resident:
         if view.buffer.only_on_device:
             memory = Memory(Queue(local_device("gpu")), LayoutPlan())
             complete(memory.to_host(view.buffer))
-        return view.numpy().astype(self.dtype)
+        return as_stated(view.numpy(), self._stated).astype(self.dtype)
 
     def write(self, array: Array) -> None:
         self._hold(array)
         self._unrounded = None
 
     def check(self, parameter: ArrayParameter) -> None:
-        name, wanted = f"%{parameter.name}", dtype_of(parameter.element)
+        name, wanted = f"%{parameter.name}", dtype_of(parameter.stated)
+        if gives_bits(self.dtype, parameter.stated):
+            wanted = self.dtype
         if self.dtype != wanted:
             raise Fault(
-                f"{name} holds {parameter.element}, and the device array given holds {self.dtype}. "
+                f"{name} holds {parameter.stated}, and the device array given holds {self.dtype}. "
                 f"Convert it to {wanted} before to_device."
             )
         if parameter.shape is not None and not agree(self.shape, parameter.shape):
@@ -76,15 +83,24 @@ class Resident:
         if self._machine and self._may_change != is_by_reference(parameter):
             raise Fault(f"one device array cannot be a tensor and a memref. Copy it for {name}.")
         self._may_change = is_by_reference(parameter)
-        wanted = memory.allocate(parameter.element, self.shape, name, line, parameter.layout)
-        view = self._contents
-        if not isinstance(view, View) or _format(view.buffer) != _format(wanted.buffer):
+        held = in_parts(parameter)
+        sizes = self.shape if held is parameter else (*self.shape, 2)
+        wanted = memory.allocate(held.element, sizes, name, line, held.layout)
+        view, is_alike = (
+            self._contents,
+            signless_name(self._stated) == signless_name(parameter.stated),
+        )
+        if not (
+            isinstance(view, View) and is_alike and _format(view.buffer) == _format(wanted.buffer)
+        ):
             if self._machine:
                 raise Fault(f"{name} is an earlier argument too, with another type. Pass a copy.")
             start = self.read() if isinstance(view, View) else view
             view = hold(machine, parameter, array := check_array(parameter, start), line)
             self._hold(view)
-            self._unrounded = start.copy() if _is_rounded(start, array, view.buffer) else None
+            self._stated = parameter.stated
+            is_rounded = _is_rounded(given_parts(parameter, start), array, view.buffer)
+            self._unrounded = start.copy() if is_rounded else None
         elif not self._machine:
             view.buffer.check_alive()
             memory.adopt(view.buffer)
@@ -142,17 +158,27 @@ def _suits(view: View, wanted: View) -> bool:
 
 
 def keep(
-    machine: Machine, results: Sequence[Any], arguments: Sequence[Any], given: Iterable[Resident]
+    machine: Machine,
+    results: Sequence[tuple[Any, str]],
+    arguments: Sequence[Any],
+    given: Iterable[Resident],
 ) -> list[Any]:
-    """Makes each array among a run's results a `Resident`."""
-    kept: dict[View, Resident] = {}
+    """Makes each array among a run's results a `Resident`. Each comes with its stated element."""
+    kept: dict[tuple[View, str], Resident] = {}
     made: list[Buffer] = []
     owners = {resident.buffer: resident for resident in given}
     taken = {value.buffer for value in arguments if isinstance(value, View)}
-    for view in dict.fromkeys(value for value in results if isinstance(value, View)):
+    for view, stated in dict.fromkeys(each for each in results if isinstance(each[0], View)):
         is_whole = view.is_whole and view.strides == dense_strides(view.sizes)
-        if (owner := owners.get(view.buffer)) and is_whole and owner.shape == view.sizes:
-            kept[view] = owner
+        owner = owners.get(view.buffer)
+        is_alike = owner and owner.shape == stated_shape(view.sizes, stated)
+        if (
+            owner
+            and is_alike
+            and is_whole
+            and (owner.dtype.kind == "u") == counts_from_zero(stated)
+        ):
+            kept[view, stated] = owner
             continue
         own, buffer = view, view.buffer
         layout = buffer.layout
@@ -162,8 +188,8 @@ def keep(
             _copy(machine, view, own)
         taken.add(own.buffer)
         complete(machine.queue.flush())
-        kept[view] = Resident(own)
+        kept[view, stated] = Resident(own, stated)
         made.append(own.buffer)
     for buffer in made:
         machine.memory.disown(buffer)
-    return [kept[value] if isinstance(value, View) else value for value in results]
+    return [kept[each] if isinstance(each[0], View) else each[0] for each in results]

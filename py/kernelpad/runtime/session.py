@@ -1,7 +1,7 @@
 """One entry with its arguments, to be called once or again and again."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Integral
 from typing import Any
@@ -20,12 +20,14 @@ from kernelpad.ir.diagnostics import (
     owning_faults,
 )
 from kernelpad.ir.limits import MAX_OUTPUT
+from kernelpad.ir.types import COMPLEX_PARTS, held_as
 from kernelpad.runtime import host
 from kernelpad.runtime.binding import bind
 from kernelpad.runtime.buffers import HOST_DTYPES, Array, View
 from kernelpad.runtime.device import DeviceError
 from kernelpad.runtime.formatting import exactly
 from kernelpad.runtime.machine import Machine
+from kernelpad.runtime.stated import as_stated, stated_number, stated_shape
 from kernelpad.runtime.target import target_of
 
 # What WebGPU says when a command of ours was wrong, and when the device was at fault.
@@ -125,7 +127,7 @@ class Session:
         """For the arguments as they are now."""
         with self.reporting():
             target = await target_of(self.machine.queue.device, probes=self.may_use_subgroups)
-            return self.specialize(extents_of([*self.arguments, *self._geometry]), target)
+            return self.specialize(extents_of(self._operands()), target)
 
     async def call(self) -> None:
         """Returns once everything is submitted."""
@@ -140,8 +142,20 @@ class Session:
             machine.notes += executable.notes
         self._executable = executable
         with self.reporting():
-            self.results = await host.call(machine, executable, [*self.arguments, *self._geometry])
+            self.results = self._joined(await host.call(machine, executable, self._operands()))
             await machine.queue.flush()
+
+    def _operands(self) -> list[Any]:
+        """The core takes and gives the imaginary parts of numbers after all the other values."""
+        imaginary = [each.imag for each in self.arguments if isinstance(each, complex)]
+        others = (each.real if isinstance(each, complex) else each for each in self.arguments)
+        return [*others, *imaginary, *self._geometry]
+
+    def _joined(self, values: list[Any]) -> list[Any]:
+        for at, result in reversed([*enumerate(self.entry.results)]):
+            if result.stated in COMPLEX_PARTS and not result.is_array:
+                values[at] = complex(values[at], values.pop())
+        return values
 
     async def finish(self) -> None:
         with self.reporting():
@@ -154,13 +168,35 @@ class Session:
             array = view.numpy()
         return array.astype(np.float16) if view.buffer.element == "f16" else array
 
-    async def everything(self) -> dict[str, Array]:
-        """Each array argument as it ends, and each result."""
+    async def contents(self) -> dict[str, Array]:
+        """Each array argument as it ends, and each result, as the core holds them."""
         found = {name: await self.read(view) for name, view in self.arrays.items()}
         for number, (_, element, value) in enumerate(self.typed_results):
-            if isinstance(value, int | float):
-                found[f"result{number}"] = np.array(value, HOST_DTYPES[element])
+            if isinstance(value, int | float | complex):
+                parts = [value.real, value.imag] if isinstance(value, complex) else value
+                found[f"result{number}"] = np.array(parts, HOST_DTYPES[element])
         return found
+
+    async def everything(self) -> dict[str, Array]:
+        """As `contents`, in the types that the program states."""
+        return self.as_stated(await self.contents())
+
+    def as_stated(self, contents: Mapping[str, Array]) -> dict[str, Array]:
+        return {name: as_stated(array, self.stated(name)) for name, array in contents.items()}
+
+    def stated(self, name: str) -> str:
+        """The element of `arg0`, `result0` and so on, as the program's text has it."""
+        if name.startswith("arg"):
+            return self.entry.parameters[int(name.removeprefix("arg"))].stated
+        number, declared = int(name.removeprefix("result")), self.entry.results
+        # A function that is also called gives each lane of a vector as a result of its own.
+        if len(declared) == len(self.results) and held_as(stated := declared[number].stated):
+            return stated
+        return self.typed_results[number][1]
+
+    def number(self, at: int) -> Any:
+        """A result that is no array, as the program's text has it."""
+        return stated_number(self.results[at], self.stated(f"result{at}"))
 
     @property
     def arrays(self) -> dict[str, View]:
@@ -185,11 +221,13 @@ class Session:
 
     def described_results(self) -> list[dict[str, str]]:
         described = []
-        for type, element, value in self.typed_results:
+        for at, (type, element, value) in enumerate(self.typed_results):
+            if (stated := self.stated(f"result{at}")) != element:
+                type = self.entry.results[at].type
             if isinstance(value, View):
-                text = f"an array of shape {list(value.sizes)}"
+                text = f"an array of shape {list(stated_shape(value.sizes, stated))}"
             else:
-                text = "a token" if value is None else exactly(value, element)
+                text = "a token" if value is None else exactly(self.number(at), stated)
             described.append({"type": type, "text": text})
         return described
 

@@ -11,16 +11,21 @@ import numpy as np
 
 from kernelpad.executable.signature import ArrayParameter, Interface
 from kernelpad.ir.diagnostics import Fault
-from kernelpad.ir.types import FLOAT_BITS
-from kernelpad.runtime.arguments import as_held, dtype_of, first_of, overflows
+from kernelpad.ir.types import (
+    COMPLEX_PARTS,
+    FLOAT_BITS,
+    integer_range,
+)
+from kernelpad.runtime.arguments import as_held, first_of, gives_bits, overflows
 from kernelpad.runtime.binding import is_by_reference
 from kernelpad.runtime.buffers import Array
+from kernelpad.runtime.stated import as_stated, dtype_of, in_parts, integer_in, parts_of
 
 
 def needs_copies(entry: Interface, given: Sequence[Any]) -> bool:
     """Whether `write_back` must find the arrays as they were, so that no run may work in them."""
     return any(
-        not _is_writable(array) or not np.can_cast(dtype_of(parameter.element), array.dtype)
+        not _is_writable(array) or not np.can_cast(dtype_of(parameter.stated), array.dtype)
         for parameter, array in _memrefs(entry, given).values()
     )
 
@@ -28,13 +33,20 @@ def needs_copies(entry: Interface, given: Sequence[Any]) -> bool:
 def write_back(
     entry: Interface, given: Sequence[Any], finals: Mapping[str, Array], narrow_f64: bool
 ) -> None:
-    """`finals` has only the arrays that were stored to."""
+    """`finals` has only the arrays that were stored to, as `Session.everything` gives them."""
     memrefs, writes = _memrefs(entry, given), []
     for id, (parameter, array) in memrefs.items():
         final = finals.get(id)
         if final is None or np.may_share_memory(final, array):
             continue
-        element = parameter.element
+        if parameter.stated in COMPLEX_PARTS:
+            if array.dtype.kind != "c":
+                raise Fault(
+                    f"the program writes complex numbers to %{parameter.name}, which the "
+                    f"{array.dtype.name} array given cannot hold. Pass an array of {final.dtype}."
+                )
+            parameter, array, final = in_parts(parameter), parts_of(array), parts_of(final)
+        element = parameter.stated
         if _is_writable(array):
             # An integer whose bits are the same keeps the sign that it was given with.
             where = element in FLOAT_BITS or _changed(array, final, element, narrow_f64)
@@ -63,7 +75,8 @@ def _drops_a_store(
 
 def _changed(start: Array, final: Array, element: str, narrow_f64: bool) -> Array:
     """The elements that differ by more than the rounding that they took on their way in."""
-    held, bits = as_held(start, element).astype(final.dtype, copy=False), f"u{final.itemsize}"
+    held = as_stated(as_held(start, element), element).astype(final.dtype, copy=False)
+    bits = f"u{final.itemsize}"
     found = held.view(bits) != final.view(bits)
     if narrow_f64 and element == "f64":
         found &= as_held(held, "f32").astype(np.float64).view(bits) != final.view(bits)
@@ -82,11 +95,8 @@ def _memrefs(entry: Interface, given: Sequence[Any]) -> dict[str, tuple[ArrayPar
 
 def _converted(parameter: ArrayParameter, array: Array, final: Array, where: Any) -> Array:
     dtype = array.dtype
-    if final.dtype.kind == "i":
-        if dtype.kind in "iu" and dtype.itemsize == final.itemsize:  # The same bits.
-            return final.astype(dtype)
-        if parameter.stated.startswith("ui"):
-            final = final.view(f"u{final.itemsize}")
+    if gives_bits(dtype, parameter.stated):
+        return final.astype(dtype)
     with np.errstate(over="ignore", invalid="ignore"):
         values = final.astype(dtype, copy=False)
         is_lost = overflows(final, values) if dtype.kind == "f" else ~_is_among(final, dtype)
@@ -99,7 +109,7 @@ def _converted(parameter: ArrayParameter, array: Array, final: Array, where: Any
 
 
 def _is_among(values: Array, integers: np.dtype[Any]) -> Array:
-    low, high = (0, 1) if integers.kind == "b" else (np.iinfo(integers).min, np.iinfo(integers).max)
+    low, high = integer_range(name) if (name := integer_in(integers)) else (0, 1)
     if values.dtype.kind != "f":
         values = values.view(np.uint8) if values.dtype.kind == "b" else values
         return (low <= values) & (values <= high)

@@ -204,13 +204,21 @@ def power(z: Pair, w: Pair) -> Pair:
     return choose(_is_zero(w), (1, 0), general)
 
 
+def _dot(z: Pair, w: Pair) -> Real:
+    return z.re * w.re + z.im * w.im
+
+
 def atan2(y: Pair, x: Pair) -> Pair:
-    """-i log((x + iy) / sqrt(x² + y²)), which is the same at any scale."""
+    """-i log((x + iy) / sqrt(x² + y²)). That is atan(y / x), and the root only picks the quadrant."""
     size = _largest_part(y, x)
     y, x = (Pair(each.re / size, each.im / size) for each in (y, x))
-    radius = sqrt(add(multiply(x, x), multiply(y, y)))
-    re, im = log(divide(Pair(x.re - y.im, x.im + y.re), radius))
-    return Pair(im, -re)
+    root = sqrt(add(multiply(x, x), multiply(y, y)))
+    acute = 0.5 * _atan2(2 * abs(_dot(x, y)), _dot(x, x) - _dot(y, y))
+    angle = where(_dot(x, root) < 0, acute - math.pi, acute).signed_as(_dot(y, root))
+    sides = Pair(x.re - y.im, x.im + y.re), Pair(x.re + y.im, x.im - y.re)  # x ± iy
+    cross = x.re * y.im - x.im * y.re
+    growth = _log1p(4 * abs(cross) / _smaller(*(_dot(side, side) for side in sides)))
+    return Pair(angle, (0.25 * growth).signed_as(cross))
 
 
 FORMULAS: dict[str, Callable[..., Pair | Real]] = {

@@ -1,0 +1,213 @@
+"""Complex numbers against NumPy's."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import kernelpad
+from kernelpad import KernelpadError
+from kernelpad.compiler import compile_text
+from kernelpad.read.dump import dump, parse_dump
+
+DTYPES = {"f32": np.complex64, "f64": np.complex128}
+UNARY = {
+    **{name: getattr(np, name) for name in "conj cos exp log sin sqrt tan tanh".split()},  # noqa: SIM905
+    "neg": np.negative,
+    "abs": np.abs,
+    "angle": np.angle,
+}
+BINARY = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide}
+# NumPy lacks these, or their special values are not C's. They are judged at ordinary numbers.
+ORDINARY = {
+    "expm1": np.expm1,
+    "log1p": lambda z: 2 * np.arctanh(z / (2 + z)),
+    "rsqrt": lambda z: 1 / np.sqrt(z),
+    "sign": lambda z: z / abs(z),
+    "pow": np.power,
+    "atan2": lambda y, x: np.where(
+        abs(angle := -1j * np.log((x + 1j * y) / np.sqrt(x * x + y * y))) < 0.1,
+        np.arctan(y / x),
+        angle,
+    ),
+}
+
+
+def mapping(names, part):
+    """One kernel, with a result for each op."""
+    number = f"complex<{part}>"
+    array = f"tensor<?x{number}>"
+    lines = []
+    for name in names:
+        operands = "%z, %w" if name in (*BINARY, "pow", "atan2") else "%z"
+        lines.append(f"%{name} = complex.{name} {operands} : {number}")
+    types = [part if name in ("abs", "angle") else number for name in names]
+    arrays = ", ".join(f"tensor<?x{each}>" for each in types)
+    maps = ", ".join(["affine_map<(i) -> (i)>"] * (2 + len(names)))
+    body = "\n".join(lines)
+    return kernelpad.compile(f"""func.func @main(%a: {array}, %b: {array}) -> ({arrays}) {{
+      %c0 = arith.constant 0 : index
+      %n = tensor.dim %a, %c0 : {array}
+      %real = tensor.empty(%n) : tensor<?x{part}>
+      %both = tensor.empty(%n) : {array}
+      %r:{len(names)} = linalg.generic {{indexing_maps = [{maps}], iterator_types = ["parallel"]}}
+          ins(%a, %b : {array}, {array})
+          outs({", ".join("%real" if each == part else "%both" for each in types)} : {arrays}) {{
+      ^bb0(%z: {number}, %w: {number}, {", ".join(f"%o{n}: {t}" for n, t in enumerate(types))}):
+        {body}
+        linalg.yield {", ".join(f"%{name}" for name in names)} : {", ".join(types)}
+      }} -> ({arrays})
+      return {", ".join(f"%r#{n}" for n in range(len(names)))} : {arrays}
+    }}""")
+
+
+def pairs(values, part):
+    return np.array([complex(*each) for each in itertools.product(values, values)], DTYPES[part])
+
+
+def assert_close(name, got, wanted, inputs, ulps):
+    """Finite parts are judged by the size of the whole number, and the others must be the same."""
+    wanted = wanted.astype(got.dtype)
+    parts = [np.stack([each.real, each.imag]).astype(np.longdouble) for each in (got, wanted)]
+    size, limits = np.where(np.isfinite(parts[1]), abs(parts[1]), 0).max(0), np.finfo(got.dtype)
+    is_right = abs(parts[0] - parts[1]) <= ulps * limits.eps * size + 4 * limits.tiny
+    is_right |= (parts[0] == parts[1]) | (np.isnan(parts[0]) & np.isnan(parts[1]))
+    is_wrong = ~is_right.all(0)
+    shown = [each[is_wrong][:6] for each in (*inputs, got, wanted)]
+    assert not is_wrong.any(), (name, shown)
+
+
+def expected(name, z, w):
+    function = (UNARY | BINARY | ORDINARY)[name]
+    wide = [each.astype(np.clongdouble) for each in (z, w)]
+    return function(*wide) if name in (*BINARY, "pow", "atan2") else function(wide[0])
+
+
+@pytest.fixture(autouse=True)
+def quiet():
+    with np.errstate(all="ignore"):
+        yield
+
+
+@pytest.mark.parametrize(("part", "device"), [("f32", "gpu"), ("f32", "cpu"), ("f64", "cpu")])
+def test_every_op_is_accurate(part, device):
+    random, names = np.random.default_rng(0), [*UNARY, *BINARY, *ORDINARY]
+    z, w = (random.normal(size=(2, 3000, 2)) @ [1, 1j]).astype(DTYPES[part])
+    z[:500] *= 1e-7
+    z[500:1000] *= 3
+    results = mapping(names, part).run(z, w, device=device).results
+    for name, got in zip(names, results, strict=True):
+        ulps = {"pow": 100, "atan2": 32}.get(name, 8)
+        assert_close(name, got, expected(name, z, w), (z, w), ulps)
+
+
+@pytest.mark.parametrize(("part", "device"), [("f32", "gpu"), ("f32", "cpu"), ("f64", "cpu")])
+def test_special_and_extreme_values_are_cs(part, device):
+    limits = np.finfo(DTYPES[part])
+    sizes = [0, 1, 2, np.inf, limits.max * 0.6, limits.tiny * 2**30, np.log(limits.max) + 0.2]
+    z = pairs([np.nan, *sizes, *(-float(each) for each in sizes)], part)
+    results = mapping([*UNARY], part).run(z, z, device=device).results
+    for name, got in zip(UNARY, results, strict=True):
+        wanted, is_plain = expected(name, z, z), np.isfinite(z)
+        for side in (np.real, np.imag):  # With an infinity or a NaN, C leaves some signs open.
+            has_sign = is_plain & ~np.isnan(side(wanted))
+            signs = [np.signbit(side(each))[has_sign] for each in (got, wanted)]
+            assert not z[has_sign][signs[0] != signs[1]].size, name
+        is_open = np.isnan(z.real) | np.isnan(z.imag) | np.isnan(wanted)
+        unsigned = [np.where(is_open, without_signs(each), each) for each in (got, wanted)]
+        assert_close(name, *unsigned, (z,), 8)
+
+
+def without_signs(z):
+    return np.abs(z.view(z.real.dtype)).view(z.dtype)
+
+
+@pytest.mark.parametrize("device", ["gpu", "cpu"])
+def test_nothing_overflows_on_the_way(device):
+    z = pairs([3e38, -2e38, 1e38], "f32")
+    z, w = (
+        np.concatenate([z, z * 1e-34 * 1e-34]),
+        np.concatenate([z[::-1], z[::-1] * 1e-34 * 1e-34]),
+    )
+    names = ["div", "sign", "rsqrt", "atan2"]
+    for name, got in zip(
+        names, mapping(names, "f32").run(z, w, device=device).results, strict=True
+    ):
+        is_regular = np.isfinite(wanted := expected(name, z, w))
+        assert_close(name, got[is_regular], wanted[is_regular], (z[is_regular],), 64)
+
+
+@pytest.mark.parametrize("device", ["gpu", "cpu"])
+def test_zeros_and_infinities_of_quotients_and_powers(device):
+    inf, nan, program = np.inf, np.nan, mapping(["div", "pow", "sign"], "f32")
+    z = np.complex64([1 - 2j, 0, 1 + 1j, 0, 0, complex(inf, 1)])
+    w = np.complex64([0, 0, complex(inf, -inf), 2 + 1j, -1, 0])
+    quotients, powers, signs = program.run(z, w, device=device).results
+    np.testing.assert_equal(quotients[:4], [complex(inf, -inf), complex(nan, nan), 0, 0])
+    np.testing.assert_equal(powers[[0, 1, 3, 4, 5]], [1, 1, 0, complex(nan, nan), 1])
+    assert signs[[1, 5]].tolist() == [0, 1]
+
+
+def test_f64_on_the_gpu():
+    z, w = np.random.default_rng(1).normal(size=(2, 50, 2)) @ [1, 1j]
+    results = mapping(["mul", "div"], "f64").run(z, w, check=True).results
+    assert [each.dtype for each in results] == [np.complex128] * 2
+    np.testing.assert_allclose(results, [z * w, z / w], rtol=1e-15)
+
+
+SCALE = """func.func @main(%a: memref<?x?xcomplex<f32>>, %by: complex<f32>, %n: i32)
+    -> (complex<f32>, i32, complex<f32>) {
+  %factor = complex.powi %by, %n : complex<f32>, i32
+  linalg.map outs(%a : memref<?x?xcomplex<f32>>) (%old: complex<f32>) {
+    %new = complex.mul %old, %factor : complex<f32>
+    linalg.yield %new : complex<f32>
+  }
+  return %factor, %n, %by : complex<f32>, i32, complex<f32>
+}"""
+
+
+@pytest.mark.parametrize("how", [{}, {"device": "cpu"}, {"check": True}], ids=str)
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+def test_arguments_and_results_are_numpys(how, dtype):
+    whole = (np.arange(24) * (1 + 2j)).astype(dtype).reshape(4, 6)
+    wanted = whole.copy()
+    wanted.T[::2] *= -0.5j
+    found = kernelpad.compile(SCALE).run(whole.T[::2], 1 + 1j, -2, **how).results
+    assert found == (-0.5j, -2, 1 + 1j)
+    np.testing.assert_equal(whole, wanted)
+
+
+def test_real_numbers_are_taken_but_cannot_hold_complex_ones():
+    program = kernelpad.compile(SCALE)
+    assert program.run(None, 2, 3).results[0] == 8
+    with pytest.raises(KernelpadError, match="Pass an array of complex64"):
+        program.run(np.ones((2, 2)), 1j, 1)
+    with pytest.raises(KernelpadError, match="does not fit"):
+        program.run(np.full((1, 1), 1e300j), 1j, 1)
+
+
+PRODUCT = """func.func @main(%a: tensor<5x7xcomplex<f32>>, %b: tensor<7x3xcomplex<f32>>)
+    -> tensor<15xcomplex<f32>> {
+  %start = arith.constant dense<(1.0, -2.0)> : tensor<5x3xcomplex<f32>>
+  %c = linalg.matmul ins(%a, %b : tensor<5x7xcomplex<f32>>, tensor<7x3xcomplex<f32>>)
+      outs(%start : tensor<5x3xcomplex<f32>>) -> tensor<5x3xcomplex<f32>>
+  %flat = tensor.collapse_shape %c [[0, 1]]
+      : tensor<5x3xcomplex<f32>> into tensor<15xcomplex<f32>>
+  return %flat : tensor<15xcomplex<f32>>
+}"""
+
+
+def test_a_product_of_matrices_stays_on_the_device():
+    random = np.random.default_rng(2)
+    a, b = (random.integers(-4, 5, (*shape, 2)) @ [1, 1j] for shape in ((5, 7), (7, 3)))
+    run = kernelpad.compile(PRODUCT).run(kernelpad.to_device(np.complex64(a)), b, keep=True)
+    (kept,) = run.results
+    assert (run.dispatches, kept.shape, kept.dtype) == (1, (15,), np.complex64)
+    np.testing.assert_equal(kept.numpy(), (a @ b + 1 - 2j).ravel())
+
+
+def test_every_stage_parses_back():
+    def observe(phase, name, summary, module):
+        assert dump(parse_dump(text := dump(module))) == text, name
+
+    compile_text(PRODUCT, observe=observe)
