@@ -209,7 +209,7 @@ def _dot(z: Pair, w: Pair) -> Real:
 
 
 def atan2(y: Pair, x: Pair) -> Pair:
-    """-i log((x + iy) / sqrt(x² + y²)). That is atan(y / x), and the root only picks the quadrant."""
+    """-i log((x + iy) / sqrt(x² + y²)). That is atan(y / x), in the half that the root picks."""
     size = _largest_part(y, x)
     y, x = (Pair(each.re / size, each.im / size) for each in (y, x))
     root = sqrt(add(multiply(x, x), multiply(y, y)))
