@@ -21,6 +21,7 @@ MAY_IMPORT = {
     "lower": READ,
     "tensors": {*READ, "lower"},
     "loops": {*READ, "lower"},
+    "frameworks": {*READ, "lower", "tensors"},
     "pipeline": {*LOWERED, "tensors"},
     "check.reference": READ,  # So that it is an independent judge of the later stages.
     "schedule": LOWERED,

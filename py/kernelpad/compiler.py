@@ -1,7 +1,7 @@
 """Takes a text through every stage. Private."""
 
 import gc
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
@@ -53,9 +53,13 @@ class Lowered:
     cache: dict[Hashable, Any] = field(default_factory=dict, kw_only=True)
     _again: dict[tuple[Options, bool], "Lowered"] = field(default_factory=dict, kw_only=True)
 
-    def again(self, overlaps: frozenset[tuple[str, int, int]], *, for_gpu: bool) -> "Lowered":
+    def again(self, entry: Entry, overlaps: Iterable[tuple[int, int]], for_gpu: bool) -> "Lowered":
         """The same text as one run needs it. Its entries are in the same order."""
-        options = replace(self.options, overlaps=overlaps)
+        options = replace(
+            self.options,
+            overlaps=frozenset((entry.name, *pair) for pair in overlaps),
+            entry=self.options.entry if entry.function.parent else entry.name,
+        )
         if options == self.options and for_gpu == isinstance(self, Compiled):
             return self
         if (options, for_gpu) not in self._again:

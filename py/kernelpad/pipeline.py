@@ -28,6 +28,7 @@ def passes_for(unit: Unit | None) -> Iterator[Pass[Unit]]:
 
     is_watched = unit is None or unit.options.is_watched
     watch = import_module("kernelpad.lower.watch") if is_watched else None
+    yield from if_used("frameworks.passes", "stablehlo", "chlo", "sdy", "tosa", "tuple")
     yield from if_used("lower.signs", "signs")
     yield from if_used("lower.branches", "cf")
     yield from if_used("lower.poison", "ub")

@@ -17,8 +17,7 @@ def program_for(
     program: Lowered, entry: Entry, given: Sequence[Any], device: Device
 ) -> tuple[Lowered, Entry]:
     """It is compiled again if the device, or arrays that overlap, call for it."""
-    overlaps = frozenset((entry.name, *pair) for pair in overlapping(entry, given))
-    suited = program.again(overlaps, for_gpu=not isinstance(device, Cpu))
+    suited = program.again(entry, overlapping(entry, given), not isinstance(device, Cpu))
     return suited, entry if suited is program else suited.entries[program.entries.index(entry)]
 
 

@@ -57,6 +57,8 @@ def describe(op: Operation) -> tuple[str, Details]:
         return op.name, _view(op)
     if op.name == "cf.assert":
         return op.name, {"message": f"assertion failed: {cast(Any, op).msg.data}"}
+    if op.name == "kernelpad.require":
+        return "cf.assert", {"message": cast(Any, op).message.data}
     if op.name == "gpu.printf":
         return op.name, {"format": cast(Any, op).format.data, "types": types}
     return _print(op, types) if ordered_deed(op) == PRINTS.deed else (op.name, {})

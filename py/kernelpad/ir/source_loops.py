@@ -1,6 +1,6 @@
 """The loops that the source has, and what the passes note about each on the way."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -57,15 +57,17 @@ def place_of(subject: Operation | BlockArgument) -> Place:
 class SourceLoops(dict[Place, SourceLoop]):
     def __init__(self, module: Operation) -> None:
         ops = list(module.walk())
-        super().__init__(
-            (place_of(op), SourceLoop(op.name))
-            for op in ops
-            if op.name in _LOOPS or (op.name.startswith("linalg.") and op.name not in _NOT_LOOPS)
-        )
+        super().__init__((place_of(op), SourceLoop(op.name)) for op in ops if _is_loop(op))
         self._called = _callees(ops)
         self._inlined: list[Operation] = []
         self.twins: dict[tuple[str, Place], Twin] = {}  # By the nest's name and their own place.
         self._notes_before_sharing: dict[Place, int] = {}
+
+    def adopt(self, module: Operation, names: Mapping[Place, str]) -> None:
+        """The ops of these places and names count as loops if they have become any."""
+        for place in (place_of(op) for op in module.walk() if _is_loop(op)):
+            if place in names and place not in self:
+                self[place] = SourceLoop(names[place])
 
     def find_inlined(self, module: Operation) -> None:
         """The loops of a function whose calls are all inlined are explained where they went."""
@@ -120,6 +122,10 @@ class SourceLoops(dict[Place, SourceLoop]):
     def is_noted(self, subject: Operation | BlockArgument, kind: Kind) -> bool:
         loop, about = self.get(place_of(subject)), (kind, _name_of(subject))
         return loop is not None and any((n.kind, n.counter) == about for n in loop.notes)
+
+
+def _is_loop(op: Operation) -> bool:
+    return op.name in _LOOPS or (op.name.startswith("linalg.") and op.name not in _NOT_LOOPS)
 
 
 def _arguments(op: Operation) -> list[BlockArgument]:

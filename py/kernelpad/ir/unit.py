@@ -18,6 +18,8 @@ class Options:
     # Arrays that share memory as a run starts: an entry's name and two of its arguments' positions,
     # lower first. Any other two arguments of an entry are taken to be distinct.
     overlaps: frozenset[tuple[str, int, int]] = frozenset()
+    # A function to start in that would else be dropped, since its callers take in its ops.
+    entry: str | None = None
     part: int | None = None  # Of a text that holds several programs. None is the default.
     # For `--check` alone: whether to fuse and rewrite loops, and the marks of lower/watch.py.
     rewrites_loops: bool = True

@@ -46,7 +46,8 @@ from kernelpad.ir.types import (
 from kernelpad.read.blocks import BRANCHING, check_branches
 
 _DECLARATIONS = (ModuleOp, func.FuncOp, gpu_launch.ModuleOp, gpu_launch.FuncOp, GlobalOp)
-_RARE_DECLARATIONS = ("llvm.func", "llvm.mlir.global", "kernelpad.nest")  # Not loaded for this.
+# Not loaded for this.
+_RARE_DECLARATIONS = ("llvm.func", "llvm.mlir.global", "kernelpad.nest", "sdy.mesh")
 _ARRAYS = (
     *(MemRefType, UnrankedMemRefType, TensorType, UnrankedTensorType, VectorType),
     *(stencil.FieldType, stencil.TempType),

@@ -237,6 +237,9 @@ def _failure(op: Instruction) -> Step:
 
     def check(env: Env) -> None:
         if not op.operands or not env[op.operands[0]]:
-            raise Fault(op.details["message"])
+            message: str = op.details["message"]
+            for place, register in enumerate(op.operands[1:]):
+                message = message.replace(f"{{{place}}}", str(env[register]))
+            raise Fault(message)
 
     return check

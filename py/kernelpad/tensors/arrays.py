@@ -192,13 +192,29 @@ def collapsed(builder: Builder, tensor: SSAValue, lengths: Sequence[int]) -> SSA
     )
 
 
+def reshaped(builder: Builder, tensor: SSAValue, sizes: Sequence[Index]) -> SSAValue:
+    """Through one axis."""
+
+    def regroup(kind: str, source: SSAValue, rank: int, sizes: Sequence[Any]) -> SSAValue:
+        properties = {"reassociation": reassociation([range(rank)] if rank else [])}
+        operands = [source]
+        if kind == "expand":
+            properties["static_output_shape"] = integer_array(sizes)
+            operands += dynamic_part(sizes)
+        type = TensorType(item_of(source.type), static_part(sizes))
+        return builder.op(f"tensor.{kind}_shape", operands, [type], **properties).results[0]
+
+    if len(old := shape_of(tensor.type)) != 1:
+        count = total(old, math.prod)
+        tensor = regroup("collapse" if old else "expand", tensor, len(old), [count])
+    if known(sizes) == shape_of(tensor.type) != (None,):
+        return tensor
+    return regroup("expand" if sizes else "collapse", tensor, len(sizes), sizes)
+
+
 def slice_of_destination(builder: Builder, insert: InsertSliceOp) -> SSAValue:
     """The part that the op will replace."""
-    op = ExtractSliceOp.build(
-        operands=[insert.dest, insert.offsets, insert.sizes, insert.strides],
-        properties={k: v for k, v in insert.properties.items() if k.startswith("static_")},
-        result_types=[insert.source.type],
-    )
+    op = ExtractSliceOp.of(insert.dest, insert.slice, insert.source.type)
     return builder.insert(op).result
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any, cast
 
-from xdsl.dialects.builtin import ModuleOp, TensorType
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 
@@ -15,12 +15,9 @@ from kernelpad.ir.dialects.linalg.composite import PackOp, SoftmaxOp, UnpackOp
 from kernelpad.ir.dialects.linalg.named import NamedOp
 from kernelpad.ir.dialects.linalg.structured import GenericOp, StructuredOp, projection
 from kernelpad.ir.dialects.shaped import (
-    dynamic_part,
-    integer_array,
     is_ranked,
     is_tensor,
     item_of,
-    static_part,
 )
 from kernelpad.ir.dialects.tensor.elements import BitcastOp, GenerateOp, SplatOp
 from kernelpad.ir.dialects.tensor.reshapes import ReshapeOp
@@ -38,7 +35,7 @@ from kernelpad.tensors.arrays import (
     extract,
     folded,
     position,
-    reassociation,
+    reshaped,
     size_of,
     sizes_of,
 )
@@ -164,28 +161,12 @@ def _concat(builder: Builder, op: ConcatOp) -> Values:
 
 
 def _reshape(builder: Builder, op: ReshapeOp) -> Values:
-    """Through one axis."""
-
     def given(axis: int) -> SSAValue:
         size = extract(builder, op.shape, [axis])
         return size if size.type == INDEX else builder.compute("arith.index_cast", size, type=INDEX)
 
-    def regroup(kind: str, source: SSAValue, rank: int, sizes: Sequence[Any]) -> SSAValue:
-        properties = {"reassociation": reassociation([range(rank)] if rank else [])}
-        operands = [source]
-        if kind == "expand":
-            properties["static_output_shape"] = integer_array(sizes)
-            operands += dynamic_part(sizes)
-        type = TensorType(item_of(source.type), static_part(sizes))
-        return builder.op(f"tensor.{kind}_shape", operands, [type], **properties).results[0]
-
-    old: Any = shape_of(op.source.type)
-    new = [given(axis) if n is None else n for axis, n in enumerate(shape_of(op.result.type))]
-    flat = op.source
-    if len(old) != 1:
-        count = None if None in old else math.prod(old)
-        flat = regroup("collapse" if old else "expand", flat, len(old), [count])
-    return [regroup("expand" if new else "collapse", flat, len(new), new)]
+    sizes = [given(axis) if n is None else n for axis, n in enumerate(shape_of(op.result.type))]
+    return [reshaped(builder, op.source, sizes)]
 
 
 def _softmax(builder: Builder, op: SoftmaxOp) -> Values:

@@ -1,6 +1,6 @@
 """Kernelpad's own ops for what lowering leaves to be decided, or watched, as host code runs."""
 
-from xdsl.dialects.builtin import StringAttr
+from xdsl.dialects.builtin import StringAttr, i1
 from xdsl.ir import Operation
 from xdsl.irdl import (
     IRDLOperation,
@@ -15,7 +15,7 @@ from xdsl.irdl import (
 )
 from xdsl.traits import RecursiveMemoryEffect
 
-from kernelpad.ir.traits import WAITS, OnDevice, Reads, Writes
+from kernelpad.ir.traits import ASSERTS, WAITS, OnDevice, Reads, Writes
 
 
 @irdl_op_definition
@@ -63,4 +63,15 @@ class SnapshotOp(IRDLOperation):
     )
 
 
-OPS: list[type[Operation]] = [AlternativesOp, OrderOp, SnapshotOp]
+@irdl_op_definition
+class RequireOp(IRDLOperation):
+    """A `cf.assert` whose message shows numbers: `{0}` stands for the first."""
+
+    name = "kernelpad.require"
+    condition = operand_def(i1)
+    numbers = var_operand_def()
+    message = prop_def(StringAttr)
+    traits = traits_def(ASSERTS)
+
+
+OPS: list[type[Operation]] = [AlternativesOp, OrderOp, RequireOp, SnapshotOp]

@@ -51,6 +51,7 @@ from kernelpad.ir.dialects.tensor.elements import require_element_region
 from kernelpad.ir.traits import Ordered
 from kernelpad.ir.types import Extents, agree, shape_of
 
+_STATIC = "static_offsets", "static_sizes", "static_strides"
 _SLICE = " ".join(
     f"custom<DynamicIndexList>(${part}, $static_{part})" for part in ("offsets", "sizes", "strides")
 )
@@ -121,6 +122,14 @@ class ExtractSliceOp(SliceOp):
     traits = traits_def(NoMemoryEffect())
     assembly_format = f"$source `` {_SLICE} attr-dict `:` type($source) `to` type($result)"
 
+    @classmethod
+    def of(cls, source: SSAValue, slice: Sequence[Entries], type: Attribute) -> Self:
+        return cls.build(
+            operands=[source, *map(dynamic_part, slice)],
+            properties=dict(zip(_STATIC, map(integer_array, slice), strict=True)),
+            result_types=[type],
+        )
+
     def verify_(self) -> None:
         self.verify_slice(self.source.type, self.result.type)
 
@@ -146,10 +155,9 @@ class AnyInsertSliceOp(SliceOp):
 
     @classmethod
     def of(cls, source: SSAValue, dest: SSAValue, slice: Sequence[Entries]) -> Self:
-        names = ("static_offsets", "static_sizes", "static_strides")
         return cls.build(
             operands=[source, dest, *map(dynamic_part, slice)],
-            properties=dict(zip(names, map(integer_array, slice), strict=True)),
+            properties=dict(zip(_STATIC, map(integer_array, slice), strict=True)),
             result_types=[dest.type for _ in cls.get_irdl_definition().results],
         )
 

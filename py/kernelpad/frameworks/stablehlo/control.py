@@ -1,0 +1,85 @@
+"""Loops, branches, tuples, and the ops that only pass their operands on."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from kernelpad.frameworks.arrays import Array, common_shape
+from kernelpad.frameworks.control import Arrays, branch, while_loop
+from kernelpad.frameworks.numbers import Kind, Number
+from kernelpad.frameworks.stablehlo.attributes import Attributes
+from kernelpad.frameworks.translator import Rule, Step, Value, regrouped
+from kernelpad.ir.builder import terminator_of
+from kernelpad.ir.dialects.shaped import require
+
+
+def _leaves(values: Sequence[Value]) -> Iterator[Array]:
+    for value in values:
+        yield from _leaves(value) if isinstance(value, tuple) else [value]
+
+
+def _choice(values: Sequence[Value], is_condition: bool) -> Number:
+    noun = "tensor<i1>" if is_condition else "tensor<i32>"
+    is_single = len(values) == 1 and isinstance(values[0], Array) and values[0].rank == 0
+    require(is_single, f"it must decide by one {noun}")
+    require(((number := values[0].at()).kind is Kind.BOOLEAN) == is_condition, f"it needs a {noun}")
+    return number
+
+
+def _branch(step: Step, choice: Value) -> list[Value]:
+    arms = [partial(lambda x: [*_leaves(step.run(x))], region) for region in step.op.regions]
+    results = branch(_choice([choice], step.op.name == "stablehlo.if"), arms)
+    return regrouped(step.op.result_types, results)
+
+
+def _while(step: Step, *starts: Value) -> list[Value]:
+    """JAX carries all that the body uses. What the body hands on unchanged is not carried here."""
+    test, body = step.op.regions
+    pairs = zip(body.block.args, terminator_of(body).operands, strict=True)
+    moving = [at for at, (given, kept) in enumerate(pairs) if given is not kept]
+    types = [step.op.operands[at].type for at in moving]
+    first = [*_leaves([starts[at] for at in moving])]
+
+    def state(arrays: Arrays) -> list[Value]:
+        values = dict(zip(moving, regrouped(types, arrays), strict=True))
+        return [values.get(at, start) for at, start in enumerate(starts)]
+
+    def advance(arrays: Arrays) -> Arrays:
+        values = step.run(body, *state(arrays))
+        ends = [*_leaves([values[at] for at in moving])]
+        for start, end in zip(first, ends, strict=True):
+            require(start.type == end.type, f"its body turns {start.type} into {end.type}")
+            common_shape(start.shape, end.shape)
+        return ends
+
+    def goes_on(arrays: Arrays) -> Number:
+        return _choice(step.run(test, *state(arrays)), True)
+
+    on_device = step.translator.notes.setdefault(step.op, set())
+    return state(while_loop(first, goes_on, advance, on_device))
+
+
+def _element(step: Step, values: Value) -> list[Value]:
+    place = Attributes(step).integer("index")
+    require(
+        isinstance(values, tuple) and place in range(len(values)), f"there is no element {place}"
+    )
+    return [values[place]]
+
+
+def _composite(step: Step, *operands: Value) -> list[Value]:
+    return step.translator.call(Attributes(step).function("decomposition"), operands)
+
+
+def unchanged(_: Step, *operands: Value) -> list[Value]:
+    return list(operands)
+
+
+RULES: dict[str, Rule] = {
+    **dict.fromkeys(("if", "case"), _branch),
+    **dict.fromkeys(("optimization_barrier", "sdy.reshard", "sdy.sharding_constraint"), unchanged),
+    **dict.fromkeys(("sdy.mesh", "sdy.sharding_group"), lambda *_: []),
+    "composite": _composite,
+    "get_tuple_element": _element,
+    "tuple": lambda _, *values: [values],
+    "while": _while,
+}
