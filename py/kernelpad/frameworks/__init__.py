@@ -13,5 +13,6 @@ operations adds the ops that do it, where `numbers.building` says.
     matrices.py      Cholesky, LU and triangular solves
     control.py       loops and branches
     translator.py    walks a function, and applies the rule for each op
+    attributes.py    reads the attributes of an op
     stablehlo/       the rules for StableHLO and CHLO
 """

@@ -9,12 +9,12 @@ from kernelpad.frameworks.arrays import (
     astype,
     sizes_in,
 )
+from kernelpad.frameworks.attributes import Attributes
 from kernelpad.frameworks.products import (
     contract,
     convolve,
 )
 from kernelpad.frameworks.shapes import require_axes, reverse, without
-from kernelpad.frameworks.stablehlo.attributes import Attributes
 from kernelpad.frameworks.stablehlo.reductions import windows_of
 from kernelpad.frameworks.translator import Rule, Step
 from kernelpad.ir.dialects.shaped import require

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from kernelpad.frameworks.arrays import Array, common_shape
+from kernelpad.frameworks.attributes import Attributes
 from kernelpad.frameworks.control import Arrays, branch, while_loop
 from kernelpad.frameworks.numbers import Kind, Number
-from kernelpad.frameworks.stablehlo.attributes import Attributes
 from kernelpad.frameworks.translator import Rule, Step, Value, regrouped
 from kernelpad.ir.builder import terminator_of
 from kernelpad.ir.dialects.shaped import require

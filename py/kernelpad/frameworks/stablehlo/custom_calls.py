@@ -8,12 +8,12 @@ from xdsl.dialects.builtin import StringAttr, TupleType, i1, i32
 
 from kernelpad.frameworks.algorithms import sort, top_k
 from kernelpad.frameworks.arrays import Array, apply, full, sizes_in
+from kernelpad.frameworks.attributes import Attributes
 from kernelpad.frameworks.conversions import to_size
 from kernelpad.frameworks.matrices import cholesky, lu, solve_triangular
 from kernelpad.frameworks.numbers import Number, here
 from kernelpad.frameworks.products import Window
 from kernelpad.frameworks.shapes import cut_axis
-from kernelpad.frameworks.stablehlo.attributes import Attributes
 from kernelpad.frameworks.stablehlo.control import unchanged
 from kernelpad.frameworks.stablehlo.elementwise import RULES as ELEMENTWISE
 from kernelpad.frameworks.stablehlo.random import generate_bits

@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import FloatAttr, IntegerAttr, IntegerType
 
 from kernelpad.frameworks import special
 from kernelpad.frameworks.arrays import Array, apply, astype, from_scalar, full, generate
+from kernelpad.frameworks.attributes import Attributes
 from kernelpad.frameworks.conversions import bitcast, convert, unsigned, widened
 from kernelpad.frameworks.numbers import (
     Kind,
@@ -24,7 +25,6 @@ from kernelpad.frameworks.numbers import (
     select,
 )
 from kernelpad.frameworks.shapes import broadcast, broadcast_together
-from kernelpad.frameworks.stablehlo.attributes import Attributes
 from kernelpad.frameworks.translator import Rule, Step
 from kernelpad.ir.dialects.builtin import ComplexAttr
 from kernelpad.ir.dialects.shaped import require

@@ -14,10 +14,10 @@ from kernelpad.frameworks.arrays import (
     generate,
     sizes_in,
 )
+from kernelpad.frameworks.attributes import Attributes, Fields
 from kernelpad.frameworks.conversions import to_index
 from kernelpad.frameworks.numbers import Number, Size, clamp, every, size_of
 from kernelpad.frameworks.shapes import cut, paste, require_axes, reshape, without
-from kernelpad.frameworks.stablehlo.attributes import Attributes, Fields
 from kernelpad.frameworks.translator import Rule, Step
 from kernelpad.ir.builder import terminator_of
 from kernelpad.ir.dialects.shaped import item_of, require

@@ -3,6 +3,7 @@
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, i32
 
 from kernelpad.frameworks.arrays import Array, from_attribute, full, iota, sizes_in
+from kernelpad.frameworks.attributes import Attributes
 from kernelpad.frameworks.conversions import convert
 from kernelpad.frameworks.numbers import Size, index
 from kernelpad.frameworks.shapes import (
@@ -15,7 +16,6 @@ from kernelpad.frameworks.shapes import (
     reverse,
     transpose,
 )
-from kernelpad.frameworks.stablehlo.attributes import Attributes
 from kernelpad.frameworks.translator import Rule, Step
 from kernelpad.ir.dialects.builtin import SplatAttr
 from kernelpad.ir.dialects.shaped import require

@@ -7,6 +7,7 @@ from kernelpad.frameworks.arrays import (
     Array,
     apply,
 )
+from kernelpad.frameworks.attributes import Attributes
 from kernelpad.frameworks.conversions import convert
 from kernelpad.frameworks.numbers import (
     Number,
@@ -16,7 +17,6 @@ from kernelpad.frameworks.products import (
     total,
 )
 from kernelpad.frameworks.shapes import broadcast, require_axes, without
-from kernelpad.frameworks.stablehlo.attributes import Attributes
 from kernelpad.frameworks.translator import Rule, Step
 
 

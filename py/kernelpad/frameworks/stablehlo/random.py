@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 
 from kernelpad.frameworks.arrays import Array, flatten, generate
+from kernelpad.frameworks.attributes import Attributes
 from kernelpad.frameworks.conversions import bitcast, convert, unsigned
 from kernelpad.frameworks.numbers import Number, Size, bits_of, here, index, select
 from kernelpad.frameworks.shapes import replaced
-from kernelpad.frameworks.stablehlo.attributes import Attributes
 from kernelpad.frameworks.stablehlo.moves import result_shape
 from kernelpad.frameworks.translator import Rule, Step
 from kernelpad.ir.dialects.shaped import item_of, require

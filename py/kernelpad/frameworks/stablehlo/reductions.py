@@ -19,6 +19,7 @@ from kernelpad.frameworks.arrays import (
     is_same_size,
     position,
 )
+from kernelpad.frameworks.attributes import Attributes
 from kernelpad.frameworks.conversions import convert, to_index
 from kernelpad.frameworks.numbers import (
     Number,
@@ -36,7 +37,6 @@ from kernelpad.frameworks.products import (
     reduce_windows,
 )
 from kernelpad.frameworks.shapes import broadcast, pad
-from kernelpad.frameworks.stablehlo.attributes import Attributes
 from kernelpad.frameworks.translator import Rule, Step
 from kernelpad.ir.dialects.shaped import item_of, require
 from kernelpad.ir.traits import combiner_of

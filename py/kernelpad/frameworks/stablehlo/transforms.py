@@ -7,10 +7,10 @@ from xdsl.dialects.builtin import ComplexType, i32
 
 from kernelpad.frameworks.algorithms import fft, sort, top_k
 from kernelpad.frameworks.arrays import Array, apply, astype, common_shape, generate
+from kernelpad.frameworks.attributes import Attributes
 from kernelpad.frameworks.matrices import cholesky, solve_triangular
 from kernelpad.frameworks.numbers import Kind, Number, kind_of, select
 from kernelpad.frameworks.shapes import cut_axis
-from kernelpad.frameworks.stablehlo.attributes import Attributes
 from kernelpad.frameworks.translator import Rule, Step
 from kernelpad.ir.dialects.shaped import require
 
