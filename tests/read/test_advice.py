@@ -87,7 +87,7 @@ def test_no_other_mlir_opt_command_is_recommended():
 def test_every_dialect_of_mlir_is_read_or_described():
     for dialect in mlir_opt(["--show-dialects"], "").split()[-1].split(","):
         message = refusal(f'"{dialect}.unheard_of"() : () -> ()').message
-        assert "not a dialect of MLIR" not in message or dialect.startswith(("test_", "co", "tosa"))
+        assert "not a dialect of MLIR" not in message or dialect.startswith(("test_", "tosa"))
 
 
 @pytest.mark.parametrize(
@@ -114,6 +114,14 @@ def test_every_dialect_of_mlir_is_read_or_described():
               tt.func public @add(%p: !tt.ptr<f32> {tt.divisibility = 16 : i32}) { // here
             """,
         ),
+        (
+            "stablehlo.outfeed .* talks to the host",
+            """func.func @f(%x: tensor<f32>, %t: !stablehlo.token) {
+              %u = "stablehlo.outfeed"(%x, %t) : (tensor<f32>, !stablehlo.token) -> () // here
+            }""",
+        ),
+        ("stablehlo.token .* host", "func.func @f(%t: !stablehlo.token) { // here\nreturn }"),
+        ("across devices", 'func.func @f() {\n"stablehlo.all_reduce"() : () -> () // here\n}'),
         ("toy.func .* toyc-ch5", "// torch.aten.relu\ntoy.func @main() { // here"),
         ("lab is not a dialect of MLIR", "func.func @main() {\nlab.measure // here\n}"),
         ("reads the vector dialect, but not", "func.func @main() {\nvector.unheard_of // here\n}"),

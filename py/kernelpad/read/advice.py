@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 from kernelpad.ir.diagnostics import Diagnostic, sentence
 from kernelpad.ir.dialects.registry import DIALECTS, all_op_names, op_named
 from kernelpad.ir.nearest import closest, misspelt
-from kernelpad.read.conventions.dialects import FOREIGN, QUANTIZED
+from kernelpad.read.conventions.dialects import FOREIGN, QUANTIZED, UNRUNNABLE
 from kernelpad.read.conventions.skipped import is_skipped
 from kernelpad.read.conventions.spellings import REPLACED
 from kernelpad.read.lexer import LINE_BREAK
@@ -39,6 +40,8 @@ def unknown_op(name: str) -> str:
         return f"{name} is not supported: WebGPU has no scalable vectors. Use a fixed length"
     if dialect in FOREIGN:
         return _about(name, dialect)
+    if why := _why_unrunnable(name):
+        return f"{name} is not supported: {why}"
     if len(typed := [name + end for end in ("f", "i", "si", "ui") if op_named(name + end)]) > 1:
         return f"{name} is not a supported op. Did you mean {' or '.join(typed)}?"
     names = all_op_names()
@@ -66,11 +69,22 @@ def _about(name: str, dialect: str) -> str:
     return f"{name} is not supported: {dialect} is {what}. {remedy}"
 
 
+def _why_unrunnable(name: str) -> str | None:
+    return next((why for names, why in UNRUNNABLE.items() if re.fullmatch(names, name)), None)
+
+
+def _is_hopeless(name: str) -> bool:
+    """Whether this op is refused wherever it stands."""
+    if (dialect := name.partition(".")[0]) in FOREIGN:
+        return dialect not in DIALECTS and not is_skipped(dialect)
+    return _why_unrunnable(name) is not None and op_named(name) is None
+
+
 def root_cause(text: str, refusal: Diagnostic) -> Diagnostic:
     """A foreign dialect's types and attributes come before its ops, and trip the parser first."""
+    is_hopeless = cache(_is_hopeless)
     for found in op_names_in(text):
-        dialect = (name := found[1]).partition(".")[0]
-        if dialect in FOREIGN and dialect not in DIALECTS and not is_skipped(dialect):
+        if is_hopeless(name := found[1]):
             *above, start = LINE_BREAK.split(text[: found.start(1)])
             return Diagnostic("error", len(above) + 1, len(start) + 1, sentence(unknown_op(name)))
     line = LINE_BREAK.split(text)[refusal.line - 1] if refusal.line else ""
@@ -88,4 +102,5 @@ def _unknown_type(name: str, dialect: str | None, text: str) -> str | None:
         return f"the type {name} is not supported: it is quantized. {remedy}"
     if dialect in FOREIGN and dialect not in DIALECTS:
         return _about(f"the type {name}", dialect)
-    return None
+    why = _why_unrunnable(name[1:])
+    return why and f"the type {name} is not supported: {why}"

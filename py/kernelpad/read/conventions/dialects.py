@@ -2,6 +2,9 @@
 
 _EARLIER = "Paste the IR from before it was lowered to this dialect"
 _PARALLEL = "Write each loop as an scf.parallel, or paste the IR from before it was lowered"
+_UNQUANTIZE = (
+    "Lower it with stablehlo-opt --stablehlo-legalize-quant-to-math, or export the model in floats"
+)
 _TRITON = "triton-shared-opt --triton-to-linalg-experimental"
 
 # Dialects, what they are, and the remedy.
@@ -140,10 +143,28 @@ _GROUPS = [
 ]
 FOREIGN = {name: (what, remedy) for names, what, remedy in _GROUPS for name in names.split()}
 
+# Ops and types of dialects that Kernelpad does read, and why these cannot run.
+UNRUNNABLE = {
+    r"(stablehlo|mhlo)\.(all_\w+|collective_\w+|reduce_scatter|cross|async_\w+)"
+    r"|(stablehlo|mhlo)\.(replica|partition)_id"
+    r"|sdy\.(manual_computation|all_\w+|collective_\w+|reduce_scatter)": (
+        "it works across devices. Lower the function without pmap or shard_map: vmap with an "
+        "axis_name gives the same numbers"
+    ),
+    r"(stablehlo|mhlo)\.(infeed|outfeed|send|recv|after_all|create_token|token)": (
+        "it talks to the host, as io_callback and jax.debug.print(ordered=True) do. Remove that"
+    ),
+    r"(stablehlo|mhlo)\.rng": "it draws from hidden state. Use jax.random with a key",
+    r"(stablehlo|mhlo)\.uniform_(de)?quantize": f"it works on quantized types. {_UNQUANTIZE}",
+    r"(stablehlo|mhlo)\.set_dimension_size": "it needs bounds. Use jax.export's symbolic shapes",
+    r"chlo\.ragged_dot": "it is for TPUs. Lower the function for the CPU, where JAX spells it out",
+    r"tosa\.custom": "its meaning is up to another back end. Write it with other ops",
+    r"tosa\.\w+_block_scaled": "WebGPU has no floats of under 16 bits. Export the model in f16",
+}
+
 # The remedy for a quantized type, by the first of these that the text holds.
 QUANTIZED = {
-    "stablehlo.": "Lower it with stablehlo-opt --stablehlo-legalize-quant-to-math, or export the "
-    "model in floats",
+    "stablehlo.": _UNQUANTIZE,
     "tosa.": "Write its storage type, such as i8: TOSA's ops carry their scales and zero points",
     "": "Write its storage type, such as i8, and apply the scale and the zero point with arith ops",
 }
