@@ -75,9 +75,11 @@ def _saturated(x: Number, type: Attribute) -> Number:
 
 
 def bitcast(x: Number, type: Attribute) -> Number:
+    if x.type == type:
+        return x
     require(Kind.COMPLEX not in (x.kind, kind_of(type)), "a complex number has no bits to cast")
     require(x.bits == bits_of(type), f"{x.type} and {type} differ in width")
-    if x.type == type or Kind.FLOAT not in (x.kind, kind_of(type)):
+    if Kind.FLOAT not in (x.kind, kind_of(type)):
         return Number(x.value, type)
     return compute("arith.bitcast", type, x)
 

@@ -15,7 +15,7 @@ from xdsl.utils.exceptions import VerifyException
 from kernelpad.ir.builder import Builder, Index, constant_of, producer, replace
 from kernelpad.ir.scalars import fit
 from kernelpad.ir.simplify import fold
-from kernelpad.ir.types import FLOAT_BITS, HOST_SCALARS, INDEX, name_of, signless
+from kernelpad.ir.types import COMPLEX_PARTS, FLOAT_BITS, HOST_SCALARS, INDEX, name_of, signless
 
 _builder: ContextVar[Builder] = ContextVar("builder")
 
@@ -44,13 +44,13 @@ class Kind(IntEnum):
 
 def kind_of(type: Attribute) -> Kind:
     name = name_of(type)
-    if name in FLOAT_BITS or name == "complex":
-        return Kind.COMPLEX if name == "complex" else Kind.FLOAT
+    if name in FLOAT_BITS or name in COMPLEX_PARTS:
+        return Kind.FLOAT if name in FLOAT_BITS else Kind.COMPLEX
     return Kind.BOOLEAN if name == "i1" else Kind.UNSIGNED if name[0] == "u" else Kind.SIGNED
 
 
 def bits_of(type: Any) -> int:
-    return HOST_SCALARS.get(name_of(type)) or type.width.data
+    return HOST_SCALARS.get(name_of(type)) or type.bitwidth
 
 
 def part_of(type: Attribute) -> Attribute:

@@ -146,7 +146,9 @@ def _needed(ops: Sequence[Operation]) -> set[SSAValue]:
             pending += op.operands[:3]
         elif isinstance(op, scf.IfOp | scf.IndexSwitchOp | scf.ConditionOp):
             pending.append(op.operands[0])
-        elif not is_idle(op) and not isinstance(op, scf.WhileOp | scf.YieldOp):
+        elif isinstance(op, scf.YieldOp):
+            pending += () if isinstance(op.parent_op(), Branching) else op.operands
+        elif not is_idle(op) and not isinstance(op, scf.WhileOp):
             pending += op.operands
     needed: set[SSAValue] = set()
     while pending:
