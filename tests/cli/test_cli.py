@@ -139,3 +139,23 @@ def test_a_file_may_end_in_capitals(cli):
     with open("X.NPY", "wb") as file:
         np.save(file, np.float32([1, 2, 3]))
     assert "result0 = 3 " in cli("run", AXPY, "--arg", "y=X.NPY")[2]
+
+
+@pytest.mark.parametrize("options", [[], ["--check"]], ids=str)
+def test_unsigned_and_complex_numbers_are_given_printed_and_saved(cli, options):
+    types = "ui64, complex<f32>, tensor<2xui8>, tensor<2xcomplex<f64>>"
+    arguments = ", ".join(
+        f"%{n}: {type}" for n, type in zip("nzab", types.split(", "), strict=True)
+    )
+    source = f"func.func @main({arguments}) -> ({types}) {{ return %n, %z, %a, %b : {types} }}"
+    np.save("a.npy", a := np.uint8([200, 1]))
+    np.save("b.npy", b := np.array([1j, 0.1]))
+    given = [f"--arg={each}" for each in (f"n={2**64 - 1}", "z=0.1-2j", "a=a.npy", "b=b.npy")]
+    status, report, _ = cli("run", source, *given, "--json", "--save", "out.npz", *options)
+    assert status == 0
+    assert [each["type"] for each in report["results"]] == types.split(", ")
+    texts = [str(2**64 - 1), "0.1-2.0j", *["an array of shape [2]"] * 2]
+    assert [each["text"] for each in report["results"]] == texts
+    saved = np.load("out.npz")
+    for at, wanted in enumerate([np.uint64(2**64 - 1), np.complex64(0.1 - 2j), a, b]):
+        np.testing.assert_array_equal(saved[f"result{at}"], wanted, strict=True)

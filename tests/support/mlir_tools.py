@@ -11,6 +11,7 @@ TO_LLVM = """
     --one-shot-bufferize=bufferize-function-boundaries --convert-bufferization-to-memref
     --scf-forall-to-for --convert-linalg-to-loops --lower-vector-mask
     --lower-vector-multi-reduction --convert-vector-to-scf --expand-strided-metadata --lower-affine
+    --convert-complex-to-standard
     --arith-expand --convert-scf-to-cf --convert-vector-to-llvm --convert-to-llvm
     --reconcile-unrealized-casts
 """.split()  # noqa: SIM905

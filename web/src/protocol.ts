@@ -30,7 +30,7 @@ export interface ScalarParameter {
   name: string;
   /** As MLIR spells it. */
   type: string;
-  domain: "float" | "integer" | "boolean";
+  domain: "float" | "integer" | "boolean" | "complex";
   default: number;
   /** The slider's ends. */
   range: [number, number];

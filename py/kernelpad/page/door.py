@@ -18,7 +18,7 @@ from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError
 from kernelpad.ir.dialects.registry import all_op_names
 from kernelpad.ir.passes import Listing
 from kernelpad.ir.scalars import shortest
-from kernelpad.ir.types import FLOAT_BITS
+from kernelpad.ir.types import COMPLEX_PARTS, FLOAT_BITS
 from kernelpad.ir.unit import Options
 from kernelpad.page import inspection
 from kernelpad.read.entries import Entry, default_entry
@@ -209,8 +209,9 @@ def _describe_entry(entry: Entry, homes: dict[int, int]) -> Json:
 def _describe_parameter(parameter: Parameter) -> Json:
     common = {"name": parameter.name, "type": parameter.type}
     if isinstance(parameter, ScalarParameter):
-        type = parameter.type
+        type, common["type"] = parameter.type, parameter.stated
         domain = "float" if type in FLOAT_BITS else "boolean" if type == "i1" else "integer"
+        domain = "complex" if parameter.stated in COMPLEX_PARTS else domain
         numbers = (parameter.default, *parameter.range)
         default, *ends = (shortest(n, type) if math.isfinite(n) else 0 for n in numbers)
         return {**common, "kind": "scalar", "domain": domain, "default": default, "range": ends}

@@ -15,9 +15,9 @@ from kernelpad.compiler import Compiled
 from kernelpad.executable.signature import ArrayParameter, Parameter, ScalarParameter
 from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, error
 from kernelpad.ir.scalars import fit
-from kernelpad.ir.types import FLOAT_BITS
+from kernelpad.ir.types import COMPLEX_PARTS, FLOAT_BITS, counts_from_zero, signless_name
 from kernelpad.read.entries import Entry
-from kernelpad.runtime.arguments import load_npy, parse_scalar, preset_array
+from kernelpad.runtime.arguments import held_scalar, load_npy, parse_scalar, preset_array
 from kernelpad.runtime.binding import check_range
 from kernelpad.runtime.buffers import HOST_DTYPES, Array, View
 from kernelpad.runtime.cpu import Cpu
@@ -25,6 +25,7 @@ from kernelpad.runtime.device import Device
 from kernelpad.runtime.formatting import exactly
 from kernelpad.runtime.memory import WORD
 from kernelpad.runtime.session import Output
+from kernelpad.runtime.stated import as_stated, stated_shape
 from kernelpad.runtime.timeline import Timeline
 from kernelpad.runtime.utilities import disc_shader
 
@@ -55,8 +56,13 @@ class LiveSession:
     def describe_arrays(self) -> list[Json]:
         names = {f"arg{at}": p.name for at, p in enumerate(self._session.entry.parameters)}
         return [
-            {"id": id, "name": names.get(id, id), "shape": v.sizes, "element": v.buffer.element}
-            for id, v in self._session.arrays.items()
+            {
+                "id": id,
+                "name": names.get(id, id),
+                "shape": self._view(id).sizes,
+                "element": self._session.stated(id),
+            }
+            for id in self._session.arrays
         ]
 
     async def call(self, scalars: Mapping[str, str], timeline: bool, tune: bool = False) -> Json:
@@ -101,13 +107,13 @@ class LiveSession:
         for position, parameter in enumerate(self._session.entry.parameters):
             if isinstance(parameter, ScalarParameter) and str(position) in scalars:
                 with self._session.reporting():
-                    value = parse_scalar(parameter, scalars[str(position)])
+                    value = held_scalar(parameter, parse_scalar(parameter, scalars[str(position)]))
                     check_range(self._machine, parameter, value)
                     self._session.arguments[position] = value
 
     async def place(self, array: str) -> Json | None:
-        view = self._view(array)
-        if not self._is_drawn_on_gpu(view):
+        view, stated = self._view(array), self._session.stated(array)
+        if stated in COMPLEX_PARTS or counts_from_zero(stated) or not self._is_drawn_on_gpu(view):
             return None
         with self._session.reporting():
             buffer = await self._machine.memory.to_device(view.buffer)
@@ -132,13 +138,19 @@ class LiveSession:
         whole = self._view(array)
         starts = [0 if axis in axes else at for axis, at in enumerate(index)]
         sizes = [size if axis in axes else 1 for axis, size in enumerate(whole.sizes)]
-        return plane_bytes(await self._session.read(_part(whole, starts, sizes).along(axes)))
+        return plane_bytes(await self._values(array, _part(whole, starts, sizes).along(axes)))
 
     async def read(self, array: str, box: Mapping[str, Sequence[int]]) -> list[str]:
         view = _part(self._view(array), box["start"], box["size"])
         is_far = view.buffer.only_on_device and view.length
-        values = await (self._read_span(view) if is_far else self._session.read(view))
-        return texts_of(values, view.buffer.element)
+        values = await self._values(array, view, self._read_span if is_far else None)
+        return texts_of(values, self._session.stated(array))
+
+    async def _values(self, array: str, part: View, read: Any = None) -> Array:
+        """Of a part of `_view(array)`, in the type that the program states."""
+        if (stated := self._session.stated(array)) in COMPLEX_PARTS:
+            part = part._replace(sizes=(*part.sizes, 2), strides=(*part.strides, 1))
+        return as_stated(await (read or self._session.read)(part), stated)
 
     async def _read_span(self, view: View) -> Array:
         """Only the words from the window's first element to its last."""
@@ -166,10 +178,20 @@ class LiveSession:
         plane, pad = whole.slice(starts, sizes).along(axes), 2 - len(axes)
         plane = plane._replace(sizes=(1,) * pad + plane.sizes, strides=(0,) * pad + plane.strides)
         y, x = [0] * pad + [centre[axis] - starts[axis] for axis in axes]
-        buffer, memory = whole.buffer, self._machine.memory
-        number = fit(buffer.element)(value if buffer.element in FLOAT_BITS else round(value))
+        buffer, stated = whole.buffer, self._session.stated(array)
+        if stated in COMPLEX_PARTS:
+            await self._paint_disc(plane._replace(offset=plane.offset + 1), y, x, radius, 0.0)
+        is_float = buffer.element in FLOAT_BITS
+        number = (
+            fit(buffer.element)(value) if is_float else fit(signless_name(stated))(round(value))
+        )
+        await self._paint_disc(plane, y, x, radius, number)
+        return [id for id, view in self._session.arrays.items() if view.buffer is buffer]
+
+    async def _paint_disc(self, plane: View, y: int, x: int, radius: float, number: float) -> None:
+        buffer, memory = plane.buffer, self._machine.memory
         with self._session.reporting():
-            if self._is_drawn_on_gpu(whole):
+            if self._is_drawn_on_gpu(plane):
                 with np.errstate(over="ignore"):  # An f64 may be narrowed.
                     word = np.array(number).astype(buffer.device_dtype).view(np.int32).item()
                 await self._machine.run_shader(
@@ -181,21 +203,26 @@ class LiveSession:
                 painted = (await memory.read(plane)).copy()
                 painted[(rows - y) ** 2 + (columns - x) ** 2 <= radius**2] = number
                 await memory.write(plane, painted)
-        return [id for id, view in self._session.arrays.items() if view.buffer is buffer]
 
     async def save(self, array: str) -> bytes:
-        return npy_bytes(await self._session.read(self._view(array)))
+        return npy_bytes(await self._values(array, self._view(array)))
 
     def _view(self, array: str) -> View:
+        """For complex numbers, their real parts."""
         if (view := self._session.arrays.get(array)) is None:
             raise Fault(GONE)
-        return view
+        return view.along(range(len(stated_shape(view.sizes, self._session.stated(array)))))
+
+
+def plotted(values: Array) -> Array:
+    """A complex number is drawn as its magnitude."""
+    return np.abs(values.astype(np.complex128)) if values.dtype.kind == "c" else values
 
 
 def plane_bytes(values: Array) -> bytes:
     """Neighbouring integers past 2**53 are one f64, so those are counted from an origin."""
-    origin = 0
-    if values.dtype == np.int64 and values.size:
+    origin, values = 0, plotted(values)
+    if values.dtype in (np.int64, np.uint64) and values.size:
         low, high = int(values.min()), int(values.max())
         if high - low < 2**52 and max(-low, high) > 2**53:
             origin = low >> 11 << 11  # An f64 holds this exactly.

@@ -9,7 +9,7 @@ import numpy as np
 
 from kernelpad.check.run import Compared, Report
 from kernelpad.ir.diagnostics import Fault
-from kernelpad.page.live import GONE, npy_bytes, plane_bytes, texts_of
+from kernelpad.page.live import GONE, npy_bytes, plane_bytes, plotted, texts_of
 from kernelpad.runtime.buffers import Array
 
 Json = dict[str, Any]
@@ -97,9 +97,10 @@ def difference(name: str, actual: Array, expected: Array, wrong: Array) -> Json:
     A cell of a large plane shows the worst of the elements that it covers, so that none is lost.
     """
     plane = tuple(map(int, np.unravel_index(np.argmax(wrong), wrong.shape)[:-2]))
-    ours, theirs = (np.array(each[plane], np.float64, ndmin=2) for each in (actual, expected))
+    wide = np.result_type(actual, np.float64)
+    ours, theirs = (np.array(each[plane], wide, ndmin=2) for each in (actual, expected))
     with np.errstate(all="ignore"):
-        distance = np.abs(ours - theirs)
+        ours, theirs, distance = plotted(ours), plotted(theirs), np.abs(ours - theirs)
     # Two i64 values can differ and still be one f64.
     distance = np.where(wrong[plane], np.maximum(distance, np.finfo(np.float64).tiny), 0)
     width = ours.shape[1] if wrong.ndim > 1 else _wrapped_width(ours.size)

@@ -13,7 +13,8 @@ const ROW_PIXELS = 24;
 const MOST_SCROLL_PIXELS = 8_000_000;
 
 /** Wide enough for the longest number of the type. */
-const columnPixels = ({ array }: Slice) => (/64|index/.test(array.element) ? 192 : 124);
+const columnPixels = ({ array: { element } }: Slice) =>
+  (/[4-6]\d|index/.test(element) ? 192 : 124) * (/complex/.test(element) ? 2 : 1);
 
 /** Wide enough for the last row's number. */
 const headerPixels = (rows: number) => Math.max(64, 8 * String(rows - 1).length + 12);

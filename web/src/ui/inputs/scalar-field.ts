@@ -5,7 +5,9 @@ import { checkedText, field, type Slot } from "./field";
 
 const SLIDER_STEPS = 200;
 const INTEGER = /^(?:[-+]?\d+|0x[\da-f]+)$/i;
-const FLOAT = /^[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|nan)$/i;
+const SIZE = String.raw`(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|nan)`;
+const FLOAT = new RegExp(`^[-+]?${SIZE}$`, "i");
+const COMPLEX = new RegExp(`^[-+]?${SIZE}(?:j| *[-+] *${SIZE}j)?$`, "i");
 
 function checkbox({ name }: ScalarParameter, value: string, slot: Slot): HTMLElement[] {
   const box = el("input", {
@@ -37,6 +39,7 @@ function sliderAndBox(
     value,
     check(text) {
       if (isInteger) return INTEGER.test(text) ? null : "Type a whole number.";
+      if (domain === "complex") return COMPLEX.test(text) ? null : "Type a number such as 1-2j.";
       return FLOAT.test(text) ? null : "Type a number.";
     },
     commit(text) {
@@ -48,6 +51,7 @@ function sliderAndBox(
     show(slider.value);
     slot.set({ value: slider.value });
   };
+  if (domain === "complex") return [el("div", { className: "controls" }, input), hint];
   input.className = "number";
   return [el("div", { className: "controls" }, slider, input), hint];
 }
