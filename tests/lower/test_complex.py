@@ -211,3 +211,26 @@ def test_every_stage_parses_back():
         assert dump(parse_dump(text := dump(module))) == text, name
 
     compile_text(PRODUCT, observe=observe)
+
+
+def test_the_real_part_is_the_low_bits():
+    program = kernelpad.compile("""func.func @f(%z: complex<f32>, %x: f64) -> (i64, complex<f32>) {
+      %bits = complex.bitcast %z : complex<f32> to i64
+      %w = complex.bitcast %x : f64 to complex<f32>
+      return %bits, %w : i64, complex<f32>
+    }""")
+    z = np.complex64([1.5 - 2j])
+    assert program.run(z[0], z.view(np.float64)[0]).results == (z.view(np.int64)[0], z[0])
+
+
+def test_a_vast_splat_is_not_written_out():
+    array = "<30000x30000xcomplex<f32>>"
+    kernelpad.compile(f"""func.func private @use(tensor{array})
+    func.func @main() {{
+      %c = arith.constant dense<(1.0, 0.0)> : tensor{array}
+      call @use(%c) : (tensor{array}) -> ()
+      return
+    }}""")
+    with pytest.raises(KernelpadError, match="whose parts differ"):
+        kernelpad.compile(f"""memref.global @g : memref{array} = dense<(1.0, 0.0)>
+        func.func @main() {{ return }}""")

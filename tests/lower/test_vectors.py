@@ -164,3 +164,15 @@ def test_refuses_on_the_line(reason):
     with pytest.raises(kernelpad.KernelpadError, match=re.escape(reason)) as refusal:
         kernelpad.compile(source)
     assert refusal.value.diagnostic.line == 2
+
+
+def test_a_memref_of_vectors_is_transposed_and_reshaped():
+    whole, flat = "memref<2x3xvector<2xf32>>", "memref<6xvector<2xf32>>"
+    turned = "memref<3x2xvector<2xf32>, strided<[1, 3]>>"
+    program = kernelpad.compile(f"""func.func @f(%a: {whole}) -> ({turned}, {flat}) {{
+      %t = memref.transpose %a (i, j) -> (j, i) : {whole} to {turned}
+      %c = memref.collapse_shape %a [[0, 1]] : {whole} into {flat}
+      return %t, %c : {turned}, {flat}
+    }}""")
+    a = np.arange(12, dtype=np.float32).reshape(2, 3, 2)
+    np.testing.assert_equal(program.run(a).results, (a.swapaxes(0, 1), a.reshape(6, 2)))

@@ -64,6 +64,8 @@ class _Element(AttrParser._TensorLiteralElement):
             if not isinstance(self.value, tuple):
                 parser.raise_error(f"an element of {type} is written (real, imaginary)", self.span)
             return tuple(cast(Any, part).to_type(parser, type.element_type) for part in self.value)
+        if isinstance(self.value, tuple):
+            parser.raise_error(f"an element of {type} is one number, not a pair", self.span)
         if not isinstance(type, AnyFloat):
             return super().to_type(parser, type)
         if hex := _HEX.match(self.span.input.content, self.span.start):

@@ -26,7 +26,7 @@ from kernelpad.ir.dialects.linalg.structured import GenericOp, plain_dimensions
 from kernelpad.ir.dialects.shaped import dynamic_part, is_ranked, is_tensor, item_of, static_part
 from kernelpad.ir.dialects.tensor.slices import AnyInsertSliceOp, SliceOp
 from kernelpad.ir.symbols import symbol_name
-from kernelpad.ir.types import shape_of
+from kernelpad.ir.types import is_complex, shape_of
 from kernelpad.tensors.arrays import (
     add_assignment,
     before,
@@ -196,6 +196,7 @@ class Heap:
             literal
             and contents.origin.name == "arith.constant"
             and not dynamic_part(contents.sizes)
+            and not is_complex(tensor.type)  # Its two parts would have to be written out.
         ):
             type = TensorType(item_of(tensor.type), static_part(contents.sizes))
             value = SplatAttr(cast(Any, literal.properties["value"]), type)

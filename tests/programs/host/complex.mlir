@@ -56,13 +56,9 @@ func.func @main() {
 
   %differs = complex.neq %far, %z : complex<f32>
   %picked = arith.select %differs, %z, %far : complex<f32>
-  %bits = complex.bitcast %picked : complex<f32> to i64
-  vector.print %bits : i64
-  // CHECK: 4575657222473777152
-  %back = complex.bitcast %bits : i64 to complex<f32>
 
   %table = memref.get_global @table : memref<2x3xcomplex<f32>>
-  memref.store %back, %table[%c0, %c2] : memref<2x3xcomplex<f32>>
+  memref.store %picked, %table[%c0, %c2] : memref<2x3xcomplex<f32>>
   %turned = memref.transpose %table (i, j) -> (j, i)
       : memref<2x3xcomplex<f32>> to memref<3x2xcomplex<f32>, strided<[1, 3]>>
   %any = memref.cast %turned : memref<3x2xcomplex<f32>, strided<[1, 3]>> to memref<*xcomplex<f32>>

@@ -23,9 +23,11 @@ from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue, SSA
 
 from kernelpad.ir.builder import Builder, body_of, find, named, replace, terminator_of, walk
 from kernelpad.ir.diagnostics import error
-from kernelpad.ir.dialects.builtin import SplatAttr
+from kernelpad.ir.dialects.builtin import ComplexAttr, SplatAttr
 from kernelpad.ir.dialects.gpu_launch import LaunchFuncOp
+from kernelpad.ir.dialects.memref import GlobalOp
 from kernelpad.ir.launches import set_arguments, set_segment
+from kernelpad.ir.limits import MAX_HEX_SPLAT
 from kernelpad.ir.retype import defined_by, retype
 from kernelpad.ir.scalars import value_of
 from kernelpad.ir.symbols import Function
@@ -58,8 +60,21 @@ def split_complex(module: ModuleOp) -> None:
             serialize(loop)
     for reduce in find(module, scf.ReduceOp):
         _split_sums(reduce)
+    for op in find(module, GlobalOp):
+        _check_splat(op)
     _Splitter(module).run()
     retype(module, _converted)
+
+
+def _check_splat(op: GlobalOp) -> None:
+    number = op.initial_value.value if isinstance(op.initial_value, SplatAttr) else None
+    is_written_out = isinstance(number, ComplexAttr) and number.real != number.imag
+    if is_written_out and op.type.element_count() > MAX_HEX_SPLAT:
+        raise error(
+            op,
+            f"this global is over the limit of {MAX_HEX_SPLAT:,} elements for a complex number "
+            "whose parts differ. Leave it uninitialized, and use linalg.fill.",
+        )
 
 
 def _mixes_parts(combiner: Region) -> bool:
