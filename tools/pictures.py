@@ -61,7 +61,7 @@ def _run(example: Example) -> tuple[str, Array | str]:
         names |= {f"arg{n}": f"%{parameter.name}" for n, parameter in enumerate(entry.parameters)}
         for key, name in names.items():
             if key in views and example.shown in (None, name):
-                return name, run.read(views[key])
+                return name, run.read(key, views[key])
         if example.shown:
             sys.exit(f"{example.path}: @{entry.name} has no array {example.shown} to draw.")
         return "the output", run.output.take()

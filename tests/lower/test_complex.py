@@ -1,7 +1,5 @@
 """Complex numbers against NumPy's."""
 
-import itertools
-
 import numpy as np
 import pytest
 
@@ -9,120 +7,42 @@ import kernelpad
 from kernelpad import KernelpadError
 from kernelpad.compiler import compile_text
 from kernelpad.read.dump import dump, parse_dump
+from tests.cases.complex import (
+    EVERY_OP,
+    UNARY,
+    assert_accurate,
+    assert_as_in_c,
+    assert_close,
+    expected,
+    extreme_numbers,
+    ordinary_numbers,
+    pairs,
+    source_of,
+)
 
-DTYPES = {"f32": np.complex64, "f64": np.complex128}
-UNARY = {
-    **{name: getattr(np, name) for name in "conj cos exp log sin sqrt tan tanh".split()},  # noqa: SIM905
-    "neg": np.negative,
-    "abs": np.abs,
-    "angle": np.angle,
-}
-BINARY = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide}
-# NumPy lacks these, or their special values are not C's. They are judged at ordinary numbers.
-ORDINARY = {
-    "expm1": np.expm1,
-    "log1p": lambda z: 2 * np.arctanh(z / (2 + z)),
-    "rsqrt": lambda z: 1 / np.sqrt(z),
-    "sign": lambda z: z / abs(z),
-    "pow": np.power,
-    "atan2": lambda y, x: np.where(
-        abs(angle := -1j * np.log((x + 1j * y) / np.sqrt(x * x + y * y))) < 0.1,
-        np.arctan(y / x),
-        angle,
-    ),
-}
+PLACES = pytest.mark.parametrize(
+    ("part", "device"), [("f32", "gpu"), ("f32", "cpu"), ("f64", "cpu")]
+)
 
 
 def mapping(names, part):
-    """One kernel, with a result for each op."""
-    number = f"complex<{part}>"
-    array = f"tensor<?x{number}>"
-    lines = []
-    for name in names:
-        operands = "%z, %w" if name in (*BINARY, "pow", "atan2") else "%z"
-        lines.append(f"%{name} = complex.{name} {operands} : {number}")
-    types = [part if name in ("abs", "angle") else number for name in names]
-    arrays = ", ".join(f"tensor<?x{each}>" for each in types)
-    maps = ", ".join(["affine_map<(i) -> (i)>"] * (2 + len(names)))
-    body = "\n".join(lines)
-    return kernelpad.compile(f"""func.func @main(%a: {array}, %b: {array}) -> ({arrays}) {{
-      %c0 = arith.constant 0 : index
-      %n = tensor.dim %a, %c0 : {array}
-      %real = tensor.empty(%n) : tensor<?x{part}>
-      %both = tensor.empty(%n) : {array}
-      %r:{len(names)} = linalg.generic {{indexing_maps = [{maps}], iterator_types = ["parallel"]}}
-          ins(%a, %b : {array}, {array})
-          outs({", ".join("%real" if each == part else "%both" for each in types)} : {arrays}) {{
-      ^bb0(%z: {number}, %w: {number}, {", ".join(f"%o{n}: {t}" for n, t in enumerate(types))}):
-        {body}
-        linalg.yield {", ".join(f"%{name}" for name in names)} : {", ".join(types)}
-      }} -> ({arrays})
-      return {", ".join(f"%r#{n}" for n in range(len(names)))} : {arrays}
-    }}""")
+    return kernelpad.compile(source_of(names, part))
 
 
-def pairs(values, part):
-    return np.array([complex(*each) for each in itertools.product(values, values)], DTYPES[part])
-
-
-def assert_close(name, got, wanted, inputs, ulps):
-    """Finite parts are judged by the size of the whole number, and the others must be the same."""
-    wanted = wanted.astype(got.dtype)
-    parts = [np.stack([each.real, each.imag]).astype(np.longdouble) for each in (got, wanted)]
-    size, limits = np.where(np.isfinite(parts[1]), abs(parts[1]), 0).max(0), np.finfo(got.dtype)
-    is_right = abs(parts[0] - parts[1]) <= ulps * limits.eps * size + 4 * limits.tiny
-    is_right |= (parts[0] == parts[1]) | (np.isnan(parts[0]) & np.isnan(parts[1]))
-    is_wrong = ~is_right.all(0)
-    shown = [each[is_wrong][:6] for each in (*inputs, got, wanted)]
-    assert not is_wrong.any(), (name, shown)
-
-
-def expected(name, z, w):
-    function = (UNARY | BINARY | ORDINARY)[name]
-    wide = [each.astype(np.clongdouble) for each in (z, w)]
-    return function(*wide) if name in (*BINARY, "pow", "atan2") else function(wide[0])
-
-
-@pytest.fixture(autouse=True)
-def quiet():
-    with np.errstate(all="ignore"):
-        yield
-
-
-@pytest.mark.parametrize(("part", "device"), [("f32", "gpu"), ("f32", "cpu"), ("f64", "cpu")])
+@PLACES
 def test_every_op_is_accurate(part, device):
-    random, names = np.random.default_rng(0), [*UNARY, *BINARY, *ORDINARY]
-    z, w = (random.normal(size=(2, 3000, 2)) @ [1, 1j]).astype(DTYPES[part])
-    z[:500] *= 1e-7
-    z[500:1000] *= 3
-    results = mapping(names, part).run(z, w, device=device).results
-    for name, got in zip(names, results, strict=True):
-        ulps = {"pow": 100, "atan2": 32}.get(name, 8)
-        assert_close(name, got, expected(name, z, w), (z, w), ulps)
+    z, w = ordinary_numbers(part)
+    assert_accurate(mapping(EVERY_OP, part).run(z, w, device=device).results, z, w)
 
 
-@pytest.mark.parametrize(("part", "device"), [("f32", "gpu"), ("f32", "cpu"), ("f64", "cpu")])
+@PLACES
 def test_special_and_extreme_values_are_cs(part, device):
-    limits = np.finfo(DTYPES[part])
-    sizes = [0, 1, 2, np.inf, limits.max * 0.6, limits.tiny * 2**30, np.log(limits.max) + 0.2]
-    z = pairs([np.nan, *sizes, *(-float(each) for each in sizes)], part)
-    results = mapping([*UNARY], part).run(z, z, device=device).results
-    for name, got in zip(UNARY, results, strict=True):
-        wanted, is_plain = expected(name, z, z), np.isfinite(z)
-        for side in (np.real, np.imag):  # With an infinity or a NaN, C leaves some signs open.
-            has_sign = is_plain & ~np.isnan(side(wanted))
-            signs = [np.signbit(side(each))[has_sign] for each in (got, wanted)]
-            assert not z[has_sign][signs[0] != signs[1]].size, name
-        is_open = np.isnan(z.real) | np.isnan(z.imag) | np.isnan(wanted)
-        unsigned = [np.where(is_open, without_signs(each), each) for each in (got, wanted)]
-        assert_close(name, *unsigned, (z,), 8)
-
-
-def without_signs(z):
-    return np.abs(z.view(z.real.dtype)).view(z.dtype)
+    z = extreme_numbers(part)
+    assert_as_in_c(mapping([*UNARY], part).run(z, z, device=device).results, z)
 
 
 @pytest.mark.parametrize("device", ["gpu", "cpu"])
+@np.errstate(all="ignore")
 def test_nothing_overflows_on_the_way(device):
     z = pairs([3e38, -2e38, 1e38], "f32")
     z, w = (

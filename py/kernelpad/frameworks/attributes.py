@@ -61,7 +61,8 @@ class Attributes:
         found, noun = self.get(name, *kinds, noun="a list"), "a list of integers, one for each axis"
         if isinstance(found, SplatAttr):
             count = getattr(found.type, "element_count", int)()
-            numbers = [found.value.value.data] * min(count, 2 * MAX_RANK + 1)
+            number = found.value.value.data if isinstance(found.value, IntegerAttr) else None
+            numbers = [number] * min(count, 2 * MAX_RANK + 1)
         elif isinstance(found, ArrayAttr):
             numbers = [x.value.data if isinstance(x, IntegerAttr) else None for x in found]
         else:

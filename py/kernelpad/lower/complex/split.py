@@ -192,7 +192,7 @@ class _Splitter:
         if value.type == type:
             return self._parts.get(value, [value])
         if _is_number(type):
-            (part,) = _part_types([type])
+            part = _converted(type)
             return [from_pieces(builder, [word], part) for word in to_pieces(builder, value, i32)]
         words = [to_pieces(builder, part, i32)[0] for part in self._parts[value]]
         return [from_pieces(builder, words, type)]
@@ -210,7 +210,7 @@ class _Splitter:
 
     def _receive(self, block: Block) -> None:
         for whole in [each for each in block.args if _is_number(each.type)]:
-            im = block.insert_arg(*_part_types([whole.type]), len(block.args))
+            im = block.insert_arg(_converted(whole.type), len(block.args))
             self._stand_in(Builder.at_start(block, cast(Operation, block.parent_op())), whole, im)
 
     def _stand_in(self, builder: Builder, whole: SSAValue, im: SSAValue) -> None:
@@ -228,7 +228,7 @@ class _Splitter:
         else:
             op.operands = [*op.operands, *more]
         for whole in [each for each in op.results if _is_number(each.type)]:
-            im = OpResult(*_part_types([whole.type]), op, len(op.results))
+            im = OpResult(_converted(whole.type), op, len(op.results))
             op.results = SSAValues((*op.results, im))
             self._stand_in(Builder.after(op), whole, im)
         for block in (block for region in op.regions for block in region.blocks):
