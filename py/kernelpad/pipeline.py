@@ -37,6 +37,7 @@ def passes_for(unit: Unit | None) -> Iterator[Pass[Unit]]:
         on_module(flatten),
         "Dissolves inner modules and regions that only group their ops.",
     )
+    yield from if_used("frameworks.tm_tensor.passes", "tm_tensor", "iree_linalg_ext", "util")
     yield from if_used("lower.foreign", "llvm", "libm")
     yield from [watch.MARK_ORDER] if watch else []
     yield from if_used("lower.asynchronous", "async")

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import BoolAttr, IntegerAttr, i64
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 
-from kernelpad.ir.builder import Builder, Index
+from kernelpad.ir.builder import Builder, Index, constant_of
 from kernelpad.ir.dialects.algorithms import (
     AlgorithmOp,
     FftOp,
-    LinewiseOp,
     ScanOp,
     ScatterOp,
     SortOp,
+    YieldOp,
 )
 from kernelpad.ir.dialects.shaped import item_of
+from kernelpad.ir.dialects.tensor.slices import ExtractSliceOp
 from kernelpad.ir.types import INDEX
 from kernelpad.tensors.arrays import Body, check_equal
 from kernelpad.tensors.storage import Buffer, Heap
@@ -92,7 +93,7 @@ def _items(arrays: Values) -> list[Attribute]:
 
 def _region(builder: Builder, types: Sequence[Attribute], body: Body) -> Region:
     inner = builder.inside(*types)
-    inner.op("scf.yield", body(inner, inner.block.args))
+    inner.insert(YieldOp.create(operands=body(inner, inner.block.args)))
     return Region(inner.block)
 
 
@@ -116,33 +117,34 @@ def _add(
     return builder.insert(op).results
 
 
-def _linewise(heap: Heap, builder: Builder, op: LinewiseOp) -> Sequence[Buffer]:
-    inputs = [heap.read(op, tensor) for tensor in op.inputs]
-    outputs = [heap.blank(op, tensor) for tensor in op.inputs]
-    _on_memrefs(heap, builder, op, [*inputs, *outputs], ())
-    return outputs
+def note_what_is_wanted(op: Operation) -> None:
+    """Of a sort whose results are only sliced, as for a top-k."""
+    assert isinstance(op, SortOp)
+    ends = [1]
+    for user in (use.operation for result in op.results for use in result.uses):
+        if not isinstance(user, ExtractSliceOp):
+            return
+        start, count, step = (constant_of(part[op.axis]) for part in user.slice)
+        if start is None or count is None or step != 1:
+            return
+        ends.append(start + count)
+    op.wanted = IntegerAttr(max(ends), i64)
 
 
-def _scatter(heap: Heap, builder: Builder, op: ScatterOp) -> Sequence[Buffer]:
-    settled: set[int] = set()
-    destinations = [heap.writable(op, at, settled) for at in range(len(op.inputs))]
-    _on_memrefs(heap, builder, op, destinations, op.sizes)
-    return destinations
-
-
-def _on_memrefs(
-    heap: Heap, builder: Builder, op: AlgorithmOp, buffers: Sequence[Buffer], sizes: Values
-) -> None:
-    for buffer in buffers[1 : len(op.inputs)]:
-        for axis, pair in enumerate(zip(buffers[0].sizes, buffer.sizes, strict=True)):
+def bufferize_algorithm(heap: Heap, builder: Builder, op: AlgorithmOp) -> Sequence[Buffer]:
+    """A scatter works in place where it may. The others write new arrays."""
+    if isinstance(op, ScatterOp):
+        settled: set[int] = set()
+        inputs = outputs = [heap.writable(op, at, settled) for at in range(len(op.inputs))]
+        operands = [*(each.memref for each in outputs), *op.sizes]
+    else:
+        inputs = [heap.read(op, tensor) for tensor in op.inputs]
+        outputs = [heap.blank(op, tensor) for tensor in op.inputs]
+        operands = [each.memref for each in (*inputs, *outputs)]
+    for buffer in inputs[1:]:
+        for axis, pair in enumerate(zip(inputs[0].sizes, buffer.sizes, strict=True)):
             check_equal(builder, *pair, f"this op's arrays differ in size along axis {axis}")
     heap.visit_bodies(op)
-    twin = type(op).create(
-        operands=[*(buffer.memref for buffer in buffers), *sizes],
-        properties=op.properties,
-        regions=[op.detach_region(region) for region in op.regions],
-    )
-    builder.insert(twin)
-
-
-RULES = {ScatterOp.name: _scatter} | {kind.name: _linewise for kind in (ScanOp, SortOp, FftOp)}
+    regions = [op.detach_region(region) for region in op.regions]
+    builder.insert(type(op).create(operands=operands, properties=op.properties, regions=regions))
+    return outputs

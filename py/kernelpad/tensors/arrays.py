@@ -50,6 +50,9 @@ Slice = Sequence[Sequence[Index]]  # Offsets, sizes and strides.
 Body = Callable[[Builder, Sequence[SSAValue]], Sequence[SSAValue]]
 Groups = Sequence[Sequence[int]]
 
+# By name, so that a program without one need not load them.
+ALGORITHMS = ("kernelpad.scan", "kernelpad.scatter", "kernelpad.sort", "kernelpad.fft")
+
 
 def before(anchor: Operation, origin: Operation) -> Builder:
     """Adds ops before one op, on the line of another."""
@@ -306,6 +309,26 @@ def add_map(
     whole, none = AffineMap.identity(rank), AffineMap(rank, 0, ())
     maps = [whole if extents_of(value.type) else none for value in (*inputs, *outputs)]
     return add_generic(builder, inputs, outputs, maps, body)
+
+
+def tabulate(
+    builder: Builder, output: SSAValue, element: Callable[[Builder, Sequence[SSAValue]], SSAValue]
+) -> SSAValue:
+    """A tensor like `output`, each element of which is computed from its indices."""
+
+    def body(inner: Builder, _: Sequence[SSAValue]) -> Sequence[SSAValue]:
+        return [element(inner, [position(inner, d) for d in range(len(shape_of(output.type)))])]
+
+    return add_map(builder, [], [output], body).results[0]
+
+
+def if_else(
+    builder: Builder, condition: SSAValue, *arms: Callable[[Builder], SSAValue]
+) -> SSAValue:
+    blocks = [builder.inside(), builder.inside()]
+    ends = [inner.op("scf.yield", [arm(inner)]) for inner, arm in zip(blocks, arms, strict=True)]
+    op = builder.op("scf.if", [condition], ends[0].operand_types, [each.block for each in blocks])
+    return op.results[0]
 
 
 def add_assignment(builder: Builder, source: SSAValue, target: SSAValue) -> GenericOp:

@@ -11,17 +11,25 @@ from kernelpad.ir.builder import Builder, named
 from kernelpad.ir.diagnostics import KernelpadError, error
 from kernelpad.ir.dialects.shaped import is_tensor
 from kernelpad.ir.simplify import remove_dead_code
-from kernelpad.tensors import algorithms, boundaries, control, elements, gathers, generics, slices
+from kernelpad.tensors import boundaries, control, elements, gathers, generics, slices
+from kernelpad.tensors.arrays import ALGORITHMS
 from kernelpad.tensors.storage import Buffer, Heap, Uniform
 
 # Adds memref ops before the op, and gives what stands for each of its results.
 Rule = Callable[[Heap, Builder, Any], Sequence[Buffer | Uniform | SSAValue]]
 
+
+def _algorithm(heap: Heap, builder: Builder, op: Any) -> Sequence[Buffer]:
+    from kernelpad.tensors.algorithms import bufferize_algorithm
+
+    return bufferize_algorithm(heap, builder, op)
+
+
 _RULES: dict[str, Rule] = {
     **elements.RULES,
     **slices.RULES,
     **gathers.RULES,
-    **algorithms.RULES,
+    **dict.fromkeys(ALGORITHMS, _algorithm),
     **boundaries.RULES,
     **control.RULES,
     "linalg.generic": generics.bufferize_generic,

@@ -12,7 +12,6 @@ from xdsl.dialects.builtin import DenseArrayBase, i32
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue
 
 from kernelpad.ir.builder import Builder, is_outside, replace, terminator_of
-from kernelpad.ir.dialects.algorithms import ScatterOp
 from kernelpad.ir.dialects.linalg.structured import GenericOp
 from kernelpad.ir.dialects.scf_forall import ForallOp, InParallelOp
 from kernelpad.ir.dialects.shaped import AnyTensor, is_tensor
@@ -34,8 +33,8 @@ def _destination(result: OpResult) -> SSAValue | None:
     op = result.op
     if isinstance(op, GenericOp | ForallOp):
         return [output for output in op.outputs if is_tensor(output)][result.index]
-    if isinstance(op, ScatterOp):
-        return op.inputs[result.index]
+    if op.name == "kernelpad.scatter":
+        return op.operands[result.index]
     if isinstance(op, scf.ForOp):
         return op.iter_args[result.index] if _updates_its_own(op, result.index) else None
     if op.name in _BRANCHES:

@@ -34,10 +34,11 @@ from kernelpad.tensors.arrays import (
     empty,
     extract,
     folded,
-    position,
+    if_else,
     reshaped,
     size_of,
     sizes_of,
+    tabulate,
 )
 from kernelpad.tensors.payloads import payload_of
 from kernelpad.tensors.sizes import exact_sizes
@@ -47,7 +48,11 @@ Values = Sequence[SSAValue]
 
 def generalize(module: ModuleOp) -> None:
     for op in reversed(walk(module)):  # Inner ops first, for some regions get copied.
-        if rewrite := _rewrite_for(op):
+        if op.name == "kernelpad.sort":  # Before its slices are fused into their readers.
+            from kernelpad.tensors.algorithms import note_what_is_wanted
+
+            note_what_is_wanted(op)
+        elif rewrite := _rewrite_for(op):
             builder = Builder.before(op)
             values = zip(rewrite(builder, op), op.results, strict=True)
             replace(op, [_as(builder, named(new, old.name_hint), old) for new, old in values])
@@ -98,15 +103,6 @@ def _choice(builder: Builder, op: Operation) -> Values:
     return builder.op("scf.if", op.operands[:1], op.result_types, blocks).results
 
 
-def _tabulate(
-    builder: Builder, output: SSAValue, element: Callable[[Builder, Values], SSAValue]
-) -> Values:
-    def body(inner: Builder, _: Values) -> Values:
-        return [element(inner, [position(inner, d) for d in range(len(shape_of(output.type)))])]
-
-    return add_map(builder, [], [output], body).results
-
-
 def _region_at(builder: Builder, op: GenerateOp, indices: Values) -> SSAValue:
     return builder.clone(op.body, dict(zip(op.body.block.args, indices, strict=True)))[0]
 
@@ -123,18 +119,13 @@ def _guarded(
     if not tests:
         return extract(builder, source, indices)
     is_inside = reduce(lambda a, b: builder.compute("arith.andi", a, b), tests)
-    inside, outside = builder.inside(), builder.inside()
-    inside.op("scf.yield", [extract(inside, source, indices)])
-    outside.op("scf.yield", [otherwise(outside)])
-    blocks = inside.block, outside.block
-    return builder.op(
-        "scf.if", [named(is_inside, "inside")], [item_of(source.type)], blocks
-    ).results[0]
+    inside = named(is_inside, "inside")
+    return if_else(builder, inside, lambda then: extract(then, source, indices), otherwise)
 
 
 def _generate(builder: Builder, op: GenerateOp) -> Values:
     output = empty(builder, item_of(op.result.type), declared_sizes(op.result.type, op.sizes))
-    return _tabulate(builder, output, lambda inner, indices: _region_at(inner, op, indices))
+    return [tabulate(builder, output, lambda inner, indices: _region_at(inner, op, indices))]
 
 
 def _splat(builder: Builder, op: SplatOp) -> Values:
@@ -228,7 +219,7 @@ def _pack(builder: Builder, op: PackOp) -> Values:
             indices[axis] = inner.add(inner.mul(indices[axis], tile), within)
         return _guarded(inner, op.source, indices, limits, lambda _: cast(SSAValue, op.padding))
 
-    return _tabulate(builder, op.dest, element)
+    return [tabulate(builder, op.dest, element)]
 
 
 def _unpack(builder: Builder, op: UnpackOp) -> Values:
@@ -241,7 +232,7 @@ def _unpack(builder: Builder, op: UnpackOp) -> Values:
         within = [inner.compute("arith.remui", at[axis], tile) for axis, tile in tiles.items()]
         return extract(inner, op.source, [*outer, *within])
 
-    return _tabulate(builder, op.dest, element)
+    return [tabulate(builder, op.dest, element)]
 
 
 _REWRITES: dict[type[Operation], Callable[[Builder, Any], Values]] = {

@@ -1,10 +1,10 @@
 """From tensors and linalg to loops over memrefs."""
 
-from kernelpad.ir.builder import find
-from kernelpad.ir.dialects.algorithms import AlgorithmOp
+from kernelpad.ir.builder import walk
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.unit import Unit, on_module
 from kernelpad.lower.inline import inline_calls_in, inline_tensor_calls
+from kernelpad.tensors.arrays import ALGORITHMS
 from kernelpad.tensors.bufferize import bufferize
 from kernelpad.tensors.fusion.emit import fuse_tensors
 from kernelpad.tensors.generalize import generalize
@@ -13,7 +13,7 @@ from kernelpad.tensors.nests import lower_generics
 
 def _bufferize(unit: Unit) -> None:
     bufferize(unit.module)
-    if ops := find(unit.module, AlgorithmOp):
+    if ops := [op for op in walk(unit.module) if op.name in ALGORITHMS]:
         unit.uses.add("algorithm")
         inline_calls_in(ops)
 

@@ -6,7 +6,6 @@ from typing import cast
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from kernelpad.ir.builder import Builder, Index
-from kernelpad.ir.dialects.algorithms import AlgorithmOp
 from kernelpad.ir.dialects.linalg.structured import GenericOp, plain_dimensions
 from kernelpad.ir.dialects.shaped import extents_of, is_ranked, known
 from kernelpad.ir.dialects.tensor.elements import CastOp, EmptyOp
@@ -20,7 +19,7 @@ from kernelpad.ir.dialects.tensor.slices import (
 )
 from kernelpad.ir.types import shape_of
 from kernelpad.lower.arithmetic import lower_expression
-from kernelpad.tensors.arrays import check, check_equal, declared_sizes, folded, product
+from kernelpad.tensors.arrays import ALGORITHMS, check, check_equal, declared_sizes, folded, product
 
 
 class Sizes:
@@ -45,10 +44,10 @@ class Sizes:
     def _of_result(self, op: Operation, result: OpResult) -> Sequence[Index] | None:
         if isinstance(op, GenericOp):
             return self[op.outputs[result.index]] if len(op.results) == len(op.outputs) else None
+        if op.name in ALGORITHMS:
+            return self[op.operands[result.index]]
         builder = Builder.before(op)
         match op:
-            case AlgorithmOp():
-                return self[op.inputs[result.index]]
             case EmptyOp():
                 return declared_sizes(result.type, op.sizes)
             case CastOp() if is_ranked(op.source.type):

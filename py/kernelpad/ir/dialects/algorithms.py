@@ -7,33 +7,31 @@ On tensors each gives its results. On memrefs it gives none, and writes its `out
 from collections.abc import Sequence
 
 from xdsl.dialects.builtin import BoolAttr, IntegerAttr, i1
-from xdsl.ir import Attribute, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     ParsePropInAttrDict,
     irdl_op_definition,
+    opt_prop_def,
     prop_def,
     region_def,
     traits_def,
     var_operand_def,
     var_result_def,
 )
-from xdsl.traits import RecursiveMemoryEffect
+from xdsl.traits import IsTerminator, Pure, RecursiveMemoryEffect
 
-from kernelpad.ir.dialects.shaped import is_ranked, item_of, require, require_same_array
-from kernelpad.ir.traits import Reads, Updates, Writes
+from kernelpad.ir.dialects.shaped import (
+    is_ranked,
+    item_of,
+    require,
+    require_region,
+    require_same_array,
+)
+from kernelpad.ir.traits import OnDevice, Reads, Updates, Writes
 from kernelpad.ir.types import INDEX, agree, name_of, shape_of
 
 _SIGNATURE = "$values attr-dict `:` functional-type($values, $tensors)"
-
-
-def _require_region(region: Region, takes: Sequence[Attribute], gives: Sequence[Attribute]) -> None:
-    last = region.block.last_op
-    require(
-        region.block.arg_types == (*takes,) and last and last.operand_types == (*gives,),
-        f"its region must take ({', '.join(map(str, takes))}) "
-        f"and yield ({', '.join(map(str, gives))})",
-    )
 
 
 class AlgorithmOp(IRDLOperation):
@@ -101,20 +99,21 @@ class ScanOp(LinewiseOp):
 
     def verify_(self) -> None:
         super().verify_()
-        _require_region(self.combine, self.items * 2, self.items)
+        require_region(self.combine, self.items * 2, self.items)
 
 
 @irdl_op_definition
 class SortOp(LinewiseOp):
     name = "kernelpad.sort"
 
+    wanted = opt_prop_def(IntegerAttr)  # Past so many, the elements of a line are undefined.
     is_before = region_def("single_block")
 
     assembly_format = f"{_SIGNATURE} $is_before"
 
     def verify_(self) -> None:
         super().verify_()
-        _require_region(self.is_before, [item for item in self.items for _ in "ab"], [i1])
+        require_region(self.is_before, [item for item in self.items for _ in "ab"], [i1])
 
 
 @irdl_op_definition
@@ -162,8 +161,19 @@ class ScatterOp(AlgorithmOp):
         super().verify_()
         place = [INDEX] * len(shape_of(self.inputs[0].type))
         require(all(size.type == INDEX for size in self.sizes), "its sizes must be indices")
-        _require_region(self.update, [INDEX] * len(self.sizes), [i1, *place, *self.items])
-        _require_region(self.combine, self.items * 2, self.items)
+        require_region(self.update, [INDEX] * len(self.sizes), [i1, *place, *self.items])
+        require_region(self.combine, self.items * 2, self.items)
 
 
-OPS: list[type[Operation]] = [ScanOp, SortOp, FftOp, ScatterOp]
+@irdl_op_definition
+class YieldOp(IRDLOperation):
+    name = "kernelpad.yield"
+
+    values = var_operand_def()
+
+    traits = traits_def(IsTerminator(), Pure(), OnDevice())
+
+    assembly_format = "$values attr-dict `:` type($values)"
+
+
+OPS: list[type[Operation]] = [ScanOp, SortOp, FftOp, ScatterOp, YieldOp]

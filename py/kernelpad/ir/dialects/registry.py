@@ -23,6 +23,7 @@ DIALECTS: dict[str, tuple[str, ...]] = {
     "func": ("func",),
     "gpu": ("gpu_matrices", "gpu", "gpu_launch", "gpu_collectives"),
     "index": ("index",),
+    "iree_linalg_ext": ("iree_linalg_ext",),
     "linalg": ("linalg",),
     "llvm": ("llvm_arithmetic", "llvm"),
     "math": ("math",),
@@ -35,7 +36,9 @@ DIALECTS: dict[str, tuple[str, ...]] = {
     "stablehlo": ("stablehlo",),
     "stencil": ("stencil",),
     "tensor": ("tensor",),
+    "tm_tensor": ("tm_tensor",),
     "ub": ("ub",),
+    "util": ("iree_util",),
     "vector": ("vector_ops", "vector"),
 }
 # The files with the `kernelpad` dialect, which passes make and a program cannot use.

@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import (
     UnrankedTensorType,
     i64,
 )
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Region, SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
@@ -107,6 +107,18 @@ def require_same_array(a: Attribute, b: Attribute) -> None:
     require_same_items(a, b)
     if is_ranked(a) and is_ranked(b) and not agree(shape_of(a), shape_of(b)):
         raise VerifyException(f"{a} and {b} have different shapes")
+
+
+def require_region(region: Region, takes: Sequence[Attribute], gives: Sequence[Attribute]) -> None:
+    last = region.block.last_op
+    require(
+        region.block.arg_types == (*takes,)
+        and last
+        and last.name.endswith(".yield")
+        and last.operand_types == (*gives,),
+        f"its region must take ({', '.join(map(str, takes))}) "
+        f"and yield ({', '.join(map(str, gives))})",
+    )
 
 
 def require_dynamic_sizes(type: Attribute, sizes: Sequence[SSAValue]) -> None:

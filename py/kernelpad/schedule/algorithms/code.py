@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import cast
 
-from xdsl.dialects.builtin import MemRefType
+from xdsl.dialects.builtin import MemRefType, i32
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 
 from kernelpad.ir.builder import Builder, Index, body_of
@@ -55,6 +55,14 @@ def product(builder: Builder, sizes: Sequence[Index]) -> Index:
 def is_at_most(count: Index, limit: int) -> bool:
     """False for a count that only the run knows."""
     return isinstance(count, int) and count <= limit
+
+
+def as_word(builder: Builder, index: Index) -> SSAValue:
+    return builder.compute("arith.index_cast", index, type=i32)
+
+
+def from_word(builder: Builder, word: SSAValue) -> SSAValue:
+    return builder.compute("arith.index_cast", word, type=INDEX)
 
 
 def point_at(builder: Builder, flat: Index, sizes: Sequence[Index]) -> Values:

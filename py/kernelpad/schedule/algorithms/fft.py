@@ -37,10 +37,7 @@ from kernelpad.schedule.algorithms.code import (
     store_all,
     temporaries,
 )
-from kernelpad.schedule.algorithms.lines import Line, Lines
-
-Read = Callable[[Builder, Line, Index], Complex]
-Write = Callable[[Builder, Line, Index, Complex], None]
+from kernelpad.schedule.algorithms.lines import Line, Lines, Read, Write
 
 _UNROLLED = (8, 4, 2, 3, 5, 7)  # The radices of which one thread computes all the outputs.
 _LARGEST_RADIX = 128

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from kernelpad.ir.builder import Builder, Index
 from kernelpad.ir.dialects.algorithms import LinewiseOp
 from kernelpad.loops.sizes import UNKNOWN_COUNT
-from kernelpad.schedule.algorithms.code import WARP, in_parallel, launch, point_at, product
+from kernelpad.schedule.algorithms.code import WARP, Values, in_parallel, launch, point_at, product
 
 Line = Callable[[Index], list[Index]]  # Gives the indices of the element at a position along it.
+Read = Callable[[Builder, Line, Index], Values]
+Write = Callable[[Builder, Line, Index, Values], None]
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,13 @@
 from functools import partial
 from importlib import import_module
 
-from kernelpad.ir.builder import Builder, constant_of, find, replace
-from kernelpad.ir.dialects.algorithms import AlgorithmOp, ScatterOp
+from kernelpad.ir.builder import Builder, constant_of, find, named, producer, replace
+from kernelpad.ir.dialects.algorithms import AlgorithmOp, LinewiseOp, ScatterOp
+from kernelpad.ir.dialects.dispatch import EmptyOp
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.simplify import simplify
 from kernelpad.ir.source_loops import SourceLoop, place_of
-from kernelpad.ir.types import shape_of
+from kernelpad.ir.types import memref_type, shape_of
 from kernelpad.ir.unit import Unit
 from kernelpad.lower.eligibility import find_obstacle
 from kernelpad.schedule.algorithms.code import Setting
@@ -18,6 +19,8 @@ def _expand(unit: Unit, *, for_gpu: bool) -> None:
     while ops := find(unit.module, AlgorithmOp):  # A scatter may leave a sort.
         for op in reversed(ops):
             if not _is_empty(op):
+                if for_gpu and isinstance(op, LinewiseOp):
+                    _spare_clearing(op)
                 setting = Setting(
                     has_workgroups=for_gpu and find_obstacle(op) is None,
                     is_strict=unit.options.float == "strict",
@@ -28,6 +31,14 @@ def _expand(unit: Unit, *, for_gpu: bool) -> None:
                 unit.loops.note(op, kind, text)
             replace(op)
     simplify(unit.module)
+
+
+def _spare_clearing(op: LinewiseOp) -> None:
+    """Its outputs are new arrays, of which it writes all that anything reads."""
+    for output in op.outputs:
+        if made := producer(output, "memref.alloc"):
+            empty = EmptyOp(made.operands, [], memref_type(output))
+            replace(made, [named(Builder.before(made).insert(empty).memref, output.name_hint)])
 
 
 def _is_empty(op: AlgorithmOp) -> bool:

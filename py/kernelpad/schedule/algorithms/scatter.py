@@ -4,21 +4,23 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
-from xdsl.dialects.builtin import IntegerAttr, i32, i64
-from xdsl.ir import Region, SSAValue
+from xdsl.dialects.builtin import IntegerAttr, MemRefType, i32, i64
+from xdsl.ir import Operation, Region, SSAValue
 
 from kernelpad.ir.builder import Builder, Index, as_index, body_of, named, terminator_of
-from kernelpad.ir.dialects.algorithms import ScatterOp, SortOp
+from kernelpad.ir.dialects.algorithms import ScatterOp, SortOp, YieldOp
 from kernelpad.ir.dialects.memref_atomics import UpdateOp
 from kernelpad.ir.traits import Combiner, combiner_of
-from kernelpad.ir.types import INDEX, scalar_of
+from kernelpad.ir.types import MAX_ELEMENTS, WIDE_SCALARS, scalar_of
 from kernelpad.schedule.algorithms.code import (
     THREADS,
     WORKGROUP_BYTES,
     Account,
     Setting,
     Values,
+    as_word,
     call,
+    from_word,
     in_parallel,
     is_at_most,
     launch,
@@ -30,7 +32,6 @@ from kernelpad.schedule.algorithms.code import (
     product,
     repeat,
     select,
-    shared_arrays,
     shifted_down,
     store_all,
     temporaries,
@@ -39,8 +40,9 @@ from kernelpad.schedule.algorithms.code import (
 # One thread is done with so many points before atomics would be, or a sort.
 _FEW, _FEW_FOR_SORT = 64, 1024
 _MOST_BINS = WORKGROUP_BYTES // 4
-_GROUPS, _LEAST_SHARE = 1024, 16  # Of a histogram: its workgroups, and the points for each thread.
-_NOWHERE = -1  # The place of a point that is dropped.
+_GROUPS = 1024  # Of a histogram.
+_LEAST_SHARE, _MOST_SHARE = 16, MAX_ELEMENTS // _GROUPS // THREADS  # Its points for each thread.
+_NOWHERE = -(2**31)  # The place of a point that is dropped.
 
 
 class _Update(NamedTuple):
@@ -56,7 +58,7 @@ def expand(host: Builder, op: ScatterOp, setting: Setting) -> Account:
         scatter.apply(*in_parallel(host, scatter.sizes))
         return "parallel", "a scatter whose points each have a place of their own"
     overwrites = not any(old.first_use for old in op.combine.block.args[: len(op.outputs)])
-    atomic = _Atomic.of(op, setting)
+    atomic = _atomic_step(op, setting)
     few = _FEW if overwrites or atomic else _FEW_FOR_SORT
     if is_at_most(count, min(few, longest_walk(*op.regions))):
         scatter.in_one_thread()
@@ -74,35 +76,26 @@ def expand(host: Builder, op: ScatterOp, setting: Setting) -> Account:
     return "parallel", "a scatter by atomics"
 
 
-class _Atomic(NamedTuple):
-    kind: str
-    combiner: Combiner
-
-    @staticmethod
-    def of(op: ScatterOp, setting: Setting) -> "_Atomic | None":
-        """None unless it is one combiner, at a type whose atomics are quick and round little."""
-        body, arguments = body_of(op.combine), op.combine.block.args
-        if len(body) != 1 or len(arguments) != 2 or not (combiner := combiner_of(body[0])):
-            return None
-        is_whole = {*body[0].operands} == {*arguments}
-        is_whole &= body[0].results[0] is terminator_of(op.combine).operands[0]
-        kind, type = body[0].name.removeprefix("arith."), scalar_of(arguments[0])
-        if combiner.rounds:
-            is_fit = type == "f32" and not setting.is_strict
-        else:
-            is_fit = type != "f64" and (
-                type not in ("i64", "index") or (type, kind) == ("i64", "addi")
-            )
-        kind = kind[:-1] if kind.endswith(("si", "ui")) else kind
-        return _Atomic(kind, combiner) if is_whole and is_fit else None
+def _atomic_step(op: ScatterOp, setting: Setting) -> Operation | None:
+    """The combiner that alone uses the old element, if its atomics are quick and round little."""
+    old, (new, *others) = op.combine.block.args[0], terminator_of(op.combine).operands
+    step = old.get_user_of_unique_use()
+    if others or step is not new.owner or step is None or not (combiner := combiner_of(step)):
+        return None
+    kind = step.name, scalar_of(new)
+    if combiner.rounds:
+        is_fit = kind == ("arith.addf", "f32") and not setting.is_strict
+    else:
+        is_fit = kind[1] not in (*WIDE_SCALARS, "index") or kind == ("arith.addi", "i64")
+    return step if is_fit and new.has_one_use() else None
 
 
 def _update_atomically(
-    builder: Builder, kind: str, value: SSAValue, array: SSAValue, at: Sequence[Index]
+    builder: Builder, combiner: str, value: SSAValue, array: SSAValue, at: Sequence[Index]
 ) -> None:
-    builder.op(
-        "memref.atomic_rmw", [value, array, *at], [value.type], kind=UpdateOp.number_of(kind)
-    )
+    kind = combiner.removeprefix("arith.")
+    number = UpdateOp.number_of(kind[:-1] if kind.endswith(("si", "ui")) else kind)
+    builder.op("memref.atomic_rmw", [value, array, *at], [value.type], kind=number)
 
 
 def _flat(builder: Builder, point: Sequence[Index], sizes: Sequence[Index]) -> Index:
@@ -110,10 +103,6 @@ def _flat(builder: Builder, point: Sequence[Index], sizes: Sequence[Index]) -> I
     for index, size in zip(point, sizes, strict=True):
         flat = builder.add(builder.mul(flat, size) if flat != 0 else 0, index)
     return flat
-
-
-def _word(builder: Builder, index: Index) -> SSAValue:
-    return builder.compute("arith.index_cast", index, type=i32)
 
 
 class _Scatter:
@@ -145,45 +134,53 @@ class _Scatter:
         update = self._update_at(thread, point)
         return thread.when(update.is_inside), update, point
 
-    def by_atomics(self, atomic: _Atomic) -> None:
-        inside, update, _ = self._each_inside()
-        _update_atomically(inside, atomic.kind, update.values[0], self._arrays[0], update.place)
+    def _apply_atomically(
+        self, b: Builder, point: Values, step: Operation, array: SSAValue
+    ) -> None:
+        update, (old, value) = self._update_at(b, point), self._op.combine.block.args
+        inside, mapping = (
+            b.when(update.is_inside),
+            dict[SSAValue, SSAValue]({value: update.values[0]}),
+        )
+        for op in body_of(self._op.combine):
+            if op is not step:
+                inside.keep(op.clone(mapping))
+        term = step.operands[step.operands[0] is old]
+        _update_atomically(inside, step.name, mapping.get(term, term), array, update.place)
+
+    def by_atomics(self, step: Operation) -> None:
+        self._apply_atomically(*in_parallel(self._host, self.sizes), step, self._arrays[0])
 
     def is_histogram(self) -> bool:
         """True if many points meet in few places, which fit in workgroup memory."""
-        bins, is_narrow = (
-            product(self._host, self._shape),
-            scalar_of(self._arrays[0]) in ("i32", "f32"),
-        )
+        bins = product(self._host, self._shape)
         return (
-            is_narrow
+            scalar_of(self._arrays[0]) in ("i32", "f32")
             and isinstance(bins, int)
             and bins <= _MOST_BINS
             and not is_at_most(self.count, _LEAST_SHARE * max(bins, THREADS))
-            and longest_walk(self._op.update) >= _GROUPS * _LEAST_SHARE
+            and longest_walk(*self._op.regions) >= _MOST_SHARE
         )
 
-    def by_workgroups(self, atomic: _Atomic) -> None:
+    def by_workgroups(self, step: Operation) -> None:
         host, (array,), (item,) = self._host, self._arrays, self._op.items
-        bins = math.prod(cast(list[int], self._shape))
+        bins = math.prod(shape := cast(list[int], self._shape))
         groups = least(host, host.ceil_div(self.count, _LEAST_SHARE * max(bins, THREADS)), _GROUPS)
         stride = host.mul(most(host, groups, 1), THREADS)
         kernel = launch(host, (groups, 1), THREADS)
-        own = named(shared_arrays(kernel, [item], bins)[0], "bins")
+        own = named(kernel.local(MemRefType(item, shape), shared=True), array.name_hint)
         thread = named(kernel.id("thread_id", 0), "thread")
 
         inner, at = repeat(kernel, thread, bins, THREADS)
-        inner.store(inner.constant(atomic.combiner.identity(item), item), own, [at])
+        identity = inner.constant(cast(Combiner, combiner_of(step)).identity(item), item)
+        inner.store(identity, own, point_at(inner, at, shape))
         kernel.wait()
         inner, number = repeat(kernel, kernel.id("global_id", 0), self.count, stride)
-        update = self._update_at(inner, point_at(inner, number, self.sizes))
-        inside = inner.when(update.is_inside)
-        at = _flat(inside, update.place, self._shape)
-        _update_atomically(inside, atomic.kind, update.values[0], own, [at])
+        self._apply_atomically(inner, point_at(inner, number, self.sizes), step, own)
         kernel.wait()
         inner, at = repeat(kernel, thread, bins, THREADS)
-        place = point_at(inner, at, self._shape)
-        _update_atomically(inner, atomic.kind, inner.load(own, [at]), array, place)
+        place = point_at(inner, at, shape)
+        _update_atomically(inner, step.name, inner.load(own, place), array, place)
 
     def by_election(self) -> None:
         with temporaries(self._host, [i32], self._shape, "winners") as (winners,):
@@ -191,11 +188,11 @@ class _Scatter:
             thread.store(thread.constant(0, i32), winners, place)
 
             inside, update, point = self._each_inside()
-            number = _word(inside, _flat(inside, point, self.sizes))
-            _update_atomically(inside, "maxs", number, winners, update.place)
+            number = as_word(inside, _flat(inside, point, self.sizes))
+            _update_atomically(inside, "arith.maxsi", number, winners, update.place)
 
             inside, update, point = self._each_inside()
-            number = _word(inside, _flat(inside, point, self.sizes))
+            number = as_word(inside, _flat(inside, point, self.sizes))
             wins = inside.compare("eq", inside.load(winners, update.place), number)
             self._combine_into(inside.when(wins), update)
 
@@ -205,15 +202,15 @@ class _Scatter:
             with temporaries(host, [i32] * 2, [self.count], "unsorted") as unsorted:
                 thread, (number,) = in_parallel(host, [self.count])
                 update = self._update_at(thread, point_at(thread, number, self.sizes))
-                place = _word(thread, _flat(thread, update.place, self._shape))
+                place = as_word(thread, _flat(thread, update.place, self._shape))
                 place = thread.compute("arith.select", update.is_inside, place, _NOWHERE)
-                store_all(thread, [place, _word(thread, number)], unsorted, [number])
+                store_all(thread, [place, as_word(thread, number)], unsorted, [number])
                 self._sort([*unsorted, places, numbers])
             self._combine_runs(places, numbers)
 
     def _sort(self, arrays: Values) -> None:
         order = self._host.inside(*[i32] * 4)
-        order.op("scf.yield", [order.compare("slt", *order.block.args[:2])])
+        order.insert(YieldOp.create(operands=[order.compare("slt", *order.block.args[:2])]))
         axis, regions = {"axis": IntegerAttr(0, i64)}, [Region(order.block)]
         self._host.insert(SortOp.create(operands=arrays, properties=axis, regions=regions))
 
@@ -241,5 +238,5 @@ class _Scatter:
 
         (last,) = leader.loop(0, window.bit_length(), 1, [first], lengthen)
         turn, at = repeat(leader, first, least(leader, leader.add(last, 1), stop))
-        number = turn.compute("arith.index_cast", turn.load(numbers, [at]), type=INDEX)
+        number = from_word(turn, turn.load(numbers, [at]))
         self._combine_into(turn, self._update_at(turn, point_at(turn, number, self.sizes)))
