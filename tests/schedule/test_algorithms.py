@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -84,6 +86,27 @@ def test_a_place_outside_the_destination_is_an_error(count, step):
     case.inputs[1][3] = -1
     with pytest.raises(kernelpad.KernelpadError, match=r"3:\d+: error: the index \[-1\] is out"):
         kernelpad.compile(case.source).run(*case.inputs)
+
+
+def test_a_long_sort_computes_its_keys_once():
+    def ranked(x):
+        return jnp.sort(x), jnp.argsort(x, descending=True)
+
+    values = numbers(1 << 17, "f32") - 50
+    values[::1001], values[1::1001] = np.nan, -0.0
+    results = kernelpad.compile(jax.jit(ranked).lower(values).as_text()).run(values).results
+    for found, wanted in zip(results, ranked(values), strict=True):
+        assert found.tobytes() == np.asarray(wanted).tobytes()
+
+
+def test_a_large_scatter_computes_its_own_places_and_values():
+    def counted(x):
+        return jnp.zeros((7, 2), "i4").at[x[:, 0] // 10 - 2].add(x * 3)
+
+    values = numbers((70001, 2), "i32")
+    result = kernelpad.compile(jax.jit(counted).lower(values).as_text()).run(values)
+    np.testing.assert_array_equal(result.results[0], counted(values))
+    assert result.dispatches <= 3
 
 
 def test_a_time_loop_scatters_in_place():

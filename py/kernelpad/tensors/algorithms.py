@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import BoolAttr, IntegerAttr, i64
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 
-from kernelpad.ir.builder import Builder, Index, constant_of
+from kernelpad.ir.builder import Builder, Index
 from kernelpad.ir.dialects.algorithms import (
     AlgorithmOp,
     FftOp,
@@ -15,7 +15,6 @@ from kernelpad.ir.dialects.algorithms import (
     YieldOp,
 )
 from kernelpad.ir.dialects.shaped import item_of
-from kernelpad.ir.dialects.tensor.slices import ExtractSliceOp
 from kernelpad.ir.types import INDEX
 from kernelpad.tensors.arrays import Body, check_equal
 from kernelpad.tensors.storage import Buffer, Heap
@@ -115,20 +114,6 @@ def _add(
         regions=regions,
     )
     return builder.insert(op).results
-
-
-def note_what_is_wanted(op: Operation) -> None:
-    """Of a sort whose results are only sliced, as for a top-k."""
-    assert isinstance(op, SortOp)
-    ends = [1]
-    for user in (use.operation for result in op.results for use in result.uses):
-        if not isinstance(user, ExtractSliceOp):
-            return
-        start, count, step = (constant_of(part[op.axis]) for part in user.slice)
-        if start is None or count is None or step != 1:
-            return
-        ends.append(start + count)
-    op.wanted = IntegerAttr(max(ends), i64)
 
 
 def bufferize_algorithm(heap: Heap, builder: Builder, op: AlgorithmOp) -> Sequence[Buffer]:

@@ -48,11 +48,7 @@ Values = Sequence[SSAValue]
 
 def generalize(module: ModuleOp) -> None:
     for op in reversed(walk(module)):  # Inner ops first, for some regions get copied.
-        if op.name == "kernelpad.sort":  # Before its slices are fused into their readers.
-            from kernelpad.tensors.algorithms import note_what_is_wanted
-
-            note_what_is_wanted(op)
-        elif rewrite := _rewrite_for(op):
+        if rewrite := _rewrite_for(op):
             builder = Builder.before(op)
             values = zip(rewrite(builder, op), op.results, strict=True)
             replace(op, [_as(builder, named(new, old.name_hint), old) for new, old in values])

@@ -11,11 +11,21 @@ from kernelpad.tensors.generalize import generalize
 from kernelpad.tensors.nests import lower_generics
 
 
-def _bufferize(unit: Unit) -> None:
-    bufferize(unit.module)
-    if ops := [op for op in walk(unit.module) if op.name in ALGORITHMS]:
-        unit.uses.add("algorithm")
-        inline_calls_in(ops)
+def _fuse(unit: Unit) -> None:
+    if not (ops := [op for op in walk(unit.module) if op.name in ALGORITHMS]):
+        return fuse_tensors(unit)
+    from kernelpad.tensors.around_algorithms import fuse_into_scatter, prepare_sort
+
+    unit.uses.add("algorithm")
+    inline_calls_in(ops)
+    fuses = unit.options.rewrites_loops
+    for op in ops:
+        if fuses and op.name == "kernelpad.sort":
+            prepare_sort(op)
+    fuse_tensors(unit)
+    for op in ops:
+        if fuses and op.name == "kernelpad.scatter" and op.parent:
+            fuse_into_scatter(op)
 
 
 PASSES: list[Pass[Unit]] = [
@@ -31,12 +41,12 @@ PASSES: list[Pass[Unit]] = [
     ),
     Pass(
         "fuse-tensors",
-        fuse_tensors,
+        _fuse,
         "Folds views into their readers and fuses on indexing maps: each generic is a dispatch.",
     ),
     Pass(
         "bufferize",
-        _bufferize,
+        on_module(bufferize),
         "Gives each tensor memory, in place where its old value is dead, and frees it after use.",
     ),
     Pass(

@@ -42,6 +42,7 @@ _FEW, _FEW_FOR_SORT = 64, 1024
 _MOST_BINS = WORKGROUP_BYTES // 4
 _GROUPS = 1024  # Of a histogram.
 _LEAST_SHARE, _MOST_SHARE = 16, MAX_ELEMENTS // _GROUPS // THREADS  # Its points for each thread.
+_AT_ONCE = 4
 _NOWHERE = -(2**31)  # The place of a point that is dropped.
 
 
@@ -116,6 +117,13 @@ class _Scatter:
         is_inside, *rest = call(builder, self._op.update, point)
         return _Update(is_inside, rest[: len(self._shape)], rest[len(self._shape) :])
 
+    def _update_if_any(self, b: Builder, number: Index) -> _Update:
+        """With no branch, so that the loads of several can be under way together."""
+        last = b.sub(self.count, 1)
+        update = self._update_at(b, point_at(b, least(b, number, last), self.sizes))
+        is_inside = b.compute("arith.andi", update.is_inside, b.compare("sle", number, last))
+        return update._replace(is_inside=is_inside)
+
     def _combine_into(self, builder: Builder, update: _Update) -> None:
         old = load_all(builder, self._arrays, update.place)
         new = call(builder, self._op.combine, [*old, *update.values])
@@ -135,13 +143,10 @@ class _Scatter:
         return thread.when(update.is_inside), update, point
 
     def _apply_atomically(
-        self, b: Builder, point: Values, step: Operation, array: SSAValue
+        self, b: Builder, update: _Update, step: Operation, array: SSAValue
     ) -> None:
-        update, (old, value) = self._update_at(b, point), self._op.combine.block.args
-        inside, mapping = (
-            b.when(update.is_inside),
-            dict[SSAValue, SSAValue]({value: update.values[0]}),
-        )
+        inside, (old, value) = b.when(update.is_inside), self._op.combine.block.args
+        mapping: dict[SSAValue, SSAValue] = {value: update.values[0]}
         for op in body_of(self._op.combine):
             if op is not step:
                 inside.keep(op.clone(mapping))
@@ -149,7 +154,8 @@ class _Scatter:
         _update_atomically(inside, step.name, mapping.get(term, term), array, update.place)
 
     def by_atomics(self, step: Operation) -> None:
-        self._apply_atomically(*in_parallel(self._host, self.sizes), step, self._arrays[0])
+        thread, point = in_parallel(self._host, self.sizes)
+        self._apply_atomically(thread, self._update_at(thread, point), step, self._arrays[0])
 
     def is_histogram(self) -> bool:
         """True if many points meet in few places, which fit in workgroup memory."""
@@ -175,8 +181,12 @@ class _Scatter:
         identity = inner.constant(cast(Combiner, combiner_of(step)).identity(item), item)
         inner.store(identity, own, point_at(inner, at, shape))
         kernel.wait()
-        inner, number = repeat(kernel, kernel.id("global_id", 0), self.count, stride)
-        self._apply_atomically(inner, point_at(inner, number, self.sizes), step, own)
+        inner, first = repeat(
+            kernel, kernel.id("global_id", 0), self.count, kernel.mul(stride, _AT_ONCE)
+        )
+        numbers = [inner.add(first, inner.mul(stride, n)) for n in range(_AT_ONCE)]
+        for update in [self._update_if_any(inner, number) for number in numbers]:
+            self._apply_atomically(inner, update, step, own)
         kernel.wait()
         inner, at = repeat(kernel, thread, bins, THREADS)
         place = point_at(inner, at, shape)

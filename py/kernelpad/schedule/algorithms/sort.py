@@ -12,6 +12,7 @@ end and sorts last, so it never moves and needs no memory.
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import cast
 
 from xdsl.dialects.builtin import i1, i32
@@ -141,10 +142,12 @@ class _Sort:
     ) -> None:
         """A stage's steps down to the `lowest` bit, or further: to repeat a step does no harm."""
         host, done = repeat(outer, 0, outer.sub(stage, lowest - 1), steps)
+        length = self.lines.length
         distance = shifted_up(host, 1, host.sub(host.sub(stage, done), steps - 1))
-        blocks = host.ceil_div(self.lines.length, host.mul(distance, 1 << steps))
+        distance = host.add(_clamped(host, host.sub(distance, 1), length), 1)
+        count = host.mul(host.ceil_div(length, host.mul(distance, 1 << steps)), distance)
         is_first = host.compare("eq", done, 0)
-        thread, line, number = self.lines.threads(host, host.mul(blocks, distance))
+        thread, line, number = self.lines.threads(host, least(host, count, length))
         self._take_steps(thread, line, number, distance, is_first, steps, kept.read, kept.write)
 
     def _in_tiles(
@@ -204,7 +207,7 @@ class _Sort:
         count, low_bits = 1 << steps, b.sub(distance, 1)
         half, low = count // 2, masked(b, number, low_bits)
         first = b.add(b.mul(b.sub(number, low), count), low)
-        places = [b.add(first, b.mul(distance, n)) for n in range(count)]
+        places = [*accumulate([distance] * (count - 1), b.add, initial=first)]
 
         def mirrored(places: Sequence[Index], mask: Index) -> list[Index]:
             mask = or_zero(b, is_first, mask)
@@ -272,5 +275,5 @@ class _Kept:
 
 
 def _clamped(builder: Builder, at: Index, count: Index) -> Index:
-    """It changes only places in the padding. It also proves that no access strays."""
+    """It changes only places in the padding. Elsewhere it lets a kernel be proved safe."""
     return least(builder, most(builder, at, 0), builder.sub(count, 1))
