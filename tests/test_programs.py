@@ -25,7 +25,7 @@ def test_prints_what_it_checks(path):
     assert bool(result.dispatches) == (path.parent.name != "host")
 
 
-@programs(without=rf"{XDSL_ONLY}|gpu\.|{NOT_MLIR_22}")
+@programs(without=rf"{XDSL_ONLY}|gpu\.|tosa\.|{NOT_MLIR_22}")
 def test_prints_exactly_what_mlir_runner_does(path):
     expected = mlir_runner(mlir_opt(TO_LLVM, path.read_text()))
     found = kernelpad.compile(path.read_text()).run().stdout

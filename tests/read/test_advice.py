@@ -87,7 +87,7 @@ def test_no_other_mlir_opt_command_is_recommended():
 def test_every_dialect_of_mlir_is_read_or_described():
     for dialect in mlir_opt(["--show-dialects"], "").split()[-1].split(","):
         message = refusal(f'"{dialect}.unheard_of"() : () -> ()').message
-        assert "not a dialect of MLIR" not in message or dialect.startswith(("test_", "tosa"))
+        assert "not a dialect of MLIR" not in message or dialect.startswith("test_")
 
 
 @pytest.mark.parametrize(

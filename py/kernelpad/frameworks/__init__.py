@@ -16,4 +16,5 @@ operations adds the ops that do it, where `numbers.building` says.
     attributes.py    reads the attributes of an op
     stablehlo/       the rules for StableHLO and CHLO
     tm_tensor/       torch-mlir's and IREE's ops, which stand among linalg's and need no `Array`
+    tosa/            the rules for TOSA
 """

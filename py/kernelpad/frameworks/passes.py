@@ -6,7 +6,10 @@ from kernelpad.frameworks.translator import Rule, translate
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.unit import Unit
 
-_FOLDERS = {"stablehlo": ("stablehlo", "chlo", "sdy")}  # With the rules for these dialects.
+_FOLDERS = {
+    "stablehlo": ("stablehlo", "chlo", "sdy"),
+    "tosa": ("tosa",),
+}  # With the rules for these dialects.
 
 
 def lower_frameworks(unit: Unit) -> None:

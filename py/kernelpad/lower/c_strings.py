@@ -24,7 +24,8 @@ _LOADS = ("llvm.load", "affine.load", "memref.load")
 
 def empty_command_line(main: func.FuncOp) -> None:
     """A run has no command line, so each string of `argv` is the empty one."""
-    tables, empty = [argument for argument in main.args[1:2] if is_pointer(argument.type)], None
+    tables: list[SSAValue] = [each for each in main.args[1:2] if is_pointer(each.type)]
+    empty = None
     for op in (use.operation for table in tables for use in list(table.uses)):
         if op.name == "llvm.getelementptr":
             tables += op.results

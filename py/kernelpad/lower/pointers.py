@@ -235,7 +235,8 @@ def _contents(
     if isinstance(value, IntegerAttr | FloatAttr):
         return MemRefType(value.type, [1]), SplatAttr(value, TensorType(value.type, [1]))
     if isinstance(value, DenseIntOrFPElementsAttr | SplatAttr) and value.type.name == "tensor":
-        return MemRefType(value.type.element_type, shape_of(value.type)), value
+        type = cast(TensorType, value.type)
+        return MemRefType(type.element_type, type.get_shape()), value
     array = array_in(declared) if declared and value is None else None
     if array and array[1] == name_of(element) and not source.regions[0].blocks:
         return MemRefType(element, array[0] or [1]), UnitAttr()

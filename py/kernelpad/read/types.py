@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     MemRefType,
     StridedLayoutAttr,
+    TensorType,
     UnrankedMemRefType,
     VectorType,
 )
@@ -26,7 +27,14 @@ from xdsl.utils.exceptions import ParseError
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from kernelpad.ir.limits import MAX_RANK
-from kernelpad.ir.types import HOST_SCALARS, element_of, has_strided_layout, shape_of, signless
+from kernelpad.ir.types import (
+    HOST_SCALARS,
+    INDEX,
+    element_of,
+    has_strided_layout,
+    shape_of,
+    signless,
+)
 from kernelpad.read.scopes import ScopeParser
 
 _OLD_LAYOUT = re.compile(r"offset\s*:")
@@ -59,6 +67,9 @@ class TypeParser(ScopeParser):
             sized := _SIZED_STENCIL.match(self.lexer.input.content, self.pos)
         ):
             return self._sized_stencil(name, sized)
+        elif name == "tosa.shape":  # A list of sizes.
+            with self.in_angle_brackets():
+                return TensorType(INDEX, [self.parse_integer(allow_negative=False)])
         elif name == "stencil.index" and self._current_token.text == "[":
             return self._stencil_index()
         elif name == "stencil.bounds" and self._current_token.text == "[":

@@ -37,6 +37,7 @@ DIALECTS: dict[str, tuple[str, ...]] = {
     "stencil": ("stencil",),
     "tensor": ("tensor",),
     "tm_tensor": ("tm_tensor",),
+    "tosa": ("tosa",),
     "ub": ("ub",),
     "util": ("iree_util",),
     "vector": ("vector_ops", "vector"),

@@ -73,7 +73,10 @@ class TableOp(IRDLOperation):
             if isinstance(wanted, int):
                 require(len(items) == wanted, f"its {noun} must number {wanted}, not {len(items)}")
             else:
-                require(len(items) in wanted, f"its {noun} must number {wanted.start} or more")
+                counts = (
+                    " or ".join(map(str, wanted)) if len(wanted) < 9 else f"{wanted[0]} or more"
+                )
+                require(len(items) in wanted, f"its {noun} must number {counts}")
         for type in (*self.operand_types, *self.result_types):
             require(isinstance(type, TensorType | TupleType), f"{type} is no tensor of known rank")
 

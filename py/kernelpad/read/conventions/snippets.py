@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, Region
 from xdsl.traits import IsTerminator
 
-from kernelpad.ir.builder import Builder, children, find
+from kernelpad.ir.builder import Builder, children, walk
 from kernelpad.ir.diagnostics import Diagnostic, diagnose, error
 from kernelpad.ir.symbols import Function, symbol_name
 from kernelpad.ir.traits import is_pure
@@ -24,7 +24,7 @@ def place_loose_ops(module: ModuleOp) -> Iterator[Diagnostic]:
     for each in modules:
         if not (ops := [op for op in children(each) if _is_loose(op)]) or not _is_sound(each):
             continue
-        defined = {symbol_name(op) for op in find(module, Function) if op.body.blocks}
+        defined = {symbol_name(op) for op in walk(module) if _is_definition(op)}
         _check_unshared(ops)
         if "main" not in defined and not (defined and all(map(is_pure, ops))):
             yield diagnose("note", ops[0], "the ops outside any function are run as @main.")
@@ -35,6 +35,10 @@ def place_loose_ops(module: ModuleOp) -> Iterator[Diagnostic]:
             yield diagnose("note", ops[0], "the ops outside any function never run.")
             for op in reversed(ops):
                 each.body.block.erase_op(op, safe_erase=False)
+
+
+def _is_definition(op: Operation) -> bool:
+    return isinstance(op, Function) and any(region.blocks for region in op.regions)
 
 
 def _is_sound(module: ModuleOp) -> bool:
