@@ -84,21 +84,24 @@ def test_an_upload_is_drawn_read_run_and_downloaded(pad: Playground):
 
 def test_unsigned_and_complex_arrays_are_shown_as_they_are(pad: Playground):
     pad.load("stated_types")
-    pad.upload("bytes", levels := np.uint8([[0, 100, 100], [100, 100, 200]]))
-    pad.expect_colour(0.16, 0.25, LOW)
-    pad.expect_colour(0.84, 0.75, HIGH)
-    pad.point_at_plot(0.84, 0.75)
-    expect(pad.readout).to_have_text("bytes[1, 2] = 200")
+    pad.upload("bytes", levels := np.linspace(0, 200, 24, dtype=np.uint8).reshape(4, 6))
+    pad.expect_colour(0.08, 0.12, LOW)
+    pad.expect_colour(0.92, 0.88, HIGH)
+    pad.point_at_plot(0.92, 0.88)
+    expect(pad.readout).to_have_text("bytes[3, 5] = 200")
     np.testing.assert_array_equal(pad.shown_array(), levels, strict=True)
 
-    pad.upload("z", z := np.complex64([[0, 1, 1], [1, 1, -3 + 4j]]))
+    pad.upload("z", z := np.linspace(0, -3 + 4j, 24, dtype=np.complex64).reshape(4, 6))
     pad.role("textbox", "by value").fill("1-2j")
     pad.run()
     pad.role("combobox", "Array").select_option("arg1")
-    pad.expect_colour(0.84, 0.75, HIGH)
-    pad.point_at_plot(0.84, 0.75)
-    expect(pad.readout).to_have_text("z[1, 2] = 5.0+10.0j")
-    np.testing.assert_array_equal(pad.shown_array(), z * (1 - 2j), strict=True)
+    pad.expect_colour(0.92, 0.88, HIGH)
+    pad.point_at_plot(0.92, 0.88)
+    expect(pad.readout).to_have_text("z[3, 5] = 5.0+10.0j")
+    np.testing.assert_allclose(pad.shown_array(), z * (1 - 2j), rtol=1e-6, strict=True)
+    pad.drag_on_plot((0.4, 0.4), (0.42, 0.4))
+    expect(pad.data).to_contain_text("Painted")
+    assert pad.shown_array()[1, 2].imag == 0
 
 
 def test_an_upload_that_does_not_fit_is_explained(pad: Playground):

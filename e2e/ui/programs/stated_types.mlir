@@ -1,5 +1,5 @@
-func.func @main(%bytes: memref<2x3xui8>, %z: memref<2x3xcomplex<f32>>, %by: complex<f32>) -> complex<f32> {
-  linalg.map outs(%z : memref<2x3xcomplex<f32>>) (%old: complex<f32>) {
+func.func @main(%bytes: memref<4x6xui8>, %z: memref<4x6xcomplex<f32>>, %by: complex<f32>) -> complex<f32> {
+  linalg.map outs(%z : memref<4x6xcomplex<f32>>) (%old: complex<f32>) {
     %new = complex.mul %old, %by : complex<f32>
     linalg.yield %new : complex<f32>
   }
