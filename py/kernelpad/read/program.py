@@ -22,10 +22,12 @@ from kernelpad.ir.types import (
 )
 from kernelpad.ir.unit import Options, Unit
 from kernelpad.read.advice import root_cause
+from kernelpad.read.conventions.argument_names import name_arguments
 from kernelpad.read.conventions.externals import libm_op
 from kernelpad.read.conventions.languages import identify_binary, identify_language
 from kernelpad.read.conventions.snippets import place_loose_ops
 from kernelpad.read.entries import Entry, find_entries, id_argument
+from kernelpad.read.locations import locations_of
 from kernelpad.read.parser import SourceParser
 from kernelpad.read.parts import Part, code_of, describe, parts_of
 from kernelpad.read.verify import verify, verify_as_signless
@@ -94,6 +96,8 @@ def _read(text: str, options: Options, part: int | None) -> tuple[Unit, list[Ent
     except KernelpadError as refusal:
         foreign = not parser.mentions and identify_language(code, refusal.diagnostic.line)
         raise KernelpadError(foreign or root_cause(code, refusal.diagnostic)) from None
+    if "loc(" in code:
+        names |= name_arguments(module, parser.definitions, locations_of(text))
     entries = find_entries(module, names)
     return Unit(module, options, uses, notes, part=part), entries
 
