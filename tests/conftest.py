@@ -1,9 +1,12 @@
+import os
 from functools import partial
 
 import pytest
 
 from kernelpad.executable.target import Limits
 from kernelpad.runtime import native
+
+os.environ["JAX_PLATFORMS"] = "cpu"
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ Compiling must not import NumPy, so the runtime is imported only where it is use
 
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from io import StringIO
 from numbers import Integral
@@ -22,7 +22,9 @@ from kernelpad.executable.signature import ArrayParameter
 from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, error
 from kernelpad.ir.limits import DEFAULT_MEMORY
 from kernelpad.ir.unit import Explanation, Options
+from kernelpad.jax_stages import Calling, from_jax
 from kernelpad.read.entries import Entry
+from kernelpad.read.locations import traced, with_python_line
 
 if TYPE_CHECKING:
     from kernelpad.runtime.resident import Resident
@@ -49,6 +51,14 @@ class Result:
     dispatches: int
     diagnostics: tuple[Diagnostic, ...]
     """Warnings and notes from the run."""
+    _outputs: Any = field(default=None, repr=False, compare=False)
+
+    @property
+    def value(self) -> Any:
+        """What the function returns: a JAX function's own tree, else None, one value or a tuple."""
+        if self._outputs is not None:
+            return self._outputs.unflatten(self.results)
+        return self.results if len(self.results) > 1 else next(iter(self.results), None)
 
 
 class DeviceArray:
@@ -87,9 +97,14 @@ def to_device(array: Any) -> DeviceArray:
     """Takes a copy, which goes to the GPU with the first run that is given it."""
     import numpy as np
 
+    from kernelpad.runtime.foreign import to_numpy
     from kernelpad.runtime.resident import Resident
 
-    copy = np.array(array.numpy() if isinstance(array, DeviceArray) else array, order="C")
+    try:
+        given = array.numpy() if isinstance(array, DeviceArray) else to_numpy(array, "to_device")
+    except Fault as fault:
+        raise TypeError(str(fault)) from None
+    copy = np.array(given, order="C")
     if copy.dtype.kind not in "biufc":
         raise TypeError(f"to_device takes booleans or numbers, not {copy.dtype}.")
     return DeviceArray(Resident(copy))
@@ -98,12 +113,13 @@ def to_device(array: Any) -> DeviceArray:
 class Program:
     """Made by `kernelpad.compile`."""
 
-    def __init__(self, compiled: Compiled) -> None:
-        self._compiled = compiled
+    def __init__(self, compiled: Compiled, calling: Calling | None = None) -> None:
+        self._compiled, self._calling = compiled, calling
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It is pickled as its text, so that it can go to another process."""
-        return partial(compile, **_link_fields(self._compiled.options)), (self._compiled.text,)
+        again = partial(compile, **_link_fields(self._compiled.options))
+        return again, (self._compiled.text,), {"_calling": self._calling}
 
     @property
     def wgsl(self) -> str:
@@ -113,15 +129,25 @@ class Program:
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """Warnings and notes from compiling."""
-        return tuple(self._compiled.diagnostics)
+        return self._traced(self._compiled.diagnostics)
+
+    def _traced(self, diagnostics: Sequence[Diagnostic]) -> tuple[Diagnostic, ...]:
+        with _turn:
+            return tuple(traced(each, self._compiled.text) for each in diagnostics)
 
     @property
     def explanations(self) -> tuple[Explanation, ...]:
         """How each loop runs, and why, in order of line."""
-        return tuple(sorted(self._compiled.explanations, key=lambda each: (each.line, each.column)))
+        text, found = self._compiled.text, self._compiled.explanations
+        with _turn:
+            return tuple(
+                replace(each, text=with_python_line(each.text, each.line, text))
+                for each in sorted(found, key=lambda each: (each.line, each.column))
+            )
 
     def run(
         self,
+        /,
         *arguments: Any,
         entry: str | None = None,
         grid: Sequence[int] | None = None,
@@ -130,9 +156,11 @@ class Program:
         check: bool = False,
         keep: bool = False,
         memory: int = DEFAULT_MEMORY,
+        **named: Any,
     ) -> Result:
         """Runs the entry and waits for the device. Arrays given for memrefs are updated in place.
 
+        Arguments go by position or by name, or for a program from JAX as they went to JAX.
         An argument that is left out, or None, takes its default. A lone `gpu.func` needs `grid`
         and `block`. `check` looks for faults on the CPU, then compares the GPU with it. `keep`
         returns arrays as `DeviceArray`. `memory` limits the bytes of the program's own arrays.
@@ -145,17 +173,22 @@ class Program:
         if not isinstance(entry, str | None):
             raise ValueError(f"entry must be a function's name, not {entry!r}.")
         compiled, chosen = self._compiled, self._compiled.entry(entry)
-        given = [each._resident if isinstance(each, DeviceArray) else each for each in arguments]
+        calling = self._calling if chosen.name == "main" else None
         settings = {**_link_fields(compiled.options), "entry": entry, "grid": grid, "block": block}
+        values = _in_order(chosen, calling, arguments, named)
         with _turn, linking_faults(compiled.text, settings):
+            given = _taken(chosen, values)
             if check or device == "cpu":
-                return self._run_from_host(chosen, given, grid, block, device, check, keep, memory)
-            with LocalRun(compiled, chosen, given, grid, block, memory=memory) as run:
-                run.call()
-                run.update()
-                results = _wrapped(run.kept_results(), arguments) if keep else run.results()
-                notes = tuple(run.session.take_notes())
-                return Result(run.output.take(), results, run.dispatches, notes)
+                done = self._run_from_host(chosen, given, grid, block, device, check, keep, memory)
+            else:
+                with LocalRun(compiled, chosen, given, grid, block, memory=memory) as run:
+                    run.call()
+                    run.update()
+                    results = _wrapped(run.kept_results(), values) if keep else run.results()
+                    notes = tuple(run.session.take_notes())
+                    done = Result(run.output.take(), results, run.dispatches, notes)
+        outputs = calling.outputs if calling else None
+        return replace(done, diagnostics=self._traced(done.diagnostics), _outputs=outputs)
 
     def _run_from_host(
         self,
@@ -189,7 +222,7 @@ class Program:
             if errors := [each for each in report.diagnostics if each.severity == "error"]:
                 failure = KernelpadError(errors[0])
                 for other in errors[1:]:
-                    failure.add_note(str(other))
+                    failure.add_note(str(traced(other, self._compiled.text)))
                 raise failure
             stdout, results, dispatches = report.stdout, report.values, report.dispatches
             finals, stored_to, notes = report.finals, report.stored_to, report.diagnostics
@@ -217,6 +250,40 @@ def _blaming(entry: Entry) -> Iterator[None]:
         yield
     except Fault as fault:
         raise error(entry.function, str(fault)) from None
+
+
+def _in_order(
+    entry: Entry, calling: Calling | None, arguments: Sequence[Any], named: Mapping[str, Any]
+) -> list[Any]:
+    from kernelpad.runtime.matching import listed, positions_by_name
+
+    names = [parameter.name for parameter in entry.parameters]
+    if calling:
+        with _blaming(entry):
+            arguments, named = calling.flatten(arguments, named, names)
+    values = dict(enumerate(arguments))
+    positions = positions_by_name(entry.parameters) if named else {}
+    for name, value in named.items():
+        if name not in positions:
+            raise TypeError(
+                f"run has no option {name}, and the arguments of @{entry.name} are: "
+                f"{listed(names, 24) or 'none'}."
+            )
+        if values.get(positions[name]) is not None:
+            raise TypeError(f"{name} is given twice.")
+        values[positions[name]] = value
+    return [values.get(position) for position in range(max(values, default=-1) + 1)]
+
+
+def _taken(entry: Entry, values: Sequence[Any]) -> list[Any]:
+    """As the runtime takes them. It is the one to refuse any that are too many."""
+    from kernelpad.runtime.foreign import as_argument
+
+    with _blaming(entry):
+        return [
+            value._resident if isinstance(value, DeviceArray) else as_argument(parameter, value)
+            for parameter, value in zip(entry.parameters, values, strict=False)
+        ] + list(values[len(entry.parameters) :])
 
 
 def _fetched(entry: Entry, given: Sequence[Any]) -> list[Any]:
@@ -257,14 +324,15 @@ def _link_fields(options: Options) -> dict[str, Any]:
 
 
 def compile(
-    text: str | ModuleOp,
+    text: str | ModuleOp | Any,
     *,
     float: Literal["relaxed", "strict"] = "relaxed",
     f64: Literal["exact", "f32"] = "exact",
     part: int | None = None,
 ) -> Program:
-    """Takes MLIR text, or an xDSL module. Raises `KernelpadError` if the program is refused.
+    """Takes MLIR text, an xDSL module, or JAX's `Lowered` or `Exported`.
 
+    Raises `KernelpadError` if the program is refused.
     `part`, from 1, chooses among the programs of a text with `// -----` lines or several dumps.
     """
     _require("float", float, "relaxed", "strict")
@@ -274,9 +342,14 @@ def compile(
     options = Options(float, f64, part=part)
     if isinstance(text, ModuleOp):
         return Program(_compile_module(text, options))
-    if not isinstance(text, str):
-        raise TypeError(f"compile takes a str or an xDSL ModuleOp, not a {type(text).__name__}.")
-    return Program(_compile_text(text, options))
+    if isinstance(text, str):
+        return Program(_compile_text(text, options))
+    if staged := from_jax(text):
+        return Program(_compile_text(staged[0], options), staged[1])
+    raise TypeError(
+        "compile takes a str, an xDSL ModuleOp, or what jax.jit(f).lower(...) or jax.export gives, "
+        f"not a {type(text).__name__}."
+    )
 
 
 def _compile_text(text: str, options: Options) -> Compiled:

@@ -1,4 +1,4 @@
-"""Gives a fault of Kernelpad's own a link that shows it, for the front doors outside the page."""
+"""Completes a diagnostic outside the page: its line of Python, and a link if the fault is ours."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,11 +6,16 @@ from dataclasses import replace
 from typing import Any
 
 from kernelpad.ir.diagnostics import Diagnostic, KernelpadError, is_own_fault, owning_faults
+from kernelpad.read.locations import traced
 
 LOCAL_SITE = "http://127.0.0.1:8000/"
 
 
-def with_link(diagnostic: Diagnostic, text: str, settings: dict[str, Any]) -> Diagnostic:
+def for_user(diagnostic: Diagnostic, text: str, settings: dict[str, Any]) -> Diagnostic:
+    return _with_link(traced(diagnostic, text), text, settings)
+
+
+def _with_link(diagnostic: Diagnostic, text: str, settings: dict[str, Any]) -> Diagnostic:
     """`settings` are the fields of a link, with None for those that were not given."""
     if not is_own_fault(diagnostic):
         return diagnostic
@@ -33,6 +38,6 @@ def linking_faults(text: str, settings: dict[str, Any]) -> Iterator[None]:
         with owning_faults():
             yield
     except KernelpadError as failure:
-        failure.diagnostic = with_link(failure.diagnostic, text, settings)
+        failure.diagnostic = for_user(failure.diagnostic, text, settings)
         failure.args = (failure.diagnostic,)
         raise

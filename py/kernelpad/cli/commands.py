@@ -4,8 +4,8 @@ import argparse
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -14,13 +14,12 @@ from typing import TYPE_CHECKING, Any
 import webencodings
 
 from kernelpad.api import Program
-from kernelpad.blame import with_link
+from kernelpad.blame import for_user
 from kernelpad.cli import INTERRUPTED
-from kernelpad.cli.options import UsageError, make_parser
+from kernelpad.cli.options import UsageError, accessing, make_parser
 from kernelpad.compiler import Lowered, compile_text, lower_text
-from kernelpad.executable.signature import ArrayParameter
 from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, error, owning_faults
-from kernelpad.ir.limits import MAX_SOURCE
+from kernelpad.ir.limits import DEFAULT_MEMORY, MAX_SOURCE
 from kernelpad.ir.unit import Options
 from kernelpad.link import make_link
 from kernelpad.read.conventions.languages import identify_binary
@@ -78,7 +77,7 @@ def run_command(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         report.diagnostics.append(Diagnostic("error", None, None, "interrupted."))
         status = INTERRUPTED
-    report.diagnostics = [with_link(each, text, settings) for each in report.diagnostics]
+    report.diagnostics = [for_user(each, text, settings) for each in report.diagnostics]
     if "--json" in arguments:
         print(json.dumps(asdict(report)), flush=True)
     else:
@@ -86,18 +85,10 @@ def run_command(arguments: Sequence[str]) -> int:
     return status
 
 
-@contextmanager
-def _accessing(verb: str, path: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as failure:
-        raise UsageError(f"cannot {verb} {path}: {failure.strerror or failure}.") from None
-
-
 def _read(file: str) -> str:
     """UTF-8, or UTF-16 as Notepad and PowerShell write it."""
     with (
-        _accessing("read", file),
+        accessing("read", file),
         nullcontext(sys.stdin.buffer) if file == "-" else open(file, "rb") as stream,
     ):
         data = stream.read(MAX_SOURCE + 1)
@@ -141,7 +132,7 @@ def _compile(options: argparse.Namespace, text: str, report: _Report) -> None:
 
     entry = compiled.entry(options.entry)
     with LocalRun(
-        compiled, entry, _arguments(entry, options.arg), options.grid, options.block
+        compiled, entry, _arguments(entry, options, report), options.grid, options.block
     ) as run:
         executable = complete(run.session.executable())
         report.diagnostics += executable.notes
@@ -162,7 +153,7 @@ def _run(options: argparse.Namespace, text: str, report: _Report) -> None:
     program = make(text, _compiling(options))
     report.diagnostics += program.diagnostics
     entry = program.entry(options.entry)
-    arguments = _arguments(entry, options.arg)
+    arguments = _arguments(entry, options, report)
     (_check if options.check else _execute)(options, program, entry, arguments, report)
 
 
@@ -243,13 +234,13 @@ def _tune(options: argparse.Namespace, text: str, report: _Report) -> None:
     program = compile_text(text, _compiling(options))
     report.diagnostics += program.diagnostics
     entry = program.entry(options.entry)
-    with LocalRun(program, entry, _arguments(entry, options.arg), memory=options.memory) as run:
+    with LocalRun(program, entry, _arguments(entry, options, report), memory=options.memory) as run:
         device, tuner = run.session.machine.queue.device, Tuner(show)
         complete(tuner.call(run.session))
         complete(run.session.finish())
         report.diagnostics += run.session.take_notes()
     if winners:
-        with _accessing("write", str(tunings.path())):
+        with accessing("write", str(tunings.path())):
             remember()
     outcome = "there was nothing to tune: only loops that the compiler schedules have a choice."
     if tuner.tunings:
@@ -263,42 +254,18 @@ def _measure(machine: "Machine", report: _Report) -> None:
     report.adapter = machine.queue.device.adapter.name
 
 
-def _arguments(entry: Entry, assignments: Sequence[str]) -> list[Any]:
-    from kernelpad.runtime.arguments import load_npy, parse_scalar
+def _arguments(entry: Entry, options: argparse.Namespace, report: _Report) -> list[Any]:
+    from kernelpad.cli.arguments import arguments_for
 
-    positions = {parameter.name: at for at, parameter in enumerate(entry.parameters)}
-    positions |= {str(at): at for at in range(len(entry.parameters))}
-    given: list[Any] = [None] * len(entry.parameters)
-    for assignment in assignments:
-        key, equals, value = assignment.partition("=")
-        position = positions.get(key.removeprefix("%"))
-        if not equals or position is None or given[position] is not None:
-            names = ", ".join(f"{at} or {p.name}" for at, p in enumerate(entry.parameters))
-            raise UsageError(
-                f"--arg {assignment} must be N=VALUE, once for each N. "
-                f"The arguments of @{entry.name} are: {names or 'none'}."
-            )
-        parameter = entry.parameters[position]
-        try:
-            if _is_npy(value):
-                with _accessing("read", value):
-                    given[position] = load_npy(Path(value).read_bytes(), value)
-            elif isinstance(parameter, ArrayParameter):
-                raise Fault(f"%{parameter.name} is a {parameter.type}, so it needs a .npy file.")
-            else:
-                given[position] = parse_scalar(parameter, value)
-        except Fault as fault:
-            raise UsageError(str(fault)) from None
-    return given
-
-
-def _is_npy(name: str) -> bool:
-    return name.lower().endswith(".npy")
+    memory = getattr(options, "memory", DEFAULT_MEMORY)
+    return arguments_for(entry, options.arg, memory, report.diagnostics)
 
 
 def _inputs(options: argparse.Namespace) -> dict[str, os.stat_result]:
     """The files that a run reads, by their parts in it."""
-    files = filter(_is_npy, (assignment.partition("=")[2] for assignment in options.arg))
+    from kernelpad.cli.arguments import files_in
+
+    files = files_in(options.arg)
     found = {f"the input {file}": os.stat(file) for file in files if os.path.isfile(file)}
     with suppress(OSError):  # Standard input need not be a file.
         source = sys.stdin.fileno() if options.file == "-" else options.file
@@ -314,7 +281,7 @@ def _is_stream(path: Path) -> bool:
 def _check_writable(name: str, inputs: dict[str, os.stat_result]) -> None:
     """Before the run, which may be long."""
     path = Path(name)
-    with _accessing("write", name):
+    with accessing("write", name):
         if path.is_dir() or name.endswith(("/", os.sep)):
             raise OSError("it is a folder. Name a file in it")
         for what, status in inputs.items():
@@ -331,7 +298,7 @@ def _save(arrays: dict[str, Any], name: str) -> None:
 
     path = Path(name)
     with (
-        _accessing("write", name),
+        accessing("write", name),
         path.open("wb") if _is_stream(path) else replacing(path) as file,
     ):
         np.savez(file, allow_pickle=False, **arrays)

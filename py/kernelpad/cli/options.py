@@ -3,7 +3,8 @@
 import argparse
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 
 from kernelpad.blame import LOCAL_SITE
@@ -15,6 +16,14 @@ _BYTES = re.compile(r"(\d{1,15}(?:\.\d+)?) *(?:([KMGT])(?:I?B)?|B)?")
 
 class UsageError(Fault):
     """The command is wrong, and not the program."""
+
+
+@contextmanager
+def accessing(verb: str, path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as failure:
+        raise UsageError(f"cannot {verb} {path}: {failure.strerror or failure}.") from None
 
 
 class _Parser(argparse.ArgumentParser):
@@ -80,7 +89,8 @@ def make_parser() -> argparse.ArgumentParser:
             action="append",
             default=[],
             metavar="N=VALUE",
-            help="an argument, by position or name: a number, or FILE.npy",
+            help="an argument, by position or name: a number, or FILE.npy. "
+            "Or FILE.npz or FILE.safetensors, for several",
         )
     run.add_argument("--save", metavar="OUT.npz", help="write the array arguments and the results")
     compile.add_argument(
