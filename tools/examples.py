@@ -5,6 +5,7 @@ import sys
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
+from textwrap import dedent
 
 from tools.paths import STATIC
 
@@ -23,6 +24,8 @@ class Example:
     shown: str | None
     """The argument to draw, such as `%u`. None leaves the choice to the picture."""
     calls: int
+    python: str
+    """The script that printed it, if any."""
 
     @property
     def id(self) -> str:
@@ -40,7 +43,8 @@ def read_examples() -> list[Example]:
 def read_example(path: Path) -> Example:
     source = path.read_text(encoding="utf-8")
     comments = takewhile(lambda line: line.startswith("//"), source.splitlines())
-    lines = [comment.removeprefix("//").strip() for comment in comments]
+    head, _, python = "\n".join(comment[2:] for comment in comments).partition("\n python:\n")
+    lines = [line.strip() for line in head.splitlines()]
     fields = {field[1]: field[2] for line in lines if (field := _FIELD.fullmatch(line))}
     prose = [line for line in lines if line and not _FIELD.fullmatch(line)]
     if len(prose) < 2:
@@ -57,4 +61,5 @@ def read_example(path: Path) -> Example:
         fields.get("group", ""),
         shown=picture[1],
         calls=int(picture[2] or 1),
+        python=dedent(python),
     )

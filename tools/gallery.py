@@ -16,7 +16,7 @@ from tools.paths import PYTHON_SOURCE, TOOLS, WEB
 
 # The rest of the compiler is left out: no change to it may change what an example computes.
 _PAINTER = (TOOLS / "pictures.py", PYTHON_SOURCE / "kernelpad/runtime/arguments.py")
-_DIALECTS = ("stencil", "linalg", "affine", "scf", "vector", "gpu")
+_DIALECTS = ("stablehlo", "stencil", "linalg", "affine", "scf", "vector", "gpu")
 
 
 def gallery(examples: list[Example], assets: Path) -> dict[str, Any]:

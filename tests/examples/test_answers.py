@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -10,7 +12,7 @@ from tests.support.mlir_tools import mlir_opt
 TOLERANCE = 1e-4  # Of an array's largest value.
 # The share of pixels that may differ: those on an edge, where rounding decides.
 LONG_AS_WRITTEN = ("heat-3d", "epidemic", "life")
-ON_AN_EDGE = {"mandelbrot": 2e-3, "k-means": 2e-4}
+ON_AN_EDGE = {"mandelbrot": 2e-3, "k-means": 2e-4, "newton": 2e-3}
 
 
 def compare_with_numpy(name, before, after, result):
@@ -25,16 +27,20 @@ def compare_with_numpy(name, before, after, result):
     expected = version(**exact)
     assert expected
     for key, wanted in expected.items():
-        actual, wanted = np.asarray(found[key], float), np.asarray(wanted)
-        assert actual.shape == wanted.shape
-        if wanted.dtype.kind == "f":
-            slack = TOLERANCE * abs(wanted).max()
-            np.testing.assert_allclose(actual, wanted, rtol=0, atol=slack, err_msg=key)
-        else:
-            assert np.mean(actual != wanted) <= ON_AN_EDGE.get(name, 0), key
+        expect_close(name, key, found[key], wanted)
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
+def expect_close(name, key, found, wanted):
+    actual, wanted = np.asarray(found, float), np.asarray(wanted)
+    assert actual.shape == wanted.shape
+    if wanted.dtype.kind == "f":
+        slack = TOLERANCE * abs(wanted).max()
+        np.testing.assert_allclose(actual, wanted, rtol=0, atol=slack, err_msg=key)
+    else:
+        assert np.mean(actual != wanted) <= ON_AN_EDGE.get(name, 0), key
+
+
+@pytest.mark.parametrize("name", [name for name, each in EXAMPLES.items() if not each.python])
 def test_passes_its_check_and_agrees_with_numpy(name):
     start = defaults(name)
     first, result = call(name, start, check=True)
@@ -56,7 +62,26 @@ def test_passes_its_check_and_agrees_with_numpy(name):
     compare_with_numpy(name, first, *call(name, first))
 
 
-def test_mlir_22_reads_all_but_the_stencils():
-    sources = [each.source for each in EXAMPLES.values() if "!stencil." not in each.source]
+def without_locations(text):
+    """They name whatever ran the script."""
+    return re.sub(r"^(?://|#loc).*| loc\([^()]*\)", "", text, flags=re.MULTILINE).split()
+
+
+@pytest.mark.parametrize("name", [name for name, each in EXAMPLES.items() if each.python])
+def test_is_what_its_python_prints_and_agrees_with_jax(name, capsys):
+    script = {}
+    exec(EXAMPLES[name].python, script)
+    assert without_locations(capsys.readouterr().out) == without_locations(EXAMPLES[name].source)
+
+    start = defaults(name)
+    result = call(name, start, check=True)[1]
+    assert result.dispatches
+    assert [each for each in program(name).diagnostics if each.severity != "note"] == []
+    expect_close(name, "result", result.value, script[name](*start.values()))
+
+
+def test_mlir_22_reads_all_but_the_stencils_and_stablehlo():
+    foreign = re.compile(r"!stencil\.|stablehlo\.")
+    sources = [each.source for each in EXAMPLES.values() if not foreign.search(each.source)]
     printed = mlir_opt(["--split-input-file"], "// -----\n".join(sources))
     assert printed.count("// -----") == len(sources) - 1
