@@ -16,6 +16,8 @@ OPTIONS = {
     "logLevel": "warning",
     "loader": {".py": "text", ".wgsl": "text", ".svg": "file"},
     "external": ["node:*", "ws"],  # Pyodide imports these two only under Node
+    # Its `exports` name only its build for Node.
+    "alias": {"@huggingface/hub": "./node_modules/@huggingface/hub/dist/browser/index.mjs"},
     "assetNames": "[name]-[hash]",
     "chunkNames": "[name]-[hash]",
 }

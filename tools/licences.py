@@ -12,6 +12,7 @@ from tools.python_bundle import wheels
 LICENCE_FILE = re.compile(r"licen[cs]e|copying", re.IGNORECASE)
 # The packages of Pyodide and ordered-set have no licence file, so static/licences/ has their texts.
 WITHOUT_A_FILE = {"pyodide"}
+NOT_BUNDLED = {"gearhash-jit"}  # @huggingface/hub uploads with it, which the site never does.
 PYODIDE_NOTICE = """\
 The files in assets/pyodide-*/ are Pyodide's, unchanged. Its source is at
 https://github.com/pyodide/pyodide. It is CPython built with Emscripten and musl (MIT), and holds
@@ -36,7 +37,8 @@ def _of_npm_packages() -> Iterator[tuple[str, str]]:
     lock = json.loads((ROOT / "package-lock.json").read_text(encoding="utf-8"))
     for folder, package in lock["packages"].items():
         name = folder.removeprefix("node_modules/")
-        if not folder or package.get("dev") or name in WITHOUT_A_FILE:
+        is_unused = package.get("dev") or package.get("optional") or name in NOT_BUNDLED
+        if not folder or is_unused or name in WITHOUT_A_FILE:
             continue
         files = [f for f in (ROOT / folder).glob("*") if LICENCE_FILE.match(f.name) and f.is_file()]
         if not files:

@@ -8,6 +8,11 @@ import sys
 
 ROOT = "/mount"
 SITE_PACKAGES = f"{ROOT}/lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
+PLAIN_DECORATORS = {
+    *("property", "staticmethod", "classmethod", "abstractmethod", "overload"),
+    *("cache", "cached_property", "contextmanager"),
+}
+UNCHECKED = b"\x01" + bytes(11)  # The rest of a header that names no source (PEP 552).
 
 
 def loaded_files(modules: list[str]) -> list[str]:
@@ -20,6 +25,27 @@ def loaded_files(modules: list[str]) -> list[str]:
     return [file.replace(zipped, SITE_PACKAGES.removesuffix("/site-packages")) for file in files]
 
 
+def bytecode(source: bytes, name: str, is_ours: bool) -> bytes:
+    import ast
+    import marshal
+    from importlib.util import MAGIC_NUMBER
+
+    tree = ast.parse(source, name)
+    for node in ast.walk(tree) if is_ours else ():
+        # Only decorators read a function's annotations and docstring, a fifth of its bytecode.
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and all(
+            ast.unparse(each) in PLAIN_DECORATORS for each in node.decorator_list
+        ):
+            node.returns = None
+            for argument in ast.walk(node.args):
+                if isinstance(argument, ast.arg):
+                    argument.annotation = None
+            if ast.get_docstring(node) is not None:
+                node.body[0] = ast.copy_location(ast.Pass(), node.body[0])
+    code = compile(tree, name, "exec", dont_inherit=True, optimize=0 if is_ours else 2)
+    return MAGIC_NUMBER + UNCHECKED + marshal.dumps(code)
+
+
 def main() -> None:
     from pathlib import Path
 
@@ -29,20 +55,12 @@ def main() -> None:
     else:
         files = set(Path(ROOT).rglob("*.py"))
 
-    import py_compile
-
     for file in sorted(files):
         if file.suffix == ".py" and file.is_relative_to(ROOT) and file.exists():
-            # xDSL and Kernelpad rely on their assertions and docstrings.
-            keep_all = not {"xdsl", "kernelpad"}.isdisjoint(file.parts)
-            py_compile.compile(
-                str(file),
-                cfile=f"{file}c",
-                dfile=str(file).removeprefix(ROOT),
-                doraise=True,
-                optimize=0 if keep_all else 2,
-                invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH,
-            )
+            # xDSL and Kernelpad rely on their assertions, and on their classes' annotations.
+            is_ours = not {"xdsl", "kernelpad"}.isdisjoint(file.parts)
+            name = str(file).removeprefix(ROOT)
+            Path(f"{file}c").write_bytes(bytecode(file.read_bytes(), name, is_ours))
             file.unlink()
 
 

@@ -1,17 +1,21 @@
 """Packs Python for the browser: Pyodide itself, and archives that unpack at its file system's root.
 
-The archives are separate so that NumPy can come later, and so that a change to Kernelpad rebuilds
-and downloads again only the smallest.
+The archives are separate so that NumPy and the rarer readers can come later, and so that a change
+to Kernelpad rebuilds and downloads again only its own.
 """
 
 import gzip
 import io
 import json
+import re
 import shutil
+import subprocess
+import sys
 import tarfile
 import tempfile
 import zipfile
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from tools.cache import cached, digest
@@ -35,6 +39,7 @@ NATIVE_ONLY = [
     "benchmark",  # Its page brings it: see tools/benchmark.py.
     "blame.py",
     "cli",
+    "jax_stages.py",
     "runtime/files.py",
     "link.py",
     "server.py",
@@ -47,16 +52,24 @@ NATIVE_ONLY = [
     "site",
 ]
 
+# Files and folders that the page fetches, with the parts of xDSL that only they use, when one is
+# first imported. So a wrong entry costs a download, and breaks nothing.
+ON_DEMAND = re.compile("/(?:frameworks|stablehlo|chlo|tosa|tm_tensor|iree|complex|algorithms)")
+OP_NAMES = Path("kernelpad/ir/dialects/names.py")
+
 # Networks, processes, terminals and developers' tools, of no use to a compiler in a worker.
 UNUSED_STANDARD_LIBRARY = """
     _pyrepl bdb.py cProfile.py configparser.py doctest.py ftplib.py html http imaplib.py
     mailbox.py modulefinder.py multiprocessing optparse.py pdb.py pickletools.py plistlib.py
     poplib.py profile.py pstats.py pydoc.py smtplib.py socketserver.py sqlite3 trace.py unittest
     wave.py wsgiref xml xmlrpc encodings/cp[05-9]* encodings/cp1* encodings/iso* encodings/mac*
+    email logging/config.py logging/handlers.py urllib/request.py urllib/robotparser.py
+    asyncio/proactor_events.py asyncio/windows_* ctypes/macholib concurrent/futures/process.py
 """.split()  # noqa: SIM905
 UNUSED_NUMPY = """
     **/tests **/*.pyi **/*.pxd **/*.a **/*_tests.* _core/_simd.* _core/include _core/lib
     _pyinstaller conftest.py f2py random/_examples random/lib testing
+    linalg/lapack_lite.* polynomial lib/recfunctions.py ma/mrecords.py
 """.split()  # noqa: SIM905
 # NumPy imports these at their first use, which no statement shows. `np.unique` needs `ma`, which as
 # source would assert on the docstrings that the rest of NumPy has lost.
@@ -80,15 +93,39 @@ def add_python(assets: Path) -> dict[str, object]:
     shutil.copy(PYODIDE / "pyodide.asm.mjs", core)
     shutil.copy(PYODIDE / "pyodide.asm.wasm", core)
     zipfile.ZipFile(core / "empty.zip", "w").close()
-    libraries = _libraries()
+    libraries, own = _libraries(), _kernelpad()
+    readers = [libraries / "reader-libraries.tgz", own / "readers.tgz"]
     return {
         "lock": {"info": PYODIDE_INFO, "packages": {}},
         "standardLibrary": f"/{STANDARD_LIBRARY}",
         "wasm": describe(core / "pyodide.asm.wasm"),
         "emptyZip": describe(core / "empty.zip"),
-        "compiler": [add(libraries / "libraries.tgz"), add(_kernelpad() / "kernelpad.tgz")],
+        "compiler": [add(libraries / "libraries.tgz"), add(own / "kernelpad.tgz")],
         "numpy": add(libraries / "numpy.tgz"),
+        "readers": [add(archive) for archive in readers],
+        "readerModules": [name for archive in readers for name in _modules_in(archive)],
     }
+
+
+def _modules_in(archive: Path) -> list[str]:
+    with tarfile.open(archive) as opened:
+        files = [Path(name).relative_to(SITE_PACKAGES) for name in opened.getnames()]
+    modules = (file.with_suffix("") for file in files if file.suffix in (".py", ".pyc"))
+    return [".".join(module.parts).removesuffix(".__init__") for module in modules]
+
+
+@cache
+def on_demand_files() -> set[Path]:
+    """What `ON_DEMAND` matches, less what any other file imports at its top."""
+    sources = {file for file in kernelpad_files() if file.suffix == ".py"}
+    rare = {f for f in sources if ON_DEMAND.search(f.relative_to(PYTHON_SOURCE).as_posix())}
+    waiting = list(sources - rare)
+    while waiting:
+        for name in imported_names(waiting.pop(), PYTHON_SOURCE, nested=False):
+            if (file := module_file(name, [PYTHON_SOURCE])) in rare:
+                rare.remove(file)
+                waiting.append(file)
+    return rare
 
 
 def kernelpad_files() -> list[Path]:
@@ -125,38 +162,58 @@ def _kernelpad() -> Path:
                     parents=True, exist_ok=True
                 )
                 copy.write_bytes(content)
+            packages = Path(scratch, SITE_PACKAGES)
+            (packages / OP_NAMES).write_text(f"OP_NAMES = {_op_names()}")
             _precompile(Path(scratch))
-            _archive(Path(scratch), folder / "kernelpad.tgz")
+            everything = _files_in(Path(scratch))
+            readers = {
+                packages / f"{file.relative_to(PYTHON_SOURCE)}c" for file in on_demand_files()
+            }
+            _archive(Path(scratch), everything - readers, folder / "kernelpad.tgz")
+            _archive(Path(scratch), readers, folder / "readers.tgz")
 
     return cached("kernelpad", digest(*RECIPE, *map(str, files), *files.values()), pack)
 
 
+def _op_names() -> str:
+    code = "from kernelpad.ir.dialects.names import OP_NAMES; print(OP_NAMES)"
+    return subprocess.check_output([sys.executable, "-c", code], cwd=PYTHON_SOURCE, text=True)
+
+
 def _libraries() -> Path:
     unpacked = cached("unpacked", digest(*RECIPE, *wheels()), _unpack)
-    names = {
-        name
-        for file in kernelpad_files()
-        if file.suffix == ".py"
-        for name in imported_names(file, PYTHON_SOURCE)
-    }
     folders = [unpacked / STANDARD_LIBRARY, unpacked / SITE_PACKAGES]
-    imports = sorted(name for name in names if module_file(name, folders))
+    sources = [file for file in kernelpad_files() if file.suffix == ".py"]
+    used = {file: set(imported_names(file, PYTHON_SOURCE)) for file in sources}
+
+    def imports_of(files: Iterable[Path]) -> list[str]:
+        names = set[str]().union(*(used[file] for file in files))
+        return sorted(name for name in names if module_file(name, folders))
+
+    imports = imports_of(sources)
+    at_start = imports_of(set(sources) - on_demand_files())
 
     def pack(folder: Path) -> None:
         print("Precompiling Python's libraries for the browser", flush=True)
         with tempfile.TemporaryDirectory() as scratch:
-            first = shutil.copytree(unpacked, Path(scratch, "first"))
-            packages = first / SITE_PACKAGES
-            xdsl = {file for file in (packages / "xdsl").rglob("*") if file.is_file()}
-            _remove(xdsl - reachable(imports, packages / "xdsl", XDSL_REGISTRIES))
-            (first / "imports.txt").write_text("\n".join([*imports, *LAZY_NUMPY]))
-            _precompile(first)
-            later = Path(scratch, "later")
-            shutil.move(packages / "numpy", later / SITE_PACKAGES / "numpy")
-            _archive(first, folder / "libraries.tgz")
-            _archive(later, folder / "numpy.tgz")
+            root = shutil.copytree(unpacked, Path(scratch, "root"))
+            xdsl = root / SITE_PACKAGES / "xdsl"
+            needed = reachable(imports, xdsl, XDSL_REGISTRIES)
+            rare = needed - reachable(at_start, xdsl, XDSL_REGISTRIES)
+            _remove(_files_in(xdsl) - needed)
+            (root / "imports.txt").write_text("\n".join([*imports, *LAZY_NUMPY]))
+            _precompile(root)
+            everything, numpy = _files_in(root), _files_in(root / SITE_PACKAGES / "numpy")
+            readers = {file for file in everything if file.with_suffix(".py") in rare}
+            _archive(root, everything - numpy - readers, folder / "libraries.tgz")
+            _archive(root, numpy, folder / "numpy.tgz")
+            _archive(root, readers, folder / "reader-libraries.tgz")
 
-    return cached("libraries", digest(unpacked.name, *imports), pack)
+    return cached("libraries", digest(unpacked.name, *imports, "at start:", *at_start), pack)
+
+
+def _files_in(folder: Path) -> set[Path]:
+    return {path for path in folder.rglob("*") if path.is_file()}
 
 
 def _unpack(root: Path) -> None:
@@ -184,13 +241,13 @@ def _precompile(root: Path) -> None:
     run("node", TOOLS / "pyodide.mjs", TOOLS / "precompile.py", root)
 
 
-def _archive(root: Path, target: Path) -> None:
+def _archive(root: Path, files: Iterable[Path], target: Path) -> None:
     """The same files give the same bytes: no times, owners or order of the file system's."""
     with (
         gzip.GzipFile(target, "wb", mtime=0) as compressed,
         tarfile.open(fileobj=compressed, mode="w") as archive,
     ):
-        for file in sorted(path for path in root.rglob("*") if path.is_file()):
+        for file in sorted(files):
             member = tarfile.TarInfo(file.relative_to(root).as_posix())
             member.size = len(content := file.read_bytes())
             archive.addfile(member, io.BytesIO(content))

@@ -6,7 +6,7 @@ import { registerOffline } from "../../web/src/offline";
 import * as views from "../../web/src/view";
 import { Executor } from "../../web/src/worker/executor";
 import { Gpu } from "../../web/src/worker/gpu";
-import { installNumpy, startPyodide } from "../../web/src/worker/loader";
+import { installNumpy, installReaders, startPyodide } from "../../web/src/worker/loader";
 import { connectPort } from "../../web/src/worker/port";
 
 const EVENTS = [
@@ -37,6 +37,7 @@ async function startPython(): Promise<void> {
   const gpu = new Gpu();
   const pyodide = await startPyodide();
   await installNumpy(pyodide);
+  await installReaders(pyodide);
   pyodide.globals.set("connect_port", () => connectPort(gpu));
   Object.assign(globalThis, { pyodide, gpu });
 }

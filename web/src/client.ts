@@ -91,6 +91,8 @@ export class Client {
   readonly stages = this.#newestOnly("stages");
   readonly references = this.#newestOnly("references");
   readonly operations = () => this.#request("operations", {});
+  readonly pythonLines = (source: string) => this.#request("pythonLines", { source });
+  readonly unpack = (request: Argument<"unpack">) => this.#request("unpack", request);
 
   // The session. Requests run in the order made; while playing, between two frames.
   readonly open = (setup: Setup, blobs: Uint8Array[] = []) =>

@@ -17,6 +17,9 @@ export interface Diagnostic {
 /** How a message starts if the program is not to blame. `ir/diagnostics.py` has the same words. */
 export const OWN_FAULT = "this is a fault in Kernelpad, not in your program";
 
+/** How a message starts if a download failed, so that the same text may yet compile. */
+export const NOT_LOADED = "The part of the compiler that reads this program did not load";
+
 /** Generated text, and for each of its lines the source lines that it came from. */
 export interface Listing {
   text: string;
@@ -150,6 +153,30 @@ export interface Setup extends Options {
   tunings?: Tunings;
 }
 
+/** An uploaded `.npz` or `.safetensors` file, and the entry that it is for. */
+export interface Archive extends Options {
+  source: string;
+  entry: string;
+  file: string;
+  /** Of the one argument that it is for. By default it is for all. */
+  position?: number;
+}
+
+/** An array in a `.safetensors` file, and the bytes of the file that hold it. */
+export interface Tensor {
+  name: string;
+  dtype: string;
+  shape: number[];
+  start: number;
+  end: number;
+}
+
+/** What is missing or spare, if anything; then a `.npy` file or a scalar for each argument found. */
+export type Unpacked = [
+  remarks: string,
+  inputs: [position: number, key: string, input: Uint8Array | string][],
+];
+
 /** An array argument (`arg0`, …) or array result (`result0`, …) of the open session. */
 export interface ArrayInfo {
   id: string;
@@ -270,7 +297,12 @@ export interface Compiler {
   /** As far as the program gets, if it is refused. */
   stages(request: { source: string } & Options): Stage[];
   references(request: { source: string; part?: number }): Reference[];
+  /** By line, the place in Python that its op came from, where `loc(...)` says so. */
+  pythonLines(request: { source: string }): Record<number, string>;
   operations(request: object): string[];
+
+  /** The file is the request's blob. Leaves the session alone. */
+  unpack(request: Archive & { tensors?: Tensor[] }): Unpacked;
 
   /** Ends the session before, and makes the entry's arguments. Runs nothing. */
   open(request: Setup): Opened;

@@ -22,6 +22,7 @@ from kernelpad.ir.types import COMPLEX_PARTS, FLOAT_BITS
 from kernelpad.ir.unit import Options
 from kernelpad.page import inspection
 from kernelpad.read.entries import Entry, default_entry
+from kernelpad.read.locations import with_python_line
 from kernelpad.read.parts import Part, parts_of
 from kernelpad.runtime.device import Device, DeviceError
 
@@ -39,19 +40,26 @@ class Page:
         self._connect = connect
         self._compile = lru_cache(1)(compile_text)  # A run follows a compile of the same text.
         self._live: LiveSession | CheckedArrays | None = None
+        self._source = ""  # Of that session.
 
     def ask(self, method: str, request: str) -> str:
         """Needs neither NumPy nor a device."""
         answers: dict[str, Callable[..., Any]] = {
-            "compile": self._describe,
+            "compile": lambda source, **asked: _traced(self._describe(source, **asked), source),
             "stages": lambda source, **asked: inspection.stages(source, _options(asked)),
             "references": inspection.references,
             "operations": all_op_names,
+            "pythonLines": inspection.python_lines,
         }
         return json.dumps(answers[method](**json.loads(request)))
 
-    async def do(self, method: str, request: str, blobs: Sequence[bytes] = ()) -> str | bytes:
+    async def do(self, method: str, request: str, blobs: Sequence[bytes] = ()) -> Any:
+        """Gives JSON, unless the answer has bytes."""
         arguments = json.loads(request)
+        if method == "unpack":
+            from kernelpad.page.uploads import unpack_upload
+
+            return unpack_upload(self._program(arguments)[1].parameters, blobs[0], arguments)
         if method == "mark":
             from kernelpad.course.marking import answer_page
 
@@ -63,11 +71,13 @@ class Page:
             "asRun": self._as_run,
         }
         if start := starts.get(method):
-            return json.dumps(await start(arguments, blobs))
+            if method in ("open", "check"):
+                self._source = arguments["source"]
+            return json.dumps(_traced(await start(arguments, blobs), arguments["source"]))
         if method not in _OF_SESSION or not hasattr(self._live, method):
             raise Fault("No program is open. Run one first.")
         answer = await getattr(self._live, method)(**arguments)
-        return answer if isinstance(answer, bytes) else json.dumps(answer)
+        return answer if isinstance(answer, bytes) else json.dumps(_traced(answer, self._source))
 
     def _describe(self, source: str, **asked: Any) -> Json:
         parts = [{"number": part.number, "title": part.title} for part in parts_of(source)]
@@ -179,6 +189,17 @@ def _options(asked: Json) -> Options:
 
 def _verdict(ok: bool, diagnostics: Sequence[Diagnostic]) -> Json:
     return {"ok": ok, "diagnostics": [asdict(diagnostic) for diagnostic in diagnostics]}
+
+
+def _traced(answer: Any, source: str) -> Any:
+    """Adds to each remark on a line the line of Python that it came from."""
+    for remarks, words in (("diagnostics", "message"), ("explanations", "text")):
+        if isinstance(answer, dict) and remarks in answer:
+            answer[remarks] = [
+                {**each, words: with_python_line(each[words], each["line"], source)}
+                for each in answer[remarks]
+            ]
+    return answer
 
 
 def _homes(source: str, parts: Sequence[Part]) -> dict[int, int]:

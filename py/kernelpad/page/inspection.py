@@ -12,6 +12,7 @@ from kernelpad.compiler import compile_text
 from kernelpad.ir.diagnostics import KernelpadError, line_of
 from kernelpad.ir.passes import Listing
 from kernelpad.ir.unit import Options
+from kernelpad.read.locations import locations_of
 from kernelpad.read.parser import SourceParser
 from kernelpad.read.parts import code_of
 
@@ -64,6 +65,10 @@ def stages(source: str, options: Options | None = None) -> list[dict[str, Any]]:
     with suppress(KernelpadError):
         collected.add_wgsl(compile_text(source, options or Options(), collected.observe).wgsl)
     return collected.found
+
+
+def python_lines(source: str) -> dict[int, str]:
+    return {line: str(frame) for line, frame in locations_of(source).frames()}
 
 
 def references(source: str, part: int | None = None) -> list[dict[str, Any]]:

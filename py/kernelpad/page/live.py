@@ -22,6 +22,7 @@ from kernelpad.runtime.binding import check_range
 from kernelpad.runtime.buffers import HOST_DTYPES, Array, View
 from kernelpad.runtime.cpu import Cpu
 from kernelpad.runtime.device import Device
+from kernelpad.runtime.foreign import parse_number
 from kernelpad.runtime.formatting import exactly
 from kernelpad.runtime.memory import WORD
 from kernelpad.runtime.session import Output
@@ -270,6 +271,8 @@ def _make(parameter: Parameter, wish: Json | None, position: int, blobs: Sequenc
         return None
     if isinstance(parameter, ScalarParameter) and "value" in wish:
         return parse_scalar(parameter, str(wish["value"]))
+    if isinstance(parameter, ArrayParameter) and "value" in wish and parameter.shape == ():
+        return parse_number(parameter, str(wish["value"]))
     if isinstance(parameter, ArrayParameter) and "npy" in wish:
         return load_npy(bytes(blobs[wish["npy"]]), f"the file for %{parameter.name}")
     if "lost" in wish:

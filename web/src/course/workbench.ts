@@ -111,7 +111,7 @@ function showMarks(): void {
 }
 
 function status(): string {
-  if (loading.value) return loading.value.part === "numpy" ? "" : "Starting the compiler…";
+  if (loading.value) return loading.value.part !== "compiler" ? "" : "Starting the compiler…";
   return checks.value > 0 ? "Checking…" : "";
 }
 

@@ -1,4 +1,4 @@
-// What the source editor learns from the compiler: completions, types and definitions.
+// What the source editor learns from the compiler: completions, types, definitions and origins.
 
 import {
   autocompletion,
@@ -20,9 +20,11 @@ import { offsetOf, spanAt } from "./positions";
 export interface Knowledge {
   operations(): Promise<string[]>;
   references(source: string): Promise<Reference[]>;
+  pythonLines(source: string): Promise<Record<number, string>>;
 }
 
 const VALUE = /%[\w$.-]+(?:#\d+)?/g;
+const WORD = /\S+/g;
 const SYMBOL = /@[\w$.]+/g;
 const SYMBOL_DEFINITION =
   /(?<=\b(?:func|module|global)\s+(?:"?(?:private|public|nested|constant)"?\s+)*)@([\w$.]+)|(?<=sym_name"?\s*=\s*)"([\w$.]+)"/g;
@@ -62,6 +64,9 @@ function findSymbol(doc: Text, name: string): number | null {
   return definitions.find(([, custom, generic]) => `@${custom ?? generic}` === name)?.index ?? null;
 }
 
+const tip = (className: string, textContent: string): HTMLElement =>
+  Object.assign(document.createElement("div"), { className, role: "tooltip", textContent });
+
 export function assist(knowledge: Knowledge): Extension {
   async function referenceAt(doc: Text, offset: number): Promise<Reference | undefined> {
     const line = doc.lineAt(offset).number;
@@ -84,11 +89,20 @@ export function assist(knowledge: Knowledge): Extension {
       const value = spanAt(doc, offset, VALUE);
       const reference = value && (await referenceAt(doc, offset));
       if (!value || !reference) return null;
-      const dom = document.createElement("div");
-      dom.className = "cm-value-type";
-      dom.role = "tooltip";
-      dom.textContent = `${value.text} : ${reference.type}`;
+      const dom = tip("cm-value-type", `${value.text} : ${reference.type}`);
       return { pos: value.from, end: value.to, above: true, create: () => ({ dom }) };
+    },
+    { hideOnChange: true },
+  );
+
+  const pythonTooltip = hoverTooltip(
+    async ({ state: { doc } }, offset): Promise<Tooltip | null> => {
+      const word = spanAt(doc, offset, WORD);
+      const place =
+        word && (await knowledge.pythonLines(doc.toString()))[doc.lineAt(offset).number];
+      if (!word || !place) return null;
+      const dom = tip("cm-python-line", `From ${place}`);
+      return { pos: word.from, end: word.to, above: true, create: () => ({ dom }) };
     },
     { hideOnChange: true },
   );
@@ -102,6 +116,7 @@ export function assist(knowledge: Knowledge): Extension {
     }),
     goToDefinition(findDefinition),
     typeTooltip,
+    pythonTooltip,
     keymap.of([
       {
         key: "Shift-F12",

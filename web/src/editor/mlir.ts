@@ -26,11 +26,11 @@ const AFFINE_NAME = /^[ds]\d+$/;
 const BARE_OPERATIONS = new Set(["module", "return", "call"]);
 const ATOMS = new Set(["true", "false", "unit"]);
 const KEYWORDS = new Set(
-  `affine_map affine_set args async attributes blocks by case ceildiv clusters constant default dense
-   dense_resource do dynamic_shared_memory_size else floordiv from high in init inits ins into
-   iter_args kernel loc low max min mod nofold offset output_shape outs private public reduce
-   restrict shared_outs step strided symbol threads to uniform uninitialized workgroup
-   writable`.split(/\s+/),
+  `across affine_map affine_set applies args async at attributes blocks by callsite case ceildiv
+   clusters cond constant default dense dense_resource dimension do dynamic_shared_memory_size else
+   floordiv from fused high in init inits ins into iter_args kernel loc low max min mod nofold offset
+   output_shape outs private public reduce reducer restrict shared_outs step strided symbol threads
+   to uniform uninitialized unknown workgroup writable`.split(/\s+/),
 );
 
 function word(stream: StringStream): string | null {

@@ -1,7 +1,11 @@
-"""The worker's handle on `Page`. Each answer is a pair: an error's text or None, then the value."""
+"""The worker's handle on `Page`. Each answer is a pair: an error's text or None, then the value.
+
+An answer of None means that the request must be made again once the readers are installed.
+"""
 
 import asyncio
 import gc
+import sys
 from typing import Any
 
 from pyodide.ffi import to_js
@@ -16,15 +20,37 @@ gc.freeze()
 gc.enable()
 
 
+class NotDownloaded(BaseException):
+    """Not an `Exception`, so that nothing takes it for a fault of the program's."""
+
+
+class AbsentModules:
+    """An import cannot wait for a download, so it ends the request."""
+
+    def __init__(self, names: Any) -> None:
+        self.names = set(names)
+
+    def find_spec(self, name: str, *_: Any) -> None:
+        if name in self.names:
+            raise NotDownloaded
+
+
 class Bridge:
-    def __init__(self, connect: Any) -> None:
+    def __init__(self, connect: Any, readers: Any) -> None:
+        self._absent = AbsentModules(readers)
+        sys.meta_path.insert(0, self._absent)
         self._page = Page(Connector(connect))
         self._running: asyncio.Task[Any] | None = None
+
+    def admit_readers(self) -> None:
+        sys.meta_path.remove(self._absent)
 
     def ask(self, method: str, request: str) -> Any:
         try:
             with owning_faults():
                 return to_js([None, self._page.ask(method, request)])
+        except NotDownloaded:
+            return None
         except Exception as error:
             return _failure(error)
 
@@ -34,6 +60,8 @@ class Bridge:
             files = [blob.to_bytes() for blob in blobs]
             with owning_faults():
                 return to_js([None, await self._page.do(method, request, blobs=files)])
+        except NotDownloaded:
+            return None
         except (Exception, asyncio.CancelledError) as error:
             return _failure(error)
         finally:

@@ -19,6 +19,8 @@ declare const PYTHON_BUNDLE: {
   emptyZip: Asset;
   compiler: Asset[];
   numpy: Asset;
+  readers: Asset[];
+  readerModules: string[];
 };
 
 type Files = Awaited<ReturnType<typeof parseTarGzip>>;
@@ -50,6 +52,21 @@ export async function installNumpy(pyodide: PyodideAPI): Promise<void> {
   const { numpy } = PYTHON_BUNDLE;
   install(pyodide.FS, await fetchArchive(numpy, downloader("numpy", [numpy])));
   pyodide.pyimport("numpy").destroy();
+}
+
+/** The modules that are not there until `installReaders`. */
+export const READER_MODULES = PYTHON_BUNDLE.readerModules;
+
+export async function installReaders(pyodide: PyodideAPI): Promise<void> {
+  const { readers } = PYTHON_BUNDLE;
+  const download = downloader("readers", readers);
+  try {
+    const archives = await Promise.all(readers.map((asset) => fetchArchive(asset, download)));
+    install(pyodide.FS, archives.flat());
+    pyodide.runPython("import sys; sys.path_importer_cache.clear()");
+  } finally {
+    emit("loading", { part: "readers", fraction: 1 });
+  }
 }
 
 /**

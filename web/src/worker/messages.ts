@@ -1,6 +1,15 @@
 // What the page's `Client` and the worker say to each other.
 
-import type { AsRun, Compiler, Opened, Outcome, Setup, Tuning } from "../protocol";
+import type {
+  Archive,
+  AsRun,
+  Compiler,
+  Opened,
+  Outcome,
+  Setup,
+  Tuning,
+  Unpacked,
+} from "../protocol";
 import type { Traced } from "../threads/trace";
 import type { Drawn, View } from "../view";
 
@@ -25,8 +34,8 @@ export interface Frame {
 }
 
 export interface WorkerEvents {
-  /** `fraction` is the share of that part which is downloaded. NumPy comes after `ready`. */
-  loading: { part: "compiler" | "numpy"; fraction: number };
+  /** `fraction` is the share of that part which is downloaded. Only the first precedes `ready`. */
+  loading: { part: "compiler" | "numpy" | "readers"; fraction: number };
   ready: null;
   /** Sent once per worker, usually before `ready`, and again when a lost device is replaced. */
   gpu: GpuStatus;
@@ -43,7 +52,9 @@ export interface WorkerEvents {
   crashed: { message: string };
 }
 
-export interface Service extends Omit<Compiler, "open" | "check" | "asRun" | "trace" | "plane"> {
+export interface Service
+  extends Omit<Compiler, "open" | "check" | "asRun" | "trace" | "plane" | "unpack"> {
+  unpack(request: { archive: Archive; bytes: Uint8Array }): Unpacked;
   open(request: { setup: Setup; blobs: Uint8Array[] }): Opened;
   check(request: { setup: Setup; blobs: Uint8Array[] }): Outcome;
   asRun(request: { setup: Setup & { stages?: boolean }; blobs: Uint8Array[] }): AsRun;

@@ -1,24 +1,27 @@
 // Calls `kernelpad.page.door.Page` in Pyodide.
 
 import type { PyodideAPI } from "pyodide";
-import type { Compiler } from "../protocol";
+import { type Compiler, NOT_LOADED } from "../protocol";
 import bridgeSource from "./bridge.py";
-import { installNumpy, startPyodide } from "./loader";
+import { installNumpy, installReaders, READER_MODULES, startPyodide } from "./loader";
 
-export type Query = "compile" | "stages" | "references" | "operations";
+export type Query = "compile" | "stages" | "references" | "operations" | "pythonLines";
 export type Action = Exclude<keyof Compiler, Query>;
 type Request<M extends keyof Compiler> = Parameters<Compiler[M]>[0];
-type Reply = [error: string | undefined, value: string | Uint8Array];
+type Reply = [error: string | undefined, value: unknown];
 
 /** See `bridge.py`. */
 interface Bridge {
-  ask(method: Query, request: string): Reply;
-  do(method: Action, request: string, blobs: Uint8Array[]): PromiseLike<Reply>;
+  ask(method: Query, request: string): Reply | undefined;
+  do(method: Action, request: string, blobs: Uint8Array[]): PromiseLike<Reply | undefined>;
+  admit_readers(): void;
   cancel(): PromiseLike<void>;
 }
 
 export class Python {
   #numpy: Promise<void> | null = null;
+  #readers: Promise<void> | null = null;
+  #cancels = 0;
   #running: Promise<unknown> = Promise.resolve();
 
   private constructor(
@@ -28,11 +31,26 @@ export class Python {
 
   static async start(connect: () => Promise<object>): Promise<Python> {
     const pyodide = await startPyodide();
-    return new Python(pyodide, pyodide.runPython(bridgeSource)(connect));
+    return new Python(pyodide, pyodide.runPython(bridgeSource)(connect, READER_MODULES));
   }
 
-  ask<M extends Query>(method: M, request: Request<M>): ReturnType<Compiler[M]> {
-    return unwrap(this.bridge.ask(method, JSON.stringify(request)));
+  async ask<M extends Query>(method: M, request: Request<M>): Promise<ReturnType<Compiler[M]>> {
+    const reply = this.bridge.ask(method, JSON.stringify(request));
+    if (reply) return unwrap(reply);
+    await this.#loadReaders();
+    return this.ask(method, request);
+  }
+
+  /** After a failed download, the next call tries again. */
+  #loadReaders(): Promise<void> {
+    this.#readers ??= installReaders(this.pyodide).then(
+      () => this.bridge.admit_readers(),
+      (error: Error) => {
+        this.#readers = null;
+        throw new Error(`${NOT_LOADED} (${error.message}). Run it to try again.`);
+      },
+    );
+    return this.#readers;
   }
 
   /** Must have resolved before `do`. After a failed download, the next call tries again. */
@@ -50,13 +68,19 @@ export class Python {
     request: Request<M>,
     blobs: Uint8Array[] = [],
   ): Promise<ReturnType<Compiler[M]>> {
-    const reply = Promise.resolve(this.bridge.do(method, JSON.stringify(request), blobs));
-    this.#running = reply;
-    return unwrap(await reply);
+    const cancels = this.#cancels;
+    const running = Promise.resolve(this.bridge.do(method, JSON.stringify(request), blobs));
+    this.#running = running;
+    const reply = await running;
+    if (reply) return unwrap(reply);
+    await this.#loadReaders();
+    if (cancels !== this.#cancels) throw new Error("Stopped.");
+    return this.do(method, request, blobs);
   }
 
   /** Makes the current `do` reject where it next awaits, and waits until it has cleaned up. */
   async cancel(): Promise<void> {
+    this.#cancels++;
     await this.bridge.cancel();
     await this.#running;
   }

@@ -40,6 +40,14 @@ export class Session {
     return this.#enqueue("exact", () => withProgress(this.gpu.current?.executor, check));
   }
 
+  async unpack({ archive, bytes }: Argument<"unpack">) {
+    const tensors = /\.safetensors$/i.test(archive.file)
+      ? await (await import("./safetensors")).tensorsOf(archive.file, bytes)
+      : undefined;
+    const unpack = () => this.python.do("unpack", { ...archive, tensors }, [bytes]);
+    return this.#enqueue("stream", unpack);
+  }
+
   asRun({ setup, blobs }: Argument<"asRun">) {
     return this.#enqueue("stream", () => this.python.do("asRun", setup, blobs));
   }

@@ -23,6 +23,8 @@ async function start(): Promise<Handlers> {
     stages: (request) => python.ask("stages", request),
     references: (request) => python.ask("references", request),
     operations: (request) => python.ask("operations", request),
+    pythonLines: (request) => python.ask("pythonLines", request),
+    unpack: (request) => session.unpack(request),
     open: (request) => session.open(request),
     check: (request) => session.check(request),
     asRun: (request) => session.asRun(request),

@@ -77,7 +77,7 @@ def op_named(name: str) -> type[Operation] | None:
 
 
 def all_op_names() -> list[str]:
-    return sorted(name for dialect in DIALECTS for name in ops_of(dialect))
+    return import_module("kernelpad.ir.dialects.names").OP_NAMES
 
 
 def _internal(name: str) -> list[Any]:

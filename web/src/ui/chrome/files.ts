@@ -2,6 +2,7 @@
 
 import { encodeLink } from "../../link";
 import { download, pickFile } from "../dom";
+import { fillFromArchive, isArchive } from "../inputs/archive";
 import type { Program } from "../state/program";
 import type { Workspace } from "../workspace";
 import { uploadedNames } from "./share";
@@ -38,7 +39,8 @@ function acceptDrops(open: (file: File) => unknown): void {
   });
 }
 
-export function setUpFiles({ dom, notices, program, opener, shaders }: Workspace): void {
+export function setUpFiles(workspace: Workspace): void {
+  const { dom, notices, program, opener, shaders } = workspace;
   const { reportFailure } = notices;
   const open = (file: File) =>
     opener.openFile(file).catch(reportFailure(`${file.name} could not be opened.`));
@@ -61,5 +63,5 @@ export function setUpFiles({ dom, notices, program, opener, shaders }: Workspace
   dom.onClick("make-exercise", () =>
     makeExercise(program).catch(reportFailure("No exercise was made.")),
   );
-  acceptDrops(open);
+  acceptDrops((file) => (isArchive(file) ? fillFromArchive(workspace, file) : open(file)));
 }

@@ -5,7 +5,7 @@ import { el } from "../dom";
 import { count, duration } from "../format";
 import type { Workspace } from "../workspace";
 
-const PARTS = { compiler: "the compiler", numpy: "NumPy" };
+const PARTS = { compiler: "the compiler", numpy: "NumPy", readers: "more dialects" };
 const dispatches = (amount: number) => count(amount, "dispatch", "dispatches");
 
 function status({ backend, program, runner }: Workspace): string {

@@ -3,7 +3,8 @@ import { el, pickFile } from "../dom";
 import { dimensions } from "../format";
 import { isUpload, type Upload } from "../state/forms";
 import type { Workspace } from "../workspace";
-import { checkedText, field, parseSizes, type Slot } from "./field";
+import { ARCHIVES, fillFromArchive, isArchive } from "./archive";
+import { COMPLEX, checkedText, field, parseSizes, type Slot } from "./field";
 
 const PRESETS: Record<Preset, string> = {
   zeros: "Zeros",
@@ -24,17 +25,20 @@ const labelled = (text: string, input: HTMLElement) =>
   el("label", { className: "inline" }, text, input);
 
 export function arrayField(
-  { dom, notices, uploads, autosave }: Workspace,
+  workspace: Workspace,
   parameter: ArrayParameter,
   slot: Slot,
   position: number,
 ): HTMLElement {
+  const { dom, notices, uploads, autosave } = workspace;
   const { name } = parameter;
   const first = slot.get();
   /** Outlives an upload, for when the user goes back to a preset. */
   let recipe = first && "preset" in first ? first : { preset: parameter.default };
   /** And this outlives a preset, which one arrow key is enough to choose. */
   let uploaded = isUpload(first) ? first : null;
+  /** A framework passes a number as an array of no axes. */
+  let number = first && "value" in first ? first.value : "1";
 
   function change(changes: Partial<typeof recipe>): void {
     recipe = { ...recipe, ...changes };
@@ -45,7 +49,8 @@ export function arrayField(
   }
 
   async function upload(): Promise<void> {
-    const file = await pickFile(".npy");
+    const file = await pickFile(`.npy,${ARCHIVES}`);
+    if (isArchive(file)) return fillFromArchive(workspace, file, position);
     use(uploads.add(file.name, new Uint8Array(await file.arrayBuffer())));
   }
 
@@ -58,17 +63,25 @@ export function arrayField(
     refresh();
   }
 
+  function useNumber(): void {
+    slot.set({ value: number });
+    refresh();
+  }
+
   const select = el("select", {
     ariaLabel: `${name} contents`,
-    onchange: () =>
-      select.value === "file" ? use(uploaded!) : change({ preset: select.value as Preset }),
+    onchange() {
+      if (select.value === "file") use(uploaded!);
+      else if (select.value === "number") useNumber();
+      else change({ preset: select.value as Preset });
+    },
   });
   const uploadButton = el(
     "button",
     {
       className: "icon-button",
       ariaLabel: `Upload ${name} as .npy`,
-      title: "Upload a .npy file",
+      title: "Upload a .npy, .npz or .safetensors file",
       onclick: () => upload().catch(notices.reportFailure("The file could not be read.")),
     },
     dom.icon("upload"),
@@ -85,24 +98,40 @@ export function arrayField(
     check: (text) => shapeProblem(parameter, text),
     commit: (text) => change({ shape: parseSizes(text)! }),
   });
-  seed.input.className = "number";
+  const value = checkedText({
+    label: `${name} value`,
+    value: number,
+    check: (text) => (COMPLEX.test(text) ? null : "Type a number."),
+    commit(text) {
+      number = text;
+      slot.set({ value: text });
+    },
+  });
+  seed.input.className = value.input.className = "number";
+  const valueLabel = labelled("Value", value.input);
   const seedLabel = labelled("Seed", seed.input);
+  seedLabel.classList.add("seed");
   const shapeLabel = labelled("Shape", shape.input);
 
   function refresh(): void {
-    const isFile = isUpload(slot.get());
+    const choice = slot.get();
+    const [isFile, isNumber] = [isUpload(choice), choice !== null && "value" in choice];
     const options = Object.entries(PRESETS).map(
       ([value, label]) => new Option(label, value, false, value === recipe.preset),
     );
     select.replaceChildren(
       ...options,
+      ...(parameter.shape.length === 0 ? [new Option("Number", "number", false, isNumber)] : []),
       ...(uploaded ? [new Option(uploaded.file, "file", false, isFile)] : []),
     );
-    seedLabel.hidden = isFile || recipe.preset !== "noise";
+    select.title = isFile ? uploaded!.file : "";
+    valueLabel.hidden = !isNumber;
+    seedLabel.hidden = isFile || isNumber || recipe.preset !== "noise";
     shapeLabel.hidden = isFile || !parameter.shape.includes(null);
   }
 
   refresh();
   const controls = el("div", { className: "controls" }, select, uploadButton);
-  return field(name, parameter.type, controls, shapeLabel, seedLabel, seed.hint, shape.hint);
+  const details = el("div", { className: "details" }, shapeLabel, seedLabel, valueLabel);
+  return field(name, parameter.type, controls, details, seed.hint, shape.hint, value.hint);
 }

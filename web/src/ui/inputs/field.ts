@@ -7,6 +7,10 @@ import type { Choice } from "../state/forms";
 import type { Program } from "../state/program";
 import { amended, choicesOf } from "../state/settings";
 
+const SIZE = String.raw`(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|nan)`;
+export const FLOAT = new RegExp(`^[-+]?${SIZE}$`, "i");
+export const COMPLEX = new RegExp(`^[-+]?${SIZE}(?:j| *[-+] *${SIZE}j)?$`, "i");
+
 export interface Slot {
   get(): Choice | null;
   set(choice: Choice): void;
@@ -31,7 +35,7 @@ export function field(name: string, type: string, ...controls: HTMLElement[]): H
     el(
       "div",
       { className: "field-name" },
-      el("code", {}, name),
+      el("code", { title: name }, name),
       el("code", { className: "type", title: type }, type),
     ),
     ...controls,

@@ -1,17 +1,20 @@
 // The form made from the entry's signature.
 
-import { computed, effect } from "@preact/signals-core";
+import { computed, effect, type ReadonlySignal, signal } from "@preact/signals-core";
 import type { Entry } from "../../protocol";
-import { el } from "../dom";
+import { el, pickFile } from "../dom";
 import { dimensions } from "../format";
 import { formOf } from "../state/forms";
 import type { Program } from "../state/program";
+import { hasArrays } from "../state/session";
 import { amended } from "../state/settings";
 import type { Workspace } from "../workspace";
+import { ARCHIVES, fillFromArchive } from "./archive";
 import { arrayField } from "./array-field";
 import { checkedText, field, parseSizes, slotOf } from "./field";
 import { scalarField } from "./scalar-field";
 
+const MOST_ROOMY_FIELDS = 12;
 const LAUNCH_FIELDS = {
   grid: { label: "Grid", meaning: "blocks in x×y×z" },
   block: { label: "Block", meaning: "threads in x×y×z" },
@@ -88,21 +91,51 @@ function setUpEntrySelect({ dom, program }: Workspace): void {
   select.onchange = () => program.changeSettings({ entry: select.value });
 }
 
+/** A long form has a row for each field, and a filter. */
+function setUpLongForm({ dom }: Workspace, rows: ReadonlySignal<HTMLElement[]>): void {
+  const box = dom.byId<HTMLInputElement>("inputs-filter");
+  const typed = signal("");
+  box.oninput = () => {
+    typed.value = box.value;
+  };
+  dom.byId("fields").addEventListener("focusin", ({ target }) => {
+    (target as Element).closest(".field")?.classList.add("visited");
+  });
+  effect(() => {
+    const isLong = rows.value.length > MOST_ROOMY_FIELDS;
+    const words = isLong ? typed.value.toLowerCase().split(/[\s./]+/) : [];
+    for (const row of rows.value) {
+      const heading = row.firstElementChild!.textContent!.toLowerCase();
+      row.hidden = !words.every((word) => heading.includes(word));
+    }
+    dom.byId("fields").classList.toggle("long", isLong);
+    dom.byId("inputs-search").hidden = !isLong;
+    const shown = rows.value.filter(({ hidden }) => !hidden).length;
+    dom.byId("inputs-count").textContent = `${shown} of ${rows.value.length}`;
+  });
+}
+
 export function setUpInputsPane(workspace: Workspace): void {
   const { dom, program, session } = workspace;
-  const { generation, accepted, entry } = program;
+  const { generation, fillings, accepted, entry } = program;
   setUpEntrySelect(workspace);
   // The form is made anew only for a new signature, so that a compile takes no focus from it.
   const signature = computed(() =>
     JSON.stringify([
       generation.value,
+      fillings.value,
       accepted.value?.result.homes.length,
       { ...entry.value, line: 0 },
     ]),
   );
-  signature.subscribe(() =>
-    dom.byId("fields").replaceChildren(...(entry.value ? fieldsOf(workspace, entry.value) : [])),
-  );
+  const rows = signal<HTMLElement[]>([]);
+  signature.subscribe(() => {
+    rows.value = entry.value ? fieldsOf(workspace, entry.value) : [];
+    dom.byId("fields").replaceChildren(...rows.value);
+  });
+  setUpLongForm(workspace, rows);
+  dom.bindShown("upload-all", () => hasArrays(entry.value));
+  dom.onClick("upload-all", async () => fillFromArchive(workspace, await pickFile(ARCHIVES)));
   dom.bindText("unknown-entry", () => unknownEntry(program));
   dom.bindText("inputs-empty", () => whyEmpty(program));
   dom.bindText("inputs-problem", () =>

@@ -1,13 +1,10 @@
 import { tickStep } from "d3-array";
 import type { ScalarParameter } from "../../protocol";
 import { el } from "../dom";
-import { checkedText, field, type Slot } from "./field";
+import { COMPLEX, checkedText, FLOAT, field, type Slot } from "./field";
 
 const SLIDER_STEPS = 200;
 const INTEGER = /^(?:[-+]?\d+|0x[\da-f]+)$/i;
-const SIZE = String.raw`(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|nan)`;
-const FLOAT = new RegExp(`^[-+]?${SIZE}$`, "i");
-const COMPLEX = new RegExp(`^[-+]?${SIZE}(?:j| *[-+] *${SIZE}j)?$`, "i");
 
 function checkbox({ name }: ScalarParameter, value: string, slot: Slot): HTMLElement[] {
   const box = el("input", {

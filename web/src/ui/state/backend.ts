@@ -22,8 +22,8 @@ export class Backend {
       this.gpu.value = status;
     });
     this.client.on("loading", (progress) => {
-      // NumPy has no `ready` of its own.
-      this.loading.value = progress.part === "numpy" && progress.fraction >= 1 ? null : progress;
+      // The later parts have no `ready` of their own.
+      this.loading.value = progress.part !== "compiler" && progress.fraction >= 1 ? null : progress;
     });
     this.client.on("ready", () => {
       this.loading.value = null;

@@ -2,7 +2,13 @@
 
 import { batch, effect, signal } from "@preact/signals-core";
 import { type Client, Stopped } from "../../client";
-import { type Compiled, type Diagnostic, type Options, OWN_FAULT } from "../../protocol";
+import {
+  type Compiled,
+  type Diagnostic,
+  NOT_LOADED,
+  type Options,
+  OWN_FAULT,
+} from "../../protocol";
 import type { Uploads } from "../drafts/uploads";
 import { messageOf } from "../format";
 import { uploadsIn } from "./forms";
@@ -65,8 +71,10 @@ export class Compiler {
   async #compileAndPublish(text: string, asked: Options, ofProgram: number): Promise<Compiled> {
     const { latest, accepted, settings, generation } = this.program;
     const known = latest.peek();
-    // A crash may have had another cause than this text, so Run tries again.
-    const crashed = known?.result.diagnostics.some(({ message }) => message.startsWith(OWN_FAULT));
+    // A crash or a failed download may have had another cause than this text, so Run tries again.
+    const crashed = known?.result.diagnostics.some(({ message }) =>
+      [OWN_FAULT, NOT_LOADED].some((words) => message.startsWith(words)),
+    );
     if (known?.source === text && known.options === asked && !crashed) return known.result;
     // With a draft's uploads at hand, whatever follows a compile can make the arrays at once.
     const [result] = await Promise.all([

@@ -1,4 +1,4 @@
-// What the editor asks the compiler, only when it needs to: the list of ops loads every dialect.
+// What the editor asks the compiler, only when it needs to.
 
 import type { Client } from "../../client";
 import type { Knowledge } from "../../editor/assist";
@@ -11,7 +11,14 @@ export function compilerKnowledge(
 ): Knowledge {
   let operations: string[] = [];
   let known: { text: string; part?: number; references: Reference[] } | null = null;
+  let traced: { text: string; lines: Promise<Record<number, string>> } | null = null;
   return {
+    pythonLines(text) {
+      if (!text.includes("loc(")) return Promise.resolve({});
+      if (traced?.text !== text)
+        traced = { text, lines: client.pythonLines(text).catch(() => ({})) };
+      return traced.lines;
+    },
     async operations() {
       if (operations.length === 0) operations = await client.operations().catch(() => []);
       return operations;

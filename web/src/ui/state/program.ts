@@ -28,6 +28,8 @@ export class Program {
   readonly view = signal<ViewSettings>({});
   /** Counts the programs that have been here. An edit leaves it alone. */
   readonly generation = signal(0);
+  /** Counts the times that a file has filled in the inputs. */
+  readonly fillings = signal(0);
   /** Counts the user's changes: to the text, the settings and the view. */
   readonly changes = signal(0);
 

@@ -25,7 +25,8 @@ export function entryOf({ entries, defaultEntry }: Compiled, settings: Settings)
 function usable(parameter: Parameter, choice?: Choice): Choice | null {
   if (!choice) return null;
   if (parameter.kind === "scalar") return "value" in choice ? { value: choice.value } : null;
-  if (!("preset" in choice)) return isUpload(choice) ? choice : null;
+  if ("value" in choice) return parameter.shape.length === 0 ? { value: choice.value } : null;
+  if (!("preset" in choice)) return choice;
   const { preset, seed, shape } = choice;
   return { preset, seed, shape: parameter.shape.includes(null) ? shape : undefined };
 }
@@ -111,9 +112,9 @@ export function setupOf(
 
 /** Changes when the arrays have to be made anew. Scalars are not part of it: any call can change them. */
 export function arraysKey(entry: Entry | null, settings: Settings): string {
-  const arrays = choicesOf(entry, settings).map((choice) => {
+  const arrays = choicesOf(entry, settings).map((choice, position) => {
     if (isUpload(choice)) return choice.id;
-    return choice && "preset" in choice ? choice : null;
+    return entry?.parameters[position].kind === "array" ? choice : null;
   });
   const rest = [launchOf(entry, settings), optionsOf(settings)];
   return JSON.stringify([entry?.name, entry?.home, entry?.parameters, arrays, rest]);
