@@ -164,6 +164,17 @@ def test_shapes_are_computed_from_an_open_size():
     np.testing.assert_array_equal(kernelpad.compile(text).run(x).results[0], x.reshape(3, 4))
 
 
+def test_a_result_may_leave_its_rank_open():
+    text = function(
+        "%x: tensor<2x2xf32>",
+        "tensor<*xf32>",
+        "%a = tosa.abs %x : (tensor<2x2xf32>) -> tensor<*xf32>",
+        "%y = tosa.reduce_sum %a {axis = 0 : i32} : (tensor<*xf32>) -> tensor<*xf32>",
+    )
+    [sums] = kernelpad.compile(text).run(np.float32([[1, -2], [-3, 4]]), device="cpu").results
+    assert sums.tolist() == [[4, 6]]
+
+
 GRID = np.arange(6, dtype="f4").reshape(2, 3)
 MATRIX = "tensor<2x3xf32>"
 OLDER = {

@@ -13,7 +13,7 @@ from kernelpad.frameworks.numbers import Number, here
 from kernelpad.frameworks.tosa.settings import Settings, single
 from kernelpad.frameworks.translator import Rule, Step
 from kernelpad.ir.dialects.memref import GlobalOp
-from kernelpad.ir.dialects.shaped import item_of, require
+from kernelpad.ir.dialects.shaped import is_ranked, item_of, require
 from kernelpad.ir.symbols import resolve
 from kernelpad.ir.types import shape_of
 
@@ -48,7 +48,7 @@ def _variable(step: Step, type: Attribute) -> SSAValue:
     name = SymbolRefAttr(Settings(step).text("name"))
     require(isinstance(found := resolve(step.op, name), GlobalOp), f"{name} is no variable")
     held = found.properties["type"]
-    is_same = (item_of(held), shape_of(held)) == (item_of(type), shape_of(type))
+    is_same = is_ranked(type) and (item_of(held), shape_of(held)) == (item_of(type), shape_of(type))
     require(is_same, f"{name} does not hold a {type}")
     return here().compute("memref.get_global", type=held, name=name)
 

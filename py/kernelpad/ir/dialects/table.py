@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
-from xdsl.dialects.builtin import TensorType, TupleType
+from xdsl.dialects.builtin import TensorType, TupleType, UnrankedTensorType
 from xdsl.ir import Attribute, Operation, OpTrait, Region, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
@@ -77,8 +77,16 @@ class TableOp(IRDLOperation):
                     " or ".join(map(str, wanted)) if len(wanted) < 9 else f"{wanted[0]} or more"
                 )
                 require(len(items) in wanted, f"its {noun} must number {counts}")
-        for type in (*self.operand_types, *self.result_types):
-            require(isinstance(type, TensorType | TupleType), f"{type} is no tensor of known rank")
+        for value in (*self.operands, *self.results):
+            is_ranked = isinstance(value.type, TensorType | TupleType) or _gains_rank(value)
+            require(is_ranked, f"{value.type} is no tensor of known rank. Give it a shape")
+
+
+def _gains_rank(value: SSAValue) -> bool:
+    """TOSA may leave a result's rank open, for the operands settle it."""
+    op = value.owner
+    is_inferred = isinstance(op, TableOp) and op.name.startswith("tosa.") and bool(op.operands)
+    return is_inferred and isinstance(value.type, UnrankedTensorType)
 
 
 def define(
