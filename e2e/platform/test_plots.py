@@ -79,6 +79,16 @@ def test_a_heat_map_spans_the_values_and_takes_paint(tint: Tint, dtype: str):
     assert_heat_map(tint.page, pixels(tint.page), (array.astype(float) + 69) / 78)
 
 
+@pytest.mark.parametrize(("element", "unit"), [("bf16", 2.0**100), ("f16", 2.0**-24)])
+def test_narrow_floats_are_drawn_at_the_ends_of_their_range(tint: Tint, element: str, unit: float):
+    levels = np.random.default_rng(0).permutation(35).reshape(5, 7)
+    source = f"func.func @show(%array: memref<5x7x{element}>) {{ return }}"
+    assert tint(source, np.float32((levels - 9) * unit)).outcome["ok"]
+    drawn = tint.page.evaluate("view => client.draw(view)", VIEW)
+    assert drawn["range"] == [-9 * unit, 25 * unit]
+    assert_heat_map(tint.page, pixels(tint.page), levels / 34)
+
+
 @both_painters
 def test_a_slice_of_a_volume_on_a_fixed_range(tint: Tint, dtype: type):
     volume = np.random.default_rng(0).uniform(-1, 2, (4, 3, 5)).astype(dtype)

@@ -99,13 +99,14 @@ def to_device(array: Any) -> DeviceArray:
 
     from kernelpad.runtime.foreign import to_numpy
     from kernelpad.runtime.resident import Resident
+    from kernelpad.runtime.stated import dtype_kind
 
     try:
         given = array.numpy() if isinstance(array, DeviceArray) else to_numpy(array, "to_device")
     except Fault as fault:
         raise TypeError(str(fault)) from None
     copy = np.array(given, order="C")
-    if copy.dtype.kind not in "biufc":
+    if dtype_kind(copy.dtype) not in "biufc":
         raise TypeError(f"to_device takes booleans or numbers, not {copy.dtype}.")
     return DeviceArray(Resident(copy))
 

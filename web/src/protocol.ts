@@ -277,6 +277,8 @@ export interface Tuning {
 export interface Placement {
   buffer: number;
   element: "f32" | "i32";
+  /** The type of elements that share a word. A plot widens them to `element`. */
+  packed: "i8" | "i16" | "f16" | "bf16" | null;
   offset: number;
   shape: number[];
   strides: number[];

@@ -60,7 +60,7 @@ class Noise:
         positions, planes = self._positions(window), []
         for plane in positions if positions.ndim > 2 else [positions]:
             first, count = int(plane.min()), int(np.ptp(plane)) + 1
-            words = await self._machine.memory.read_words(self._view.buffer, first, count)
+            words = await self._machine.memory.read_span(self._view.buffer, first, count)
             planes.append(words[plane - first])
         return np.reshape(planes, positions.shape)
 

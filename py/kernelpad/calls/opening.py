@@ -62,16 +62,15 @@ def open_session(
     `memory` limits the bytes of the program's own arrays. The caller closes the session's machine.
     """
     program, entry = program_for(program, entry, given, device)
-    # Only fused steps shuffle, and to learn the size of a subgroup takes a launch.
-    has_time_loops = isinstance(program, Compiled) and (
-        builds_of(program, _number_of(program, entry)).has_time_loops
-    )
     machine = make_machine(program, entry, device)
     machine.begin(print, memory)
     session = ProgramSession(
         machine, entry, specializer(program, entry), given, grid, block, copy=copy
     )
-    session.program, session.entry, session.may_use_subgroups = program, entry, has_time_loops
+    session.program, session.entry = program, entry
+    if isinstance(program, Compiled):  # A probe takes a launch. Only fused steps shuffle.
+        builds = builds_of(program, _number_of(program, entry))
+        session.may_use_subgroups, session.may_use_f16 = builds.has_time_loops, builds.has_f16
     return session
 
 

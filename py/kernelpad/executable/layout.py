@@ -8,6 +8,8 @@ from kernelpad.ir.types import LANES
 
 # Elements after the last, into which the last vector of the last row may reach.
 SLACK = 2 * LANES
+# The bytes of the elements that share a 32-bit word with their neighbours.
+PACKED_WIDTHS = {"i8": 1, "i16": 2, "f16": 2, "bf16": 2}
 _CACHE_LINE = 32  # Elements.
 _MAX_WASTE = 0.08
 _FREE_WASTE = 1024  # Elements that any array may waste.
@@ -27,7 +29,7 @@ class Layout(NamedTuple):
 
     @property
     def size(self) -> int:
-        """The elements to allocate."""
+        """The elements to allocate, which make whole words."""
         size = self.lead + self.rows * self.pitch + SLACK
         return size + -size % LANES
 
@@ -51,7 +53,8 @@ class LayoutPlan:
 
     def width(self, element: str) -> int:
         """The bytes of an element on the device."""
-        return 8 if element == "i64" or (element == "f64" and not self.narrow_f64) else 4
+        is_wide = element == "i64" or (element == "f64" and not self.narrow_f64)
+        return 8 if is_wide else PACKED_WIDTHS.get(element, 4)
 
     def layout(self, shape: Sequence[int]) -> Layout:
         row, rows = shape[-1] if shape else 1, 1

@@ -52,6 +52,7 @@ class Adapter:
     enable_subgroups: str = ""  # What a shader that uses them must start with.
     vendor: str = ""  # As `vendor_in` gives it.
     is_large: bool = False  # A card of its own, as far as can be told.
+    has_f16: bool = False  # `shader-f16`. In a `Target`, only if its conversions proved exact.
 
     @property
     def cuts_long_loops(self) -> bool:

@@ -1,6 +1,6 @@
 """Builds every atomic update from the few that WGSL has, so that no thread waits for another."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import cast
 
 from xdsl.dialects.builtin import i1, i32
@@ -22,6 +22,7 @@ from kernelpad.ir.types import bytes_of, scalar_of
 from kernelpad.legalize.atomic_words import NATIVE, compare_exchange, repeat, update
 from kernelpad.legalize.handover import WideElement
 from kernelpad.legalize.kernel import Kernel
+from kernelpad.legalize.storage import Part
 from kernelpad.lower.bits import from_pieces, to_pieces
 
 _MINUS_ZERO = -(2**31)
@@ -106,21 +107,41 @@ def expand_update(
     op.erase()
 
 
+def expand_packed_update(op: GenericUpdateOp, words: SSAValue, at: Index, part: Part) -> None:
+    """`at` is the word that holds the element."""
+    builder = Builder.before(op)
+
+    def changed(inner: Builder, word: SSAValue) -> SSAValue:
+        new = _apply(inner, op, part.read(inner, word))
+        return part.replaced(inner, word, part.bits(inner, new))
+
+    replace(op, [part.read(builder, _exchange(builder, words, at, changed))])
+
+
 def _apply(builder: Builder, op: GenericUpdateOp, old: SSAValue) -> SSAValue:
     return builder.clone(op.body, {op.body.block.args[0]: old})[0]
 
 
 def _retry(builder: Builder, op: GenericUpdateOp, words: SSAValue, at: Index) -> SSAValue:
-    """The loop carries bits, since a float might not come back with the same ones."""
     type: Attribute = op.result.type
+
+    def changed(inner: Builder, word: SSAValue) -> SSAValue:
+        return to_pieces(inner, _apply(inner, op, from_pieces(inner, [word], type)), i32)[0]
+
+    return from_pieces(builder, [_exchange(builder, words, at, changed)], type)
+
+
+def _exchange(
+    builder: Builder, words: SSAValue, at: Index, changed: Callable[[Builder, SSAValue], SSAValue]
+) -> SSAValue:
+    """Gives the old word. The loop carries bits, which a float might not keep."""
 
     def attempt(inner: Builder, carried: Sequence[SSAValue]) -> list[SSAValue]:
         seen = named(carried[0], "seen")
-        (new,) = to_pieces(inner, _apply(inner, op, from_pieces(inner, [seen], type)), i32)
-        exchange = compare_exchange(inner, seen, new, words, at)
+        exchange = compare_exchange(inner, seen, changed(inner, seen), words, at)
         return [inner.compute("arith.xori", exchange.exchanged, 1), exchange.found]
 
-    return from_pieces(builder, repeat(builder, [builder.load(words, [at])], attempt), type)
+    return repeat(builder, [builder.load(words, [at])], attempt)[0]
 
 
 def _add_by_exchange(builder: Builder, addend: SSAValue, words: SSAValue, at: Index) -> None:

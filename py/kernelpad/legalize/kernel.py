@@ -41,6 +41,9 @@ class Kernel:
     strays: dict[int, Stray] = field(default_factory=dict)  # By the key in their records.
     handed_over: list[SSAValue] = field(default_factory=list)  # Arrays with 64-bit atomics.
     spilled_bytes: tuple[int, int] = (0, 0)  # For each block, and for each of its threads.
+    # The element type of each argument whose buffer has several to a word, by position.
+    packed: dict[int, Attribute] = field(default_factory=dict)
+    converts_f16: bool = False  # Whether the device's own conversions may load and store f16.
 
     def add_argument(self, type: Attribute, name: str | None, role: Binding | Field) -> SSAValue:
         block = self.function.body.block

@@ -1,11 +1,11 @@
-"""Replaces every memref by a flat array, of scalars or of aligned vectors."""
+"""Replaces every memref by a flat array: of scalars, of aligned vectors, or of packed words."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable
 from typing import Any, cast
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType, i1, i32, i64
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType, f16, f32, i1, i32, i64
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 
 from kernelpad.analysis.algebra import Algebra
@@ -35,9 +35,16 @@ from kernelpad.ir.types import (
     shape_of,
     vector_of,
 )
-from kernelpad.legalize.atomics import expand_private, expand_update, only_accumulate
+from kernelpad.legalize.atomics import (
+    expand_packed_update,
+    expand_private,
+    expand_update,
+    only_accumulate,
+)
 from kernelpad.legalize.kernel import Binding, Field, Kernel
+from kernelpad.legalize.narrow import converted
 from kernelpad.legalize.spill import spill
+from kernelpad.legalize.storage import Contests, Part, lanes_of, per_word, store_parts
 from kernelpad.legalize.variant import Placement
 from kernelpad.legalize.views import Memory, MemoryView, view_of_local
 from kernelpad.lower.bits import from_pieces, to_pieces
@@ -67,6 +74,8 @@ class _Flattener:
         self._views: dict[SSAValue, MemoryView] = {}
         self._aligned: set[SSAValue] = set()  # Fields known to be multiples of four.
         self._positions: dict[Operation, tuple[Memory, Polynomial]] = {}
+        self._packed: dict[Operation, Attribute] = {}  # Accesses, with their element's own type.
+        self._contested: set[Operation] = set()
         self._accumulators: set[Memory] = set()
         self._flat: dict[Memory, SSAValue] = {}
         self._made: dict[tuple[Block, Hashable], Any] = {}
@@ -90,6 +99,7 @@ class _Flattener:
                 self._flat[memory] = self._kernel.runtime_buffer(SPILL, "spilled")
             else:
                 self._flat[memory] = self._declare(memory)
+        self._find_contests()
         for number, unknown in enumerate(self._algebra.unknowns):
             op = cast(Operation, unknown.owner)
             if op in self._positions:  # A loaded index outlives its load.
@@ -97,7 +107,10 @@ class _Flattener:
         for op, (memory, position) in self._positions.items():
             if memory in starts:
                 position += self._algebra.read(starts[memory])
-            self._rewrite(op, memory, position)
+            if op in self._packed and element_of(self._flat[memory].type) != f16:
+                self._rewrite_packed(op, self._flat[memory], position)
+            else:
+                self._rewrite(op, memory, position)
 
     def _bind(self, parameters: Any, position: int, placement: Placement) -> MemoryView:
         array = parameters[position]
@@ -164,6 +177,16 @@ class _Flattener:
                 view.memory.written.add(view.root)
             self._sharers[(position - position.constant).key] += 1
             self._positions[op] = view.memory, position
+            if isinstance(view.root, BlockArgument) and view.root.index in self._kernel.packed:
+                self._packed[op] = self._kernel.packed[view.root.index]
+
+    def _find_contests(self) -> None:
+        if stores := [op for op in self._packed if isinstance(op, _STORES)]:
+            contests, unknowns = Contests(self._kernel.function), self._algebra.unknowns
+            for op in stores:
+                place = [unknowns[n] for monomial in self._positions[op][1].terms for n in monomial]
+                if contests.is_contested(op.operands[0], place):
+                    self._contested.add(op)
 
     def _size(self, op: memref.DimOp) -> SSAValue:
         builder, sizes = Builder.before(op), self._views[op.source].sizes
@@ -187,19 +210,21 @@ class _Flattener:
         numbers = (view.offset - self._algebra.read(start), *view.strides)
         return builder.values([length, *(self._algebra.write(builder, n) for n in numbers)])
 
-    def _phase(self, position: Polynomial) -> int | None:
-        """The position modulo four, if that is the same for every thread."""
+    def _phase(self, position: Polynomial, width: int = LANES) -> int | None:
+        """The position modulo `width`, if that is the same for every thread."""
         unknowns = self._algebra.unknowns
         for monomial, coefficient in position.terms.items():
             is_aligned = any(unknowns[unknown] in self._aligned for unknown in monomial)
-            if monomial and coefficient % LANES and not is_aligned:
+            if monomial and coefficient % width and not is_aligned:
                 return None
-        return position.constant % LANES
+        return position.constant % width
 
     def _declare(self, memory: Memory) -> SSAValue:
         elements = {element_of(cast(Any, op).memref.type) for op, _ in memory.accesses}
         updates = [op for op, _ in memory.accesses if isinstance(op, _UPDATES)]
-        # Arrays of several types may be packed into one buffer, which then holds their bits.
+        if packed := {self._packed[op] for op, _ in memory.accesses if op in self._packed}:
+            elements = packed if packed == {f16} and self._kernel.converts_f16 else set()
+        # Arrays of several types may be copied into one buffer, which then holds their bits.
         is_plain = len(elements) == 1 and i1 not in elements and not updates
         is_wide = bytes_of(memory.root) == 8
         element = elements.pop() if is_plain else i64 if is_wide and not updates else i32
@@ -241,6 +266,8 @@ class _Flattener:
             expand_update(self._kernel, op, array, at, memory in self._accumulators)
             return
         value = op.operands[0]
+        if op in self._packed:
+            value = converted(builder, value, f16)
         if not _holds_vectors(array):
             lanes = (
                 [builder.extract(value, n) for n in range(LANES)] if is_vector(value) else [value]
@@ -255,6 +282,43 @@ class _Flattener:
             at = builder.values([self._index(builder, position, LANES), position.constant % LANES])
             builder.insert(StoreLaneOp.create(operands=[value, array, *at]))
         replace(op)
+
+    def _rewrite_packed(self, op: Operation, words: SSAValue, position: Polynomial) -> None:
+        builder, element = Builder.before(op), self._packed[op]
+        count = LANES if isinstance(op, _VECTOR_ACCESSES) else 1
+        touched = self._words(builder, element, position, count)
+        if isinstance(op, GenericUpdateOp):
+            ((at, (part,)),) = touched
+            expand_packed_update(op, words, at, part)
+        elif isinstance(op, _LOADS):
+            fetched = [(self._fetch(builder, op, words, at), parts) for at, parts in touched]
+            lanes = [part.read(builder, word) for word, parts in fetched for part in parts]
+            if count > 1:
+                lanes = [builder.compute("vector.from_elements", *lanes, type=op.results[0].type)]
+            replace(op, lanes)
+        else:
+            values = iter(lanes_of(builder, op.operands[0], element, count))
+            for at, parts in touched:
+                pairs = [(part, next(values)) for part in parts]
+                store_parts(builder, words, at, pairs, op in self._contested)
+            replace(op)
+
+    def _words(
+        self, builder: Builder, element: Attribute, position: Polynomial, count: int
+    ) -> list[tuple[Index, list[Part]]]:
+        """The words that hold so many packed elements. One may be listed for each of its parts."""
+        width, found = per_word(element), list[tuple[Index, list[Part]]]()
+        if (phase := self._phase(position, width)) is None:
+            for lane in range(count):
+                index = builder.value(self._index(builder, position + lane, 1))
+                part = Part.at(builder, element, builder.compute("arith.andi", index, width - 1))
+                found.append((builder.compute("arith.shrsi", index, _log2(width)), [part]))
+            return found
+        for first in range(0, phase + count, width):
+            places = range(max(first, phase), min(first + width, phase + count))
+            parts = [Part.at(builder, element, place - first) for place in places]
+            found.append((self._index(builder, position - phase + first, width), parts))
+        return found
 
     def _load(self, builder: Builder, op: Operation, array: SSAValue, at: Polynomial) -> SSAValue:
         result = op.results[0]
@@ -295,7 +359,8 @@ class _Flattener:
             last = builder.value(builder.sub(builder.sizes(array)[0], 1))
             index = builder.compute("arith.minui", index, named(last, f"{array.name_hint}_last"))
         type = memref_type(array).element_type
-        return builder.op("memref.load", [array, index], [type]).results[0]
+        value = builder.op("memref.load", [array, index], [type]).results[0]
+        return converted(builder, value, f32) if element_of(type) == f16 else value
 
     def _index(self, builder: Builder, position: Polynomial, width: int) -> Index:
         """`position / width`, as a constant away from a base that nearby accesses share."""
@@ -304,7 +369,7 @@ class _Flattener:
         def make_base() -> tuple[Index, int]:
             if (exact := varying.divided_by(width)) is None:
                 whole = self._algebra.write(builder, varying)
-                base = builder.add(builder.compute("arith.shrsi", whole, 2), constant)
+                base = builder.add(builder.compute("arith.shrsi", whole, _log2(width)), constant)
             else:
                 base = self._algebra.write(builder, exact + constant)
             is_new = not isinstance(base, int) and base not in self._algebra.unknowns
@@ -326,6 +391,10 @@ class _Flattener:
             block = block.parent_block()
         made = self._made[builder.block, key] = make()
         return made
+
+
+def _log2(width: int) -> int:
+    return width.bit_length() - 1
 
 
 def _holds_vectors(array: SSAValue) -> bool:

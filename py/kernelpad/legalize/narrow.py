@@ -1,8 +1,9 @@
 """Computes narrow types in 32 bits.
 
-An i8 or i16 becomes a sign-extended i32, and an f16 or bf16 the f32 of the same value, in memory
-too. A result that could leave that form is truncated to its own type and extended again, and the
-printer spells the truncation. When the user asks for it, f64 becomes f32 in the same way.
+An i8 or i16 becomes a sign-extended i32, and an f16 or bf16 the f32 of the same value, in a
+kernel's own arrays too; `storage.py` has how buffers hold them. A result that could leave that form
+is truncated to its own type and extended again, and the printer spells the truncation. When the
+user asks for it, f64 becomes f32 in the same way.
 """
 
 from collections.abc import Iterator, Sequence
@@ -70,6 +71,26 @@ def _with_element(type: Attribute, element: Attribute) -> Attribute:
         inner = _with_element(type.element_type, element)
         return MemRefType(inner, type.shape, type.layout, type.memory_space)
     return VectorType(element, type.get_shape()) if isinstance(type, VectorType) else element
+
+
+def converted(builder: Builder, value: SSAValue, element: Attribute) -> SSAValue:
+    """The same number in a type of another width, as nearly as that can hold it."""
+    if element_of(value.type) == element:
+        return value
+    extension, type = (
+        producer(value, "arith.extf", "arith.extsi"),
+        _with_element(value.type, element),
+    )
+    if extension and extension.operands[0].type == type:
+        return extension.operands[0]
+    if whole := producer(value, "vector.broadcast", "vector.from_elements"):
+        lanes = [converted(builder, lane, element) for lane in whole.operands]
+        return builder.compute(whole.name, *lanes, type=type)
+    is_float = name_of(element) in FLOAT_BITS
+    bits = FLOAT_BITS if is_float else INTEGER_BITS
+    if bits[name_of(element)] > bits[scalar_of(value)]:
+        return builder.compute("arith.extf" if is_float else "arith.extsi", value, type=type)
+    return builder.compute("arith.truncf" if is_float else "arith.trunci", value, type=type)
 
 
 class _Rewriter:
@@ -171,17 +192,7 @@ class _Rewriter:
         return self._as(self._as(value, type), _CARRIERS[name_of(type)])
 
     def _as(self, value: SSAValue, type: Attribute) -> SSAValue:
-        """The same number in a type of another width, as nearly as that can hold it."""
-        if element_of(value.type) == type:
-            return value
-        extension = producer(value, "arith.extf", "arith.extsi")
-        if extension and element_of(extension.operands[0].type) == type:
-            return extension.operands[0]
-        is_float = name_of(type) in FLOAT_BITS
-        bits = FLOAT_BITS if is_float else INTEGER_BITS
-        if bits[name_of(type)] > bits[scalar_of(value)]:
-            return self._cast("arith.extf" if is_float else "arith.extsi", value, type)
-        return self._cast("arith.truncf" if is_float else "arith.trunci", value, type)
+        return converted(self._builder, value, type)
 
     def _cast(self, name: str, value: SSAValue, element: Attribute) -> SSAValue:
         return self._builder.compute(name, value, type=_with_element(value.type, element))

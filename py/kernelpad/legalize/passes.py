@@ -30,6 +30,7 @@ from kernelpad.legalize.messages import log_messages
 from kernelpad.legalize.nesting import limit_nesting
 from kernelpad.legalize.overflow import check_overflow
 from kernelpad.legalize.plain import plain_variant
+from kernelpad.legalize.storage import choose_storage
 from kernelpad.legalize.subgroups import check_subgroups
 from kernelpad.legalize.uniformity import make_barriers_uniform
 from kernelpad.legalize.variant import Variant
@@ -61,6 +62,11 @@ PASSES: list[Pass[Kernel]] = [
         "check-steps",
         check_steps,
         "Has a loop report a step that is not positive, for a launch that may have one.",
+    ),
+    Pass(
+        "choose-storage",
+        choose_storage,
+        "Notes which buffers pack narrow elements into words, and whether shader-f16 will do.",
     ),
     *narrow.PASSES,
     Pass(

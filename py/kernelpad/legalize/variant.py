@@ -34,6 +34,7 @@ class Variant:
     # Whether `block` is only a row of threads with room for the real block, whose sizes come in
     # the uniform struct. Where threads do not wait for each other, the real block may be larger.
     is_padded: bool = False
+    has_f16: bool = False  # Whether it may bind `array<f16>`.
 
     @property
     def known_block(self) -> tuple[int | None, ...]:

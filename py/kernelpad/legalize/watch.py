@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import i1, i32
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.trips import is_unsigned, static_count
+from kernelpad.executable.layout import PACKED_WIDTHS
 from kernelpad.executable.shaders import LOOP_BUDGET, FaultKind
 from kernelpad.ir.builder import (
     Builder,
@@ -18,11 +19,12 @@ from kernelpad.ir.builder import (
 )
 from kernelpad.ir.dialects.gpu_collectives import Collective
 from kernelpad.ir.dialects.memref_atomics import AtomicOp
-from kernelpad.ir.types import bytes_of
+from kernelpad.ir.types import bytes_of, scalar_of
 from kernelpad.legalize.kernel import Field, Kernel
 from kernelpad.legalize.loops import carry_one_more, next_count
 
 _HIDDEN_ITERATIONS = 256  # At most, in what stands for one op.
+_CONTESTED_TRIES = 32  # Of a store to part of a word.
 
 
 def may_loop_long(function: Operation) -> bool:
@@ -34,6 +36,8 @@ def _iterations(op: Operation) -> float:
         return float("inf")
     if isinstance(op, Collective) or _calls_a_loop(op):
         return _HIDDEN_ITERATIONS
+    if op.name in ("memref.store", "vector.store") and scalar_of(op.operands[0]) in PACKED_WIDTHS:
+        return _CONTESTED_TRIES
     inner = sum(map(_iterations, children(op)))
     if isinstance(op, scf.ForOp) and (count := static_count(op)) is not None:
         return (count + 2) * (1 + inner)

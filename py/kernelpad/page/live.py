@@ -19,7 +19,7 @@ from kernelpad.ir.types import COMPLEX_PARTS, FLOAT_BITS, counts_from_zero, sign
 from kernelpad.read.entries import Entry
 from kernelpad.runtime.arguments import held_scalar, load_npy, parse_scalar, preset_array
 from kernelpad.runtime.binding import check_range
-from kernelpad.runtime.buffers import HOST_DTYPES, Array, View
+from kernelpad.runtime.buffers import Array, View
 from kernelpad.runtime.cpu import Cpu
 from kernelpad.runtime.device import Device
 from kernelpad.runtime.foreign import parse_number
@@ -28,7 +28,6 @@ from kernelpad.runtime.memory import WORD
 from kernelpad.runtime.session import Output
 from kernelpad.runtime.stated import as_stated, stated_shape
 from kernelpad.runtime.timeline import Timeline
-from kernelpad.runtime.utilities import disc_shader
 
 if TYPE_CHECKING:
     from kernelpad.tune.tuner import Tuner
@@ -123,17 +122,18 @@ class LiveSession:
         return {
             "buffer": buffer,
             "element": "f32" if view.buffer.element in FLOAT_BITS else "i32",
+            "packed": view.buffer.element if view.buffer.width < WORD else None,
             "offset": layout.position(view.offset),
             "shape": view.sizes,
             "strides": [layout.distance(stride) for stride in view.strides],
         }
 
     def _is_drawn_on_gpu(self, view: View) -> bool:
-        """The plots' shaders read one word an element."""
+        """The plots' shaders read at most a word an element."""
         buffer = view.buffer
         if buffer.element == "index" and not buffer.on_device:  # It may not fit a word.
             return False
-        return buffer.width == WORD and self._machine.memory.can_hold(buffer)
+        return buffer.width <= WORD and self._machine.memory.can_hold(buffer)
 
     async def plane(self, array: str, axes: Sequence[int], index: Sequence[int]) -> bytes:
         whole = self._view(array)
@@ -154,7 +154,7 @@ class LiveSession:
         return as_stated(await (read or self._session.read)(part), stated)
 
     async def _read_span(self, view: View) -> Array:
-        """Only the words from the window's first element to its last."""
+        """Only the elements from the window's first to its last."""
         layout = view.buffer.layout
         steps = [
             np.arange(n) * layout.distance(s) for n, s in zip(view.sizes, view.strides, strict=True)
@@ -162,8 +162,8 @@ class LiveSession:
         positions = np.asarray(sum(np.ix_(*steps), layout.position(view.offset)))
         first, last = int(positions.min()), int(positions.max())
         with self._session.reporting():
-            words = await self._machine.memory.read_words(view.buffer, first, last - first + 1)
-        return np.asarray(words[positions - first], HOST_DTYPES[view.buffer.element])
+            span = await self._machine.memory.read_span(view.buffer, first, last - first + 1)
+        return np.asarray(span[positions - first])
 
     async def paint(
         self, array: str, at: Sequence[float], axes: Sequence[int], radius: float, value: float
@@ -190,14 +190,10 @@ class LiveSession:
         return [id for id, view in self._session.arrays.items() if view.buffer is buffer]
 
     async def _paint_disc(self, plane: View, y: int, x: int, radius: float, number: float) -> None:
-        buffer, memory = plane.buffer, self._machine.memory
+        memory = self._machine.memory
         with self._session.reporting():
             if self._is_drawn_on_gpu(plane):
-                with np.errstate(over="ignore"):  # An f64 may be narrowed.
-                    word = np.array(number).astype(buffer.device_dtype).view(np.int32).item()
-                await self._machine.run_shader(
-                    disc_shader(), plane.length, plane, y, x, int(radius**2), word
-                )
+                await self._machine.paint(plane, number, (y, x), int(radius**2))
                 await self._machine.queue.flush()
             else:
                 rows, columns = np.indices(plane.sizes)

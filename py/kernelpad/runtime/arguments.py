@@ -27,10 +27,12 @@ from kernelpad.runtime.buffers import HOST_DTYPES, Array
 from kernelpad.runtime.memory import check_shape
 from kernelpad.runtime.stated import (
     as_stated,
+    dtype_kind,
     dtype_of,
     given_parts,
     in_parts,
     integer_in,
+    is_bfloat16,
     sign_extended,
     stated_number,
 )
@@ -146,7 +148,7 @@ def check_array(parameter: ArrayParameter, array: Any) -> Array:
     is_bits = gives_bits(array.dtype, stated)
     if array.dtype.kind not in "iu" and integer_in(array.dtype):
         array = array.astype(np.int8)
-    if array.dtype.kind not in ("biuf" if element in FLOAT_BITS else "biu"):
+    if dtype_kind(array.dtype) not in ("biuf" if element in FLOAT_BITS else "biu"):
         raise Fault(f"{name} holds {stated}, and the array given holds {array.dtype}. Convert it.")
     held = np.require(as_held(array, stated), requirements=["C", "A", "W", "E"])
     if is_bits or (
@@ -204,7 +206,7 @@ def rounded(array: Array, element: str) -> Array:
     with np.errstate(over="ignore", invalid="ignore"):
         if element == "f16":
             return array.astype(np.float16)
-        if element == "bf16":
+        if element == "bf16" and not is_bfloat16(array.dtype):
             wide = array.astype(np.float64)
             # C leaves the exponent of an infinity unspecified, and in WebAssembly it is garbage.
             unit = np.ldexp(1.0, np.clip(np.frexp(wide)[1], -125, 129) - 8)

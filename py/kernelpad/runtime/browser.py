@@ -28,6 +28,7 @@ class BrowserDevice:
             "enable subgroups; ",
             vendor,
             vendor in ("nvidia", "amd"),
+            port.hasF16,
         )
 
     @property

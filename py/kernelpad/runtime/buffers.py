@@ -32,7 +32,8 @@ class Buffer:
         """The device buffers of one `purpose` serve no other."""
         self.element = element
         self.width = width or LayoutPlan().width(element)  # The bytes of an element on the device.
-        self.device_dtype = np.dtype(f"{'f' if element in FLOAT_BITS else 'i'}{self.width}")
+        kind = "u" if element == "bf16" else "f" if element in FLOAT_BITS else "i"
+        self.device_dtype = np.dtype(f"{kind}{self.width}")
         self.device_bytes = layout.size * self.width
         self.layout = layout
         self.name = name
@@ -59,6 +60,20 @@ class Buffer:
     @property
     def only_on_device(self) -> bool:
         return self.on_device and not self.on_host
+
+    def encoded(self, values: Any) -> Array:
+        """As the device holds them. A bf16 is the high half of its f32."""
+        with np.errstate(over="ignore", invalid="ignore"):  # An f64 may be narrowed.
+            if self.element == "bf16":
+                values = np.asarray(values, np.float32).view(np.uint32) >> 16
+            return np.asarray(values).astype(self.device_dtype, copy=False)
+
+    def decoded(self, stored: Array) -> Array:
+        """As the host holds them."""
+        if self.element == "bf16":
+            return (stored.astype(np.uint32) << 16).view(np.float32)
+        with np.errstate(invalid="ignore"):
+            return stored.astype(HOST_DTYPES[self.element], copy=False)
 
     def note_device_store(self) -> None:
         self.on_host = False

@@ -144,9 +144,9 @@ class Launcher:
 
     async def _require_unchanged(self, constant: Buffer, line: int | None) -> None:
         """A kernel's store may never run, so it is a fault only if it shows."""
-        before = constant.host_array().astype(constant.device_dtype)
+        before = constant.encoded(constant.host_array()).tobytes()
         await self._memory.to_host(constant)
-        if before.tobytes() != constant.host_array().astype(constant.device_dtype).tobytes():
+        if before != constant.encoded(constant.host_array()).tobytes():
             raise KernelpadError(
                 Diagnostic("error", line, 1, writes_constant("this", constant.name))
             )

@@ -11,15 +11,16 @@ from kernelpad.executable.code import Executable, Global, Instruction
 from kernelpad.executable.layout import LayoutPlan
 from kernelpad.executable.shaders import Shader
 from kernelpad.ir.diagnostics import Diagnostic, Fault
+from kernelpad.ir.scalars import Scalar
 from kernelpad.runtime.accesses import Access, load_step, store_step
 from kernelpad.runtime.budget import Budget
 from kernelpad.runtime.buffers import HOST_DTYPES, Buffer, View
 from kernelpad.runtime.device import Device
 from kernelpad.runtime.launcher import Launcher, Site
-from kernelpad.runtime.memory import Memory
+from kernelpad.runtime.memory import WORD, Memory
 from kernelpad.runtime.queue import Queue
 from kernelpad.runtime.steps import Env, Registers, Step
-from kernelpad.runtime.utilities import THREADS, copy_shader, grid_for
+from kernelpad.runtime.utilities import THREADS, copy_shader, disc_shader, grid_for
 
 Callback = Callable[[Instruction, Sequence[Any]], Awaitable[Sequence[Any]]]
 
@@ -31,6 +32,7 @@ class Machine:
         self.queue = Queue(device)
         self.plan, self.memory = plan, self.make_memory(plan)
         self.launcher = Launcher(self.queue, self.memory, self.print)
+        self.memory.poke = self.paint
         self.loaded: dict[Executable, Any] = {}  # As steps, the least recently used first.
         self._sites: dict[Shader, Site] = {}
         self._globals: dict[Hashable, View] = {}
@@ -136,6 +138,16 @@ class Machine:
         if rest := self.launcher.launch(site, [*grid_for(count), THREADS, 1, 1, *arguments]):
             await rest
 
+    async def paint(
+        self, plane: View, value: Scalar, centre: Sequence[int] = (0, 0), radius2: int = 0
+    ) -> None:
+        """Sets a disc on the device, where an element takes at most a word."""
+        buffer = plane.buffer
+        bits = int.from_bytes(buffer.encoded(value).tobytes(), "little")
+        await self.run_shader(
+            disc_shader(buffer.width), plane.length, plane, *centre, radius2, bits
+        )
+
     def check_copy(self, source: View, target: View) -> None:
         if source.sizes != target.sizes:
             raise Fault(
@@ -168,24 +180,24 @@ class Machine:
         target_id = await self.memory.to_device(destination, overwritten=target.is_whole)
         destination.note_device_store()
         self.queue.note("copy", destination.name, destination.line, source.length * origin.width)
-        ends = [
-            view.buffer.layout.position(view.offset) * origin.width for view in (source, target)
-        ]
-        if source.is_whole and target.is_whole and origin.layout == destination.layout:
-            size = origin.layout.rows * origin.layout.pitch
-        elif all(
-            v.is_dense and v.buffer.layout.pitch == v.buffer.layout.row for v in (source, target)
-        ):
-            size = source.length
-        else:
-            size = None
-        if size and origin is not destination:
-            self.queue.add("copy", source_id, ends[0], target_id, ends[1], size * origin.width)
+        old, young, size = _byte_range(source, target)
+        if size and origin is not destination and not any(n % WORD for n in (old, young, size)):
+            self.queue.add("copy", source_id, old, target_id, young, size)
         else:
             shader = copy_shader(len(source.sizes), origin.width, is_within=origin is destination)
             await self.run_shader(shader, source.length, source, target)
         if self.queue.load >= 1:
             await self.queue.flush()
+
+
+def _byte_range(source: View, target: View) -> tuple[int, int, int]:
+    """Where each view starts, and the size of a copy that is one run of bytes; else that is 0."""
+    origin, views = source.buffer, (source, target)
+    if source.is_whole and target.is_whole and origin.layout == target.buffer.layout:
+        return 0, 0, origin.device_bytes
+    is_run = all(v.is_dense and v.buffer.layout.pitch == v.buffer.layout.row for v in views)
+    old, young = (view.buffer.layout.position(view.offset) * origin.width for view in views)
+    return old, young, is_run * source.length * origin.width
 
 
 def _ignore(text: str) -> None:

@@ -14,7 +14,7 @@ from kernelpad.executable.shaders import check_index
 from kernelpad.ir.diagnostics import Fault, format_bytes
 from kernelpad.ir.scalars import Scalar
 from kernelpad.ir.types import DEVICE_INTEGERS, MAX_ELEMENTS, Extents, dense_strides
-from kernelpad.runtime.buffers import HOST_DTYPES, Array, Buffer, View
+from kernelpad.runtime.buffers import Array, Buffer, View
 from kernelpad.runtime.pool import Lease, pool_of
 from kernelpad.runtime.queue import Queue
 
@@ -30,6 +30,9 @@ class Memory:
         self.peak_bytes = 0
         # Each may raise, if what the device computed is not to be trusted.
         self.on_read: list[Callable[[], Awaitable[None]]] = []
+        # Stores to one element with a shader, for a copy moves only whole words.
+        self.poke: Callable[[View, Scalar], Awaitable[None]] | None = None
+        self._pokes = 0  # The dispatches that those took.
         self._queue = queue
         self._plan = plan
         self._allocated: WeakSet[Buffer] = WeakSet()
@@ -87,6 +90,7 @@ class Memory:
         self.rest((), ())
         self._pool.evict(self._queue, self._owner)
         self.on_read.clear()
+        self.poke = None
 
     def address_of(self, buffer: Buffer) -> int:
         """A stand-in, for programs that ask whether two arrays share an allocation."""
@@ -149,17 +153,20 @@ class Memory:
         if buffer.only_on_device:
             self._queue.note("download", buffer.name, buffer.line, buffer.count * buffer.width)
             for piece, position, pitch in _chunks(buffer):
-                words = await self.read_words(buffer, position, len(piece) * pitch)
-                piece[...] = words.reshape(-1, pitch)[:, : piece.shape[1]]
+                values = await self.read_span(buffer, position, len(piece) * pitch)
+                piece[...] = values.reshape(-1, pitch)[:, : piece.shape[1]]
         buffer.on_host = True
 
-    async def read_words(self, buffer: Buffer, position: int, count: int) -> Array:
+    async def read_span(self, buffer: Buffer, position: int, count: int) -> Array:
+        """So many elements as they lie on the device, with any padding."""
         assert buffer.device_id is not None
-        words = np.empty(count, buffer.device_dtype)
-        await self._queue.read(buffer.device_id, position * buffer.width, words.data.cast("B"))
+        before = position % _per_word(buffer)
+        stored = _whole_words(buffer, before + count)
+        start = (position - before) * buffer.width
+        await self._queue.read(buffer.device_id, start, stored.view(np.uint8).data)
         for check in self.on_read:
             await check()
-        return words
+        return buffer.decoded(stored[before : before + count])
 
     async def to_device(self, buffer: Buffer, *, overwritten: bool = False) -> int:
         buffer.check_alive()
@@ -167,16 +174,9 @@ class Memory:
             buffer.device_id = self._acquire(buffer, is_read=not (overwritten or buffer.on_host))
         if buffer.on_host and not buffer.on_device and not overwritten:
             self._queue.note("upload", buffer.name, buffer.line, buffer.count * buffer.width)
-            for piece, position, pitch in _chunks(buffer):
-                if buffer.element == "index":
-                    check_index(int(piece.min()), buffer.name)
-                    check_index(int(piece.max()), buffer.name)
-                words = np.zeros((len(piece), pitch), buffer.device_dtype)
-                with np.errstate(over="ignore", invalid="ignore"):  # An f64 may be narrowed.
-                    words[:, : piece.shape[1]] = piece
-                self._queue.add(
-                    "write", buffer.device_id, position * buffer.width, words.data.cast("B")
-                )
+            for position, stored in _uploads(buffer):
+                data = stored.view(np.uint8).data
+                self._queue.add("write", buffer.device_id, position * buffer.width, data)
                 if self._queue.load >= 1:
                     await self._queue.flush()
         buffer.on_device = True
@@ -209,8 +209,7 @@ class Memory:
             and self._may_cross(buffer, _MAX_PEEKS)
         ):
             self._queue.note("download", buffer.name, buffer.line, buffer.width)
-            words = await self.read_words(buffer, buffer.layout.position(offset), 1)
-            return words.astype(HOST_DTYPES[buffer.element]).item()
+            return (await self.read_span(buffer, buffer.layout.position(offset), 1)).item()
         await self.to_host(buffer)
         return buffer.items[offset]
 
@@ -218,22 +217,34 @@ class Memory:
         buffer.stores += 1
         fits = buffer.element != "index" or value in DEVICE_INTEGERS
         if buffer.on_device and fits and self._may_cross(buffer, _MAX_POKES):
-            queue = self._queue
-            if not queue.has_room(buffer.width):
-                await queue.recycle()
-            queue.note("upload", buffer.name, buffer.line, buffer.width)
-            staged = queue.stage(np.array(value, buffer.device_dtype).tobytes(), WORD)
-            position = buffer.layout.position(offset) * buffer.width
-            queue.add("copy", queue.arena, staged, buffer.device_id, position, buffer.width)
+            self._queue.note("upload", buffer.name, buffer.line, buffer.width)
+            await (self._store_part if buffer.width < WORD else self._store_words)(
+                buffer, offset, value
+            )
         else:
             await self.to_host(buffer)
             buffer.on_device = False
         if buffer.on_host:
             buffer.items[offset] = value
 
+    async def _store_words(self, buffer: Buffer, offset: int, value: Scalar) -> None:
+        queue = self._queue
+        if not queue.has_room(buffer.width):
+            await queue.recycle()
+        staged = queue.stage(buffer.encoded(value).tobytes(), WORD)
+        position = buffer.layout.position(offset) * buffer.width
+        queue.add("copy", queue.arena, staged, buffer.device_id, position, buffer.width)
+
+    async def _store_part(self, buffer: Buffer, offset: int, value: Scalar) -> None:
+        assert self.poke
+        on_host = buffer.on_host
+        await self.poke(View(buffer, offset, (1, 1), (0, 0)), value)
+        buffer.on_host = on_host
+        self._pokes += 1
+
     def _may_cross(self, buffer: Buffer, most: int) -> bool:
-        if buffer.crossings_since != self._queue.dispatches:
-            buffer.crossings, buffer.crossings_since = 0, self._queue.dispatches
+        if buffer.crossings_since != (launches := self._queue.dispatches - self._pokes):
+            buffer.crossings, buffer.crossings_since = 0, launches
         buffer.crossings += 1
         return buffer.crossings <= most
 
@@ -282,6 +293,30 @@ def check_shape(sizes: Sequence[int]) -> None:
         raise Fault(f"an array cannot have the shape {list(sizes)}. Sizes must not be negative.")
     if math.prod(sizes) > MAX_ELEMENTS:
         raise Fault(f"the shape {list(sizes)} is too large: the limit is {MAX_ELEMENTS} elements.")
+
+
+def _per_word(buffer: Buffer) -> int:
+    return max(1, WORD // buffer.width)
+
+
+def _whole_words(buffer: Buffer, count: int) -> Array:
+    """Zeros for at least so many elements. WebGPU moves nothing smaller than a word."""
+    return np.zeros(count + -count % _per_word(buffer), buffer.device_dtype)
+
+
+def _uploads(buffer: Buffer) -> Iterator[tuple[int, Array]]:
+    """Whole words, each run with its position. A word that two runs share is in both."""
+    shared = np.zeros(buffer.layout.lead % _per_word(buffer), buffer.device_dtype)
+    for piece, position, pitch in _chunks(buffer):
+        if buffer.element == "index":
+            check_index(int(piece.min()), buffer.name)
+            check_index(int(piece.max()), buffer.name)
+        start, end = len(shared), len(shared) + len(piece) * pitch
+        stored = _whole_words(buffer, end)
+        stored[:start] = shared
+        stored[start:end].reshape(-1, pitch)[:, : piece.shape[1]] = buffer.encoded(piece)
+        shared = stored[end - end % _per_word(buffer) : end]
+        yield position - start, stored
 
 
 def _chunks(buffer: Buffer) -> Iterator[tuple[Array, int, int]]:

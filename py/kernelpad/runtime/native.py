@@ -16,6 +16,7 @@ from kernelpad.runtime import tunings
 from kernelpad.runtime.device import Command, DeviceError, for_metal, vendor_in
 
 _PREFERENCE = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
+_SUBGROUPS = {"subgroup", "subgroups"}
 _INTEL = 0x8086
 _USAGE = "STORAGE|UNIFORM|COPY_SRC|COPY_DST"
 _SHADER_LINE = re.compile(r"wgsl:(\d+):")
@@ -58,10 +59,12 @@ class NativeDevice:
 
     def __init__(self, adapter: wgpu.GPUAdapter, limits: Limits | None) -> None:
         names = {field.name: field.name.replace("_", "-") for field in fields(Limits)}
-        features: list[Any] = [] if limits else [*adapter.features & {"subgroup", "subgroups"}]
+        features: list[Any] = [] if limits else [*adapter.features & {*_SUBGROUPS, "shader-f16"}]
         limits = limits or Limits(**{ours: adapter.limits[name] for ours, name in names.items()})
         # Intel's drivers pick a size from 8 up for each shader, and wgpu does not say so.
-        lanes = (8 if adapter.info["vendor_id"] == _INTEL else 32) if features else 0
+        lanes = (
+            (8 if adapter.info["vendor_id"] == _INTEL else 32) if _SUBGROUPS & {*features} else 0
+        )
         kind, vendor = adapter.info["adapter_type"], vendor_in(adapter.summary)
         self.adapter = Adapter(
             adapter.summary,
@@ -70,6 +73,7 @@ class NativeDevice:
             lanes,
             vendor=vendor,
             is_large=kind == "DiscreteGPU" or vendor == "nvidia",
+            has_f16="shader-f16" in features,
         )
         self.tunings = tunings.load(adapter.summary)
         required = {name: getattr(limits, ours) for ours, name in names.items()}

@@ -60,7 +60,7 @@ class Reports:
         faults = self.buffers[FAULTS]
         if faults.only_on_device:
             faults.on_host = True
-            words = (await self._memory.read_words(faults, 0, _FAULT_WORDS)).tolist()
+            words = (await self._memory.read_span(faults, 0, _FAULT_WORDS)).tolist()
             lines, (key, *record) = words[:CLAIM], words[CLAIM + 1 :]
             if key:
                 stray = self._strays[key]
@@ -72,10 +72,10 @@ class Reports:
     async def drain(self, messages: Sequence[Message]) -> None:
         """Prints what the last launch logged, in an order that does not depend on the device."""
         log = self.buffers[LOG]
-        count = int((await self._memory.read_words(log, 0, 1))[0])
+        count = int((await self._memory.read_span(log, 0, 1))[0])
         if not count:
             return
-        words = await self._memory.read_words(log, 1, min(count, LOG_WORDS - 1))
+        words = await self._memory.read_span(log, 1, min(count, LOG_WORDS - 1))
         self._memory.clear(log)
         records = sorted(_records(words.view("u4").tolist(), messages), key=lambda r: r[0])
         for (bz, by, bx, _, z, y, x), message, values in records:

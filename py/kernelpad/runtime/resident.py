@@ -18,7 +18,14 @@ from kernelpad.runtime.machine import Machine
 from kernelpad.runtime.memory import Memory
 from kernelpad.runtime.pool import Pool, pool_of
 from kernelpad.runtime.queue import Queue
-from kernelpad.runtime.stated import as_stated, dtype_of, given_parts, in_parts, stated_shape
+from kernelpad.runtime.stated import (
+    as_stated,
+    dtype_of,
+    given_parts,
+    in_parts,
+    is_bfloat16,
+    stated_shape,
+)
 from kernelpad.runtime.steps import complete
 
 
@@ -67,7 +74,8 @@ class Resident:
 
     def check(self, parameter: ArrayParameter) -> None:
         name, wanted = f"%{parameter.name}", dtype_of(parameter.stated)
-        if gives_bits(self.dtype, parameter.stated):
+        is_own = parameter.stated == "bf16" and is_bfloat16(self.dtype)
+        if is_own or gives_bits(self.dtype, parameter.stated):
             wanted = self.dtype
         if self.dtype != wanted:
             raise Fault(
@@ -135,7 +143,7 @@ class Resident:
 
 
 def _is_rounded(start: Array, held: Array, buffer: Buffer) -> bool:
-    is_narrow = buffer.element in ("bf16", "f64") and buffer.device_dtype == np.float32
+    is_narrow = buffer.element == "bf16" or _format(buffer) == ("f64", np.float32)
     return is_narrow and not np.array_equal(start, as_held(held, "f32"))
 
 

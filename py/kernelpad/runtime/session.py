@@ -86,7 +86,7 @@ class Session:
         """`given` has an array, a number or None for each argument, as far as it goes."""
         self.machine, self.entry, self.specialize = machine, entry, specialize
         self.results: list[Any] = []
-        self.may_use_subgroups = False
+        self.may_use_subgroups = self.may_use_f16 = False
         self.is_sound = True  # False if a call has failed, or was cut off.
         self._executable: Executable | None = None
         with self.reporting():
@@ -126,7 +126,9 @@ class Session:
     async def executable(self) -> Executable:
         """For the arguments as they are now."""
         with self.reporting():
-            target = await target_of(self.machine.queue.device, probes=self.may_use_subgroups)
+            target = await target_of(
+                self.machine.queue.device, subgroups=self.may_use_subgroups, f16=self.may_use_f16
+            )
             return self.specialize(extents_of(self._operands()), target)
 
     async def call(self) -> None:

@@ -32,6 +32,15 @@ def integer_in(dtype: np.dtype[Any]) -> str | None:
     return f"{'u' * (dtype.kind == 'u')}i{8 * dtype.itemsize}" if dtype.kind in "iu" else None
 
 
+def is_bfloat16(dtype: np.dtype[Any]) -> bool:
+    """That of ml_dtypes, which JAX uses. NumPy has none."""
+    return dtype.name == "bfloat16"
+
+
+def dtype_kind(dtype: np.dtype[Any]) -> str:
+    return "f" if is_bfloat16(dtype) else dtype.kind
+
+
 def dtype_of(stated: str) -> np.dtype[Any]:
     """That of the arrays that the caller gets."""
     held = np.dtype(np.float16 if stated == "f16" else HOST_DTYPES[held_as(stated) or ""])
@@ -99,7 +108,7 @@ def given_parts(parameter: ArrayParameter, array: Array) -> Array:
     """What `in_parts(parameter)` takes for the array. Real numbers get imaginary parts of zero."""
     if parameter.stated not in COMPLEX_PARTS:
         return array
-    if array.dtype.kind in "biuf":
+    if dtype_kind(array.dtype) in "biuf":
         return np.stack([array, np.zeros_like(array)], axis=-1)
     if array.dtype.kind != "c":
         raise Fault(

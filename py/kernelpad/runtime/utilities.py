@@ -1,4 +1,4 @@
-"""The runtime's own shaders. They move words, whatever the arrays hold."""
+"""The runtime's own shaders. They move bits, whatever the arrays hold."""
 
 from functools import cache
 
@@ -56,25 +56,54 @@ def _at(array: str, rank: int) -> str:
     return " + ".join([f"params.{array}", *(f"i{n} * params.{array}{n}" for n in range(rank))])
 
 
+def _type(width: int, *, is_written: bool) -> str:
+    if width < 4 and is_written:
+        return "array<atomic<u32>>"
+    return "array<vec2u>" if width == 8 else "array<u32>"
+
+
+def _load(array: str, at: str, width: int, *, is_written: bool) -> str:
+    """A line that sets `bits`."""
+    if width >= 4:
+        return f"  let bits = {array}[{at}];\n"
+    word = f"{array}[old / {4 // width}u]"
+    word = f"atomicLoad(&{word})" if is_written else word
+    shift = f"old % {4 // width}u * {8 * width}u"
+    return f"  let old = {at};\n  let bits = extractBits({word}, {shift}, {8 * width}u);\n"
+
+
+def _store(array: str, at: str, width: int) -> str:
+    """Lines that store `bits`. Other threads may store to the rest of the word."""
+    if width >= 4:
+        return f"  {array}[{at}] = bits;"
+    return f"""  let at = {at};
+  let shift = at % {4 // width}u * {8 * width}u;
+  atomicAnd(&{array}[at / {4 // width}u], ~({256**width - 1:#x}u << shift));
+  atomicOr(&{array}[at / {4 // width}u], bits << shift);"""
+
+
 @cache
 def copy_shader(rank: int, width: int, *, is_within: bool) -> Shader:
     """Takes a source and a target. `is_within` says that they lie in one buffer."""
-    type = "array<u32>" if width == 4 else "array<vec2u>"
-    bindings = {f"written: {type}": Bound((0, 1) if is_within else (1,), 0)}
+    written = Bound((0, 1) if is_within else (1,), 0)
+    bindings = {f"written: {_type(width, is_written=True)}": written}
     if not is_within:
-        bindings[f"words: {type}"] = Bound((0,), None)
-    source = f"{'written' if is_within else 'words'}[{_at('old', rank)}]"
+        bindings[f"words: {_type(width, is_written=False)}"] = Bound((0,), None)
+    load = _load("written" if is_within else "words", _at("old", rank), width, is_written=is_within)
     members = [*_sizes(rank), *_place("old", 0, rank), *_place("young", 1, rank)]
-    body = f"{_indices(rank)}  written[{_at('young', rank)}] = {source};"
+    body = _indices(rank) + load + _store("written", _at("young", rank), width)
     return _shader("copy", bindings, members, body)
 
 
 @cache
-def disc_shader() -> Shader:
-    """Takes a plane, the centre's row and column, the radius squared, and a word."""
-    names = ("y", "x", "radius2", "word")
+def disc_shader(width: int) -> Shader:
+    """Takes a plane, the centre's row and column, the radius squared, and an element's bits."""
+    names = ("y", "x", "radius2", "bits")
     scalars = [Member(name, "i32", "scalar", at) for at, name in enumerate(names, start=1)]
     body = f"""{_indices(2)}  let apart = vec2u(i0, i1) - vec2u(params.y, params.x);
-  if dot(apart, apart) <= params.radius2 {{ plane[{_at("at", 2)}] = params.word; }}"""
+  if dot(apart, apart) > params.radius2 {{ return; }}
+  let bits = params.bits;
+{_store("plane", _at("at", 2), width)}"""
     members = [*_sizes(2), *_place("at", 0, 2), *scalars]
-    return _shader("paint", {"plane: array<u32>": Bound((0,), 0)}, members, body)
+    bindings = {f"plane: {_type(width, is_written=True)}": Bound((0,), 0)}
+    return _shader("paint", bindings, members, body)

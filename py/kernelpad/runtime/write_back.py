@@ -19,7 +19,7 @@ from kernelpad.ir.types import (
 from kernelpad.runtime.arguments import as_held, first_of, gives_bits, overflows
 from kernelpad.runtime.binding import is_by_reference
 from kernelpad.runtime.buffers import Array
-from kernelpad.runtime.stated import as_stated, dtype_of, in_parts, integer_in, parts_of
+from kernelpad.runtime.stated import as_stated, dtype_kind, dtype_of, in_parts, integer_in, parts_of
 
 
 def needs_copies(entry: Interface, given: Sequence[Any]) -> bool:
@@ -99,7 +99,7 @@ def _converted(parameter: ArrayParameter, array: Array, final: Array, where: Any
         return final.astype(dtype)
     with np.errstate(over="ignore", invalid="ignore"):
         values = final.astype(dtype, copy=False)
-        is_lost = overflows(final, values) if dtype.kind == "f" else ~_is_among(final, dtype)
+        is_lost = overflows(final, values) if dtype_kind(dtype) == "f" else ~_is_among(final, dtype)
     if (at := first_of(is_lost & where)) is not None:
         raise Fault(
             f"the program leaves {final[at]!s} in %{parameter.name}{list(at)}, which the "

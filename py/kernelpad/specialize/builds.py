@@ -21,7 +21,7 @@ from kernelpad.ir.dialects.gpu_launch import LaunchFuncOp
 from kernelpad.ir.dialects.host_ops import AlternativesOp
 from kernelpad.ir.passes import Observer
 from kernelpad.ir.symbols import kernel_of
-from kernelpad.ir.types import INDEX, is_memref
+from kernelpad.ir.types import INDEX, is_memref, scalar_of
 from kernelpad.ir.unit import Unit, run_passes
 from kernelpad.legalize.passes import legalize
 from kernelpad.lower.inline import inline_host_calls, keep_only_called
@@ -55,6 +55,9 @@ class Builds:
         self.scheduled = cache(self._scheduled)
         self.part = cache(self._part)
         self.has_time_loops = any(map(is_period_loop, find(self.module, scf.ForOp)))
+        self.has_f16 = any(
+            scalar_of(each) == "f16" for op in walk(self.module) for each in op.results
+        )
         self.uses = 0
 
     def kernel(self, launch: LaunchFuncOp) -> KernelShaders:

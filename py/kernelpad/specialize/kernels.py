@@ -66,6 +66,7 @@ class KernelShaders:
             variant,
             watch_loops=is_cut and (variant.is_padded or may_loop_long(self.function)),
             spill_indexed=is_cut and has_long_arrays(self.function),
+            has_f16=adapter.has_f16,
             loop_ops=adapter.loop_ops if self._has_while else None,
         )
         while True:  # What a kernel needs shows only once it is legal.

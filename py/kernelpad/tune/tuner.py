@@ -175,7 +175,7 @@ class _Bench:
         await memory.to_device(buffer)
         length = min(layout.size, _SAMPLE)
         starts = np.unique(np.linspace(0, layout.size - length, _SAMPLES).astype(np.int64))
-        words = np.concatenate([await memory.read_words(buffer, int(at), length) for at in starts])
+        words = np.concatenate([await memory.read_span(buffer, int(at), length) for at in starts])
         places = np.add.outer(starts, np.arange(length)).ravel() - layout.lead
         return words[(places >= 0) & (places % max(1, layout.pitch) < layout.row)]
 

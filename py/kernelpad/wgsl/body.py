@@ -12,6 +12,7 @@ from functools import cache
 from typing import cast
 
 from xdsl.dialects import memref, scf
+from xdsl.dialects.builtin import f16
 from xdsl.ir import Operation, Region, SSAValue
 
 from kernelpad.analysis.trips import is_unsigned
@@ -80,6 +81,8 @@ class BodyPrinter:
                     self._switch(op)
                 case memref.StoreOp() | StoreLaneOp():
                     target, value = self._element(op), self._take(op.value)
+                    if scalar_of(op.memref) == "f16":
+                        value = _as_f16(value, is_vector(op.value))
                     text = (
                         f"atomicStore(&{target}, {value});"
                         if self._is_atomic(op.memref)
@@ -112,6 +115,8 @@ class BodyPrinter:
             return [Expr(f"workgroupUniformLoad(&{self._element(op)})")]
         if isinstance(op, memref.LoadOp):
             element = self._element(op)
+            if scalar_of(op.memref) == "f16":
+                return [call(type_name(op.res.type), element)]
             return [
                 combine(f"atomicLoad(&{element})", [element])
                 if self._is_atomic(op.memref)
@@ -153,7 +158,7 @@ class BodyPrinter:
         return combine(f"{self._known[array]}[{index}]{lane}", [index])
 
     def _define(self, value: SSAValue, expr: Expr) -> None:
-        op, name = cast(Operation, value.owner), value.name_hint
+        name = value.name_hint
         if expr.number is not None:
             # Arithmetic with a zero or an infinity is spelt without it, and would leave it unused.
             name = None if repr(abs(expr.number)) in ("0.0", "inf") else meaningful_name(value)
@@ -163,7 +168,7 @@ class BodyPrinter:
         is_slight = expr.number is not None or _WORTH_REPEATING.fullmatch(expr.text)
         if name is None and is_slight and not expr.variables:
             self._known[value] = expr if user else replace(expr, lines=frozenset())
-        elif name is None and user and user.parent is op.parent and len(expr.text) <= _MAX_INLINE:
+        elif name is None and user and _may_inline(value, user) and len(expr.text) <= _MAX_INLINE:
             self._waiting[value] = expr
         else:
             self._bind(value, expr)
@@ -319,8 +324,22 @@ class BodyPrinter:
         self._write(op, "}")
 
 
+def _may_inline(value: SSAValue, user: Operation) -> bool:
+    """A vector is narrowed a lane at a time, which would repeat its text."""
+    is_repeated = is_vector(value) and user.name in ("arith.truncf", "arith.trunci")
+    return user.parent is cast(Operation, value.owner).parent and not is_repeated
+
+
+def _as_f16(value: Expr, is_vector: bool) -> Expr:
+    """It is an f16's value already. A literal has only the digits that tell which f32 that is."""
+    exact = value if value.number is None else call("f32", value)
+    return call("vec4h" if is_vector else "f16", exact)
+
+
 def array_type(array: SSAValue) -> str:
     type = memref_type(array)
     count = f", {type.element_count()}" if type.has_static_shape() else ""
     element = "atomic<i32>" if is_atomic(array) else type_name(type.element_type)
+    if scalar_of(array) == "f16":
+        element = "f16" if type.element_type == f16 else "vec4h"
     return f"array<{element}{count}>"

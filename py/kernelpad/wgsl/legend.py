@@ -5,6 +5,7 @@ from math import isfinite
 
 from xdsl.ir import Operation, SSAValue
 
+from kernelpad.executable.layout import PACKED_WIDTHS
 from kernelpad.executable.shaders import HANDOVER, POOL_WORDS
 from kernelpad.ir.builder import constant_of
 from kernelpad.ir.diagnostics import line_of
@@ -21,10 +22,7 @@ from kernelpad.wgsl.namer import cleaned
 
 _INFIX = {"addi": "+", "subi": "-", "muli": "*", "addf": "+", "subf": "-", "mulf": "*", "divf": "/"}
 _FUNCTIONS = {"maxsi": "max", "minsi": "min"}
-_HELD_AS = {
-    **dict.fromkeys(("i1", "i8", "i16", "index"), "i32"),
-    **dict.fromkeys(("f16", "bf16"), "f32"),
-}
+_HELD_AS = {"i1": "i32", "index": "i32"}
 _MAX_FORMULA, _MAX_WAYS = 120, 3
 
 
@@ -82,6 +80,8 @@ class _Legend:
         is_narrowed = (element, self._kernel.options.f64) == ("f64", "f32")
         held = "f32" if is_narrowed else _HELD_AS.get(element)
         text = "x".join([*map(_number, shape), element]) + (f" held as {held}" if held else "")
+        if element in PACKED_WIDTHS:
+            text += f", {4 // PACKED_WIDTHS[element]} to a word"
         dense = [
             None if None in shape[axis + 1 :] else stride
             for axis, stride in enumerate(dense_strides([size or 0 for size in shape]))

@@ -10,7 +10,7 @@ from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.dialects import gpu
 from kernelpad.ir.dialects.gpu_launch import LaunchFuncOp
 from kernelpad.ir.passes import Listing
-from kernelpad.ir.types import in_workgroup_space, is_vector
+from kernelpad.ir.types import in_workgroup_space, is_vector, scalar_of
 from kernelpad.legalize.kernel import Kernel
 from kernelpad.wgsl.body import BodyPrinter, Line, array_type
 from kernelpad.wgsl.helpers import calls_in, definitions
@@ -42,6 +42,8 @@ def print_shader(kernels: Sequence[Kernel], launches: Sequence[Sequence[LaunchFu
     """`launches` has those of each kernel."""
     namer, lines, entry_points = Namer(), list[Line](), []
     names = [namer.fresh(kernel.function.sym_name.data) for kernel in kernels]
+    if any(scalar_of(array) == "f16" for kernel in kernels for array in kernel.bindings):
+        lines += [Line("enable f16;"), Line("")]
     for kernel, name, sites in zip(kernels, names, launches, strict=True):
         printer = _KernelPrinter(kernel, name, namer)
         lines += [*printer.print(sites), Line("")]

@@ -6,7 +6,7 @@ import { GpuError } from "./failures";
 
 const BROWSERS = "To run on a GPU, use a current Chrome, Edge, Firefox or Safari with WebGPU on.";
 
-const WANTED_FEATURES: GPUFeatureName[] = ["timestamp-query", "subgroups"];
+const WANTED_FEATURES: GPUFeatureName[] = ["timestamp-query", "subgroups", "shader-f16"];
 const SOFTWARE = /swiftshader|llvmpipe|basic render/i;
 const APPLE = /^(Mac|iP)/;
 
@@ -21,6 +21,7 @@ export interface Connection {
   isSoftware: boolean;
   /** The smallest size of a subgroup, or 0 where shaders cannot use them. */
   subgroups: number;
+  hasF16: boolean;
 }
 
 export class Gpu {
@@ -77,6 +78,7 @@ export class Gpu {
       limits,
       isSoftware,
       subgroups,
+      hasF16: device.features.has("shader-f16"),
     };
     return this.current;
   }

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, Module
 from xdsl.ir import Attribute, SSAValue
 
 from kernelpad.analysis.trips import static_trips
+from kernelpad.executable.layout import PACKED_WIDTHS
 from kernelpad.ir.builder import constant_of, find, is_outside
 from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.traits import is_pure
@@ -21,7 +22,7 @@ from kernelpad.schedule.nests import host_loops
 
 SCHEDULE = "kernelpad.schedule"
 
-_LANE_TYPES = ("f32", "i32", "index")
+_LANE_TYPES = ("f32", "i32", "index", *PACKED_WIDTHS)
 _MIN_VECTOR_ROW = 16
 _MIN_THREADS = 1 << 12  # Fewer would leave a GPU idle, so no thread takes more rows for it.
 _MIN_GROUPS = 256
@@ -112,10 +113,12 @@ def _can_vectorize(accesses: Accesses, axis: int, lanes: Collection[str]) -> boo
     stores = [access for access in accesses.all if isinstance(access, memref.StoreOp)]
     gathers = [a for a in accesses.all if accesses.motion(a, counter) is not Motion.STILL]
     offsets = (accesses.offset(row.indices[-1], counter) for row in rows)
+    # Gathers are the lesser evil there, for a store of less than a word takes atomics.
+    is_packed = any(scalar_of(store.memref) in PACKED_WIDTHS for store in stores)
     return (
         bool(stores)
         and set(stores) <= set(rows)
-        and 2 * len(rows) > len(gathers)
+        and (is_packed or 2 * len(rows) > len(gathers))
         and all((offset - offset.constant).divided_by(LANES) for offset in offsets)
     )
 

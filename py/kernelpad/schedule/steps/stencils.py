@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from xdsl.dialects import memref, scf
 from xdsl.ir import SSAValue
 
+from kernelpad.executable.layout import PACKED_WIDTHS
 from kernelpad.ir.builder import constant_of, is_outside
 from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.traits import is_pure
@@ -24,6 +25,7 @@ class Stencil:
 def stencil_of(loop: scf.ParallelOp, lanes: Collection[str]) -> Stencil | str:
     """Or why it is none. `lanes` are the types that a vector may hold."""
     accesses, counters = Accesses(loop), loop.body.block.args
+    lanes = {*lanes} - {*PACKED_WIDTHS}  # Fused steps are planned for elements of a word.
     if len(counters) not in (2, 3) or any(constant_of(step) != 1 for step in loop.step):
         return f"line {line_of(loop)} does not cover a 2D or 3D grid"
     varying = set[SSAValue]().union(*map(accesses.dependents, counters))

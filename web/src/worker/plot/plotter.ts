@@ -29,6 +29,8 @@ const COLUMN_BYTES = 16;
 const CELL_BYTES = 4;
 /** The side of a workgroup in cells.wgsl. */
 const CELLS_SIDE = 8;
+/** As slice.wgsl numbers them. */
+const PACKINGS: Placement["packed"][] = [null, "i8", "i16", "f16", "bf16"];
 
 const colour = (css: string) => `vec3f(${rgb(css)})`;
 
@@ -176,7 +178,7 @@ export class Plotter {
   #describe(
     { size, strides, offset }: Slice,
     cells: number[],
-    { element }: Placement,
+    { element, packed }: Placement,
     view: View,
   ): ArrayBuffer {
     const bytes = new ArrayBuffer(PLOT_BYTES);
@@ -191,7 +193,8 @@ export class Plotter {
     ];
     new Int32Array(bytes).set(integers);
     new Float32Array(bytes).set(floats, integers.length);
-    new Uint32Array(bytes).set([...cells, anchor], integers.length + floats.length);
+    const last = [...cells, anchor, PACKINGS.indexOf(packed)];
+    new Uint32Array(bytes).set(last, integers.length + floats.length);
     return bytes;
   }
 

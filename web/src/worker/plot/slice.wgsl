@@ -16,6 +16,8 @@ struct Plot {
   // Of a heat map: one for each element, but no more than there are pixels.
   cells: vec2u,
   anchor: u32,
+  // 0, or the type of elements that share a word.
+  packed: u32,
 }
 
 @group(0) @binding(0) var<uniform> plot: Plot;
@@ -24,11 +26,32 @@ struct Plot {
 const SIGN = 0x80000000u;
 const INFINITY = 0x7f800000u;
 const NAN = 3u;
+const I8 = 1u;
+const F16 = 3u;
+const BF16 = 4u;
 
 // Values stay as bits: a shader compiler may assume that floats are finite, and flush small ones,
 // and an f32 cannot tell large integers apart.
 fn bits_at(x: u32, y: u32) -> u32 {
-  return elements[plot.offset + dot(vec2i(vec2u(x, y)), plot.strides)];
+  let at = u32(plot.offset + dot(vec2i(vec2u(x, y)), plot.strides));
+  if plot.packed == 0 {
+    return elements[at];
+  }
+  let width = select(16u, 8u, plot.packed == I8);
+  let per_word = 32 / width;
+  let bits = u32(extractBits(i32(elements[at / per_word]), at % per_word * width, width));
+  switch plot.packed {
+    case F16 { return widened_f16(bits); }
+    case BF16 { return bits << 16; }
+    default { return bits; }
+  }
+}
+
+// Takes the bits with their sign extended. `unpack2x16float` may lose all but the normal values.
+fn widened_f16(bits: u32) -> u32 {
+  let size = bits & 0x7fff;
+  let normal = (size << 13) + select(0x38000000u, 0x70000000u, size >= 0x7c00);
+  return select(normal, bitcast<u32>(f32(size) * 0x1p-24f), size < 0x400) | (bits & SIGN);
 }
 
 // Zero for a finite value, else its place in `SPECIALS`, from 1.
