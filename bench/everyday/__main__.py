@@ -48,18 +48,26 @@ def in_kernelpad(program: Program, arguments: Sequence[Array], exact: Array) -> 
     return call
 
 
-def in_jax(program: Program, arguments: Sequence[Array], exact: Array) -> Callable[[], Any]:
+def jitted(program: Program) -> Any:
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     jax: Any = import_module("jax")
     jax.config.update("jax_default_matmul_precision", "highest")  # Not TF32.
     xp = with_repeat(jax.numpy, lambda n, step, x: jax.lax.fori_loop(0, n, lambda _, x: step(x), x))
-    jitted, held = jax.jit(partial(program.function, xp)), jax.device_put(arguments)
-    check("JAX", np.asarray(jitted(*held)), exact)
-    return lambda: jitted(*held).block_until_ready()
+    return jax.jit(partial(program.function, xp))
+
+
+def stablehlo_of(program: Program) -> str:
+    arrays = [import_module("jax").ShapeDtypeStruct(each, np.float32) for each in program.shapes]
+    return jitted(program).trace(*arrays).lower(lowering_platforms=("cpu",)).as_text()
+
+
+def in_jax(program: Program, arguments: Sequence[Array], exact: Array) -> Callable[[], Any]:
+    call, held = jitted(program), import_module("jax").device_put(arguments)
+    check("JAX", np.asarray(call(*held)), exact)
+    return lambda: call(*held).block_until_ready()
 
 
 def memory(sizes: Sizes, _: int) -> Iterator[str]:
-    """It comes first, for the peak counts the idle buffers of earlier programs too."""
     program = transformer(sizes, 1)
     compiled, arguments = compile_text(program.text), program.arguments()
     with LocalRun(compiled, compiled.entry(None), arguments) as run:
@@ -80,13 +88,20 @@ def memory(sizes: Sizes, _: int) -> Iterator[str]:
     )
 
 
-def compiling(sizes: Sizes, _: int) -> Iterator[str]:
-    kernelpad.compile(transformer(sizes, 1).text)  # For the imports.
+def compiling(sizes: Sizes, repeats: int) -> Iterator[str]:
+    """The same function in linalg and as JAX prints it, in turns. The least of a few times."""
     for layers in (2, 12):
-        text, start = transformer(sizes, layers).text, time.process_time()
-        kernels = kernelpad.compile(text).wgsl.count("@compute")
-        seconds = time.process_time() - start
-        yield f"{layers} layers: {kernels} kernels, compiled in {seconds:.2f} s of CPU"
+        program = transformer(sizes, layers)
+        texts = {"linalg": program.text}
+        if find_spec("jax"):
+            texts["StableHLO"] = stablehlo_of(program)
+        kernels, seconds = {}, dict.fromkeys(texts, math.inf)
+        for form, text in [*texts.items()] * min(repeats, 3):
+            start = time.process_time()
+            kernels[form] = kernelpad.compile(text).wgsl.count("@compute")
+            seconds[form] = min(seconds[form], time.process_time() - start)
+        for form in texts:
+            yield f"{layers} layers, {form}: {kernels[form]} kernels, {seconds[form]:.2f} s of CPU"
 
 
 def launching(sizes: Sizes, repeats: int) -> Iterator[str]:

@@ -56,12 +56,6 @@ class Step:
         """Of the elements of its first result."""
         return item_of(self.op.results[0].type)
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        shape: Any = shape_of(self.op.results[0].type)
-        require(None not in shape, "its result must have a static shape")
-        return shape
-
     def run(self, region: Region, *arguments: Value) -> list[Value]:
         """Adds the ops of one of its regions, or of a function."""
         return self.translator.run(region, arguments)
@@ -92,7 +86,8 @@ class Translator:
         self.notes: dict[Operation, Any] = {}  # What a rule learns of its op, for the next time.
         self._rules = {**rules, "func.call": self._call}
         self._done: list[Operation] = []
-        self._budget, self._depth = MAX_INLINED_OPS, 0
+        self._budget = MAX_INLINED_OPS
+        self._open: list[Operation] = []  # The functions that it is in.
         self.functions = [
             op for op in walk(module) if isinstance(op, func.FuncOp) and op.body.blocks
         ]
@@ -107,7 +102,7 @@ class Translator:
         self.called = set[Operation]()  # By a call that stays.
 
     def rewrite(self, function: func.FuncOp) -> None:
-        block, self.values = function.body.blocks[0], {}
+        block, self.values, self._open = function.body.blocks[0], {}, [function]
         with building(Builder.at_start(block, function)):
             for argument in block.args:
                 self.values[argument] = self._enter(argument)
@@ -256,12 +251,15 @@ class Translator:
         require(isinstance(function, func.FuncOp), "what it calls is no func.func")
         assert isinstance(function, func.FuncOp)
         body = self._bodies.get(function.body)
-        if body and len(body.ops) <= self._budget and self._depth < MAX_CALL_DEPTH:
+        is_open = function in self._open or len(self._open) > MAX_CALL_DEPTH
+        if body and len(body.ops) <= self._budget and not is_open:
             self._budget -= len(body.ops)
             self.followed.add(function)
-            outer, self.values, self._depth = self.values, {}, self._depth + 1
+            outer, self.values = self.values, {}
+            self._open.append(function)
             results = self.run(function.body, arguments)
-            self.values, self._depth = outer, self._depth - 1
+            self._open.pop()
+            self.values = outer
             return results
         self.called.add(function)
         type, user = function.function_type, here().origin

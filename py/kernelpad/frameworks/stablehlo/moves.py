@@ -1,5 +1,7 @@
 """Constants, and the ops that move elements to places that the shapes alone decide."""
 
+from typing import Any
+
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, i32
 
 from kernelpad.frameworks.arrays import Array, from_attribute, full, iota, sizes_in
@@ -24,10 +26,9 @@ from kernelpad.ir.types import shape_of
 
 def result_shape(step: Step, given: Array | None = None, result: int = 0) -> list[Size]:
     """The sizes of the result's type. The dynamic form of an op gives the open ones in an array."""
-    if given is None:
-        return [*step.shape]
-    declared = shape_of(step.op.results[result].type)
-    pairs = zip(sizes_in(given), declared, strict=True)
+    declared: Any = shape_of(step.op.results[result].type)
+    require(given or None not in declared, "its result must have a static shape")
+    pairs = zip(sizes_in(given) if given else declared, declared, strict=True)
     return [size if fixed is None else fixed for size, fixed in pairs]
 
 

@@ -5,7 +5,7 @@ The generic form has drifted between releases of MLIR and xDSL, and files of eve
 
 from typing import cast
 
-from xdsl.dialects import arith, memref, scf, stencil
+from xdsl.dialects import arith, func, memref, scf, stencil
 from xdsl.dialects.builtin import (
     AnyFloat,
     DenseArrayBase,
@@ -26,6 +26,7 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition
 from xdsl.rewriter import Rewriter
 from xdsl.utils.hints import isa
 
+from kernelpad.ir.builder import Builder
 from kernelpad.ir.dialects import gpu, gpu_launch
 from kernelpad.ir.dialects.builtin import SplatAttr
 from kernelpad.ir.dialects.scf import ReduceOp
@@ -72,6 +73,11 @@ def upgrade(op: Operation) -> None:
             type = cast(VectorType[IntegerType], splat.type)
             cases = [int(splat.value.value.data)] * len(op.successors[1:])
             op.properties["case_values"] = DenseIntOrFPElementsAttr.from_list(type, cases)
+        case func.FuncOp():  # JAX ends the function of a composite as it would a region.
+            for end in (block.last_op for block in op.body.blocks):
+                if end and end.name == "stablehlo.return":
+                    Builder.before(end).insert(func.ReturnOp(*end.operands))
+                    Rewriter.erase_op(end)
         case Operation(name="affine.for"):
             for end in ("lower", "upper"):
                 if bound := op.properties.pop(f"{end}_bound", None):
