@@ -166,5 +166,5 @@ def test_a_float_too_large_for_its_type_is_infinite(type):
 
 def test_a_type_that_would_fill_a_screen_is_abridged():
     doubled = "".join(f"!t{n + 1} = tuple<!t{n}, !t{n}>\n" for n in range(10))
-    text = f"!t0 = i1\n{doubled}func.func @main(%a: !t10) {{ return }}"
+    text = f"!t0 = i128\n{doubled}func.func @main(%a: !t10) {{ return }}"
     assert len(refusal(text).message) < 1000
