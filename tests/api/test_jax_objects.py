@@ -54,11 +54,11 @@ def test_an_export_keeps_its_open_sizes(jax):
     assert program.run(rows=np.ones((7, 2), np.float32)).value.tolist() == [7, 7]
 
 
-def test_keys_and_narrow_arrays(jax):
+def test_keys_and_bfloat16_arrays(jax):
     def halve(key, x):
         return jax.random.key_data(key), x / 2
 
-    arguments = jax.random.key(7), jax.numpy.array([1, 3], "float16")
+    arguments = jax.random.key(7), jax.numpy.array([1, 3], "bfloat16")
     bits, halves = kernelpad.compile(jax.jit(halve).lower(*arguments)).run(*arguments).value
     assert (bits.tolist(), halves.tolist()) == ([0, 7], [0.5, 1.5])
 

@@ -129,3 +129,15 @@ def test_it_never_picks_one_of_two(keys, names):
 def test_digits_are_a_lists_indices_before_they_are_positions():
     assert match("f", ["0", "1"], ["x", "p[0]", "p[1]"], range(3)) == {1: 0, 2: 1}
     assert match("f", ["0", "1"], ["x", "y"], range(2)) == {0: 0, 1: 1}
+
+
+@pytest.mark.parametrize("more", [[], ["--check"], ["--arg", "n=3"]])
+def test_a_tensor_of_no_axes_is_a_number(tmp_path, capsys, more):
+    (path := tmp_path / "p.mlir").write_text("""func.func @main(
+        %n: tensor<i32> {kernelpad.default = 3}, %x: tensor<f32> {kernelpad.default = 0.1})
+        -> (tensor<i32>, tensor<f32>) {
+      %twice = arith.addi %n, %n : tensor<i32>
+      return %twice, %x : tensor<i32>, tensor<f32>
+    }""")
+    assert main(["run", str(path), "--json", *more]) == 0
+    assert [each["text"] for each in json.loads(capsys.readouterr().out)["results"]] == ["6", "0.1"]

@@ -48,6 +48,10 @@ export interface ArrayParameter {
   /** The shape used when the input gives none. */
   defaultShape: number[];
   default: Preset;
+  /** Set for a tensor of no axes, which is how a framework passes a number. */
+  number: ScalarParameter | null;
+  /** Whether it declares a number as its default. */
+  startsAsNumber: boolean;
 }
 
 export type Parameter = ScalarParameter | ArrayParameter;

@@ -135,7 +135,8 @@ def _describe(report: Report, outcome: Outcome, checker: Checker) -> None:
 def _take_results(report: Report, outcome: Outcome) -> None:
     session = outcome.session
     report.stdout, report.machine = outcome.stdout, session.machine
-    report.results, report.finals = session.described_results(), session.as_stated(outcome.values)
+    report.finals = session.as_stated(outcome.values)
+    report.results = session.described_results(report.finals)
     report.stored_to = outcome.stored_to
     report.values = tuple(
         report.finals.get(f"result{number}") if isinstance(value, View) else session.number(number)

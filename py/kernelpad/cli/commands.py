@@ -161,13 +161,14 @@ def _execute(
     options: argparse.Namespace, program: Lowered, entry: Entry, given: list[Any], report: _Report
 ) -> None:
     from kernelpad.calls.local import LocalRun
+    from kernelpad.runtime.steps import complete
 
     write = None if options.json else sys.stdout.write
     launch = options.grid, options.block
     with LocalRun(program, entry, given, *launch, write, options.device, options.memory) as run:
         try:
             run.call()
-            report.results = run.session.described_results()
+            report.results = run.session.described_results(complete(run.session.lone_numbers()))
             if options.save:
                 _save(run.everything(), options.save)
         finally:

@@ -31,6 +31,7 @@ class ArrayParameter:
     default: str
     declared: bool
     stated: str  # The element as the text has it.
+    number: ScalarParameter | None = None  # A tensor of no axes is how a framework passes one.
 
 
 Parameter = ScalarParameter | ArrayParameter

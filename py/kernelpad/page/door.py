@@ -242,4 +242,6 @@ def _describe_parameter(parameter: Parameter) -> Json:
         "shape": [None] if parameter.shape is None else parameter.shape,
         "defaultShape": parameter.default_shape,
         "default": parameter.default,
+        "number": parameter.number and _describe_parameter(parameter.number),
+        "startsAsNumber": bool(parameter.number and parameter.number.declared),
     }

@@ -71,11 +71,12 @@ class LiveSession:
         queue.timeline = recording = Timeline() if timeline else None
         self._machine.timings.clear()
         self._output.take()
-        failure = self._failure
+        failure, numbers = self._failure, {}
         try:
             if failure is None:
                 self._set(scalars)
                 await self._call(tune and not self._is_on_cpu)
+                numbers = await session.lone_numbers()
         except KernelpadError as raised:
             failure = raised.diagnostic
         finally:
@@ -84,7 +85,7 @@ class LiveSession:
             "ok": failure is None,
             "diagnostics": [asdict(d) for d in (*session.take_notes(), failure) if d],
             "stdout": self._output.take(),
-            "results": session.described_results(),
+            "results": session.described_results(numbers),
             "arrays": self.describe_arrays(),
             "onCpu": self._is_on_cpu,
             "dispatches": queue.dispatches - dispatches,
@@ -267,7 +268,7 @@ def _make(parameter: Parameter, wish: Json | None, position: int, blobs: Sequenc
         return None
     if isinstance(parameter, ScalarParameter) and "value" in wish:
         return parse_scalar(parameter, str(wish["value"]))
-    if isinstance(parameter, ArrayParameter) and "value" in wish and parameter.shape == ():
+    if isinstance(parameter, ArrayParameter) and "value" in wish and parameter.number:
         return parse_number(parameter, str(wish["value"]))
     if isinstance(parameter, ArrayParameter) and "npy" in wish:
         return load_npy(bytes(blobs[wish["npy"]]), f"the file for %{parameter.name}")

@@ -17,6 +17,7 @@ from xdsl.dialects.builtin import (
     MemRefType,
     ModuleOp,
     StringAttr,
+    TensorType,
     TupleType,
     UnrankedMemRefType,
     UnrankedTensorType,
@@ -237,7 +238,12 @@ def _array(name: str, argument: SSAValue, declared: Mapping[str, Attribute]) -> 
         sizes = tuple(map(int, _numbers(declared["kernelpad.shape"], False)))
         if any(size < 0 for size in sizes) or (shape is not None and not agree(sizes, shape)):
             raise ValueError(f"kernelpad.shape does not fit {type}")
-    preset = declared.get("kernelpad.default", StringAttr("noise"))
+    preset, number = declared.get("kernelpad.default", StringAttr("noise")), None
+    if shape == () and isinstance(type, TensorType):
+        if isinstance(preset, StringAttr):
+            number = _scalar(name, argument, {k: v for k, v in declared.items() if v is not preset})
+        else:
+            preset, number = StringAttr("noise"), _scalar(name, argument, declared)
     if not isinstance(preset, StringAttr) or preset.data not in PRESETS:
         raise ValueError("kernelpad.default must be one of " + ", ".join(f'"{p}"' for p in PRESETS))
     is_plain = isinstance(type, MemRefType) and shape == shape_of(type)
@@ -253,6 +259,7 @@ def _array(name: str, argument: SSAValue, declared: Mapping[str, Attribute]) -> 
         preset.data,
         is_declared,
         scalar_of(argument),
+        number,
     )
 
 

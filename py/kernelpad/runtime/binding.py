@@ -84,6 +84,9 @@ def bind(machine: Machine, entry: Interface, given: Sequence[Any], *, copy: bool
     values: dict[int, Any] = {}
     for position, parameter in enumerate(parameters):
         value, group = given[position] if position < len(given) else None, groups[position]
+        if value is None and isinstance(parameter, ArrayParameter):
+            number = parameter.number
+            value = np.array(number.default) if number and number.declared else None
         if value is None and not parameter.declared:
             message = f"no value was given, so {describe_default(parameter)}."
             machine.notes.append(Diagnostic("note", entry.line, 1, message))

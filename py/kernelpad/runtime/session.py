@@ -221,12 +221,22 @@ class Session:
         entry = self._executable.functions[0]
         return [*zip(entry.result_types, entry.result_elements, self.results, strict=False)]
 
-    def described_results(self) -> list[dict[str, str]]:
+    async def lone_numbers(self) -> dict[str, Array]:
+        """The results that are arrays of no axes."""
+        views = {f"result{at}": v for at, v in enumerate(self.results) if isinstance(v, View)}
+        lone = (name for name, v in views.items() if not stated_shape(v.sizes, self.stated(name)))
+        return self.as_stated({name: await self.read(views[name]) for name in lone})
+
+    def described_results(self, known: Mapping[str, Array]) -> list[dict[str, str]]:
+        """An array of no axes shows as a number, if it is among those `known`."""
         described = []
         for at, (type, element, value) in enumerate(self.typed_results):
             if (stated := self.stated(f"result{at}")) != element:
                 type = self.entry.results[at].type
-            if isinstance(value, View):
+            array = known.get(f"result{at}")
+            if isinstance(value, View) and array is not None and not array.ndim:
+                text = exactly(array.item(), stated)
+            elif isinstance(value, View):
                 text = f"an array of shape {list(stated_shape(value.sizes, stated))}"
             else:
                 text = "a token" if value is None else exactly(self.number(at), stated)

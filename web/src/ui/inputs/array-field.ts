@@ -4,7 +4,8 @@ import { dimensions } from "../format";
 import { isUpload, type Upload } from "../state/forms";
 import type { Workspace } from "../workspace";
 import { ARCHIVES, fillFromArchive, isArchive } from "./archive";
-import { COMPLEX, checkedText, field, parseSizes, type Slot } from "./field";
+import { checkedText, field, parseSizes, type Slot } from "./field";
+import { scalarControls } from "./scalar-field";
 
 const PRESETS: Record<Preset, string> = {
   zeros: "Zeros",
@@ -37,8 +38,6 @@ export function arrayField(
   let recipe = first && "preset" in first ? first : { preset: parameter.default };
   /** And this outlives a preset, which one arrow key is enough to choose. */
   let uploaded = isUpload(first) ? first : null;
-  /** A framework passes a number as an array of no axes. */
-  let number = first && "value" in first ? first.value : "1";
 
   function change(changes: Partial<typeof recipe>): void {
     recipe = { ...recipe, ...changes };
@@ -64,7 +63,7 @@ export function arrayField(
   }
 
   function useNumber(): void {
-    slot.set({ value: number });
+    slot.set({ value: String(parameter.number!.default) });
     refresh();
   }
 
@@ -98,40 +97,32 @@ export function arrayField(
     check: (text) => shapeProblem(parameter, text),
     commit: (text) => change({ shape: parseSizes(text)! }),
   });
-  const value = checkedText({
-    label: `${name} value`,
-    value: number,
-    check: (text) => (COMPLEX.test(text) ? null : "Type a number."),
-    commit(text) {
-      number = text;
-      slot.set({ value: text });
-    },
-  });
-  seed.input.className = value.input.className = "number";
-  const valueLabel = labelled("Value", value.input);
+  seed.input.className = "number";
+  const numberControls = el("div", { className: "number-controls" });
   const seedLabel = labelled("Seed", seed.input);
   seedLabel.classList.add("seed");
   const shapeLabel = labelled("Shape", shape.input);
 
   function refresh(): void {
     const choice = slot.get();
-    const [isFile, isNumber] = [isUpload(choice), choice !== null && "value" in choice];
+    const isFile = isUpload(choice);
+    const isNumber = choice ? "value" in choice : parameter.startsAsNumber;
     const options = Object.entries(PRESETS).map(
       ([value, label]) => new Option(label, value, false, value === recipe.preset),
     );
     select.replaceChildren(
       ...options,
-      ...(parameter.shape.length === 0 ? [new Option("Number", "number", false, isNumber)] : []),
+      ...(parameter.number ? [new Option("Number", "number", false, isNumber)] : []),
       ...(uploaded ? [new Option(uploaded.file, "file", false, isFile)] : []),
     );
     select.title = isFile ? uploaded!.file : "";
-    valueLabel.hidden = !isNumber;
+    numberControls.replaceChildren(...(isNumber ? scalarControls(parameter.number!, slot) : []));
     seedLabel.hidden = isFile || isNumber || recipe.preset !== "noise";
     shapeLabel.hidden = isFile || !parameter.shape.includes(null);
   }
 
   refresh();
   const controls = el("div", { className: "controls" }, select, uploadButton);
-  const details = el("div", { className: "details" }, shapeLabel, seedLabel, valueLabel);
-  return field(name, parameter.type, controls, details, seed.hint, shape.hint, value.hint);
+  const details = el("div", { className: "details" }, shapeLabel, seedLabel, numberControls);
+  return field(name, parameter.type, controls, details, seed.hint, shape.hint);
 }

@@ -7,10 +7,6 @@ import type { Choice } from "../state/forms";
 import type { Program } from "../state/program";
 import { amended, choicesOf } from "../state/settings";
 
-const SIZE = String.raw`(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|nan)`;
-export const FLOAT = new RegExp(`^[-+]?${SIZE}$`, "i");
-export const COMPLEX = new RegExp(`^[-+]?${SIZE}(?:j| *[-+] *${SIZE}j)?$`, "i");
-
 export interface Slot {
   get(): Choice | null;
   set(choice: Choice): void;

@@ -91,6 +91,12 @@ function setUpEntrySelect({ dom, program }: Workspace): void {
   select.onchange = () => program.changeSettings({ entry: select.value });
 }
 
+/** `p['h'][0]` becomes `p.h.0`, as a checkpoint has it. The tooltip keeps the whole. */
+function shortenName(row: HTMLElement): void {
+  const name = row.querySelector("code")!;
+  name.textContent = name.textContent!.replace(/\['?([^\]']*)'?\]/g, ".$1");
+}
+
 /** A long form has a row for each field, and a filter. */
 function setUpLongForm({ dom }: Workspace, rows: ReadonlySignal<HTMLElement[]>): void {
   const box = dom.byId<HTMLInputElement>("inputs-filter");
@@ -103,7 +109,7 @@ function setUpLongForm({ dom }: Workspace, rows: ReadonlySignal<HTMLElement[]>):
   });
   effect(() => {
     const isLong = rows.value.length > MOST_ROOMY_FIELDS;
-    const words = isLong ? typed.value.toLowerCase().split(/[\s./]+/) : [];
+    const words = isLong ? typed.value.toLowerCase().split(/[\s./[\]'"]+/) : [];
     for (const row of rows.value) {
       const heading = row.firstElementChild!.textContent!.toLowerCase();
       row.hidden = !words.every((word) => heading.includes(word));
@@ -131,6 +137,7 @@ export function setUpInputsPane(workspace: Workspace): void {
   const rows = signal<HTMLElement[]>([]);
   signature.subscribe(() => {
     rows.value = entry.value ? fieldsOf(workspace, entry.value) : [];
+    if (rows.value.length > MOST_ROOMY_FIELDS) rows.value.forEach(shortenName);
     dom.byId("fields").replaceChildren(...rows.value);
   });
   setUpLongForm(workspace, rows);

@@ -1,10 +1,13 @@
 import { tickStep } from "d3-array";
 import type { ScalarParameter } from "../../protocol";
 import { el } from "../dom";
-import { COMPLEX, checkedText, FLOAT, field, type Slot } from "./field";
+import { checkedText, field, type Slot } from "./field";
 
 const SLIDER_STEPS = 200;
 const INTEGER = /^(?:[-+]?\d+|0x[\da-f]+)$/i;
+const SIZE = String.raw`(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|nan)`;
+const FLOAT = new RegExp(`^[-+]?${SIZE}$`, "i");
+const COMPLEX = new RegExp(`^[-+]?${SIZE}(?:j| *[-+] *${SIZE}j)?$`, "i");
 
 function checkbox({ name }: ScalarParameter, value: string, slot: Slot): HTMLElement[] {
   const box = el("input", {
@@ -53,9 +56,11 @@ function sliderAndBox(
   return [el("div", { className: "controls" }, slider, input), hint];
 }
 
-export function scalarField(parameter: ScalarParameter, slot: Slot): HTMLElement {
+export function scalarControls(parameter: ScalarParameter, slot: Slot): HTMLElement[] {
   const choice = slot.get();
   const value = choice && "value" in choice ? choice.value : String(parameter.default);
-  const controls = parameter.domain === "boolean" ? checkbox : sliderAndBox;
-  return field(parameter.name, parameter.type, ...controls(parameter, value, slot));
+  return (parameter.domain === "boolean" ? checkbox : sliderAndBox)(parameter, value, slot);
 }
+
+export const scalarField = (parameter: ScalarParameter, slot: Slot): HTMLElement =>
+  field(parameter.name, parameter.type, ...scalarControls(parameter, slot));

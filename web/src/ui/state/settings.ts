@@ -25,7 +25,7 @@ export function entryOf({ entries, defaultEntry }: Compiled, settings: Settings)
 function usable(parameter: Parameter, choice?: Choice): Choice | null {
   if (!choice) return null;
   if (parameter.kind === "scalar") return "value" in choice ? { value: choice.value } : null;
-  if ("value" in choice) return parameter.shape.length === 0 ? { value: choice.value } : null;
+  if ("value" in choice) return parameter.number ? { value: choice.value } : null;
   if (!("preset" in choice)) return choice;
   const { preset, seed, shape } = choice;
   return { preset, seed, shape: parameter.shape.includes(null) ? shape : undefined };
