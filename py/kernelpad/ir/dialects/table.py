@@ -19,7 +19,7 @@ from xdsl.traits import NoMemoryEffect, RecursiveMemoryEffect
 
 from kernelpad.ir.dialects.shaped import require
 
-ANY = range(1 << 31)
+ANY = range(1 << 30)  # In WebAssembly a length has 31 bits.
 SOME = ANY[1:]
 
 
