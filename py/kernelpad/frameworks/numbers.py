@@ -50,6 +50,8 @@ def kind_of(type: Attribute) -> Kind:
 
 
 def bits_of(type: Any) -> int:
+    if isinstance(type, ComplexType):
+        return 2 * bits_of(type.element_type)
     return HOST_SCALARS.get(name_of(type)) or type.bitwidth
 
 

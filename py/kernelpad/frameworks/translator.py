@@ -313,10 +313,10 @@ def _as(value: SSAValue, type: Attribute) -> SSAValue:
 
 def _checked(value: Value, type: Attribute) -> Value:
     if isinstance(type, TupleType):
-        require(isinstance(value, tuple), f"it does not give a {type}")
+        require(isinstance(value, tuple), "it gives no tuple where one is wanted")
         return tuple(_checked(*pair) for pair in zip(value, type.types, strict=True))
     if isinstance(type, TensorType):
-        require(isinstance(value, Array), f"it does not give a {type}")
+        require(isinstance(value, Array), "it gives no tensor where one is wanted")
         return with_type(value, type)
     return value
 

@@ -12,11 +12,16 @@ from xdsl.dialects.builtin import (
     ComplexType,
     DenseIntOrFPElementsAttr,
     FloatAttr,
+    IndexType,
     IntegerAttr,
+    IntegerType,
     LocationAttr,
+    MemRefType,
+    TensorType,
     UnitAttr,
     UnknownLoc,
     UnregisteredAttr,
+    VectorType,
     i1,
 )
 from xdsl.dialects.stencil import IndexAttr
@@ -37,7 +42,7 @@ from kernelpad.ir.limits import (
 from kernelpad.ir.nearest import nearest
 from kernelpad.ir.retype import has_odd_width
 from kernelpad.ir.scalars import fit
-from kernelpad.ir.types import FLOAT_BITS
+from kernelpad.ir.types import FLOAT_BITS, shape_of
 
 _CHARACTERS_PER_ELEMENT = 64  # So that a long string in an alias counts as more than one.
 _NOT_A_LIST = re.compile(r"[^\[\],\s\w.+()-]")
@@ -51,6 +56,7 @@ _LISTS_OR_STRINGS = (
     MLIRTokenKind.BYTES_LIT,
     MLIRTokenKind.GREATER,
 )
+_NUMBERS = IntegerType | IndexType | AnyFloat | ComplexType
 _LARGEST_F16 = 65504
 # Token by token, a model's weights would take minutes.
 _DECIMAL = r"\s*+-?\d++(?:\.\d*+(?:[eE][-+]?\d++)?)?\s*+"
@@ -153,7 +159,7 @@ class AttributeParser(Parser):
         self.parse_punctuation(">", " in dense attribute")
         if type is None:
             self.parse_punctuation(":", " in dense attribute")
-            type = super()._parse_dense_literal_type()
+            type = self._parse_constants_type()
         value: Any = element.to_type(self, type.element_type)
         number = complex(*value) if isinstance(value, tuple) else value
         return SplatAttr(scalar_attribute(number, type.element_type), type)
@@ -182,8 +188,17 @@ class AttributeParser(Parser):
         return DenseIntOrFPElementsAttr(type, BytesAttr(flags[:count]))
 
     def _parse_dense_literal_type(self) -> Any:
-        type = super()._parse_dense_literal_type()
-        self._check_written_out(type)
+        self._check_written_out(type := self._parse_constants_type())
+        return type
+
+    def _parse_constants_type(self) -> Any:
+        """xDSL's takes milliseconds, for it builds a constraint each time."""
+        type = self.expect(self.parse_optional_type, "expected the constant's type")
+        is_array = isinstance(type, TensorType | VectorType | MemRefType)
+        if not is_array or not isinstance(cast(Any, type).element_type, _NUMBERS):
+            self.raise_error("a dense constant's type must be a tensor or a vector of numbers")
+        if None in shape_of(type):
+            self.raise_error("a dense constant must have a static shape")
         return type
 
     def _check_listed(self, start: int) -> None:

@@ -16,6 +16,7 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser
 from xdsl.traits import NoMemoryEffect, RecursiveMemoryEffect
+from xdsl.utils.exceptions import VerifyException
 
 from kernelpad.ir.dialects.shaped import require
 
@@ -79,7 +80,8 @@ class TableOp(IRDLOperation):
                 require(len(items) in wanted, f"its {noun} must number {counts}")
         for value in (*self.operands, *self.results):
             is_ranked = isinstance(value.type, TensorType | TupleType) or _gains_rank(value)
-            require(is_ranked, f"{value.type} is no tensor of known rank. Give it a shape")
+            if not is_ranked:
+                raise VerifyException(f"{value.type} is no tensor of known rank. Give it a shape")
 
 
 def _gains_rank(value: SSAValue) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 from xdsl.dialects.builtin import (
@@ -36,13 +37,13 @@ Shorthand = Callable[[list[Attribute], int], tuple[Sequence[Attribute], Sequence
 
 _LAYOUTS = re.compile(r"\[[\w\s,?]*+\]\s*+x\s*+\[[\w\s,?]*+\]\s*+->\s*+\[[\w\s,?]*+\]")
 _FORMAT = re.compile(r"e(\d{1,4})m(\d{1,4})")
+_opaque_kind = cache(UnregisteredAttr.with_name_and_type)
 
 
 def opaque(name: str, text: str, *, is_word: bool = False) -> Attribute:
     """`#stablehlo.name<text>`, or `#stablehlo<name text>`, as the generic form is read."""
     name = f"stablehlo.{name}"
-    kind = UnregisteredAttr.with_name_and_type(name, False)
-    return kind(name, False, is_word, f" {text}" if is_word else text)
+    return _opaque_kind(name, False)(name, False, is_word, f" {text}" if is_word else text)
 
 
 def _list(parser: Parser, item: Callable[[], Any]) -> list[Any]:
