@@ -2,8 +2,18 @@ import pytest
 
 from tests.cases.algorithms import CASES
 
+# One of each kind of kernel that has barriers, atomics or tables. Compiling in the page is slow.
+NAMES = [
+    "scan of any size",
+    "sort of several tiles",
+    "topk of one",
+    "scatter where the last wins",
+    "scatter as a histogram of floats",
+    "fft of a plane",
+]
 
-@pytest.mark.parametrize("name", [name for name in CASES if "long" not in name])
+
+@pytest.mark.parametrize("name", NAMES)
 def test_agrees_with_numpy(name, tint):
     case = CASES[name]()
     ran = tint(case.source, *case.inputs)

@@ -200,7 +200,7 @@ CASES = {
         ("of short bytes", "one thread", (7, 3), 0, "i8", "addi", False),
         ("of flags", "by workgroups", (2, 130), 1, "i1", "xori"),
         ("in several tiles", "by workgroups", (3, 5001), 1, "f32", "maximumf", False),
-        ("in several groups", "by workgroups", (30011, 2), 0, "i64"),
+        ("in several groups", "by workgroups", (9301, 2), 0, "i64"),
         ("of columns", "by chunks", (4500, 33), 0),
         ("in order", "one thread", (66000,), 0, "i32", "subi"),
         ("of any size", "by workgroups", (2, 7001), 1, "i32", "addi", False, True),

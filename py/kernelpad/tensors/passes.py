@@ -14,7 +14,7 @@ from kernelpad.tensors.nests import lower_generics
 def _fuse(unit: Unit) -> None:
     if not (ops := [op for op in walk(unit.module) if op.name in ALGORITHMS]):
         return fuse_tensors(unit)
-    from kernelpad.tensors.around_algorithms import fuse_into_scatter, prepare_sort
+    from kernelpad.tensors.algorithms_fusion import fuse_into_scatter, prepare_sort
 
     unit.uses.add("algorithm")
     inline_calls_in(ops)

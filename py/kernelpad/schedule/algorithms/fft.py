@@ -9,12 +9,11 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple, cast
 
-from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
 from kernelpad.ir.builder import Builder, Index, named
 from kernelpad.ir.dialects.algorithms import FftOp
-from kernelpad.ir.types import INDEX, bytes_of
+from kernelpad.ir.types import bytes_of
 from kernelpad.schedule.algorithms.butterflies import (
     Complex,
     Roots,
@@ -31,9 +30,11 @@ from kernelpad.schedule.algorithms.code import (
     changed_if,
     least,
     load_all,
+    masked,
     quotient,
     remainder,
     shared_arrays,
+    shifted_down,
     store_all,
     temporaries,
 )
@@ -194,12 +195,12 @@ class _Fft:
         roots, long = Roots(host, 2 * length, self._items[0]), lines.with_length(padded)
 
         def chirp(b: Builder, at: Index) -> Complex:
-            if length**2 < 2**31:
-                return roots.power(b, remainder(b, b.mul(at, at), 2 * length))
-            wide = b.compute("arith.index_cast", at, type=i64)
-            turn = remainder(b, b.mul(wide, wide), 2 * length)
-            turn = b.compute("arith.index_cast", turn, type=INDEX)
-            return roots.power(b, b.compute("arith.minui", turn, 2 * length - 1))
+            """It reduces the square a digit at a time, so as to stay within 32 bits."""
+            bits, turn = max(1, 30 - (2 * length).bit_length()), cast(Index, 0)
+            for shift in reversed(range(0, length.bit_length(), bits)):
+                digit = masked(b, shifted_down(b, at, shift), (1 << bits) - 1)
+                turn = remainder(b, b.add(b.mul(turn, 1 << bits), b.mul(at, digit)), 2 * length)
+            return roots.power(b, turn)
 
         def within(b: Builder, at: Index, value: Callable[[Builder], Complex]) -> Complex:
             zeros = [b.constant(0.0, item) for item in self._items]
