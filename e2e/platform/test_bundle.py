@@ -1,6 +1,8 @@
 """What the build leaves out of Python's libraries must be nothing that Kernelpad can come to."""
 
+import gzip
 import json
+from pathlib import Path
 
 from playwright.sync_api import Page
 
@@ -68,3 +70,11 @@ def test_the_deepest_programs_fit_the_stack_of_webassembly(client_page: Page, ti
         assert tint(source).outcome["stdout"] == output
         stages = client_page.evaluate("source => client.stages({ source })", source)
         assert len(stages) > 2
+
+
+def test_a_first_visit_keeps_to_its_budget(site: Path):
+    files = [file for file in site.rglob("*.*") if file.is_file() and file.suffix != ".txt"]
+    sizes = {file.name: len(gzip.compress(file.read_bytes(), 6)) for file in files}
+    compiler = ("pyodide.", "libraries-", "kernelpad-", "worker-")
+    assert sum(size for name, size in sizes.items() if name.startswith(compiler)) < 7.6e6
+    assert sum(sizes.values()) < 10.9e6

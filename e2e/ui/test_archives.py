@@ -34,6 +34,7 @@ def test_names_numbers_and_lines_of_python(pad: Playground):
     pad.role("textbox", "p['größe'] value").fill("6")
     pad.run()
     np.testing.assert_allclose(pad.shown_array(), [0, 2, 4, 6], rtol=1e-6)
+    expect(pad.data).to_contain_text("result['y']")
 
     pad.point_at_word("linalg.map", "linalg.map")
     expect(pad.page.get_by_role("tooltip")).to_have_text("From /home/me/model.py:12, in layer")

@@ -9,7 +9,7 @@ from kernelpad.read.locations import Locations
 
 SCALE = """#x = loc("x")
 func.func @main(%arg0: tensor<4xf32> loc(#x), %arg1: tensor<f32> {a = [1, 2]} loc(#late))
-    -> tensor<4xf32> {
+    -> (tensor<4xf32> {jax.result_info = "result['y']"}) {
   %k = tensor.extract %arg1[] : tensor<f32> loc(unknown)
   %0 = linalg.map ins(%arg0 : tensor<4xf32>) outs(%arg0 : tensor<4xf32>) (%a: f32, %o: f32) {
     %m = arith.mulf %a, %k : f32 loc("jit(f)/mul"(#inner))

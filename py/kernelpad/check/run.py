@@ -126,7 +126,7 @@ def _describe(report: Report, outcome: Outcome, checker: Checker) -> None:
     report.faults = [finding.as_json() for finding in checker.findings]
     report.counts, report.launches = checker.counts.totals, checker.counts.launches
     report.expected_stdout = outcome.stdout
-    names = {f"arg{at}": parameter.name for at, parameter in enumerate(session.entry.parameters)}
+    names = session.entry.array_names()
     _take_results(report, outcome)
     for id in session.arrays:
         report.arrays[id] = Compared(names.get(id, id), session.stated(id), report.finals[id])

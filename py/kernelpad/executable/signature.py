@@ -43,6 +43,7 @@ class Returned(NamedTuple):
     type: str
     stated: str  # Its element.
     is_array: bool
+    name: str | None = None  # That a framework gave it.
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,11 @@ class Interface:
     is_kernel: bool
     grid: tuple[int, ...] | None = field(default=None, kw_only=True)
     block: tuple[int, ...] | None = field(default=None, kw_only=True)
+
+    def array_names(self) -> dict[str, str]:
+        """What the user knows `arg0`, `result0` and so on as."""
+        names = {f"arg{at}": each.name for at, each in enumerate(self.parameters)}
+        return names | {f"result{at}": e.name for at, e in enumerate(self.results) if e.name}
 
 
 class Extent(NamedTuple):

@@ -54,7 +54,7 @@ class LiveSession:
             await self._session.close()
 
     def describe_arrays(self) -> list[Json]:
-        names = {f"arg{at}": p.name for at, p in enumerate(self._session.entry.parameters)}
+        names = self._session.entry.array_names()
         return [
             {
                 "id": id,

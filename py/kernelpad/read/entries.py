@@ -7,6 +7,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import cast
 
 from xdsl.dialects import func
@@ -167,9 +168,15 @@ def _leaves(name: str, argument: SSAValue) -> list[tuple[str, SSAValue]]:
 
 
 def _results(function: Function) -> list[Returned]:
+    types = list(leaves_of(function.function_type.outputs))
+    declared = function.res_attrs if isinstance(function, func.FuncOp) else None
+    paths = [each.data.get("jax.result_info") for each in declared or ()]
+    names = [p.data if isinstance(p, StringAttr) and p.data.isprintable() else None for p in paths]
     return [
-        Returned(str(type), name_of(element_of(type)), element_of(type) is not type)
-        for type in leaves_of(function.function_type.outputs)
+        Returned(str(type), name_of(element_of(type)), element_of(type) is not type, name)
+        for type, name in zip(
+            types, names if len(names) == len(types) else repeat(None), strict=False
+        )
     ]
 
 

@@ -17,6 +17,7 @@ _LONGEST = 200  # Characters of a name or a path.
 _STRING = r'"(?:[^"\\\n\r]++|\\.)*+"'
 _ALIAS = r"#[\w$.-]++"
 _SYMBOL = r"@[\w$.]++"
+_ANY = re.compile(r"loc\((?<!\wloc\()")  # And not `alloc(`.
 _LANDMARK = re.compile(
     rf"{_STRING}|\"[^\n\r]*+|//[^\n\r]*+|(?P<open>\{{)|(?P<close>\}})"
     # StableHLO goes on to a new line before these regions.
@@ -83,8 +84,11 @@ class Locations:
         self._first_calls: dict[tuple[int, str], int] = {}
         self._resolved: dict[int, _Location] = {}
         self._frames: dict[int, Frame | None] = {}
-        if "loc(" in text:
+        if _ANY.search(text):
             self._index()
+
+    def __bool__(self) -> bool:
+        return bool(self._of_line)
 
     @cached_property
     def _part_starts(self) -> list[int]:

@@ -96,8 +96,8 @@ def _read(text: str, options: Options, part: int | None) -> tuple[Unit, list[Ent
     except KernelpadError as refusal:
         foreign = not parser.mentions and identify_language(code, refusal.diagnostic.line)
         raise KernelpadError(foreign or root_cause(code, refusal.diagnostic)) from None
-    if "loc(" in code:
-        names |= name_arguments(module, parser.definitions, locations_of(text))
+    if locations := locations_of(text):
+        names |= name_arguments(module, parser.definitions, locations)
     entries = find_entries(module, names)
     return Unit(module, options, uses, notes, part=part), entries
 

@@ -14,7 +14,7 @@ export function compilerKnowledge(
   let traced: { text: string; lines: Promise<Record<number, string>> } | null = null;
   return {
     pythonLines(text) {
-      if (!text.includes("loc(")) return Promise.resolve({});
+      if (!/\bloc\(/.test(text)) return Promise.resolve({});
       if (traced?.text !== text)
         traced = { text, lines: client.pythonLines(text).catch(() => ({})) };
       return traced.lines;
