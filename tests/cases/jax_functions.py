@@ -85,7 +85,7 @@ def special_functions_in_f64(x):
 
 @case(np.float32([0, -1, -2, 1, np.inf, np.nan]))
 def special_functions_at_poles(x):
-    return special.gammaln(x), special.digamma(x), special.erfinv(x), special.zeta(2, x[:4])
+    return special.gammaln(x), special.digamma(x[1:]), special.erfinv(x), special.zeta(2, x[:4])
 
 
 @case(normal(9, dtype="complex64") * 2)

@@ -100,7 +100,7 @@ def digamma(x: Number) -> Number:
         angle = (x - x.apply("roundeven")) * math.pi
         return select(_is_whole(x), math.nan, positive - math.pi / angle.apply("tan"))
 
-    return either(x <= 0, reflected, lambda: positive)
+    return either(x < 0, reflected, lambda: positive)
 
 
 def zeta(s: Number, q: Number) -> Number:
