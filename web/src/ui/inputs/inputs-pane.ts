@@ -94,7 +94,8 @@ function setUpEntrySelect({ dom, program }: Workspace): void {
 /** `p['h'][0]` becomes `p.h.0`, as a checkpoint has it. The tooltip keeps the whole. */
 function shortenName(row: HTMLElement): void {
   const name = row.querySelector("code")!;
-  name.textContent = name.textContent!.replace(/\['?([^\]']*)'?\]/g, ".$1");
+  const steps = name.textContent!.replace(/\['?([^\]']*)'?\]/g, ".$1").split(/(?<=\.)/);
+  name.replaceChildren(...steps.flatMap((step) => [step, el("wbr")]));
 }
 
 /** A long form has a row for each field, and a filter. */
