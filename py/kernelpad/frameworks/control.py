@@ -52,7 +52,7 @@ def branch(choice: Number, arms: Sequence[Callable[[], Arrays]]) -> Arrays:
     if not is_condition:
         choice = to_index(choice)
     if (known := choice.known) is not None or len(arms) == 1:
-        number = int(not known) if is_condition else known
+        number = int(not known) if is_condition else known or 0
         return arms[number if number in range(len(arms)) else -1]()
     builders, results = [here().inside() for _ in arms], []
     for builder, arm in zip(builders, arms, strict=True):

@@ -109,8 +109,9 @@ class Number:
     def known(self) -> Any:
         """The Python number, if it is a constant."""
         number = constant_of(self.value) if name_of(self.value.type) in HOST_SCALARS else None
-        is_wrapped = number is not None and self.kind is Kind.UNSIGNED
-        return number % (1 << self.bits) if is_wrapped else number
+        if number is not None and self.kind is Kind.UNSIGNED:
+            return number % (1 << self.bits)
+        return number
 
     def like(self, other: "Operand") -> "Number":
         return other if isinstance(other, Number) else constant(other, self.type)

@@ -102,7 +102,8 @@ class Translator:
         self.called = set[Operation]()  # By a call that stays.
 
     def rewrite(self, function: func.FuncOp) -> None:
-        block, self.values, self._open = function.body.blocks[0], {}, [function]
+        block, self.values = function.body.blocks[0], {}
+        self._open = [function]
         with building(Builder.at_start(block, function)):
             for argument in block.args:
                 self.values[argument] = self._enter(argument)

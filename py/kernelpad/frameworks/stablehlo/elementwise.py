@@ -117,7 +117,7 @@ _AS_IN_MATH = {
 }
 FUNCTIONS: dict[str, Function] = {
     **{op: _named(name) for op, name in _AS_IN_MATH.items()},
-    "abs": abs,
+    "abs": Number.__abs__,
     "add": operator.add,
     "and": operator.and_,
     "cbrt": _precisely(_named("cbrt"), lambda z: z.apply("power", 1 / 3)),
@@ -130,8 +130,8 @@ FUNCTIONS: dict[str, Function] = {
     "maximum": maximum,
     "minimum": minimum,
     "multiply": operator.mul,
-    "negate": operator.neg,
-    "not": operator.invert,
+    "negate": Number.__neg__,
+    "not": Number.__invert__,
     "or": operator.or_,
     "power": _power,
     "real": lambda x: x.real,

@@ -77,7 +77,7 @@ class _Slices:
     @staticmethod
     def of(indices: Array, operand: Array, fields: Fields, names: str) -> "_Slices":
         lists: Any = map(fields.integers, names.split())
-        slices = _Slices(indices, *lists, fields.integer("index_vector_dim"))
+        slices = _Slices(indices, *lists, vector_axis=fields.integer("index_vector_dim"))
         require_axes([*slices.dropped, *slices.batches], operand.rank)
         require_axes([*slices.started, *slices.batches], operand.rank)
         require_axes([*slices.index_batches, slices.vector_axis], indices.rank + 1)

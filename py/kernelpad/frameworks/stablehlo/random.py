@@ -73,11 +73,10 @@ def generate_bits(step: Step, state: Array, sizes: Array | None = None) -> list[
     is_wide, is_long = bits_of(type) == 64, state.shape == (3,)
     lanes = (4 if is_philox else 2) // (1 + is_wide)
     grid = shape or [1]
-    if is_philox or is_wide:
-        blocks = (math.prod(shape) + (lanes - 1)) // lanes
-    else:
-        axis = _halved_axis(grid)
-        blocks = math.prod(halves := replaced(grid, axis, (grid[axis] + 1) // 2))
+    is_flat = is_philox or is_wide
+    axis = 0 if is_flat else _halved_axis(grid)
+    halves = replaced(grid, axis, (grid[axis] + 1) // 2)
+    blocks = (math.prod(shape) + (lanes - 1)) // lanes if is_flat else math.prod(halves)
 
     def counter(offset: Size) -> list[Number]:
         low = state.at(1) + convert(index(offset), _PAIR)
@@ -85,7 +84,7 @@ def generate_bits(step: Step, state: Array, sizes: Array | None = None) -> list[
 
     def element(*at: Number) -> Number:
         place: Sequence[Number] = at or [index(0)]
-        if is_philox or is_wide:
+        if is_flat:
             flat = index(flatten(place, grid))
             block, lane = flat // lanes, flat % lanes
         else:

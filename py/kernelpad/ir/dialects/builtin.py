@@ -89,6 +89,12 @@ class SplatAttr(ParametrizedAttribute, BuiltinAttribute):
     value: IntegerAttr | FloatAttr | ComplexAttr
     type: Attribute
 
+    @property
+    def integer(self) -> int:
+        if not isinstance(self.value, IntegerAttr):
+            raise VerifyException(f"{self} must hold integers")
+        return self.value.value.data
+
     def print_without_type(self, printer: Printer) -> None:
         printer.print_string("dense")
         with printer.in_angle_brackets():

@@ -71,7 +71,7 @@ def upgrade(op: Operation) -> None:
                     Rewriter.erase_op(end)
         case Operation(name="cf.switch", properties={"case_values": SplatAttr() as splat}):
             type = cast(VectorType[IntegerType], splat.type)
-            cases = [int(splat.value.value.data)] * len(op.successors[1:])
+            cases = [splat.integer] * len(op.successors[1:])
             op.properties["case_values"] = DenseIntOrFPElementsAttr.from_list(type, cases)
         case func.FuncOp():  # JAX ends the function of a composite as it would a region.
             for end in (block.last_op for block in op.body.blocks):
@@ -109,7 +109,7 @@ def _sort_properties(op: IRDLOperation) -> None:
         entries[_SEGMENTS] = DenseArrayBase.from_list(i32, list(map(int, sizes.get_values())))
     elif isinstance(sizes, SplatAttr):
         count = len(op.get_irdl_definition().operands)
-        entries[_SEGMENTS] = DenseArrayBase.from_list(i32, [int(sizes.value.value.data)] * count)
+        entries[_SEGMENTS] = DenseArrayBase.from_list(i32, [sizes.integer] * count)
     op.properties = {name: value for name, value in entries.items() if name in defined}
     op.attributes = {name: value for name, value in entries.items() if name not in defined}
 

@@ -166,7 +166,7 @@ def _ungroup(map: AffineMap, groups: Attribute | None, inputs: Sequence[SSAValue
     check_inputs(map, inputs)
     sizes: Sequence[int] = [1] * len(map.results)
     if isinstance(groups, SplatAttr):
-        size = int(groups.value.value.data)
+        size = groups.integer
         sizes = [size] * (len(map.results) // max(size, 1))
     elif isinstance(groups, DenseIntOrFPElementsAttr):
         sizes = cast(Sequence[int], groups.get_values())

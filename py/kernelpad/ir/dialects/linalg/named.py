@@ -88,7 +88,7 @@ class NamedOp(SegmentedOp):
         if given is None:
             steps = [1] * count
         elif isinstance(given, SplatAttr):
-            steps = [given.value.value.data] * count
+            steps = [given.integer] * count
         elif hasattr(given, "get_values"):
             steps = list(given.get_values())
         else:
