@@ -4,7 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, TensorType, TupleType, UnrankedTensorType, VectorType
+from xdsl.dialects.builtin import (
+    FunctionType,
+    ModuleOp,
+    StringAttr,
+    TensorType,
+    TupleType,
+    UnrankedTensorType,
+    VectorType,
+)
 from xdsl.ir import Attribute
 
 from kernelpad.ir.diagnostics import Diagnostic, KernelpadError, error, format_bytes
@@ -109,7 +117,7 @@ def _uses(module: ModuleOp) -> Iterator[str]:
             yield op.name
         if op.name == "ub.unreachable" or any(len(region.blocks) > 1 for region in op.regions):
             yield "cf"
-        if isinstance(op, func.FuncOp):
+        if isinstance(op, func.FuncOp) and _is_whole(op):
             type = op.function_type
             if not op.body.blocks:
                 for each in leaves_of([*type.inputs, *type.outputs]):
@@ -123,6 +131,13 @@ def _uses(module: ModuleOp) -> Iterator[str]:
             yield from _element_uses(type)
         for value in defined_by(op):
             yield from _containers(value.type)
+
+
+def _is_whole(function: func.FuncOp) -> bool:
+    """One in the generic form may lack anything, which verifying will report."""
+    name, type = map(function.properties.get, ("sym_name", "function_type"))
+    is_named = isinstance(name, StringAttr)
+    return is_named and isinstance(type, FunctionType) and len(function.regions) == 1
 
 
 def _element_uses(type: Attribute) -> Iterator[str]:
