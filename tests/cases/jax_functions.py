@@ -130,6 +130,18 @@ def half_floats_are_summed_in_f32(x):
     return brain @ brain.T, half @ half.T, jnp.dot(brain, brain[0], preferred_element_type="f4")
 
 
+@case(np.ones((700, 2), "float32"), tolerance=1e-2)
+def half_floats_add_up_past_256(x):
+    brain = x.astype("bfloat16")
+    bias = jax.grad(lambda b: (brain + b).astype("f4").sum())(brain[0])
+    return bias, jnp.cumsum(brain[:512, 0])[-1], lax.reduce_prod(brain[:3] * 3, (0,))
+
+
+@case(normal(3), platform="cuda")
+def an_empty_array_on_a_gpu(x):
+    return lax.empty((2, 3), "f4").at[0].set(x)[0]
+
+
 @case(normal(2, 6, 7))
 def fourier_transforms(x):
     half = jnp.fft.rfft2(x)

@@ -141,6 +141,11 @@ def test_a_file_may_end_in_capitals(cli):
     assert "result0 = 3 " in cli("run", AXPY, "--arg", "y=X.NPY")[2]
 
 
+def test_a_tensor_result_is_shown_as_a_tensor(cli):
+    source = "func.func @main(%x: tensor<f32>) -> tensor<f32> { return %x : tensor<f32> }"
+    assert "result0 = 2.5 : tensor<f32>" in cli("run", source, "--arg", "x=2.5")[2]
+
+
 @pytest.mark.parametrize("options", [[], ["--check"]], ids=str)
 def test_unsigned_and_complex_numbers_are_given_printed_and_saved(cli, options):
     types = "ui64, complex<f32>, tensor<2xui8>, tensor<2xcomplex<f64>>"

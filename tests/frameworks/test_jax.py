@@ -60,6 +60,15 @@ def test_a_shape_assertion_shows_its_numbers():
         program.run(normal(3, 4), normal(5, 4))
 
 
+def test_what_else_jax_can_print_is_named():
+    jitted, x = jax.jit(jnp.sin), normal(3)
+    stored = export.export(jitted)(x).mlir_module_serialized.decode(errors="replace")
+    lowered = jitted.lower(x)
+    for text in lowered.as_text("hlo"), lowered.compile().as_text(), jitted.trace(x).jaxpr, stored:
+        with pytest.raises(kernelpad.KernelpadError, match=r"as_text\(\)"):
+            kernelpad.compile(str(text))
+
+
 def test_cumsum_is_a_scan():
     program = kernelpad.compile(jax.jit(jnp.cumsum).lower(normal(5000)).as_text())
     assert any("scan" in each.text for each in program.explanations)

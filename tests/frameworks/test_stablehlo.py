@@ -133,6 +133,23 @@ def test_mhlo_and_the_older_attributes_mix_with_other_dialects():
     assert_agrees(kernelpad.compile(text).run(x, normal(3)).results, np.exp(x).sum(0))
 
 
+def test_the_deprecated_ops():
+    text = program(
+        """
+  %at = stablehlo.constant dense<[[2, 0], [1, 9]]> : !at
+  %all = "stablehlo.torch_index_select"(%x, %at) {dim = 1, batch_dims = 0}
+      : (!m, !at) -> tensor<2x2x2xf32>
+  %own = "stablehlo.torch_index_select"(%x, %at) {dim = -1, batch_dims = 1}
+      : (!m, !at) -> tensor<2x2xf32>
+  %sum = stablehlo.unary_einsum %x, config = "ab->b" : (!m) -> !v
+  return %all, %own, %sum : tensor<2x2x2xf32>, tensor<2x2xf32>, !v""",
+        "tensor<2x2x2xf32>, tensor<2x2xf32>, !v",
+    )
+    x, at = normal(2, 3), np.array([[2, 0], [1, 2]])
+    results = kernelpad.compile(f"!at = tensor<2x2xi32>\n{text}").run(x, normal(3)).results
+    assert_agrees(results, [x[:, at], np.take_along_axis(x, at, 1), x.sum(0)])
+
+
 def test_an_entry_takes_and_gives_the_leaves_of_tuples():
     text = f"""{ALIASES}func.func @main(%pair: tuple<!v, tuple<!s>>) -> tuple<!s, !v> {{
       %v = stablehlo.get_tuple_element %pair[0] : (tuple<!v, tuple<!s>>) -> !v
@@ -175,6 +192,8 @@ def test_a_recursive_function_stays_a_call():
     ("op", "cause"),
     [
         ("stablehlo.add %x, %v : (!m, !v) -> !m", "mixes 2 axes with 1"),
+        ("stablehlo.mul %x, %x : !m", "Did you mean stablehlo.multiply"),
+        ("check.expect_eq %x, %x : !m", "Delete these lines"),
         ("stablehlo.and %x, %x : !m", "not defined for f32"),
         ("stablehlo.negate %x, %x : !m", "operands must number 1, not 2"),
         ("stablehlo.transpose %x, dims = [1, 0] : (!m) -> !m", "gives tensor<3x2xf32> where"),

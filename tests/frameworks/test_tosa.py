@@ -223,7 +223,7 @@ BAD = {
     "must be different axes": ("reduce_sum", "axis = 2 : i32", MATRIX, MATRIX),
     "gives tensor<2x1xf32> where": ("reduce_sum", "axis = 1 : i32", MATRIX, MATRIX),
     "must be PROPAGATE or IGNORE": ("reduce_max", "axis = 0, nan_mode = DROP", MATRIX, MATRIX),
-    "needs floats": ("tanh", "", "tensor<2xi32>", "tensor<2xi32>"),
+    "not defined for i32": ("tanh", "", "tensor<2xi32>", "tensor<2xi32>"),
     "not defined for f32": ("clz", "", MATRIX, MATRIX),
     "operands must number 2": ("add", "", MATRIX, MATRIX),
     "sizes 6 and 4": ("reshape", "new_shape = [4]", MATRIX, "tensor<4xf32>"),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, TensorType, i64
 from xdsl.ir import Attribute, Block, SSAValue
 
-from kernelpad.frameworks.arrays import Array, full, tensor_type
+from kernelpad.frameworks.arrays import Array, common_shape, full, tensor_type
 from kernelpad.frameworks.conversions import to_index
 from kernelpad.frameworks.numbers import Kind, Number, Size, building, here, raw
 from kernelpad.ir.builder import Builder
@@ -100,6 +100,10 @@ def while_loop(
         types = [_carrier([x], on_host) for x, on_host in zip(starts, hosted, strict=True)]
         with building(body := here().inside(*types)):
             ends = step(_carried(body.block.args, starts))
+            require(len(ends) == len(starts), f"its body must give {len(starts)} values")
+            for start, end in zip(starts, ends, strict=True):
+                require(start.type == end.type, f"its body turns {start.type} into {end.type}")
+                common_shape(start.shape, end.shape)
             moved = {at for at, end in enumerate(ends) if hosted[at] and not _is_on_host(end)}
             if not moved:
                 body.op("scf.yield", [*map(_pack, ends, types)])

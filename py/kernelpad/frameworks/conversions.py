@@ -4,6 +4,7 @@ from xdsl.dialects.builtin import IntegerType, Signedness, f32, i32, i64
 from xdsl.ir import Attribute
 
 from kernelpad.frameworks.numbers import (
+    Function,
     Kind,
     Number,
     Size,
@@ -34,6 +35,19 @@ def limits_of(type: Attribute) -> tuple[int, int]:
 def widened(type: Attribute) -> Attribute:
     """The type in which to take several steps and round once."""
     return f32 if kind_of(type) is Kind.FLOAT and bits_of(type) < 32 else type
+
+
+def precisely(real: Function, complex: Function | None = None) -> Function:
+    """A function of floats that takes several steps. Half floats take them in f32."""
+
+    def function(*numbers: Number) -> Number:
+        first = numbers[0]
+        if complex and first.kind is Kind.COMPLEX:
+            return complex(*numbers)
+        require(first.kind is Kind.FLOAT, f"it is not defined for {first.type}")
+        return convert(real(*(convert(x, widened(x.type)) for x in numbers)), first.type)
+
+    return function
 
 
 def convert(x: Number, type: Attribute) -> Number:

@@ -238,6 +238,7 @@ class Number:
 
 
 Operand = Number | float
+Function = Callable[..., Number]
 Size = int | Number  # Of type `index`.
 
 
@@ -253,6 +254,10 @@ def compute(name: str, type: Attribute, *operands: Number, **properties: Attribu
 
 
 _WHOLE = HOST_SCALARS.keys() - FLOAT_BITS.keys()
+
+
+def function_named(name: str) -> Function:
+    return lambda x, *others: x.apply(name, *others)
 
 
 def constant(value: complex, type: Attribute) -> Number:

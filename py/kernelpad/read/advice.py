@@ -45,7 +45,10 @@ def unknown_op(name: str) -> str:
     if len(typed := [name + end for end in ("f", "i", "si", "ui") if op_named(name + end)]) > 1:
         return f"{name} is not a supported op. Did you mean {' or '.join(typed)}?"
     names = all_op_names()
-    if guess := closest(name, names, 0.9 if dialect in DIALECTS else 0.85) or misspelt(name, names):
+    guess = closest(name, names, 0.9 if dialect in DIALECTS else 0.85) or misspelt(name, names)
+    if dialect in ("stablehlo", "mhlo"):  # They spell out what others shorten, such as mul.
+        guess = min((each for each in names if each.startswith(name)), key=len, default=guess)
+    if guess:
         return f"{name} is not a supported op. Did you mean {guess}?"
     if dialect in DIALECTS:
         cause = f"Kernelpad reads the {dialect} dialect, but not this op"

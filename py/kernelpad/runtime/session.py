@@ -231,8 +231,10 @@ class Session:
         """An array of no axes shows as a number, if it is among those `known`."""
         described = []
         for at, (type, element, value) in enumerate(self.typed_results):
-            if (stated := self.stated(f"result{at}")) != element:
-                type = self.entry.results[at].type
+            stated, declared = self.stated(f"result{at}"), self.entry.results
+            is_tensor = len(declared) == len(self.results) and declared[at].type[:6] == "tensor"
+            if is_tensor or stated != element:
+                type = declared[at].type
             array = known.get(f"result{at}")
             if isinstance(value, View) and array is not None and not array.ndim:
                 text = exactly(array.item(), stated)

@@ -7,9 +7,11 @@ from xdsl.dialects.builtin import bf16, f16
 from kernelpad.frameworks.arrays import (
     Array,
     astype,
+    full,
     sizes_in,
 )
 from kernelpad.frameworks.attributes import Attributes
+from kernelpad.frameworks.numbers import constant
 from kernelpad.frameworks.products import (
     contract,
     convolve,
@@ -52,7 +54,10 @@ def _dot(step: Step, a: Array, b: Array) -> Array:
 def _einsum(step: Step, *arrays: Array) -> Array:
     inputs, result = Attributes(step).text("einsum_config").split("->")
     require({*result} <= {*inputs} and len({*result}) == len(result), "its letters do not fit")
-    return contract([*zip(arrays, inputs.split(","), strict=True)], result, step.type)
+    factors = [*zip(arrays, inputs.split(","), strict=True)]
+    if len(factors) == 1:
+        factors.append((full((), constant(1, arrays[0].type)), ""))
+    return contract(factors, result, step.type)
 
 
 def _layouts(attributes: Attributes) -> list[list[str | int]]:
@@ -92,7 +97,7 @@ def _convolution(step: Step, image: Array, kernel: Array, padding: Array | None 
 
 RULES: dict[str, Rule] = {
     **dict.fromkeys(("convolution", "dynamic_conv"), _convolution),
+    **dict.fromkeys(("einsum", "unary_einsum"), _einsum),
     "dot": _dot,
     "dot_general": _dot_general,
-    "einsum": _einsum,
 }

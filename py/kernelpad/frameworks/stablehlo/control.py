@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from kernelpad.frameworks.arrays import Array, common_shape
+from kernelpad.frameworks.arrays import Array
 from kernelpad.frameworks.attributes import Attributes
 from kernelpad.frameworks.control import Arrays, branch, while_loop
 from kernelpad.frameworks.numbers import Kind, Number
@@ -45,11 +45,7 @@ def _while(step: Step, *starts: Value) -> list[Value]:
 
     def advance(arrays: Arrays) -> Arrays:
         values = step.run(body, *state(arrays))
-        ends = [*_leaves([values[at] for at in moving])]
-        for start, end in zip(first, ends, strict=True):
-            require(start.type == end.type, f"its body turns {start.type} into {end.type}")
-            common_shape(start.shape, end.shape)
-        return ends
+        return [*_leaves([values[at] for at in moving])]
 
     def goes_on(arrays: Arrays) -> Number:
         return _choice(step.run(test, *state(arrays)), True)

@@ -11,11 +11,12 @@ from kernelpad.frameworks.arrays import Array, apply, full, sizes_in
 from kernelpad.frameworks.attributes import Attributes
 from kernelpad.frameworks.conversions import to_size
 from kernelpad.frameworks.matrices import cholesky, lu, solve_triangular
-from kernelpad.frameworks.numbers import Number, here
+from kernelpad.frameworks.numbers import Number, constant, here
 from kernelpad.frameworks.products import Window
 from kernelpad.frameworks.shapes import cut_axis
 from kernelpad.frameworks.stablehlo.control import unchanged
 from kernelpad.frameworks.stablehlo.elementwise import RULES as ELEMENTWISE
+from kernelpad.frameworks.stablehlo.moves import result_shape
 from kernelpad.frameworks.stablehlo.random import generate_bits
 from kernelpad.frameworks.stablehlo.reductions import slide, terms_and_starts
 from kernelpad.frameworks.translator import Rule, Step, Value
@@ -121,6 +122,7 @@ _TARGETS: dict[str, tuple[Rule, range]] = {
     **dict.fromkeys(
         ("ApproxTopK", "stablehlo.dynamic_approx_top_k"), (_approximate_top_k, range(2, 64))
     ),
+    "AllocateBuffer": (lambda step: full(result_shape(step), constant(0, step.type)), range(1)),
     "mhlo.erf": (ELEMENTWISE["chlo.erf"], range(1, 2)),
     "mhlo.tan": (ELEMENTWISE["tan"], range(1, 2)),
     "mhlo.topk": (lambda step, x: top_k(x, _options(step).integer("k"), i32), range(1, 2)),

@@ -2,7 +2,6 @@
 
 import math
 import operator
-from collections.abc import Callable
 from functools import partial
 
 from xdsl.dialects.builtin import FloatAttr, IntegerAttr, IntegerType
@@ -10,8 +9,9 @@ from xdsl.dialects.builtin import FloatAttr, IntegerAttr, IntegerType
 from kernelpad.frameworks import special
 from kernelpad.frameworks.arrays import Array, apply, astype, from_scalar, full, generate
 from kernelpad.frameworks.attributes import Attributes
-from kernelpad.frameworks.conversions import bitcast, convert, unsigned, widened
+from kernelpad.frameworks.conversions import bitcast, convert, precisely, unsigned
 from kernelpad.frameworks.numbers import (
+    Function,
     Kind,
     Number,
     bits_of,
@@ -19,6 +19,7 @@ from kernelpad.frameworks.numbers import (
     complex_of,
     compute,
     constant,
+    function_named,
     here,
     maximum,
     minimum,
@@ -28,8 +29,6 @@ from kernelpad.frameworks.shapes import broadcast, broadcast_together
 from kernelpad.frameworks.translator import Rule, Step
 from kernelpad.ir.dialects.builtin import ComplexAttr
 from kernelpad.ir.dialects.shaped import require
-
-Function = Callable[..., Number]
 
 _RELATIONS = "EQ", "NE", "LT", "LE", "GT", "GE"
 _ORDERS = "NOTYPE", "FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED"
@@ -87,23 +86,6 @@ def _high_product(a: Number, b: Number) -> Number:
     return Number(here().op(name, [a.value, b.value], [a.value.type] * 2).results[1], a.type)
 
 
-def _precisely(real: Function, complex: Function | None = None) -> Function:
-    """A function of several steps, which half floats take in f32."""
-
-    def function(*numbers: Number) -> Number:
-        first = numbers[0]
-        if complex and first.kind is Kind.COMPLEX:
-            return complex(*numbers)
-        require(first.kind is Kind.FLOAT, f"it is not defined for {first.type}")
-        return convert(real(*(convert(x, widened(x.type)) for x in numbers)), first.type)
-
-    return function
-
-
-def _named(name: str) -> Function:
-    return lambda x, *others: x.apply(name, *others)
-
-
 def _logistic(x: Number) -> Number:
     return 1 / (1 + (-x).apply("exp"))
 
@@ -116,17 +98,17 @@ _AS_IN_MATH = {
     **{f"chlo.{name}": name for name in ("erf", "erfc", "tan")},
 }
 FUNCTIONS: dict[str, Function] = {
-    **{op: _named(name) for op, name in _AS_IN_MATH.items()},
+    **{op: function_named(name) for op, name in _AS_IN_MATH.items()},
     "abs": Number.__abs__,
     "add": operator.add,
     "and": operator.and_,
-    "cbrt": _precisely(_named("cbrt"), lambda z: z.apply("power", 1 / 3)),
+    "cbrt": precisely(function_named("cbrt"), lambda z: z.apply("power", 1 / 3)),
     "clamp": lambda low, x, high: clamp(x, low, high),
     "complex": complex_of,
     "divide": _divide,
     "imag": lambda x: x.imag,
     "is_finite": lambda x: abs(x) < math.inf,
-    "logistic": _precisely(_logistic, _logistic),
+    "logistic": precisely(_logistic, _logistic),
     "maximum": maximum,
     "minimum": minimum,
     "multiply": operator.mul,
@@ -144,11 +126,11 @@ FUNCTIONS: dict[str, Function] = {
     "subtract": operator.sub,
     "xor": operator.xor,
     **{
-        f"chlo.{name}": _precisely(_named(name), getattr(special, f"complex_{name}"))
+        f"chlo.{name}": precisely(function_named(name), getattr(special, f"complex_{name}"))
         for name in ("acos", "acosh", "asin", "asinh", "atan", "atanh", "cosh", "sinh")
     },
     **{
-        f"chlo.{name}": _precisely(getattr(special, name))
+        f"chlo.{name}": precisely(getattr(special, name))
         for name in ("bessel_i1e", "digamma", "erf_inv", "lgamma", "polygamma", "zeta")
     },
     "chlo.conj": Number.conjugate,

@@ -17,7 +17,7 @@ from kernelpad.frameworks.arrays import (
 from kernelpad.frameworks.attributes import Attributes, Fields
 from kernelpad.frameworks.conversions import to_index
 from kernelpad.frameworks.numbers import Number, Size, clamp, every, size_of
-from kernelpad.frameworks.shapes import cut, paste, require_axes, reshape, without
+from kernelpad.frameworks.shapes import cut, paste, replaced, require_axes, reshape, without
 from kernelpad.frameworks.translator import Rule, Step
 from kernelpad.ir.builder import terminator_of
 from kernelpad.ir.dialects.shaped import item_of, require
@@ -147,6 +147,24 @@ def _gather(step: Step, array: Array, indices: Array, given: Array | None = None
     return generate(slices.shape(sizes), lambda *at: array.at(*slices.place(at, start)))
 
 
+def _index_select(step: Step, array: Array, indices: Array) -> Array:
+    """As `numpy.take`, but the first axes of both may be batches."""
+    axis, batches = map(Attributes(step).integer, ("dim", "batch_dims"))
+    axis, batches = axis + array.rank * (axis < 0), batches + indices.rank * (batches < 0)
+    require_axes([axis], array.rank)
+    require(0 <= batches <= min(axis, indices.rank), "its batches must come before its dim")
+    common_shape(array.shape[:batches], indices.shape[:batches])
+    _require_room(array, replaced([0] * array.rank, axis, 1))
+    end = axis + indices.rank - batches
+
+    def element(*at: Number) -> Number:
+        place = _clamped(indices.at(*at[:batches], *at[axis:end]), 1, array.shape[axis])
+        return array.at(*at[:axis], place, *at[end:])
+
+    shape = *array.shape[:axis], *indices.shape[batches:], *array.shape[axis + 1 :]
+    return generate(shape, element)
+
+
 def _scatter(step: Step, *operands: Array) -> list[Array]:
     count, attributes, region = len(operands) // 2, Attributes(step), step.op.regions[0]
     indices, types = operands[count], [item_of(each.type) for each in step.op.results]
@@ -205,4 +223,5 @@ RULES: dict[str, Rule] = {
     "dynamic_slice": _dynamic_slice,
     "dynamic_update_slice": _dynamic_update_slice,
     "scatter": _scatter,
+    "torch_index_select": _index_select,
 }

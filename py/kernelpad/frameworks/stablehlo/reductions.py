@@ -1,9 +1,10 @@
 """Reductions along axes and over windows."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
-from xdsl.dialects.builtin import i1, i32
+from xdsl.dialects.builtin import f32, i1, i32
 from xdsl.ir import Operation
 
 from kernelpad.frameworks.algorithms import scan, scatter
@@ -20,7 +21,7 @@ from kernelpad.frameworks.arrays import (
     position,
 )
 from kernelpad.frameworks.attributes import Attributes
-from kernelpad.frameworks.conversions import convert, to_index
+from kernelpad.frameworks.conversions import convert, to_index, widened
 from kernelpad.frameworks.numbers import (
     Number,
     Size,
@@ -40,6 +41,7 @@ from kernelpad.frameworks.shapes import broadcast, pad
 from kernelpad.frameworks.translator import Rule, Step
 from kernelpad.ir.dialects.shaped import item_of, require
 from kernelpad.ir.traits import combiner_of
+from kernelpad.ir.types import signless
 
 
 def terms_and_starts(step: Step, operands: Sequence[Array]) -> tuple[list[Array], list[Array]]:
@@ -53,7 +55,21 @@ def terms_and_starts(step: Step, operands: Sequence[Array]) -> tuple[list[Array]
 def _reduce(step: Step, *operands: Array) -> list[Array]:
     arrays, starts = terms_and_starts(step, operands)
     axes = Attributes(step).integers("dimensions")
-    return reduce(arrays, axes, starts, step.on_numbers(step.op.regions[0]))
+    combine = step.on_numbers(step.op.regions[0])
+    if plain := _arithmetic_of_halves(starts, combine):
+        return [astype(reduce(_in_f32(arrays), axes, _in_f32(starts), plain)[0], step.type)]
+    return reduce(arrays, axes, starts, combine)
+
+
+def _in_f32(arrays: Sequence[Array]) -> list[Array]:
+    return [astype(each, f32) for each in arrays]
+
+
+def _arithmetic_of_halves(starts: Sequence[Array], combine: Combine) -> Combine | None:
+    """The body, if it only adds or multiplies half floats. A sum of ones in bf16 stops at 256."""
+    if widened(starts[0].type) == starts[0].type or not (op := _only_op(starts, combine)):
+        return None
+    return {"arith.addf": operator.add, "arith.mulf": operator.mul}.get(op.name)
 
 
 def windows_of(
@@ -91,28 +107,44 @@ def slide(
         is_long = is_same_size(window.size, size) and window == Window(window.size, 1, (low, high))
         if is_long and 0 in (low, high) and (isinstance(reach, Number) or reach == size - 1):
             common_size(reach, size - 1)
-            sums = scan(arrays, axis, combine, reverse=low == 0)
-            if _is_identity(starts, combine):
-                return sums
-            return apply_all(combine, *(broadcast(x, sums[0].shape) for x in starts), *sums)
+            return _running(arrays, axis, starts, combine, reverse=low == 0)
     return reduce_windows(arrays, windows, starts, combine)
+
+
+def _running(
+    arrays: Sequence[Array], axis: int, starts: Sequence[Array], combine: Combine, *, reverse: bool
+) -> list[Array]:
+    is_identity = _is_identity(starts, combine)
+    if plain := _arithmetic_of_halves(starts, combine):
+        sums = [astype(scan(_in_f32(arrays), axis, plain, reverse=reverse)[0], starts[0].type)]
+    else:
+        sums = scan(arrays, axis, combine, reverse=reverse)
+    if is_identity:
+        return sums
+    return apply_all(combine, *(broadcast(x, sums[0].shape) for x in starts), *sums)
+
+
+def _only_op(starts: Sequence[Array], combine: Combine) -> Operation | None:
+    """Of a body that is one op on a sum and a term."""
+    if len(starts) > 1:
+        return None
+    type = starts[0].type
+    with building(here().inside(*[signless(type)] * 2)) as trial:
+        (result,) = combine(*(Number(each, type) for each in trial.block.args))
+    op = result.value.owner
+    found = op if isinstance(op, Operation) and {*op.operands} == {*trial.block.args} else None
+    for each in trial.block.ops:
+        each.drop_all_references()
+    return found
 
 
 def _is_identity(starts: Sequence[Array], combine: Combine) -> bool:
     """True if the body is one combining op, and the start leaves any term as it is."""
-    if len(starts) > 1 or not starts[0].numbers or (start := starts[0].at()).known is None:
+    if not starts[0].numbers or (start := starts[0].at()).known is None:
         return False
-    with building(here().inside(*[start.value.type] * 2)) as trial:
-        (result,) = combine(*(Number(each, start.type) for each in trial.block.args))
-    op = result.value.owner
-    is_plain = isinstance(op, Operation) and {*op.operands} == {*trial.block.args}
-    combiner = combiner_of(op) if is_plain else None  # pyright: ignore
-    for each in trial.block.ops:
-        each.drop_all_references()
-    return (
-        combiner is not None
-        and start.like(combiner.identity(start.value.type)).known == start.known
-    )
+    if not (op := _only_op(starts, combine)) or (combiner := combiner_of(op)) is None:
+        return False
+    return start.like(combiner.identity(start.value.type)).known == start.known
 
 
 def _select_and_scatter(step: Step, array: Array, source: Array, start: Array) -> Array:

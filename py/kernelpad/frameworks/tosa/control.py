@@ -7,7 +7,7 @@ from typing import cast
 from xdsl.dialects.builtin import MemRefType, SymbolRefAttr, UnitAttr, i1
 from xdsl.ir import Attribute, Region, SSAValue
 
-from kernelpad.frameworks.arrays import Array, common_shape
+from kernelpad.frameworks.arrays import Array
 from kernelpad.frameworks.control import Arrays, branch, while_loop
 from kernelpad.frameworks.numbers import Number, here
 from kernelpad.frameworks.tosa.settings import Settings, single
@@ -32,16 +32,12 @@ def _branch(step: Step, flag: Array, *inputs: Array) -> list[Array]:
 
 def _loop(step: Step, *starts: Array) -> list[Array]:
     test, body = step.op.regions
-
-    def advance(arrays: Arrays) -> Arrays:
-        ends = step.run(body, *arrays)
-        require([x.type for x in ends] == [x.type for x in starts], "its body changes the types")
-        for start, end in zip(starts, ends, strict=True):
-            common_shape(start.shape, end.shape)
-        return ends
-
     on_device = step.translator.notes.setdefault(step.op, set())
-    return [*while_loop(starts, lambda xs: _condition(step.run(test, *xs)), advance, on_device)]
+
+    def goes_on(arrays: Arrays) -> Number:
+        return _condition(step.run(test, *arrays))
+
+    return [*while_loop(starts, goes_on, lambda arrays: step.run(body, *arrays), on_device)]
 
 
 def _variable(step: Step, type: Attribute) -> SSAValue:

@@ -1,14 +1,21 @@
 """The ops that work element by element. An axis of size 1 stretches."""
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
 from xdsl.dialects.builtin import FloatAttr, IntegerAttr, IntegerType, i64
 
 from kernelpad.frameworks.arrays import Array, apply, full
-from kernelpad.frameworks.conversions import convert, limits_of, unsigned, widened
-from kernelpad.frameworks.numbers import Kind, Number, constant, kind_of, select
+from kernelpad.frameworks.conversions import convert, limits_of, precisely, unsigned, widened
+from kernelpad.frameworks.numbers import (
+    Function,
+    Kind,
+    Number,
+    constant,
+    function_named,
+    kind_of,
+    select,
+)
 from kernelpad.frameworks.shapes import broadcast_together
 from kernelpad.frameworks.tosa.scaling import saturate, shift_rounding
 from kernelpad.frameworks.tosa.settings import (
@@ -20,22 +27,6 @@ from kernelpad.frameworks.tosa.settings import (
 )
 from kernelpad.frameworks.translator import Rule, Step
 from kernelpad.ir.dialects.shaped import require
-
-Function = Callable[..., Number]
-
-
-def _on_floats(function: Function) -> Function:
-    """Half floats are rounded once."""
-
-    def compute(*numbers: Number) -> Number:
-        require(numbers[0].kind is Kind.FLOAT, f"it needs floats, not {numbers[0].type}")
-        return convert(function(*(convert(x, widened(x.type)) for x in numbers)), numbers[0].type)
-
-    return compute
-
-
-def _named(name: str) -> Function:
-    return lambda x, *others: x.apply(name, *others)
 
 
 def _divide(a: Number, b: Number) -> Number:
@@ -53,18 +44,18 @@ _FUNCTIONS: dict[str, Any] = {
     "add": operator.add,
     "sub": operator.sub,
     "intdiv": _divide,
-    "clz": _named("ctlz"),
+    "clz": function_named("ctlz"),
     "equal": Number.equals,
     "greater": operator.gt,
     "greater_equal": operator.ge,
     "logical_left_shift": operator.lshift,
     "logical_right_shift": _shift_in_zeros,
     "select": select,
-    "pow": _on_floats(_named("power")),
-    "reciprocal": _on_floats(lambda x: 1 / x),
-    "sigmoid": _on_floats(lambda x: 1 / (1 + (-x).apply("exp"))),
+    "pow": precisely(function_named("power")),
+    "reciprocal": precisely(lambda x: 1 / x),
+    "sigmoid": precisely(lambda x: 1 / (1 + (-x).apply("exp"))),
     **{
-        name: _on_floats(_named(name))
+        name: precisely(function_named(name))
         for name in ("ceil", "cos", "erf", "exp", "floor", "log", "rsqrt", "sin", "tanh")
     },
     **{

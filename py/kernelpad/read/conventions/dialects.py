@@ -125,6 +125,11 @@ _GROUPS = [
         "Paste the functions that it is about",
     ),
     (
+        "check",
+        "the assertions of StableHLO's and IREE's tests",
+        "Delete these lines, and return the values that they test",
+    ),
+    (
         "test",
         "the placeholders of MLIR's own tests",
         "Make its results with memref.alloc or a constant, or pass them as arguments",

@@ -7,6 +7,10 @@ from kernelpad.ir.diagnostics import Diagnostic
 _WRITE = "Kernelpad reads MLIR"
 # A file's first bytes, however they were decoded.
 _BINARY = {
+    r"ML[^ -~]{0,3}R[\0-\x1f].*?(?i:stablehlo)": (  # mlir-opt lacks that dialect.
+        "StableHLO as bytecode. In JAX, save the text of as_text() or mlir_module() instead; or "
+        "turn this to text with stablehlo-opt FILE -o FILE.mlir"
+    ),
     r"ML[^ -~]{0,3}R[\0-\x1f]": "MLIR bytecode. Turn it to text with mlir-opt FILE -o FILE.mlir",
     r"BC[^ -~]": f"LLVM bitcode. {_WRITE}: use the IR from before it was lowered to LLVM",
     r"\x03\x02#\x07": f"a SPIR-V binary. {_WRITE}: use the IR from before it was lowered",
@@ -18,6 +22,9 @@ _BINARY = {
 }
 # The start of a line that MLIR never has.
 _LINES = {
+    r"HloModule\b|ENTRY %?\w|\{ *lambda\b[^\n]*;": (
+        f"XLA's HLO or a jaxpr. {_WRITE}: paste what jax.jit(f).lower(x).as_text() prints"
+    ),
     r"@compute\b|@group\(|@workgroup_size|var<\w|fn \w+\(": (
         "WGSL, which is what Kernelpad writes. Give it the MLIR instead"
     ),
