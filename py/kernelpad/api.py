@@ -85,6 +85,11 @@ class DeviceArray:
         except (Fault, DeviceError) as failure:
             raise error(None, str(failure)) from None
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        if copy is False:
+            raise ValueError("a DeviceArray cannot become a NumPy array without a copy.")
+        return self.numpy().astype(dtype or self.dtype, copy=False)
+
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy or a pickle has contents of its own."""
         return to_device, (self.numpy(),)

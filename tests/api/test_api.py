@@ -253,6 +253,7 @@ def test_tensor_arguments_are_values():
       return %r : tensor<6xf32>
     }""")
     held = kernelpad.to_device(ramp := np.arange(6, dtype=np.float32))
+    assert np.asarray(held).tolist() == ramp.tolist()
     for options in ({}, {"device": "cpu"}, {"check": True}):
         for given in (ramp, held):
             assert program.run(given, **options).results[0].tolist() == [0, 1, 4, 9, 16, 25]
