@@ -24,6 +24,7 @@ class PageDevice:
 
     def __init__(self, page: Page) -> None:
         self._page = page
+        self.has_timestamps = False
         self.tunings: dict[str, str] = {}
         self._commands: list[Any] = []
         self._blobs: list[str] = []

@@ -18,6 +18,7 @@ from xdsl.printer import Printer
 
 from kernelpad.blame import linking_faults
 from kernelpad.compiler import Compiled, compile_text
+from kernelpad.executable.profile import Profile
 from kernelpad.executable.signature import ArrayParameter
 from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, error
 from kernelpad.ir.limits import DEFAULT_MEMORY
@@ -52,6 +53,8 @@ class Result:
     diagnostics: tuple[Diagnostic, ...]
     """Warnings and notes from the run."""
     _outputs: Any = field(default=None, repr=False, compare=False)
+    profile: Profile | None = field(default=None, repr=False, compare=False)
+    """With `profile=True`, each kernel's GPU time. It prints as a table."""
 
     @property
     def value(self) -> Any:
@@ -162,6 +165,7 @@ class Program:
         check: bool = False,
         keep: bool = False,
         memory: int = DEFAULT_MEMORY,
+        profile: bool = False,
         **named: Any,
     ) -> Result:
         """Runs the entry and waits for the device. Arrays given for memrefs are updated in place.
@@ -170,12 +174,14 @@ class Program:
         An argument that is left out, or None, takes its default. A lone `gpu.func` needs `grid`
         and `block`. `check` looks for faults on the CPU, then compares the GPU with it. `keep`
         returns arrays as `DeviceArray`. `memory` limits the bytes of the program's own arrays.
-        Raises `KernelpadError` if the run or the check fails.
+        `profile` times each kernel. Raises `KernelpadError` if the run or the check fails.
         """
         from kernelpad.calls.local import LocalRun
 
         _require("device", device, "gpu", "cpu")
         _require_positive("memory", memory)
+        if profile and (check or device == "cpu"):
+            raise ValueError('profile times a plain run on the GPU. Drop check and device="cpu".')
         if not isinstance(entry, str | None):
             raise ValueError(f"entry must be a function's name, not {entry!r}.")
         compiled, chosen = self._compiled, self._compiled.entry(entry)
@@ -188,11 +194,11 @@ class Program:
                 done = self._run_from_host(chosen, given, grid, block, device, check, keep, memory)
             else:
                 with LocalRun(compiled, chosen, given, grid, block, memory=memory) as run:
-                    run.call()
+                    times = run.call_profiled() if profile else run.call()
                     run.update()
                     results = _wrapped(run.kept_results(), values) if keep else run.results()
                     notes = tuple(run.session.take_notes())
-                    done = Result(run.output.take(), results, run.dispatches, notes)
+                    done = Result(run.output.take(), results, run.dispatches, notes, profile=times)
         outputs = calling.outputs if calling else None
         return replace(done, diagnostics=self._traced(done.diagnostics), _outputs=outputs)
 

@@ -108,6 +108,17 @@ def test_device_memory_stays_within_a_tenth_of_the_arrays(cli, name):
     assert case.array_bytes <= report["device_bytes"] <= 1.1 * case.array_bytes
 
 
+def test_a_profile_is_a_table_or_a_part_of_the_json(cli):
+    heat = program(Case.parse("heat-64x64-o2")), "--arg", "steps=1"
+    status, out, err = cli("run", *heat, "--profile")
+    assert (status, out) == (0, "")
+    assert "\nheat_kernel " in err and "This device's peaks: " in err
+    (found,) = cli("run", *heat, "--profile", "--json")[1]["profile"]["kernels"]
+    assert found["count"] == 1 and found["ms"] > 0 and found["operations"] >= 9 * 64 * 64
+    assert cli("run", *heat, "--json")[1]["profile"] is None
+    assert cli("run", *heat, "--profile", "--device", "cpu")[0] == 2
+
+
 def test_check_reports_faults_or_that_it_found_none(cli):
     racy = kernel("memref.store %id, %a[%c0] : !a")
     status, report, _ = cli("run", racy, "--check", "--json")

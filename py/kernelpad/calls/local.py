@@ -9,6 +9,7 @@ import numpy as np
 
 from kernelpad.calls.opening import machine_for, open_session
 from kernelpad.compiler import Lowered
+from kernelpad.executable.profile import Profile
 from kernelpad.ir.limits import DEFAULT_MEMORY
 from kernelpad.read.entries import Entry
 from kernelpad.runtime.binding import is_by_reference
@@ -16,12 +17,15 @@ from kernelpad.runtime.buffers import Array, View
 from kernelpad.runtime.device import Device, DeviceError
 from kernelpad.runtime.local_device import Where, local_device
 from kernelpad.runtime.machine import Machine
+from kernelpad.runtime.peaks import profile_of
 from kernelpad.runtime.resident import Resident, keep
 from kernelpad.runtime.session import Output
 from kernelpad.runtime.stated import as_stated
 from kernelpad.runtime.steps import complete
+from kernelpad.runtime.timeline import Timeline
 from kernelpad.runtime.write_back import needs_copies, write_back
 
+_PROFILE_TIMERS = 8192
 _MOST_WARM = 8
 # Machines between runs, the longest idle first. They hold no reference to their programs.
 _warm: list[tuple[ref[Lowered], Machine]] = []
@@ -101,6 +105,15 @@ class LocalRun:
     def call(self) -> None:
         complete(self.session.call())
         complete(self.session.finish())
+
+    def call_profiled(self) -> Profile:
+        queue = self.session.machine.queue
+        queue.timeline = timeline = Timeline(_PROFILE_TIMERS)
+        try:
+            self.call()
+        finally:
+            queue.timeline = None
+        return complete(profile_of(timeline, queue.device))
 
     def read(self, name: str, view: View) -> Array:
         return as_stated(complete(self.session.read(view)), self.session.stated(name))

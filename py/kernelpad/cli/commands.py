@@ -18,6 +18,7 @@ from kernelpad.blame import for_user
 from kernelpad.cli import INTERRUPTED
 from kernelpad.cli.options import UsageError, accessing, make_parser
 from kernelpad.compiler import Lowered, compile_text, lower_text
+from kernelpad.executable.profile import Profile
 from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, error, owning_faults
 from kernelpad.ir.limits import DEFAULT_MEMORY, MAX_SOURCE
 from kernelpad.ir.unit import Options
@@ -48,6 +49,7 @@ class _Report:
     device_bytes: int = 0
     adapter: str | None = None
     diagnostics: list[Diagnostic] = field(default_factory=list)
+    profile: Profile | None = None
 
     def __post_init__(self) -> None:
         self.maps: list[str] = []  # Only for people.
@@ -147,6 +149,8 @@ def _explain(options: argparse.Namespace, text: str, report: _Report) -> None:
 
 
 def _run(options: argparse.Namespace, text: str, report: _Report) -> None:
+    if options.profile and (options.check or options.device == "cpu"):
+        raise UsageError("--profile times a plain run on the GPU. Drop --check and --device cpu.")
     if options.save is not None:
         _check_writable(options.save, _inputs(options))
     make = lower_text if options.device == "cpu" else compile_text
@@ -167,7 +171,7 @@ def _execute(
     launch = options.grid, options.block
     with LocalRun(program, entry, given, *launch, write, options.device, options.memory) as run:
         try:
-            run.call()
+            report.profile = run.call_profiled() if options.profile else run.call()
             report.results = run.session.described_results(complete(run.session.lone_numbers()))
             if options.save:
                 _save(run.everything(), options.save)
@@ -325,6 +329,8 @@ def _show(report: _Report, name: str, text: str, *, is_misused: bool) -> None:
         print(picture, file=sys.stderr)
     for number, result in enumerate(report.results):
         print(f"result{number} = {result['text']} : {result['type']}", file=sys.stderr)
+    if report.profile:
+        print(report.profile, file=sys.stderr)
 
 
 _COMMANDS = {

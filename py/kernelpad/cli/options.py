@@ -109,6 +109,11 @@ def make_parser() -> argparse.ArgumentParser:
         action="store_true",
         help="look for races and other faults on the CPU, then compare the GPU's results with it",
     )
+    run.add_argument(
+        "--profile",
+        action="store_true",
+        help="give each kernel's GPU time, lines, bytes, operations and share of the GPU's peaks",
+    )
     run.add_argument("--json", action="store_true", help="print one JSON object, on failure too")
     link.add_argument("--base", default=LOCAL_SITE, metavar="URL", help="the site")
     return parser

@@ -1,5 +1,7 @@
-"""The work of one thread of a kernel, in ops of about the cost of an f32 addition."""
+"""The work of one thread of a kernel: in ops of about the cost of an f32 addition, by which
+launches are paced, and in the operations and elements that a profile shows."""
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -25,6 +27,9 @@ FUNCTIONS: dict[str, Callable[..., int]] = {
 
 Formula = tuple[Any, ...]  # A name, then numbers or the places of earlier formulas.
 
+# Operations of arithmetic, then for each of the kernel's arguments the elements read and written.
+Tally = tuple[int, ...]
+
 
 @dataclass(frozen=True)
 class Loop:
@@ -34,6 +39,15 @@ class Loop:
     bounds: tuple[int, ...]
     ops: int  # In a turn, without the inner loops.
     inner: tuple["Loop", ...]
+    tally: Tally = ()  # Of a turn, likewise.
+
+    def trips(self, values: Sequence[Any]) -> tuple[int, bool]:
+        """With whether they had to be guessed."""
+        bounds = [values[place] for place in self.bounds]
+        if self.is_counted and None not in bounds and min(bounds[1], bounds[2] - 1) >= 0:
+            return max(0, -((bounds[0] - bounds[1]) // bounds[2])), False
+        known = [abs(bound) for bound in bounds if bound is not None]
+        return min(max([GUESSED_TRIPS, *known]), _MAX_GUESSED_TRIPS), True
 
 
 @dataclass(frozen=True)
@@ -43,6 +57,7 @@ class Effort:
     formulas: tuple[Formula, ...]
     ops: int
     loops: tuple[Loop, ...]
+    tally: Tally = ()
 
     def of_a_thread(
         self, grid: Sequence[int], block: Sequence[int], arguments: Sequence[Any]
@@ -55,6 +70,29 @@ class Effort:
         guessed: list[Loop] = []
         ops = max(_ops_in(self.loops, values, guessed) for values in samples)
         return 1 + self.ops + ops, bool(guessed)
+
+    def work(
+        self,
+        grid: Sequence[int],
+        block: Sequence[int],
+        arguments: Sequence[Any],
+        widths: Sequence[int],
+    ) -> tuple[int, int]:
+        """The bytes that a launch must move, and its operations.
+
+        Every thread is taken to do as much as the first or the last. An array counts for what
+        they read of it and what they write, each up to its size: caches serve the rest.
+        """
+        samples = [self._values(grid, block, arguments, is_last) for is_last in (False, True)]
+        tallies = (_tally_in(self.tally, self.loops, values) for values in samples)
+        threads = math.prod(grid) * math.prod(block)
+        operations, *elements = [threads * max(pair) for pair in zip(*tallies, strict=True)] or [0]
+        size = sum(
+            widths[at // 2] * min(count, math.prod(arguments[at // 2]))
+            for at, count in enumerate(elements)
+            if count and widths[at // 2]
+        )
+        return size, operations
 
     def _values(
         self, grid: Sequence[int], block: Sequence[int], arguments: Sequence[Any], is_last: bool
@@ -86,12 +124,16 @@ class Effort:
 def _ops_in(loops: Sequence[Loop], values: Sequence[Any], guessed: list[Loop]) -> int:
     total = 0
     for loop in loops:
-        bounds = [values[place] for place in loop.bounds]
-        if loop.is_counted and None not in bounds and min(bounds[1], bounds[2] - 1) >= 0:
-            trips = max(0, -((bounds[0] - bounds[1]) // bounds[2]))
-        else:
-            guessed.append(loop)
-            known = [abs(bound) for bound in bounds if bound is not None]
-            trips = min(max([GUESSED_TRIPS, *known]), _MAX_GUESSED_TRIPS)
+        trips, is_guessed = loop.trips(values)
+        guessed += [loop] * is_guessed
         total += trips * (loop.ops + _ops_in(loop.inner, values, guessed))
     return min(total, 1 << 64)
+
+
+def _tally_in(own: Tally, loops: Sequence[Loop], values: Sequence[Any]) -> Tally:
+    """A loop whose trips depend on data counts once, so that no share rests on a guess."""
+    for loop in loops:
+        trips, is_guessed = loop.trips(values)
+        inner = _tally_in(loop.tally, loop.inner, values)
+        own = tuple(a + (is_guessed or trips) * b for a, b in zip(own, inner, strict=True))
+    return own

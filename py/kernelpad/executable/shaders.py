@@ -117,6 +117,10 @@ class Shader:
     messages: tuple[Message, ...] = ()
     strays: tuple[tuple[int, Stray], ...] = ()  # With the keys in their records.
 
+    @property
+    def source_lines(self) -> tuple[int, ...]:
+        return tuple(sorted({line for lines in self.origins for line in lines}))
+
 
 def check_index(value: int, what: str) -> int:
     if value not in DEVICE_INTEGERS:

@@ -7,13 +7,14 @@ from typing import Any
 from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.executable.effort import FUNCTIONS, GUESSED_TRIPS, Effort, Formula, Loop
+from kernelpad.executable.effort import FUNCTIONS, GUESSED_TRIPS, Effort, Formula, Loop, Tally
 from kernelpad.ir.builder import children, constant_of, walk
 from kernelpad.ir.dialects import gpu
 from kernelpad.ir.dialects.gpu_collectives import Collective
 from kernelpad.ir.dialects.gpu_launch import FuncOp
 from kernelpad.ir.types import LANES, is_vector, scalar_of, shape_of
 from kernelpad.ir.unit import Options
+from kernelpad.legalize.tally import tallies_of
 
 _ACCESS, _ATOMIC, _BARRIER, _COLLECTIVE = 8, 64, 32, 128
 # Of plain arithmetic, a division and a math function. The wide types are done in software.
@@ -48,7 +49,9 @@ def effort_of(function: FuncOp, options: Options) -> Effort:
             define(op.results[0], "constant", constant_of(op.results[0]))
         elif inputs := _inputs(op):
             define(op.results[0], op.name, *(places.get(value, 0) for value in inputs))
-    return Effort(tuple(formulas), own_ops(function, options), _loops_in(function, places, options))
+    tallies = tallies_of(function)
+    loops = _loops_in(function, places, tallies, options)
+    return Effort(tuple(formulas), own_ops(function, options), loops, tallies[function])
 
 
 def is_loop(op: Operation) -> bool:
@@ -77,13 +80,19 @@ def _own(op: Operation) -> list[Operation]:
     return found
 
 
-def _loops_in(op: Operation, places: Mapping[SSAValue, int], options: Options) -> tuple[Loop, ...]:
+def _loops_in(
+    op: Operation,
+    places: Mapping[SSAValue, int],
+    tallies: Mapping[Operation, Tally],
+    options: Options,
+) -> tuple[Loop, ...]:
     return tuple(
         Loop(
             isinstance(loop, scf.ForOp),
             tuple(places.get(value, 0) for value in _bounds(loop)),
             own_ops(loop, options),
-            _loops_in(loop, places, options),
+            _loops_in(loop, places, tallies, options),
+            tallies[loop],
         )
         for loop in filter(is_loop, _own(op))
     )

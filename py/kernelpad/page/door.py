@@ -142,7 +142,14 @@ class Page:
         ms = (perf_counter() - started) * 1000
         self._live = CheckedArrays(report)
         arrays = self._live.describe_arrays()
-        return {**checked, "ms": ms, "arrays": arrays, "submits": 0, "timeline": []}
+        return {
+            **checked,
+            "ms": ms,
+            "arrays": arrays,
+            "submits": 0,
+            "timeline": [],
+            "profile": None,
+        }
 
     async def _trace(self, setup: Json, blobs: Sequence[bytes]) -> Json:
         report = await self._report({**setup, "device": "cpu"}, blobs, setup.get("launch", "auto"))

@@ -25,6 +25,7 @@ from kernelpad.runtime.device import Device
 from kernelpad.runtime.foreign import parse_number
 from kernelpad.runtime.formatting import exactly
 from kernelpad.runtime.memory import WORD
+from kernelpad.runtime.peaks import profile_of
 from kernelpad.runtime.session import Output
 from kernelpad.runtime.stated import as_stated, stated_shape
 from kernelpad.runtime.timeline import Timeline
@@ -69,7 +70,6 @@ class LiveSession:
         session, queue = self._session, self._machine.queue
         started, dispatches, submits = perf_counter(), queue.dispatches, queue.submits
         queue.timeline = recording = Timeline() if timeline else None
-        self._machine.timings.clear()
         self._output.take()
         failure, numbers = self._failure, {}
         try:
@@ -81,6 +81,8 @@ class LiveSession:
             failure = raised.diagnostic
         finally:
             queue.timeline = None
+        ms = (perf_counter() - started) * 1000
+        profile = await profile_of(recording, queue.device) if recording else None
         return {
             "ok": failure is None,
             "diagnostics": [asdict(d) for d in (*session.take_notes(), failure) if d],
@@ -90,8 +92,9 @@ class LiveSession:
             "onCpu": self._is_on_cpu,
             "dispatches": queue.dispatches - dispatches,
             "submits": queue.submits - submits,
-            "ms": (perf_counter() - started) * 1000,
-            "timeline": recording.events(self._machine.timings) if recording else [],
+            "ms": ms,
+            "timeline": recording.events(profile.peaks) if recording and profile else [],
+            "profile": profile and asdict(profile),
         }
 
     async def _call(self, tunes: bool) -> None:

@@ -16,6 +16,7 @@ from kernelpad.runtime.device import Command, DeviceError, for_metal, vendor_in
 class BrowserDevice:
     def __init__(self, port: Any) -> None:
         self.port = port
+        self.has_timestamps: bool = port.hasTimestamps
         self.tunings: dict[str, str] = {}
         offered = json.loads(port.limits)
         limits = Limits(**{each.name: offered[_camel_case(each.name)] for each in fields(Limits)})

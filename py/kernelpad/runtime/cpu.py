@@ -10,6 +10,7 @@ class Cpu:
     """A `Device` that can hold no buffer, so that every array stays on the host."""
 
     adapter = Adapter("CPU reference", Limits(max_buffer_size=0))
+    has_timestamps = False
     running = 0
 
     def __init__(self, pause: Callable[[], Awaitable[None]] | None = None) -> None:

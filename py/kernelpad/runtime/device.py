@@ -68,6 +68,7 @@ class Device(Protocol):
     """An error may surface in any later call than the one that caused it, `finish` at the last."""
 
     adapter: Adapter
+    has_timestamps: bool  # Without them, a timer takes the wall time of a submit and a wait.
     tunings: dict[str, str]  # The tuner's winners on this adapter, by fingerprint.
 
     @property

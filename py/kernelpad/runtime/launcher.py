@@ -16,9 +16,8 @@ from kernelpad.runtime.grids import dispatch_shape, next_box
 from kernelpad.runtime.memory import WORD, Memory
 from kernelpad.runtime.pacing import Cost, Slicer
 from kernelpad.runtime.queue import UNIFORM_ALIGNMENT, Queue
-from kernelpad.runtime.recording import MAX_RECORDED, Dispatch
+from kernelpad.runtime.recording import MAX_RECORDED, Dispatch, Label
 from kernelpad.runtime.reports import Reports
-from kernelpad.runtime.timeline import Label
 from kernelpad.runtime.uniforms import Launch
 
 _MOST_PIPELINES = 64  # That outlast the launches which use them.
@@ -58,7 +57,6 @@ class Launcher:
         self._pipelines: dict[Hashable, int] = {}
         self._shaders: dict[int, Shader] = {}
         self._groups: dict[Hashable, int] = {}
-        self._labels: dict[Label, Label] = {}
         self._scratch: dict[Hashable, Buffer] = {}
         self._remembered: list[tuple[Site, Hashable]] = []
         self._reports = Reports(memory, print)
@@ -217,8 +215,8 @@ class Launcher:
         speed = queue.pacer.speed_of((hash(shader.code), block), is_guessed)
         cost = Cost(speed, ops * math.prod(grid) * math.prod(block))
         launches = await self._dispatches(launch, entries)
-        label = Label(shader.entry_point, site.line, grid, block)
-        label = self._labels.setdefault(label, label)
+        widths = [each.buffer.width if isinstance(each, View) else 0 for each in launch.arguments]
+        label = Label(shader, site.line, grid, block, sizes, widths, cost.ops)
         if not shader.is_split or math.prod(grid) <= self._adapter.fewest_blocks(math.prod(block)):
             return Dispatch(launches, label, cost)
         # It outlives this call, and must not keep the arrays.
@@ -307,7 +305,7 @@ class Launcher:
                 self._queue.destroy(launch)
         for group in self._groups.values():
             self._queue.destroy(group)
-        self._remembered, self._groups, self._labels = [], {}, {}
+        self._remembered, self._groups = [], {}
         while len(self._pipelines) > _MOST_PIPELINES:
             self._queue.destroy(oldest := self._pipelines.pop(next(iter(self._pipelines))))
             del self._shaders[oldest]

@@ -45,7 +45,6 @@ class Machine:
         self.budget = Budget(memory)
         self.callback: Callback | None = None
         self.notes: list[Diagnostic] = []
-        self.timings: dict[int, float] = {}
         self.random: np.random.Generator | None = None
         # Buffers in which an argument starts elsewhere than its type says, for it overlaps another.
         self.shifted: set[Buffer] = set()
@@ -84,7 +83,7 @@ class Machine:
         return self.memory.allocate(*description)
 
     async def finish(self) -> None:
-        self.timings |= await self.queue.finish()
+        await self.queue.finish()
         await self.launcher.check_faults()
 
     async def clock(self) -> float:

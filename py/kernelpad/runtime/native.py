@@ -14,9 +14,11 @@ from wgpu.backends.wgpu_native.extras import set_instance_extras
 from kernelpad.executable.target import Adapter, Limits
 from kernelpad.runtime import tunings
 from kernelpad.runtime.device import Command, DeviceError, for_metal, vendor_in
+from kernelpad.runtime.native_timers import TimestampTimers, WallTimers
 
 _PREFERENCE = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
 _SUBGROUPS = {"subgroup", "subgroups"}
+_FEATURES = {*_SUBGROUPS, "shader-f16", "timestamp-query"}
 _INTEL = 0x8086
 _USAGE = "STORAGE|UNIFORM|COPY_SRC|COPY_DST"
 _SHADER_LINE = re.compile(r"wgsl:(\d+):")
@@ -59,7 +61,7 @@ class NativeDevice:
 
     def __init__(self, adapter: wgpu.GPUAdapter, limits: Limits | None) -> None:
         names = {field.name: field.name.replace("_", "-") for field in fields(Limits)}
-        features: list[Any] = [] if limits else [*adapter.features & {*_SUBGROUPS, "shader-f16"}]
+        features: list[Any] = [] if limits else [*adapter.features & _FEATURES]
         limits = limits or Limits(**{ours: adapter.limits[name] for ours, name in names.items()})
         # Intel's drivers pick a size from 8 up for each shader, and wgpu does not say so.
         lanes = (
@@ -79,6 +81,12 @@ class NativeDevice:
         required = {name: getattr(limits, ours) for ours, name in names.items()}
         self._device = adapter.request_device_sync(
             required_features=features, required_limits=required
+        )
+        self.has_timestamps = "timestamp-query" in features
+        self._timers = (
+            TimestampTimers(self._device)
+            if self.has_timestamps
+            else WallTimers(self._device, self._send)
         )
         self._resources: dict[int, Any] = {}
         self._encoder: wgpu.GPUCommandEncoder | None = None
@@ -104,6 +112,9 @@ class NativeDevice:
                     self._running = self._device.queue.on_submitted_work_done_async()
                 if previous is not None:
                     previous.sync_wait()
+        except BaseException:
+            self._timers.forget()
+            raise
         finally:
             self._encoder = None
             for resource in doomed:
@@ -124,7 +135,8 @@ class NativeDevice:
 
     async def finish(self) -> dict[int, float]:
         await self.wait()
-        return {}
+        with _reporting():
+            return self._timers.collect()
 
     async def pause(self) -> None:
         pass
@@ -205,7 +217,13 @@ class NativeDevice:
         self._resources[id] = self._resources[pipeline][0], self._resources[group], offsets, counts
 
     def _do_run(self, launches: Sequence[int], timer: int | None) -> None:
-        compute, current = self._encode().begin_compute_pass(), None
+        if timer is None:
+            return self._dispatch(launches, None)
+        with self._timers.timing(timer) as writes:
+            self._dispatch(launches, writes)
+
+    def _dispatch(self, launches: Sequence[int], writes: Any) -> None:
+        compute, current = self._encode().begin_compute_pass(timestamp_writes=writes), None
         for launch in launches:
             pipeline, group, offsets, counts = self._resources[launch]
             if pipeline is not current:

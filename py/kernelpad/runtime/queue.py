@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from kernelpad.runtime.device import Command, Device
 from kernelpad.runtime.pacing import Batch, Cost, load_of, must_wait_for, pacer_of
 from kernelpad.runtime.recording import BATCH_DISPATCHES, MAX_RECORDED, Dispatch, Piece, Recording
-from kernelpad.runtime.timeline import Label, Timeline
+from kernelpad.runtime.timeline import Timeline
 
 UNIFORM_ALIGNMENT = 256
 ARENA_BYTES = MAX_RECORDED * UNIFORM_ALIGNMENT
@@ -40,7 +40,7 @@ class Queue:
         self._commands: list[Command] = []
         self._batch: Batch = {}
         self._run: list[int] = []
-        self._label: Label | None = None
+        self._timer: int | None = None  # Of that run.
         self._resources: set[int] = set()
         # Small values ride in one buffer that is written once a batch, for a write of their own
         # would have to end the batch. Each keeps its place until `recycle`.
@@ -80,7 +80,9 @@ class Queue:
 
     def dispatch(self, dispatch: Dispatch) -> None:
         """Of one that is not long."""
-        self._enqueue(dispatch.launches, dispatch.label)
+        if self.timeline:
+            self._time_with(self.timeline.launched(dispatch, 1))
+        self._enqueue(dispatch.launches)
         self._charge(dispatch.cost)
         if self._recordings:
             self._note([dispatch])
@@ -122,11 +124,12 @@ class Queue:
         if self._recordings:
             self._recordings[-1].extend(items, times)
 
-    def _enqueue(self, launches: Sequence[int], label: Label) -> None:
-        if label is not self._label:
-            if self.timeline and not self.timeline.is_full:
-                self._end_run()
-            self._label = label
+    def _time_with(self, timer: int | None) -> None:
+        if timer != self._timer:
+            self._end_run()
+            self._timer = timer
+
+    def _enqueue(self, launches: Sequence[int]) -> None:
         self._run += launches
         self.dispatches += len(launches)
 
@@ -157,14 +160,24 @@ class Queue:
                 times -= count
 
     def _repeat(self, piece: Piece, times: int, load: float) -> None:
-        if piece.is_one_kernel or not self.timeline or self.timeline.is_full:
-            self._enqueue(piece.launches * times, piece.dispatches[0].label)
-        else:
-            for dispatch in [*piece.dispatches] * times:
-                self._enqueue(dispatch.launches, dispatch.label)
+        left = self._repeat_timed(self.timeline, piece, times) if self.timeline else times
+        self._enqueue(piece.launches * left)
         for speed, ops in piece.ops.items():
             self._batch[speed] = self._batch.get(speed, 0) + ops * times
         self.load += load * times
+
+    def _repeat_timed(self, timeline: Timeline, piece: Piece, times: int) -> int:
+        """Enqueues the turns that need timers of their own, and gives the number of the others."""
+        if not piece.is_one_kernel:
+            while times and any(map(timeline.would_time, piece.dispatches)):
+                times -= 1
+                for dispatch in piece.dispatches:
+                    self._time_with(timeline.launched(dispatch, 1))
+                    self._enqueue(dispatch.launches)
+        tell = timeline.launched if piece.is_one_kernel else timeline.skipped
+        for dispatch in piece.dispatches if times else ():
+            self._time_with(tell(dispatch, times))
+        return times
 
     def note(self, kind: str, name: str, line: int | None, size: int) -> None:
         if self.timeline:
@@ -226,7 +239,10 @@ class Queue:
 
     async def finish(self) -> dict[int, float]:
         await self.flush()
-        return await self._timed(self.device.finish())
+        milliseconds = await self._timed(self.device.finish())
+        if self.timeline:
+            self.timeline.took(milliseconds)
+        return milliseconds
 
     async def close(self) -> None:
         """Drops what was not submitted, and frees every resource."""
@@ -251,8 +267,6 @@ class Queue:
         return result
 
     def _end_run(self) -> None:
-        if self._run and self._label:
-            timer = next(_ids)
-            is_timed = self.timeline and self.timeline.launched(self._label, len(self._run), timer)
-            self._commands.append(("run", self._run, timer if is_timed else None))
+        if self._run:
+            self._commands.append(("run", self._run, self._timer if self.timeline else None))
             self._run = []

@@ -1,17 +1,41 @@
 """What a stretch of host code gave the device, in a form that is cheap to give again."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from kernelpad.executable.shaders import Shader
 from kernelpad.runtime.device import Command
 from kernelpad.runtime.pacing import Batch, Cost, load_of
-from kernelpad.runtime.timeline import Label
 
 BATCH_DISPATCHES = 1024
 MAX_RECORDED = 1 << 14
 _PIECE = 128
+
+
+@dataclass(eq=False)
+class Label:
+    """A launch, as a timeline tells of it."""
+
+    shader: Shader
+    line: int
+    grid: tuple[int, ...]
+    block: tuple[int, ...]
+    arguments: Sequence[Any]  # An array is its sizes.
+    widths: Sequence[int]  # The bytes of an element of each.
+    ops: float  # As in the cost of the whole.
+
+    def is_like(self, other: "Label") -> bool:
+        return self is other or (
+            (self.shader, self.line, self.grid, self.block)
+            == (other.shader, other.line, other.grid, other.block)
+        )
+
+    @cached_property
+    def work(self) -> tuple[int, int]:
+        return self.shader.effort.work(self.grid, self.block, self.arguments, self.widths)
 
 
 class Dispatch(NamedTuple):
@@ -34,10 +58,13 @@ class Piece:
     def __init__(self, dispatches: Sequence[Dispatch]) -> None:
         self.dispatches = dispatches
         self.launches = [*chain.from_iterable(each.launches for each in dispatches)]
-        self.is_one_kernel = len({each.label for each in dispatches}) == 1
         self.ops: Batch = {}
         for speed, ops in (each.cost for each in dispatches):
             self.ops[speed] = self.ops.get(speed, 0) + ops
+
+    @cached_property
+    def is_one_kernel(self) -> bool:
+        return all(each.label.is_like(self.dispatches[0].label) for each in self.dispatches)
 
     @property
     def load(self) -> float:

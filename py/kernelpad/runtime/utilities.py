@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from kernelpad.executable.effort import Effort
+from kernelpad.executable.effort import Effort, Tally
 from kernelpad.executable.shaders import Bound, Member, Shader
 
 THREADS = 256
@@ -14,7 +14,9 @@ def grid_for(count: int) -> tuple[int, int, int]:
     return min(blocks, _MOST_BLOCKS), -(-blocks // _MOST_BLOCKS), 1
 
 
-def _shader(name: str, bindings: dict[str, Bound], members: list[Member], body: str) -> Shader:
+def _shader(
+    name: str, bindings: dict[str, Bound], members: list[Member], body: str, tally: Tally
+) -> Shader:
     lines = [
         f"@group(0) @binding({number}) var<storage, "
         f"{'read' if binding.stored_on is None else 'read_write'}> {declaration};"
@@ -31,7 +33,7 @@ fn {name}(@builtin(global_invocation_id) global: vec3u) {{
 {body}
 }}
 """
-    return Shader(name, 0, code, (), (*bindings.values(),), (*members,), Effort((), 64, ()))
+    return Shader(name, 0, code, (), (*bindings.values(),), (*members,), Effort((), 64, (), tally))
 
 
 def _place(array: str, argument: int, rank: int) -> list[Member]:
@@ -92,7 +94,7 @@ def copy_shader(rank: int, width: int, *, is_within: bool) -> Shader:
     load = _load("written" if is_within else "words", _at("old", rank), width, is_written=is_within)
     members = [*_sizes(rank), *_place("old", 0, rank), *_place("young", 1, rank)]
     body = _indices(rank) + load + _store("written", _at("young", rank), width)
-    return _shader("copy", bindings, members, body)
+    return _shader("copy", bindings, members, body, (0, 1, 0, 0, 1))
 
 
 @cache
@@ -106,4 +108,4 @@ def disc_shader(width: int) -> Shader:
 {_store("plane", _at("at", 2), width)}"""
     members = [*_sizes(2), *_place("at", 0, 2), *scalars]
     bindings = {f"plane: {_type(width, is_written=True)}": Bound((0,), 0)}
-    return _shader("paint", bindings, members, body)
+    return _shader("paint", bindings, members, body, (0, 0, 1))

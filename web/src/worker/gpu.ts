@@ -22,6 +22,7 @@ export interface Connection {
   /** The smallest size of a subgroup, or 0 where shaders cannot use them. */
   subgroups: number;
   hasF16: boolean;
+  hasTimestamps: boolean;
 }
 
 export class Gpu {
@@ -79,6 +80,7 @@ export class Gpu {
       isSoftware,
       subgroups,
       hasF16: device.features.has("shader-f16"),
+      hasTimestamps: device.features.has("timestamp-query"),
     };
     return this.current;
   }
