@@ -11,12 +11,10 @@ from kernelpad.calls.opening import open_session
 from kernelpad.compiler import compile_text
 from kernelpad.executable.target import Adapter
 from kernelpad.runtime.device import Device
-from kernelpad.runtime.queue import Queue
 from kernelpad.tune.timing import LEAST_FACTOR, seconds_per_step
 
 TOLERANCE = 1e-4  # Of the largest value. A long f32 sum needs this much.
 _FUSED_STEPS = 48  # Whole rounds, however many steps are fused.
-_TILE_BYTES = 1 << 22
 
 
 class WrongAnswer(Exception):
@@ -29,59 +27,68 @@ class Measurement:
     error: float  # Against float64, over the largest value.
 
 
-async def measure(problem: Problem, device: Device, seconds: float) -> Measurement:
-    """The answer is checked first, on the very arrays that are then timed for about `seconds`."""
-    program, arrays = compile_text(problem.text), [Noise(n) for n in range(len(problem.shapes))]
-    session = open_session(program, program.entry(None), [*arrays, 0], device, print)
+class Trial:
+    """A problem with its arrays on a device. Its answer is checked on those that are then timed."""
 
-    async def run(steps: int) -> None:
-        session.arguments[-1] = steps
-        await session.call()
+    def __init__(self, problem: Problem, device: Device) -> None:
+        self._problem, self._least = problem, _shortest_run(problem, device.adapter)
+        self._arrays = [Noise(seed) for seed in range(len(problem.shapes))]
+        program, steps = compile_text(problem.text), [0] if problem.checked_steps else []
+        self._session = open_session(
+            program, program.entry(None), [*self._arrays, *steps], device, print
+        )
+
+    async def check(self) -> float:
+        """Gives the error against float64, over the largest value."""
+        with self._session.reporting():
+            for array in self._arrays:
+                await array.fill()
+            await self._run(self._problem.checked_steps or 1)
+            found, expected = await self._problem.answers(self._arrays, self._session)
+        error = float(np.abs(found - expected).max() / np.abs(expected).max())
+        if not error < TOLERANCE:
+            raise WrongAnswer(f"the answer is off by {error:.1e} of its largest value.")
+        return error
+
+    async def seconds_per_step(self, seconds: float) -> float:
+        """Takes about `seconds` to find out."""
+        with self._session.reporting():
+            return await seconds_per_step(self._run, self._least, seconds)
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def _run(self, steps: int) -> None:
+        session = self._session
+        if self._problem.checked_steps:
+            session.arguments[-1] = steps
+            await session.call()
+        else:
+            await self._repeat_calls(steps)
         await session.finish()
 
+    async def _repeat_calls(self, times: int) -> None:
+        """A call is replayed as a loop's step would be, so that Python is not what is timed."""
+        queue = self._session.machine.queue
+        for left in reversed(range(times)):
+            with queue.record() as recording:
+                await self._session.call()
+            if recording.is_whole:
+                return await queue.replay(recording, left)
+
+
+async def measure(problem: Problem, device: Device, seconds: float) -> Measurement:
+    trial = Trial(problem, device)
     try:
-        with session.reporting():
-            for array in arrays:
-                await array.fill()
-            await run(problem.checked_steps)
-            found, expected = await problem.answers(arrays)
-        if (
-            not (error := float(np.abs(found - expected).max() / np.abs(expected).max()))
-            < TOLERANCE
-        ):
-            raise WrongAnswer(f"the answer is off by {error:.1e} of its largest value.")
-        step = await seconds_per_step(run, _shortest_run(problem, device.adapter), seconds)
-        return Measurement(problem.work / step, error)
+        error = await trial.check()
+        return Measurement(problem.work / await trial.seconds_per_step(seconds), error)
     finally:
-        await session.close()
+        await trial.close()
 
 
 def fewest_steps(problem: Problem, adapter: Adapter) -> int:
     """What `measure` runs, however slow a step is."""
     return problem.checked_steps + 2 * (1 + LEAST_FACTOR) * _shortest_run(problem, adapter)
-
-
-async def copy_rate(size: int, device: Device, seconds: float) -> float:
-    """Of copies between two buffers of `size` bytes, in GB/s. A byte counts as read and written."""
-    queue = Queue(device)
-    source, target, tile = (queue.create("buffer", n) for n in (size, size, min(size, _TILE_BYTES)))
-    noise = np.random.default_rng(0).bytes(min(size, _TILE_BYTES))  # A GPU may compress zeros.
-
-    async def run(steps: int) -> None:
-        for step in range(steps):
-            a, b = (target, source) if step % 2 else (source, target)
-            queue.add("copy", a, 0, b, 0, size)
-            if queue.load >= 1:
-                await queue.flush()
-        await queue.finish()
-
-    try:
-        queue.add("write", tile, 0, memoryview(noise))
-        for start in range(0, size, len(noise)):
-            queue.add("copy", tile, 0, source, start, min(len(noise), size - start))
-        return 2 * size / 1e9 / await seconds_per_step(run, 2, seconds)
-    finally:
-        await queue.close()
 
 
 def numpy_rate(problem: Problem, seconds: float) -> float:

@@ -46,7 +46,7 @@ class Noise:
         await queue.flush()
 
     def initial(self, window: Window) -> Array:
-        return self._tile[self._positions(window) % _TILE].astype(np.float64)
+        return self._tile[_positions(self._view, window) % _TILE].astype(np.float64)
 
     def initial_sum(self) -> float:
         """Of an array of one row."""
@@ -56,17 +56,23 @@ class Noise:
         return float(tiles * tile.sum(dtype=np.float64) + tile[:rest].sum(dtype=np.float64))
 
     async def current(self, window: Window) -> Array:
-        """Downloads the window, a plane at a time."""
-        positions, planes = self._positions(window), []
-        for plane in positions if positions.ndim > 2 else [positions]:
-            first, count = int(plane.min()), int(np.ptp(plane)) + 1
-            words = await self._machine.memory.read_span(self._view.buffer, first, count)
-            planes.append(words[plane - first])
-        return np.reshape(planes, positions.shape)
+        return await read_window(self._machine, self._view, window)
 
-    def _positions(self, window: Window) -> Array:
-        view, layout = self._view, self._view.buffer.layout
-        axes = np.ix_(*(range(size)[part] for size, part in zip(view.sizes, window, strict=True)))
-        offsets = sum((at * step for at, step in zip(axes, view.strides, strict=True)), np.array(0))
-        rows, columns = np.divmod(offsets, layout.row)
-        return np.asarray(layout.lead + rows * layout.pitch + columns)
+
+async def read_window(machine: Machine, view: View, window: Window) -> Array:
+    """Downloads it a plane at a time."""
+    await machine.memory.to_device(view.buffer)
+    positions, planes = _positions(view, window), []
+    for plane in positions if positions.ndim > 2 else [positions]:
+        first, count = int(plane.min()), int(np.ptp(plane)) + 1
+        words = await machine.memory.read_span(view.buffer, first, count)
+        planes.append(words[plane - first])
+    return np.reshape(planes, positions.shape)
+
+
+def _positions(view: View, window: Window) -> Array:
+    layout = view.buffer.layout
+    axes = np.ix_(*(range(size)[part] for size, part in zip(view.sizes, window, strict=True)))
+    steps = (at * step for at, step in zip(axes, view.strides, strict=True))
+    rows, columns = np.divmod(sum(steps, np.array(view.offset)), layout.row)
+    return np.asarray(layout.lead + rows * layout.pitch + columns)

@@ -3,16 +3,18 @@
 It reports in the events that `web/src/benchmark/protocol.ts` describes.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
 from kernelpad.benchmark.cases import Case
-from kernelpad.benchmark.measure import WrongAnswer, copy_rate, fewest_steps, measure, numpy_rate
-from kernelpad.benchmark.problems import Matmul, Problem, Stencil, Sum, array_bytes
+from kernelpad.benchmark.everyday import KINDS
+from kernelpad.benchmark.measure import WrongAnswer, fewest_steps, measure, numpy_rate
+from kernelpad.benchmark.problems import Everyday, Matmul, Problem, Stencil, Sum, array_bytes
 from kernelpad.ir.diagnostics import KernelpadError, format_bytes
 from kernelpad.runtime.device import Device, DeviceError
+from kernelpad.runtime.peaks import copy_speed
 
 _NUMPY_BYTES = 160 << 20  # Its temporaries take as much again, in a heap that never shrinks.
 _NUMPY_STEP_SECONDS = 0.5
@@ -38,11 +40,25 @@ def _count(number: int) -> str:
     return f"{number >> 20}M" if number >> 20 else f"{number >> 10}K"
 
 
+def _everyday(name: str, sizes: Iterable[int], label: Callable[[int], str]) -> Series:
+    return Series(KINDS[name].title, {label(size): Everyday(KINDS[name], size) for size in sizes})
+
+
+_SIDES, _LENGTHS, _square = (128, 512, 2048, 8192), (1 << 14, 1 << 18, 1 << 22), "{}²".format
+
 SUITE = [
     *(_stencils("heat", rank, order) for rank in (2, 3) for order in (2, 8)),
     _stencils("wave", 3, 8),
     Series("Matmul", {f"{1 << side}³": Matmul(1 << side) for side in range(6, 13)}),
     Series("Sum", {_count(1 << power): Sum(1 << power) for power in range(14, 27, 2)}),
+    *(
+        _everyday(name, _SIDES, _square)
+        for name in ("map", "transpose", "columns", "argmax", "softmax", "norm", "matvec")
+    ),
+    _everyday("convolution", (32, 128, 512), _square),
+    _everyday("attention", (128, 512, 2048), str),
+    *(_everyday(name, _LENGTHS, _count) for name in ("scan", "histogram", "sort")),
+    _everyday("fft", _SIDES[:3], _square),
 ]
 
 
@@ -83,7 +99,7 @@ class Suite:
                 return "memory"
             if self._copy_rate and perf_counter() + 32 * size / 1e9 / self._copy_rate > deadline:
                 return "time"
-            self._copy_rate = await copy_rate(size, self._device, self._seconds)
+            self._copy_rate = await copy_speed(self._device, size) / 1e9
             self._tell("point", {"rate": self._copy_rate})
         return None
 

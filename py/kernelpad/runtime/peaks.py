@@ -9,13 +9,13 @@ from kernelpad.runtime.queue import Queue
 from kernelpad.runtime.timeline import Timeline, new_timer
 
 _THREADS = 256
-_BLOCK_BYTES = 16 * _THREADS
-_ROW = 256  # Blocks along x. A row of them takes a MiB.
-_MOST_ROWS = 256  # Twice that is several times the largest cache.
+_ROW = 256  # Blocks along x.
+_ROW_BYTES = _ROW * _THREADS * 16  # A MiB.
 _CHAINS, _UNROLLED, _TURNS = 4, 8, 16
 _THREAD_OPERATIONS = 2 * 4 * _CHAINS * _UNROLLED * _TURNS
 _ENOUGH_MS = 4  # Of one timing. Chromium rounds a timestamp to 0.1 ms.
-_MOST_REPEATS = 256
+_ENOUGH_WALL_MS = 20  # A millisecond or two of it is the news on its way.
+_MOST_REPEATS = 1024
 
 _HEAD = f"""
 @group(0) @binding(0) var<storage, read> old: array<vec4f>;
@@ -50,39 +50,51 @@ async def profile_of(timeline: Timeline, device: Device) -> Profile:
 
 
 async def measure_peaks(device: Device) -> Peaks:
-    """A software adapter is held back by its cores and not by memory, so small arrays will do."""
-    adapter, queue = device.adapter, Queue(device)
-    rows = 2 if adapter.is_software else _MOST_ROWS if adapter.is_large else _MOST_ROWS // 2
-    rows = min(rows, adapter.limits.largest_buffer // (_ROW * _BLOCK_BYTES))
-    size = rows * _ROW * _BLOCK_BYTES
-    first, second = ((queue.create("buffer", size), size) for _ in range(2))
-
-    def launch(code: str, arrays: list[tuple[int, int]], x: int, y: int) -> int:
-        pipeline = queue.create("pipeline", code, "peak", {}, ["read-only-storage", "storage"])
-        return queue.create(
-            "launch", pipeline, queue.create("group", pipeline, arrays), [], x, y, 1
-        )
-
-    try:
-        queue.add("run", [launch(_FILL, [second, first], _ROW, rows)], None)
-        copy = await _seconds(queue, launch(_COPY, [first, second], _ROW, rows))
-        x, y = (16, 1) if adapter.is_software else (_ROW, rows // 8)
-        multiply = await _seconds(queue, launch(_MULTIPLY, [first, second], x, y))
-        return Peaks(2 * size / copy, x * y * _THREADS * _THREAD_OPERATIONS / multiply)
-    finally:
-        await queue.close()
+    """The arrays are several times the cache. A software adapter is held back by its cores."""
+    adapter = device.adapter
+    rows = 2 if adapter.is_software else 256 if adapter.is_large else 64
+    rows = min(rows, adapter.limits.largest_buffer // _ROW_BYTES)
+    x, y = (16, 1) if adapter.is_software else (_ROW, rows // 8)
+    operations = x * y * _THREADS * _THREAD_OPERATIONS
+    return Peaks(
+        await copy_speed(device, rows * _ROW_BYTES),
+        operations / await _seconds(device, _MULTIPLY, x, y),
+    )
 
 
-async def _seconds(queue: Queue, launch: int) -> float:
+async def copy_speed(device: Device, size: int) -> float:
+    """The bytes a second that a kernel reads and writes, between two arrays of whole MiB.
+
+    WebGPU's own copy command can be several times slower than the memory.
+    """
+    return 2 * size / await _seconds(device, _COPY, _ROW, size // _ROW_BYTES)
+
+
+async def _seconds(device: Device, code: str, x: int, y: int) -> float:
     """The best of a few timings, each of enough launches to hide the clock's grain."""
+    queue, size = Queue(device), y * _ROW_BYTES
+    enough = _ENOUGH_MS if device.has_timestamps else _ENOUGH_WALL_MS
+    arrays = [(queue.create("buffer", size), size) for _ in range(2)]
+
+    def launch(code: str, arrays: list[tuple[int, int]]) -> int:
+        pipeline = queue.create("pipeline", code, "peak", {}, ["read-only-storage", "storage"])
+        group = queue.create("group", pipeline, arrays)
+        return queue.create("launch", pipeline, group, [], x, y, 1)
+
+    fill, timed = launch(_FILL, arrays[::-1]), launch(code, arrays)
 
     async def milliseconds(repeats: int) -> float:
-        queue.add("run", [launch] * repeats, timer := new_timer())
-        return (await queue.finish())[timer]
+        queue.add("run", [timed] * repeats, timer := new_timer())
+        return (await queue.finish()).get(timer, 0)
 
-    await milliseconds(repeats := 1)  # A driver may compile the shader only now.
-    while (ms := await milliseconds(repeats)) < _ENOUGH_MS and repeats < _MOST_REPEATS:
-        repeats *= 4
-    timings = [ms, await milliseconds(repeats), await milliseconds(repeats)]
-    # A GPU may reset its counter during one, which then counts as no time.
-    return min(filter(None, timings), default=_ENOUGH_MS) / 1e3 / repeats
+    try:
+        queue.add("run", [fill], None)
+        await milliseconds(repeats := 1)  # A driver may compile the shader only now.
+        while (ms := await milliseconds(repeats)) < enough and repeats < _MOST_REPEATS:
+            repeats *= 4
+        timings = [ms, await milliseconds(repeats), await milliseconds(repeats)]
+    finally:
+        await queue.close()
+    if not any(timings):  # A GPU may reset its counter during one, which then counts as no time.
+        raise DeviceError("the GPU's clock did not advance.")
+    return min(filter(None, timings)) / 1e3 / repeats
