@@ -1,1 +1,1 @@
-"""Everyday array programs, generated as linalg: compile time, launch cost, speed and memory."""
+"""Everyday array programs, from StableHLO, beside JAX on the same device."""

@@ -1,144 +1,44 @@
-"""Measures everyday array programs, which it writes in linalg. JAX is timed too, if installed."""
+"""Times everyday programs in Kernelpad, from StableHLO, and in jax.jit. Each answer is checked
+against JAX's. A time is the median of whole warm calls, with the arrays on the device."""
 
 import argparse
-import math
-import os
 import statistics
-import time
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from importlib import import_module
-from importlib.util import find_spec
-from typing import Any
+import sys
 
-import numpy as np
+from bench.crew import add_jobs_option, prepared
+from bench.everyday.programs import PROGRAMS
+from bench.everyday.timing import prepare
+from kernelpad.runtime.native import native_device
 
-import kernelpad
-from bench.everyday.by_hand import ByHand
-from bench.everyday.programs import STEPS, TOLERANCE, Program, everyday, transformer, with_repeat
-from bench.gpt2 import Sizes
-from kernelpad.benchmark.cases import Array
-from kernelpad.calls.local import LocalRun
-from kernelpad.compiler import compile_text
-from kernelpad.runtime.local_device import local_device
-from kernelpad.runtime.steps import complete
-
-FULL, SMALL = Sizes(tokens=1024, width=768, heads=12), Sizes(tokens=24, width=32, heads=4)
-
-
-def check(who: str, found: Any, exact: Array) -> None:
-    if not (error := np.abs(found - exact).max() / np.abs(exact).max()) < TOLERANCE:
-        raise SystemExit(f"{who} is off by {error:.1e} of the largest value.")
-
-
-def median_ms(work: Callable[[], object], repeats: int, clock: Callable[[], float]) -> float:
-    times = []
-    for _ in range(2 + repeats):  # The first two warm it up.
-        start = clock()
-        work()
-        times.append(clock() - start)
-    return 1e3 * statistics.median(times[2:])
-
-
-def in_kernelpad(program: Program, arguments: Sequence[Array], exact: Array) -> Callable[[], Any]:
-    resident = map(kernelpad.to_device, arguments)
-    call = partial(kernelpad.compile(program.text).run, *resident, keep=True)
-    for _ in ("cold", "warm"):
-        check("Kernelpad", call().results[0].numpy(), exact)
-    return call
-
-
-def jitted(program: Program) -> Any:
-    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-    jax: Any = import_module("jax")
-    jax.config.update("jax_default_matmul_precision", "highest")  # Not TF32.
-    xp = with_repeat(jax.numpy, lambda n, step, x: jax.lax.fori_loop(0, n, lambda _, x: step(x), x))
-    return jax.jit(partial(program.function, xp))
-
-
-def stablehlo_of(program: Program) -> str:
-    arrays = [import_module("jax").ShapeDtypeStruct(each, np.float32) for each in program.shapes]
-    return jitted(program).trace(*arrays).lower(lowering_platforms=("cpu",)).as_text()
-
-
-def in_jax(program: Program, arguments: Sequence[Array], exact: Array) -> Callable[[], Any]:
-    call, held = jitted(program), import_module("jax").device_put(arguments)
-    check("JAX", np.asarray(call(*held)), exact)
-    return lambda: call(*held).block_until_ready()
-
-
-def memory(sizes: Sizes, _: int) -> Iterator[str]:
-    program = transformer(sizes, 1)
-    compiled, arguments = compile_text(program.text), program.arguments()
-    with LocalRun(compiled, compiled.entry(None), arguments) as run:
-        run.call()
-        check("Kernelpad", run.results()[0], program.exact(arguments))
-        executable, used = complete(run.session.executable()), run.session.machine.memory.peak_bytes
-    live, most = {}, 0
-    for op in (op for top in executable.functions[0].body.instructions for op in top.walk()):
-        if op.name == "memref.alloc":
-            live[op.results[0]] = 4 * math.prod(op.details["shape"])
-            most = max(most, sum(live.values()))
-        elif op.name == "memref.dealloc":
-            del live[op.operands[0]]
-    most += sum(each.nbytes for each in arguments)
-    yield (
-        f"One block: {used / 2**20:.2f} MiB on the device, {most / 2**20:.2f} MiB live at its "
-        f"peak, ratio {used / most:.2f}"
-    )
-
-
-def compiling(sizes: Sizes, repeats: int) -> Iterator[str]:
-    """The same function in linalg and as JAX prints it, in turns. The least of a few times."""
-    for layers in (2, 12):
-        program = transformer(sizes, layers)
-        texts = {"linalg": program.text}
-        if find_spec("jax"):
-            texts["StableHLO"] = stablehlo_of(program)
-        kernels, seconds = {}, dict.fromkeys(texts, math.inf)
-        for form, text in [*texts.items()] * min(repeats, 3):
-            start = time.process_time()
-            kernels[form] = kernelpad.compile(text).wgsl.count("@compute")
-            seconds[form] = min(seconds[form], time.process_time() - start)
-        for form in texts:
-            yield f"{layers} layers, {form}: {kernels[form]} kernels, {seconds[form]:.2f} s of CPU"
-
-
-def launching(sizes: Sizes, repeats: int) -> Iterator[str]:
-    program = everyday(sizes)["tiny loop"]
-    exact = program.exact(arguments := program.arguments())
-    call, by_hand = in_kernelpad(program, arguments, exact), ByHand(*arguments)
-    by_hand.call()
-    check("The loop by hand", by_hand.read(), exact)
-    ours, theirs = (median_ms(each, repeats, time.process_time) for each in (call, by_hand.call))
-    yield (
-        f"{STEPS} tiny steps: {ours:.1f} ms of CPU for {call().dispatches} dispatches, "
-        f"{theirs:.1f} ms for {2 * STEPS} by hand, ratio {ours / theirs:.2f}"
-    )
-
-
-def speed(sizes: Sizes, repeats: int) -> Iterator[str]:
-    for name, program in everyday(sizes).items():
-        exact = program.exact(arguments := program.arguments())
-        call = in_kernelpad(program, arguments, exact)
-        ours = median_ms(call, repeats, time.perf_counter)
-        line = f"{name:<20}{call().dispatches:5} dispatches{ours:9.3f} ms"
-        if find_spec("jax"):
-            theirs = median_ms(in_jax(program, arguments, exact), repeats, time.perf_counter)
-            line += f", JAX jit {theirs:.3f} ms, share {theirs / ours:.2f}"
-        yield line
+MOST_SHARE = 2  # In the mean, so that one great win cannot hide the losses.
 
 
 def main() -> None:
-    measures = {each.__name__: each for each in (memory, compiling, launching, speed)}
     parser = argparse.ArgumentParser(prog="python -m bench.everyday", description=__doc__)
-    parser.add_argument("--only", choices=measures, help="one measure")
-    parser.add_argument("--small", action="store_true", help="tiny sizes and one timing, to try it")
+    parser.add_argument("names", nargs="*", default=[*PROGRAMS], help=f"of {', '.join(PROGRAMS)}")
+    parser.add_argument("--small", action="store_true", help="tiny sizes, to try it")
+    add_jobs_option(parser)
     options = parser.parse_args()
-    print(local_device("gpu").adapter.name)
-    for name in [options.only] if options.only else measures:
-        for line in measures[name](*((SMALL, 1) if options.small else (FULL, 21))):
-            print(line, flush=True)
+    if unknown := {*options.names} - {*PROGRAMS}:
+        parser.error(f"there is no program {min(unknown)}")
+    jobs, shares, peer = [(name, options.small) for name in options.names], [], "nothing"
+    with prepared(prepare, jobs, options.jobs) as timers:
+        print("| Program | Dispatches | Kernelpad, ms | JAX, ms | Share of JAX's speed |")
+        print("|---|--:|--:|--:|--:|")
+        for (name, _), timer in timers.items():
+            try:
+                dispatches, ours, theirs, peer = timer()
+                shares.append(theirs / ours)
+                cells = f"{dispatches} | {ours:.3f} | {theirs:.3f} | {theirs / ours:.2f}"
+            except RuntimeError as failure:
+                cells = f"| failed: {failure} | |"
+            print(f"| `{name}` | {cells} |", flush=True)
+    print(f"\n{len(shares)} of {len(jobs)} are right.")
+    if shares:
+        mean = statistics.geometric_mean(min(share, MOST_SHARE) for share in shares)
+        print(f"Shares: geometric mean {mean:.2f}, none counted above 2; least {min(shares):.2f}.")
+    print(f"Kernelpad ran on {native_device().adapter.name}, and JAX on {peer}.")
+    sys.exit(len(shares) < len(jobs))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from typing import Any, cast
 import numpy as np
 import wgpu
 
-from bench.everyday.programs import STEPS
+from bench.overheads.programs import STEPS
 from kernelpad.benchmark.cases import Array
 
 SHADER = f"""

@@ -1,0 +1,1 @@
+"""Programs generated as linalg, for compile time, launch cost and memory."""
