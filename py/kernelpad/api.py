@@ -28,6 +28,7 @@ from kernelpad.read.entries import Entry
 from kernelpad.read.locations import traced, with_python_line
 
 if TYPE_CHECKING:
+    from kernelpad.calls.local import Outcome
     from kernelpad.runtime.resident import Resident
 
 # Threads take turns: a device has one queue, and a run compiles into its program.
@@ -176,7 +177,7 @@ class Program:
         returns arrays as `DeviceArray`. `memory` limits the bytes of the program's own arrays.
         `profile` times each kernel. Raises `KernelpadError` if the run or the check fails.
         """
-        from kernelpad.calls.local import LocalRun
+        from kernelpad.calls.local import run_on_gpu
 
         _require("device", device, "gpu", "cpu")
         _require_positive("memory", memory)
@@ -193,14 +194,10 @@ class Program:
             if check or device == "cpu":
                 done = self._run_from_host(chosen, given, grid, block, device, check, keep, memory)
             else:
-                with LocalRun(compiled, chosen, given, grid, block, memory=memory) as run:
-                    times = run.call_profiled() if profile else run.call()
-                    run.update()
-                    results = _wrapped(run.kept_results(), values) if keep else run.results()
-                    notes = tuple(run.session.take_notes())
-                    done = Result(run.output.take(), results, run.dispatches, notes, profile=times)
-        outputs = calling.outputs if calling else None
-        return replace(done, diagnostics=self._traced(done.diagnostics), _outputs=outputs)
+                done = run_on_gpu(compiled, chosen, given, grid, block, keep, memory, profile)
+        stdout, results, dispatches, notes, times = done
+        outputs, results = calling.outputs if calling else None, _wrapped(results, values)
+        return Result(stdout, results, dispatches, self._traced(notes), outputs, times)
 
     def _run_from_host(
         self,
@@ -212,11 +209,11 @@ class Program:
         is_checked: bool,
         keep: bool,
         memory: int,
-    ) -> Result:
+    ) -> "Outcome":
         """The reference needs the contents of device arrays on the host."""
         import numpy as np
 
-        from kernelpad.calls.local import LocalRun
+        from kernelpad.calls.local import LocalRun, Outcome
         from kernelpad.check.run import check
         from kernelpad.runtime.binding import is_by_reference
         from kernelpad.runtime.local_device import local_device
@@ -253,7 +250,7 @@ class Program:
             if isinstance(value, Resident) and is_by_reference(parameter):
                 value.write(array.copy())  # A result may be a view of `array`.
         results = (to_device(v) if keep and isinstance(v, np.ndarray) else v for v in results)
-        return Result(stdout, tuple(results), dispatches, tuple(notes))
+        return Outcome(stdout, [*results], dispatches, notes)
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """A second call finds everything made, and gives the same answer."""
 
 import json
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -58,7 +57,7 @@ def test_a_warm_call_makes_clears_and_proves_nothing(commands, monkeypatch):
         np.testing.assert_array_equal(
             program.run(*arguments, keep=True).results[0].numpy(), expected
         )
-    assert Counter(command[0] for command in commands) == {"run": 3}
+    assert {command[0] for command in commands} == {"run"}
 
 
 def test_a_result_that_is_kept_is_not_overwritten_by_the_next_call():

@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 from kernelpad.executable.signature import ArrayParameter
+from kernelpad.runtime.binding import Placed
 from kernelpad.runtime.buffers import Array, View
 from kernelpad.runtime.machine import Machine
 
@@ -21,7 +22,7 @@ def _tile(seed: int) -> Array:
     return np.random.default_rng(seed).random(_TILE, np.float32)
 
 
-class Noise:
+class Noise(Placed):
     """An f32 argument. Give it to a `Session`, then `fill` it."""
 
     def __init__(self, seed: int) -> None:

@@ -1,20 +1,21 @@
 """Runs on this machine's own device or on its CPU, behind calls that block."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from weakref import ref
 
 import numpy as np
 
+from kernelpad.calls import warm
 from kernelpad.calls.opening import machine_for, open_session
+from kernelpad.calls.reruns import Rerun, key_of
 from kernelpad.compiler import Lowered
 from kernelpad.executable.profile import Profile
+from kernelpad.ir.diagnostics import Diagnostic
 from kernelpad.ir.limits import DEFAULT_MEMORY
 from kernelpad.read.entries import Entry
 from kernelpad.runtime.binding import is_by_reference
 from kernelpad.runtime.buffers import Array, View
-from kernelpad.runtime.device import Device, DeviceError
 from kernelpad.runtime.local_device import Where, local_device
 from kernelpad.runtime.machine import Machine
 from kernelpad.runtime.peaks import profile_of
@@ -26,27 +27,10 @@ from kernelpad.runtime.timeline import Timeline
 from kernelpad.runtime.write_back import needs_copies, write_back
 
 _PROFILE_TIMERS = 8192
-_MOST_WARM = 8
-# Machines between runs, the longest idle first. They hold no reference to their programs.
-_warm: list[tuple[ref[Lowered], Machine]] = []
-_interrupted: list[Machine] = []  # The next run on the GPU frees what these hold.
 
 
-def _warm_machine(program: Lowered, entry: Entry, device: Device) -> Machine:
-    """The one that last ran the program, if it is still there."""
-    found = next(
-        (each for each in _warm if each[0]() is program and each[1].queue.device is device), None
-    )
-    if found:
-        _warm.remove(found)
-    stale = [each for at, each in enumerate(_warm[::-1]) if each[0]() is None or at >= _MOST_WARM]
-    for each in stale:
-        _warm.remove(each)
-        _interrupted.append(each[1])
-    while _interrupted:
-        with suppress(DeviceError):  # A lost device has nothing left to free.
-            complete(_interrupted.pop().close())
-    return found[1] if found else machine_for(program, entry, device)
+def _stores_to(value: Any) -> int:
+    return value.buffer.stores if isinstance(value, Resident) and value.buffer else 0
 
 
 class LocalRun:
@@ -64,13 +48,14 @@ class LocalRun:
         self.output = Output()
         self._given = arguments
         self._residents = [value for value in arguments if isinstance(value, Resident)]
+        self._stores = [*map(_stores_to, arguments)]
         device, write = local_device(where), print or self.output.write
         self._narrow_f64 = where == "gpu" and program.options.f64 == "f32"
         copy = needs_copies(entry, arguments)
         self._is_on_gpu, made = where == "gpu", list[Machine]()
 
         def make_machine(*description: Any) -> Machine:
-            made.append((_warm_machine if self._is_on_gpu else machine_for)(*description))
+            made.append((warm.machine_of if self._is_on_gpu else machine_for)(*description))
             return made[0]
 
         called = program, entry, arguments, device, write, grid, block
@@ -80,7 +65,7 @@ class LocalRun:
             )
         except BaseException:
             self._release()
-            _interrupted.extend(made * self._is_on_gpu)
+            warm.interrupted.extend(made * self._is_on_gpu)
             raise
 
     def __enter__(self) -> Self:
@@ -90,11 +75,13 @@ class LocalRun:
         self._release()
         session = self.session
         if kind is KeyboardInterrupt and self._is_on_gpu:
-            _interrupted.append(session.machine)  # Closing waits for the device, which may hang.
+            warm.interrupted.append(
+                session.machine
+            )  # Closing waits for the device, which may hang.
         elif kind is None and session.is_sound and self._is_on_gpu:
             with session.reporting():
                 complete(session.machine.rest())
-            _warm.append((ref(session.program), session.machine))
+            warm.keep(session.program, session.machine)
         else:
             complete(session.close())
 
@@ -139,6 +126,18 @@ class LocalRun:
             ]
             return keep(session.machine, results, session.arguments, self._residents)
 
+    def rerun(self, results: Sequence[Any]) -> Rerun | None:
+        """Of a call on numbers and device arrays, if it can have one."""
+        given = self._given
+        arrays = (each for each in results if isinstance(each, Resident | np.ndarray))
+        if not self.session.is_repeatable or not all(
+            isinstance(x, Resident) and (x in given or (x.buffer and x.buffer.only_on_device))
+            for x in arrays
+        ):
+            return None
+        written = [at for at, each in enumerate(given) if _stores_to(each) > self._stores[at]]
+        return Rerun(self.session.machine, given, written, results)
+
     def everything(self) -> dict[str, Array]:
         return complete(self.session.everything())
 
@@ -159,3 +158,38 @@ class LocalRun:
     def _release(self) -> None:
         for resident in self._residents:
             resident.release()
+
+
+class Outcome(NamedTuple):
+    stdout: str
+    results: Sequence[Any]
+    dispatches: int
+    notes: Sequence[Diagnostic] = ()
+    profile: Profile | None = None
+
+
+def run_on_gpu(
+    program: Lowered,
+    entry: Entry,
+    arguments: Sequence[Any],
+    grid: Sequence[int] | None,
+    block: Sequence[int] | None,
+    keep: bool,
+    memory: int,
+    profile: bool,
+) -> Outcome:
+    is_plain = grid is None and block is None and not profile
+    places = key_of(arguments) if is_plain else None
+    key = ref(program), id(entry), keep, memory, places
+    if places is not None and (again := warm.rerun(key, entry, arguments)):
+        return Outcome("", *again)
+    with LocalRun(program, entry, arguments, grid, block, memory=memory) as run:
+        times = run.call_profiled() if profile else run.call()
+        run.update()
+        results = run.kept_results() if keep else run.results()
+        notes = run.session.take_notes()
+        # The run may have moved its arguments.
+        is_steady = places is not None and places == key_of(arguments) and not notes
+        if is_steady and (rerun := run.rerun(results)):
+            warm.remember(key, rerun)
+        return Outcome(run.output.take(), results, run.dispatches, notes, times)

@@ -94,3 +94,4 @@ class Executable:
     shaders: tuple[Shader, ...] = ()
     slots: tuple[Slot, ...] = ()
     notes: tuple[Diagnostic, ...] = ()  # For each run to pass on.
+    is_repeatable: bool = False  # Its host code only feeds the device, and reads no data.

@@ -1,8 +1,9 @@
 """Gives an entry's arguments their values, and their arrays a place in the machine's memory."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any, Protocol, cast, runtime_checkable
+from typing import Any, cast
 
 import numpy as np
 
@@ -23,10 +24,10 @@ from kernelpad.runtime.stated import in_parts, parts_of
 _MAX_WORK: Any = 100_000  # For deciding whether two strided arrays share an element.
 
 
-@runtime_checkable
-class Placed(Protocol):
+class Placed(ABC):
     """An array that finds its own place, such as one that is on the device already."""
 
+    @abstractmethod
     def place(self, machine: Machine, parameter: ArrayParameter, line: int) -> View: ...
 
 

@@ -49,7 +49,8 @@ class Machine:
         # Buffers in which an argument starts elsewhere than its type says, for it overlaps another.
         self.shifted: set[Buffer] = set()
         self.queue.dispatches = self.queue.submits = 0
-        self.memory.peak_bytes = self.memory.held_bytes
+        self.memory.peak_bytes, self.memory.taken = self.memory.held_bytes, set()
+        self.queue.batches = []
 
     def make_memory(self, plan: LayoutPlan) -> Memory:
         return Memory(self.queue, plan)

@@ -28,6 +28,7 @@ _ADDRESS_GAP = 8 * (MAX_ELEMENTS + 1)  # The bytes of the largest array.
 class Memory:
     def __init__(self, queue: Queue, plan: LayoutPlan) -> None:
         self.peak_bytes = 0
+        self.taken: set[Lease] = set()  # In this run.
         # Each may raise, if what the device computed is not to be trusted.
         self.on_read: list[Callable[[], Awaitable[None]]] = []
         # Stores to one element with a shader, for a copy moves only whole words.
@@ -278,6 +279,7 @@ class Memory:
 
     def _take(self, size: int, purpose: Hashable) -> tuple[Lease, bool]:
         taken = self._pool.take(self._queue, size, self._owner, purpose)
+        self.taken.add(taken[0])
         self._leased += size
         self._most_leased = max(self._most_leased, self._leased)
         self.peak_bytes = max(self.peak_bytes, self.held_bytes)

@@ -14,6 +14,7 @@ from wgpu.backends.wgpu_native.extras import set_instance_extras
 from kernelpad.executable.target import Adapter, Limits
 from kernelpad.runtime import tunings
 from kernelpad.runtime.device import Command, DeviceError, for_metal, vendor_in
+from kernelpad.runtime.native_calls import Launch, Waiter, dispatch_all
 from kernelpad.runtime.native_timers import TimestampTimers, WallTimers
 
 _PREFERENCE = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
@@ -90,26 +91,23 @@ class NativeDevice:
         )
         self._resources: dict[int, Any] = {}
         self._encoder: wgpu.GPUCommandEncoder | None = None
-        self._running: wgpu.GPUPromise[None] | None = None
+        self._waiter = Waiter(self._device, may_spin=kind != "CPU")
+        self._is_running = False
         self._pipeline = lru_cache(64)(self._make_pipeline)
         self._module = lru_cache(16)(lambda code: self._device.create_shader_module(code=code))
 
     @property
     def running(self) -> int:
-        return int(self._running is not None)
+        return int(self._is_running)
 
     async def submit(self, commands: list[Command]) -> None:
         doomed = [command[1] for command in commands if command[0] == "destroy"]
         try:
             with _reporting():
-                for kind, *details in commands:
-                    if kind != "destroy":
-                        getattr(self, f"_do_{kind}")(*details)
+                previous = self._waiter.news() if self._is_running else None
+                self._do(commands)
                 self._send()
-                previous, self._running = self._running, None
-                # A run ends by only destroying. A promise left then may outlive its event loop.
-                if len(doomed) < len(commands):
-                    self._running = self._device.queue.on_submitted_work_done_async()
+                self._is_running = len(doomed) < len(commands)
                 if previous is not None:
                     previous.sync_wait()
         except BaseException:
@@ -121,6 +119,20 @@ class NativeDevice:
                 if isinstance(found := self._resources.pop(resource, None), wgpu.GPUBuffer):
                     found.destroy()
 
+    def encode(self, commands: list[Command]) -> wgpu.GPUCommandBuffer:
+        """Runs, copies and clears, for `send` to start later without delay."""
+        try:
+            with _reporting():
+                self._do(commands)
+                return self._encode().finish()
+        finally:
+            self._encoder = None
+
+    def send(self, encoded: wgpu.GPUCommandBuffer) -> None:
+        with _reporting():
+            self._device.queue.submit([encoded])
+        self._is_running = True
+
     async def read(self, buffer: int, offset: int, into: memoryview) -> None:
         with _reporting():
             data = self._device.queue.read_buffer(self._resources[buffer], offset, len(into))
@@ -128,10 +140,10 @@ class NativeDevice:
         await self.wait()
 
     async def wait(self) -> None:
-        with _reporting():
-            running, self._running = self._running, None
-            if running is not None:
-                running.sync_wait()
+        was_running, self._is_running = self._is_running, False
+        if was_running:
+            with _reporting():
+                self._waiter.wait()
 
     async def finish(self) -> dict[int, float]:
         await self.wait()
@@ -140,6 +152,11 @@ class NativeDevice:
 
     async def pause(self) -> None:
         pass
+
+    def _do(self, commands: list[Command]) -> None:
+        for kind, *details in commands:
+            if kind != "destroy":
+                getattr(self, f"_do_{kind}")(*details)
 
     def _encode(self) -> wgpu.GPUCommandEncoder:
         if self._encoder is None:
@@ -214,7 +231,9 @@ class NativeDevice:
     def _do_launch(
         self, id: int, pipeline: int, group: int, offsets: list[int], *counts: int
     ) -> None:
-        self._resources[id] = self._resources[pipeline][0], self._resources[group], offsets, counts
+        self._resources[id] = Launch(
+            self._resources[pipeline][0], self._resources[group], offsets, counts
+        )
 
     def _do_run(self, launches: Sequence[int], timer: int | None) -> None:
         if timer is None:
@@ -223,11 +242,6 @@ class NativeDevice:
             self._dispatch(launches, writes)
 
     def _dispatch(self, launches: Sequence[int], writes: Any) -> None:
-        compute, current = self._encode().begin_compute_pass(timestamp_writes=writes), None
-        for launch in launches:
-            pipeline, group, offsets, counts = self._resources[launch]
-            if pipeline is not current:
-                compute.set_pipeline(current := pipeline)
-            compute.set_bind_group(0, group, offsets)
-            compute.dispatch_workgroups(*counts)
+        compute = self._encode().begin_compute_pass(timestamp_writes=writes)
+        dispatch_all(compute, map(self._resources.__getitem__, launches))
         compute.end()

@@ -2,7 +2,7 @@
 
 from bisect import insort
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -35,15 +35,22 @@ class Pool:
         self, queue: Queue, size: int, owner: Hashable, purpose: Hashable
     ) -> tuple[Lease, bool]:
         """Also says whether the buffer is new, and so all zeros."""
-        while self.abandoned:
-            self.give(self.abandoned.pop())
+        self._collect()
         if waiting := self._claims.get((size, owner, purpose)):
-            self._withdraw(lease := waiting[0])
+            self.withdraw(lease := waiting[0])
             return lease, False
         self.trim(queue)
         self.bytes[owner] += size
         queue.disown(id := queue.create("buffer", size))
         return Lease(id, size, owner, purpose), True
+
+    def are_idle(self, leases: Iterable[Lease]) -> bool:
+        self._collect()
+        return all(map(self._idle.__contains__, leases))
+
+    def _collect(self) -> None:
+        while self.abandoned:
+            self.give(self.abandoned.pop())
 
     def give(self, lease: Lease) -> None:
         self._idle[lease] = None
@@ -62,7 +69,7 @@ class Pool:
         for lease in [lease for lease in self._idle if lease.owner == owner]:
             self._destroy(queue, lease)
 
-    def _withdraw(self, lease: Lease) -> None:
+    def withdraw(self, lease: Lease) -> None:
         del self._idle[lease]
         self._idle_bytes -= lease.size
         (waiting := self._claims[lease[1:]]).remove(lease)
@@ -70,7 +77,7 @@ class Pool:
             del self._claims[lease[1:]]
 
     def _destroy(self, queue: Queue, lease: Lease) -> None:
-        self._withdraw(lease)
+        self.withdraw(lease)
         self.bytes[lease.owner] -= lease.size
         if not self.bytes[lease.owner]:
             del self.bytes[lease.owner]

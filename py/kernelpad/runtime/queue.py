@@ -18,6 +18,8 @@ ARENA_BYTES = MAX_RECORDED * UNIFORM_ALIGNMENT
 _BATCH_BYTES = 32 << 20
 _OPS_IN_A_COPIED_BYTE = 8
 
+_MOST_BATCHES = 16
+
 _CREATIONS = ("buffer", "pipeline", "group", "launch")
 _ids = count(1)
 
@@ -28,6 +30,12 @@ def _load_of(cost: Cost) -> float:
     return max(1 / BATCH_DISPATCHES, load_of(cost))
 
 
+def _is_repeatable(commands: Sequence[Command], work: Batch) -> bool:
+    """A kernel whose time depends on its data must be paced anew in each run."""
+    is_steady = all(speed.is_measured and not speed.is_guessed for speed in work)
+    return is_steady and all(each[0] in ("run", "copy", "clear") for each in commands)
+
+
 class Queue:
     def __init__(self, device: Device) -> None:
         self.device = device
@@ -36,6 +44,8 @@ class Queue:
         self.dispatches = 0
         self.submits = 0
         self.load = 0.0
+        # Those of this run, as long as it would do to send them again.
+        self.batches: list[list[Command]] | None = None
         self._recordings: list[Recording] = []  # Of loops inside each other.
         self._commands: list[Command] = []
         self._batch: Batch = {}
@@ -234,6 +244,7 @@ class Queue:
 
     async def read(self, buffer: int, offset: int, into: memoryview) -> None:
         self.spoil()
+        self.batches = None
         await self.flush()
         await self._timed(self.device.read(buffer, offset, into))
 
@@ -253,6 +264,10 @@ class Queue:
         await self._submit([("destroy", resource) for resource in alive], {})
 
     async def _submit(self, commands: list[Command], work: Batch) -> None:
+        if self.batches is not None:
+            self.batches.append(commands)
+            if len(self.batches) > _MOST_BATCHES or not _is_repeatable(commands, work):
+                self.batches = None
         self.pacer.sent(work)
         await self._timed(self.device.submit(commands))
 

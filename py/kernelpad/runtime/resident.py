@@ -1,7 +1,7 @@
 """Arrays that stay on this machine's device from one run to the next."""
 
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ from kernelpad.executable.signature import ArrayParameter
 from kernelpad.ir.diagnostics import Fault
 from kernelpad.ir.types import agree, counts_from_zero, dense_strides, signless_name
 from kernelpad.runtime.arguments import as_held, check_array, gives_bits
-from kernelpad.runtime.binding import hold, is_by_reference
+from kernelpad.runtime.binding import Placed, hold, is_by_reference
 from kernelpad.runtime.buffers import Array, Buffer, View
+from kernelpad.runtime.launcher import identity_of
 from kernelpad.runtime.local_device import local_device
 from kernelpad.runtime.machine import Machine
 from kernelpad.runtime.memory import Memory
@@ -35,12 +36,12 @@ def _abandon(buffer: Buffer, pool: Pool) -> None:
         pool.abandoned.append(buffer.lease)
 
 
-class Resident:
+class Resident(Placed):
     """It goes to the device with the first program that takes it, in that program's layout."""
 
     def __init__(self, contents: Array | View, stated: str = "") -> None:
         """`stated` is the element that a view stands for."""
-        self._stated = stated
+        self.stated = stated
         self._let_go: weakref.finalize[..., Resident] | None = None
         self._hold(contents)
         # What it held before a program's format rounded it: still true until a run stores to it.
@@ -55,18 +56,25 @@ class Resident:
 
     @property
     def buffer(self) -> Buffer | None:
-        return self._contents.buffer if isinstance(self._contents, View) else None
+        return self.contents.buffer if isinstance(self.contents, View) else None
+
+    @property
+    def place_on_device(self) -> Hashable:
+        """All that a run asks of it but its contents. None unless it is there."""
+        if not isinstance(view := self.contents, View) or not view.buffer.on_device:
+            return None
+        return self.dtype, self.stated, _format(view.buffer), identity_of(view)
 
     def read(self) -> Array:
-        if not isinstance(view := self._contents, View):
-            return self._contents.copy()
+        if not isinstance(view := self.contents, View):
+            return self.contents.copy()
         view.buffer.check_alive()
         if self._unrounded is not None and not view.buffer.stores:
             return self._unrounded.copy()
         if view.buffer.only_on_device:
             memory = Memory(Queue(local_device("gpu")), LayoutPlan())
             complete(memory.to_host(view.buffer))
-        return as_stated(view.numpy(), self._stated).astype(self.dtype)
+        return as_stated(view.numpy(), self.stated).astype(self.dtype)
 
     def write(self, array: Array) -> None:
         self._hold(array)
@@ -95,8 +103,8 @@ class Resident:
         sizes = self.shape if held is parameter else (*self.shape, 2)
         wanted = memory.allocate(held.element, sizes, name, line, held.layout)
         view, is_alike = (
-            self._contents,
-            signless_name(self._stated) == signless_name(parameter.stated),
+            self.contents,
+            signless_name(self.stated) == signless_name(parameter.stated),
         )
         if not (
             isinstance(view, View) and is_alike and _format(view.buffer) == _format(wanted.buffer)
@@ -106,7 +114,7 @@ class Resident:
             start = self.read() if isinstance(view, View) else view
             view = hold(machine, parameter, array := check_array(parameter, start), line)
             self._hold(view)
-            self._stated = parameter.stated
+            self.stated = parameter.stated
             is_rounded = _is_rounded(given_parts(parameter, start), array, view.buffer)
             self._unrounded = start.copy() if is_rounded else None
         elif not self._machine:
@@ -135,7 +143,7 @@ class Resident:
     def _hold(self, contents: Array | View) -> None:
         if self._let_go:
             self._let_go()
-        self._contents = contents
+        self.contents = contents
         if isinstance(contents, View):
             contents.buffer.outlives_run, pool = True, pool_of(local_device("gpu"))
             self._let_go = weakref.finalize(self, _abandon, contents.buffer, pool)

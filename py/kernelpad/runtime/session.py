@@ -102,7 +102,7 @@ class Session:
                 yield
             except DeviceError as failure:
                 self.is_sound = False
-                raise self._explain(failure) from None
+                raise explained(self.machine, self.entry, failure) from None
             except Fault as fault:
                 raise error(self.entry, str(fault)) from None
             except MemoryError:
@@ -111,17 +111,11 @@ class Session:
                 )
                 raise error(self.entry, message) from None
 
-    def _explain(self, failure: DeviceError) -> KernelpadError:
-        placed, text = self.machine.launcher.explain(failure), str(failure)
-        if _EXHAUSTED.search(text):
-            return error(
-                self.entry,
-                "these arrays are over the limit of the GPU's memory. Use smaller ones, or close "
-                f"other programs that use it. {placed.diagnostic.message}",
-            )
-        if not _LOST.search(text) and (failure.pipeline is not None or _INVALID.search(text)):
-            return OwnFault(placed.diagnostic.message, placed.diagnostic.line)
-        return placed
+    @property
+    def is_repeatable(self) -> bool:
+        """True if another such call would come to the commands that the last one sent."""
+        executable, queue = self._executable, self.machine.queue
+        return bool(executable and executable.is_repeatable and queue.batches)
 
     async def executable(self) -> Executable:
         """For the arguments as they are now."""
@@ -259,6 +253,19 @@ class Session:
         if wanted == [type for type, _, value in self.typed_results if isinstance(value, View)]:
             for at, view in zip(places, returned, strict=True):
                 self.arguments[at] = view
+
+
+def explained(machine: Machine, entry: Interface, failure: DeviceError) -> KernelpadError:
+    placed, text = machine.launcher.explain(failure), str(failure)
+    if _EXHAUSTED.search(text):
+        return error(
+            entry,
+            "these arrays are over the limit of the GPU's memory. Use smaller ones, or close "
+            f"other programs that use it. {placed.diagnostic.message}",
+        )
+    if not _LOST.search(text) and (failure.pipeline is not None or _INVALID.search(text)):
+        return OwnFault(placed.diagnostic.message, placed.diagnostic.line)
+    return placed
 
 
 def _refuse_absolute_offsets(executable: Executable) -> None:

@@ -12,6 +12,7 @@ _REPEATABLE = re.compile(
     r"(arith|math)\..*|launch|fail|cf\.assert|scf\.(for|if|index_switch)"
     r"|memref\.(copy|dim|rank|subview|transpose|\w*cast|\w+_shape)"
 )
+_ONCE_A_CALL = ("memref.alloc", "memref.dealloc", "memref.get_global", "func.call")
 
 
 def assign_slots(entry: Function, sizes: Mapping[Instruction, int]) -> tuple[Slot, ...]:
@@ -40,6 +41,11 @@ def _are_apart(a: Lifetime, b: Lifetime) -> bool:
 
 def _add(instruction: Instruction, **details: Any) -> None:
     cast(dict[str, Any], instruction.details).update(details)
+
+
+def is_repeatable(functions: Sequence[Function]) -> bool:
+    ops = (op for each in functions for top in each.body.instructions for op in top.walk())
+    return all(_REPEATABLE.fullmatch(op.name) or op.name in _ONCE_A_CALL for op in ops)
 
 
 def mark_replays(block: Block, shaders: Sequence[Shader]) -> None:

@@ -1,0 +1,100 @@
+"""Makes a call on device arrays again by sending its commands, without running its host code.
+
+That is sound if the host read no data. Its commands then follow from where the arrays lie.
+"""
+
+from collections.abc import Hashable, Sequence
+from copy import copy
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+from kernelpad.runtime.buffers import View
+from kernelpad.runtime.launcher import identity_of
+from kernelpad.runtime.machine import Machine
+from kernelpad.runtime.pool import pool_of
+from kernelpad.runtime.resident import Resident
+from kernelpad.runtime.steps import complete
+
+if TYPE_CHECKING:  # A run on the CPU needs no wgpu.
+    from kernelpad.runtime.native import NativeDevice
+
+
+def key_of(arguments: Sequence[Any]) -> Hashable:
+    """None unless each is a number, or an array that is on the device."""
+    parts: list[Hashable] = []
+    for value in arguments:
+        if type(value) in (int, float, bool):
+            parts.append((type(value), identity_of(value)))
+        elif type(value) is Resident and (place := value.place_on_device):
+            parts.append(place)
+        else:
+            return None
+    return tuple(parts)
+
+
+class _Made(NamedTuple):
+    """An array among the results."""
+
+    view: View  # Of a buffer that no run has, to take copies of.
+    stated: str
+
+    def again(self) -> Resident:
+        return Resident(self.view._replace(buffer=copy(self.view.buffer)), self.stated)
+
+
+class Rerun:
+    """What a call did, which has just ended. It keeps none of the arrays."""
+
+    def __init__(
+        self,
+        machine: Machine,
+        arguments: Sequence[Any],
+        written: Sequence[int],
+        results: Sequence[Any],
+    ) -> None:
+        self.machine, queue = machine, machine.queue
+        self._device, self._pool = cast("NativeDevice", queue.device), pool_of(queue.device)
+        self._first, *self._others = queue.batches or [[]]
+        self._encoded: Any = None
+        self._recycles, self._tunings = queue.recycles, dict(self._device.tunings)
+        self._leases, self._written = [*machine.memory.taken], written
+        self.dispatches = queue.dispatches
+        values = [*arguments]
+        values += {id(each): each for each in results if not _is_among(each, arguments)}.values()
+        self._places = [[each is result for each in values].index(True) for result in results]
+        self._new = [*map(_template, values[len(arguments) :])]
+        self._kept = [each.view.buffer.lease for each in self._new if type(each) is _Made]
+
+    @property
+    def is_ready(self) -> bool:
+        """False if an array of the caller's now has one of its buffers, or they are gone."""
+        return (
+            self._pool.are_idle(self._leases)
+            and self._recycles == self.machine.queue.recycles
+            and self._tunings == self._device.tunings
+        )
+
+    def run(self, arguments: Sequence[Any]) -> list[Any]:
+        """All that can be done while the device works is left until then."""
+        device, encoded, self._encoded = self._device, self._encoded, None
+        device.send(encoded or device.encode(self._first))
+        for position in self._written:
+            arguments[position].buffer.note_device_store()
+        for batch in self._others:
+            complete(device.submit(batch))
+        for lease in self._kept:
+            self._pool.withdraw(cast(Any, lease))
+        values = [*arguments, *(x.again() if type(x) is _Made else x for x in self._new)]
+        self._encoded = device.encode(self._first)
+        complete(device.wait())
+        return [values[place] for place in self._places]
+
+
+def _is_among(value: Any, arguments: Sequence[Any]) -> bool:
+    return any(value is each for each in arguments)
+
+
+def _template(value: Any) -> Any:
+    if not isinstance(value, Resident):
+        return value
+    view = cast(View, value.contents)
+    return _Made(view._replace(buffer=copy(view.buffer)), value.stated)
