@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from importlib import import_module
 
 from xdsl.dialects import func, memref, scf
+from xdsl.ir import Operation
 
 from kernelpad.analysis.aliases import is_allocation
 from kernelpad.ir.builder import walk
@@ -38,6 +39,10 @@ _PASSES = {
     "promote-accumulators": (
         "cells.promote_accumulators",
         "Carries an element that a loop keeps updating as a value, and stores it once.",
+    ),
+    "rank-searches": (
+        "searches.rank_searches",
+        "Turns an argmax or an argmin into the maximum of keys that hold a value and its position.",
     ),
     "widen-indices": (
         "widths.widen_indices",
@@ -86,6 +91,8 @@ def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
             yield _load("privatize")
         yield _load("distribute")
         yield _load("promote-accumulators")
+    if any(op.name == "arith.select" and _is_carried(op) for op in outside_kernels(unit.module)):
+        yield _load("rank-searches")
     if has_serial_loops or has_dispatches or not unit.uses.isdisjoint(("affine", "linalg")):
         yield _load("widen-indices")
     has_neighbours = _has_neighbours(unit)
@@ -96,6 +103,10 @@ def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
         yield _load("fuse")
     if has_work:
         yield _load("plan-trees")
+
+
+def _is_carried(op: Operation) -> bool:
+    return isinstance(loop := op.parent_op(), scf.ForOp) and len(loop.results) > 1
 
 
 def _has_neighbours(unit: Unit) -> bool:

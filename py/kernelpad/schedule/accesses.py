@@ -33,7 +33,9 @@ class Accesses:
         if counter not in self._dependents:
             found = self._dependents[counter] = {counter}
             for op in self.ops:
-                if op.regions:
+                if isinstance(op, scf.ParallelOp) and found.isdisjoint(op.operands):
+                    found.update(op.results)
+                elif op.regions:
                     found.update(op.results, _carried(op))
                 elif not found.isdisjoint(op.operands):
                     found.update(op.results)

@@ -18,6 +18,7 @@ from kernelpad.schedule.map.mapping import map_to_threads
 from kernelpad.schedule.map.unroll import unroll_inner_loops
 from kernelpad.schedule.nests import host_loops, merge_nests
 from kernelpad.schedule.outline import outline_kernels
+from kernelpad.schedule.reduction.rows import gather_rows
 from kernelpad.schedule.riders import find_riders
 from kernelpad.schedule.steps.time_loops import expose_periods, note_time_loops
 from kernelpad.schedule.temporaries import hoist_globals, reuse_temporaries
@@ -151,6 +152,11 @@ FLATTENING: list[Pass[Unit]] = [
         "expose-periods",
         on_module(expose_periods),
         "Unrolls a time loop until its arrays are back in their roles, so that steps can be fused.",
+    ),
+    Pass(
+        "gather-rows",
+        on_module(gather_rows),
+        "Gathers the dispatches that reduce rows and use them again, for one kernel to take.",
     ),
 ]
 

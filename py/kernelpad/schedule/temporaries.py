@@ -1,7 +1,7 @@
 """Takes temporary arrays out of host loops, so that every step launches on the same buffers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import cast
 
 from xdsl.dialects import memref, scf
@@ -22,13 +22,13 @@ from kernelpad.ir.builder import (
     replace,
     terminator_of,
 )
-from kernelpad.ir.dialects import gpu_launch
 from kernelpad.ir.dialects.dispatch import DispatchOp, EmptyOp
+from kernelpad.ir.dialects.host_ops import RowsOp
 from kernelpad.ir.dialects.memref import kept_axes, slice_of
 from kernelpad.ir.symbols import resolve
 from kernelpad.ir.traits import accesses_of, is_view, view_source
 from kernelpad.ir.types import shape_of
-from kernelpad.loops.shapes import ancestors
+from kernelpad.loops.shapes import ancestors, holds_kernels
 from kernelpad.schedule.dispatches import nest_of
 from kernelpad.schedule.riders import with_riders
 from kernelpad.schedule.situation import axes_of
@@ -91,10 +91,10 @@ def _rotate(loop: scf.ForOp, new: memref.AllocOp) -> scf.ForOp:
 
 def is_filled_first(allocation: memref.AllocOp | memref.AllocaOp) -> bool:
     """True if all of it is written before any is read. Otherwise it matters that it starts zero."""
-    array, boxes, op = allocation.memref, list[Box](), allocation.next_op
+    array, boxes = allocation.memref, list[Box]()
     if None in shape_of(array.type):
         return False
-    while op is not None:
+    for op in _after(allocation):
         used = [*op.operands, *(captured_by(op) if op.regions else ())]
         for at, value in enumerate(used):
             if base_of(value) is array and not is_view(op):
@@ -104,8 +104,13 @@ def is_filled_first(allocation: memref.AllocOp | memref.AllocaOp) -> bool:
                 boxes.append(box)
         if boxes and sum(math.prod(map(length, b)) for b in boxes) == array.type.element_count():
             return True
-        op = op.next_op
     return False
+
+
+def _after(first: Operation) -> Iterator[Operation]:
+    op = first
+    while (op := op.next_op) is not None:
+        yield from body_of(op.bodies[0]) if isinstance(op, RowsOp) else [op]
 
 
 def _overlap(a: range, b: range) -> bool:
@@ -170,9 +175,5 @@ def hoist_globals(module: ModuleOp) -> None:
     for op in find(module, memref.GetGlobalOp):
         loops = [each for each in ancestors(op) if isinstance(each, scf.ForOp)]
         is_defined = "initial_value" in resolve(op, op.name_).properties
-        if loops and is_defined and not any(map(_is_kernel, ancestors(op))):
+        if loops and is_defined and not any(map(holds_kernels, ancestors(op))):
             move_before(loops[-1], [op])
-
-
-def _is_kernel(op: Operation) -> bool:
-    return isinstance(op, gpu_launch.LaunchOp | gpu_launch.ModuleOp)

@@ -131,7 +131,7 @@ def _problems(situation: Situation, is_time_loop: bool) -> list[Problem]:
         from kernelpad.schedule.map.direct import Mapped
         from kernelpad.schedule.reduction.trees import Trees
 
-        kinds = [Tiles, Trees, Mapped]
+        kinds = [Trees] if situation.uses[1:] else [Tiles, Trees, Mapped]
     found: list[Problem] = []
     for kind in kinds:
         with suppress(Fault):  # It is of another kind.

@@ -16,10 +16,10 @@ from kernelpad.analysis.aliases import Root
 from kernelpad.analysis.proof import Verdict
 from kernelpad.analysis.trips import static_count
 from kernelpad.executable.target import Target
-from kernelpad.ir.builder import body_of, captured_by, children, walk
+from kernelpad.ir.builder import captured_by, children, find, walk
 from kernelpad.ir.diagnostics import Diagnostic, Fault, diagnose, line_of
 from kernelpad.ir.dialects.dispatch import DispatchOp, NestOp
-from kernelpad.ir.dialects.host_ops import AlternativesOp
+from kernelpad.ir.dialects.host_ops import AlternativesOp, RowsOp
 from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.types import INDEX, element_of, is_memref
 from kernelpad.loops.shapes import is_tree
@@ -40,8 +40,8 @@ class Choice:
     def __init__(self, op: Operation, frame: Frame, builds: Builds, target: Target) -> None:
         self.op, self.frame, self._builds, self._target = op, frame, builds, target
         self.is_time_loop = isinstance(op, scf.ForOp)
-        ops = body_of(op.regions[0]) if self.is_time_loop else [op]
-        self.dispatches = [each for each in ops if isinstance(each, DispatchOp)]
+        self.has_regions = type(op) is AlternativesOp  # To choose between.
+        self.dispatches = [] if self.has_regions else find(op, DispatchOp)
         self.arguments: list[SSAValue] = []  # Of the situation.
 
     @cached_property
@@ -114,7 +114,7 @@ class Choice:
     @cached_property
     def key(self) -> str | None:
         """That its tuning is stored under."""
-        if not isinstance(self.op, AlternativesOp):
+        if not self.has_regions:
             return self.situation and self.situation.fingerprint()
         values = [*filter(is_memref, captured_by(self.op))]
         if not all(map(self._is_known, values)):
@@ -136,7 +136,7 @@ class Choice:
 
     def allows(self, schedule: Schedule) -> bool:
         if isinstance(schedule, Region):
-            return isinstance(self.op, AlternativesOp) and schedule.number < len(self.op.regions)
+            return self.has_regions and schedule.number < len(self.op.regions)
         return isinstance(schedule, Default) or self._problem_for(schedule) is not None
 
     def granule(self, schedule: Schedule) -> int:
@@ -166,12 +166,14 @@ class Choice:
         if (pinned := self.pin()) is not None:
             if self.allows(pinned):
                 return pinned
+            if isinstance(self.op, RowsOp):  # It is meant for the first of them alone.
+                return Default()
             message = (
                 f"'{as_text(pinned)}' does not suit this loop on this device, "
                 "so it is not used. Tune the loop again."
             )
             notes.append(diagnose("warning", self.op, message))
-        if self.is_time_loop and any(map(self.pin, self.dispatches)):
+        if self._has_inner_pins:
             return Default()
         if self._target.tunings:
             with suppress(Fault):  # None is stored, or a newer release stored it.
@@ -184,8 +186,11 @@ class Choice:
     @property
     def is_pinned(self) -> bool:
         pinned = self.pin()
-        is_inner = self.is_time_loop and any(map(self.pin, self.dispatches))
-        return is_inner or (pinned is not None and self.allows(pinned))
+        return self._has_inner_pins or (pinned is not None and self.allows(pinned))
+
+    @property
+    def _has_inner_pins(self) -> bool:
+        return bool(self.op.regions) and any(map(self.pin, self.dispatches))
 
     def modelled(self) -> Schedule:
         """The cost model's pick. It has nothing for a loop without loops."""
@@ -196,7 +201,7 @@ class Choice:
             is_short = any(
                 is_tree(op) and (static_count(op) or _MANY) <= _SHORT_FOLD for op in inner
             )
-            is_short = is_short and not self.is_time_loop and self.allows(_ONE_VECTOR)
+            is_short = is_short and not self.op.regions and self.allows(_ONE_VECTOR)
             return _ONE_VECTOR if is_short else Default()
         if not inner and not self.is_time_loop:
             return Default()

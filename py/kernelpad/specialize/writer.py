@@ -24,14 +24,14 @@ from kernelpad.ir.scalars import Arithmetic
 from kernelpad.ir.traits import ordered_deed
 from kernelpad.ir.types import scalar_of
 from kernelpad.schedule.dispatches import nest_of
-from kernelpad.schedule.schedules import Fused, Region, Schedule
+from kernelpad.schedule.schedules import Default, Fused, Region, Schedule
 from kernelpad.schedule.steps.time_loops import host_ops, is_period_loop, is_quiet
 from kernelpad.schedule.temporaries import is_filled_first
 from kernelpad.specialize.builds import Builds
 from kernelpad.specialize.choices import Choice
 from kernelpad.specialize.frame import Frame
 from kernelpad.specialize.launches import LaunchSite
-from kernelpad.specialize.lifetimes import assign_slots, mark_replays
+from kernelpad.specialize.lifetimes import assign_slots, is_repeatable, mark_replays
 from kernelpad.specialize.scope import Scope
 
 
@@ -58,7 +58,11 @@ class Assembly:
         for function in executable.functions:
             mark_replays(function.body, shaders)
         return replace(
-            executable, shaders=shaders, slots=slots, notes=(*dict.fromkeys(self.notes),)
+            executable,
+            shaders=shaders,
+            slots=slots,
+            notes=(*dict.fromkeys(self.notes),),
+            is_repeatable=is_repeatable(executable.functions),
         )
 
 
@@ -133,9 +137,9 @@ class DeviceWriter(Writer):
 
     def _scheduled(self, choice: Choice, schedule: Schedule, times: int) -> None:
         op = choice.op
-        if isinstance(op, AlternativesOp):
+        if isinstance(op, AlternativesOp) and isinstance(schedule, Region | Default):
             self.contents(op.bodies[schedule.number if isinstance(schedule, Region) else 0])
-        elif isinstance(op, DispatchOp):
+        elif not choice.is_time_loop:
             self._splice(choice, schedule)
         else:
             if isinstance(schedule, Fused):

@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from kernelpad.frameworks.arrays import Array
+from kernelpad.frameworks.arrays import Array, full
 from kernelpad.frameworks.attributes import Attributes
 from kernelpad.frameworks.control import Arrays, branch, while_loop
 from kernelpad.frameworks.numbers import Kind, Number
 from kernelpad.frameworks.translator import Rule, Step, Value, regrouped
 from kernelpad.ir.builder import terminator_of
 from kernelpad.ir.dialects.shaped import require
+
+_MOST_UNROLLED = 8
 
 
 def _leaves(values: Sequence[Value]) -> Iterator[Array]:
@@ -50,8 +52,21 @@ def _while(step: Step, *starts: Value) -> list[Value]:
     def goes_on(arrays: Arrays) -> Number:
         return _choice(step.run(test, *state(arrays)), True)
 
+    # A loop would take lists of numbers to the device, such as those that rotate random bits.
+    if any(each.numbers[1:] for each in first) and goes_on([*map(_later, first)]).known == 0:
+        for _ in range(_MOST_UNROLLED):
+            if goes_on(first).known:
+                first = [*advance(first)]
+        if goes_on(first).known == 0:
+            return state(first)
     on_device = step.translator.notes.setdefault(step.op, set())
     return state(while_loop(first, goes_on, advance, on_device))
+
+
+def _later(array: Array) -> Array:
+    """A guess at what a counter comes to, after as many turns as are worth unrolling."""
+    is_counter = array.is_uniform and not array.rank and array.at().kind is Kind.SIGNED
+    return full((), array.at() + _MOST_UNROLLED) if is_counter else array
 
 
 def _element(step: Step, values: Value) -> list[Value]:

@@ -27,6 +27,12 @@ class AlternativesOp(IRDLOperation):
     traits = traits_def(RecursiveMemoryEffect(), OnDevice())
 
 
+class RowsOp(AlternativesOp):
+    """Dispatches that work on the same rows. They run in turn, unless a schedule joins them."""
+
+    name = "kernelpad.rows"
+
+
 @irdl_op_definition
 class OrderOp(IRDLOperation):
     """A point in the order of async work, which itself runs where it stands.
@@ -74,4 +80,4 @@ class RequireOp(IRDLOperation):
     traits = traits_def(ASSERTS)
 
 
-OPS: list[type[Operation]] = [AlternativesOp, OrderOp, RequireOp, SnapshotOp]
+OPS: list[type[Operation]] = [AlternativesOp, OrderOp, RequireOp, RowsOp, SnapshotOp]

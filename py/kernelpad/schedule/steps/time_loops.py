@@ -16,7 +16,7 @@ from kernelpad.ir.builder import Builder, body_of, children, constant_of, replac
 from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.dialects.dispatch import DispatchOp
 from kernelpad.ir.dialects.gpu_launch import Launch
-from kernelpad.ir.dialects.host_ops import AlternativesOp
+from kernelpad.ir.dialects.host_ops import AlternativesOp, RowsOp
 from kernelpad.ir.symbols import callee_of
 from kernelpad.ir.traits import has_no_effect
 from kernelpad.ir.types import INDEX, is_memref
@@ -89,7 +89,8 @@ def is_period_loop(op: Operation) -> bool:
     return (
         isinstance(op, scf.ForOp)
         and (constant_of(op.lb), constant_of(op.step), len(op.results)) == (0, 1, 0)
-        and {type(each) for each in body_of(op.body)} == {DispatchOp}
+        and {DispatchOp if isinstance(x, RowsOp) else type(x) for x in body_of(op.body)}
+        == {DispatchOp}
         and not op.body.block.args[0].first_use
         and not is_unsigned(op)
     )
