@@ -12,7 +12,6 @@ from kernelpad.benchmark.noise import Noise
 from kernelpad.benchmark.problems import parse
 from kernelpad.runtime.device import for_metal, vendor_in
 from kernelpad.runtime.native import native_device
-from kernelpad.schedule.contraction import tiles
 from kernelpad.schedule.profiles import CAUTIOUS, profile_of
 from kernelpad.schedule.schedules import Fused, Tiled, as_text
 from kernelpad.schedule.situation import Capacity
@@ -74,7 +73,7 @@ def check_on_an_m1(loops):
                 assert fusion_cost.registers(pipeline, schedule) <= 128
                 assert Exchange(pipeline, schedule).bytes <= 16 << 10
         elif isinstance(schedule, Tiled):
-            assert tiles.registers(schedule) <= 128
+            assert problem.layout(schedule).registers <= 128
         assert np.prod(schedule.threads) <= 256
 
 

@@ -162,6 +162,15 @@ def layout_of(type: MemRefType) -> tuple[int | None, Extents]:
     return 0, tuple(reversed(strides))
 
 
+def row_axis(type: MemRefType) -> int:
+    """The last axis, short of any of one element that only follow a row, as `keepdims` leaves."""
+    shape, strides = shape_of(type), layout_of(type)[1]
+    axis = len(shape) - 1
+    while axis > 0 and shape[axis] == 1 and strides[axis - 1] == 1:
+        axis -= 1
+    return axis
+
+
 def in_space(type: MemRefType, space: Attribute) -> MemRefType:
     return MemRefType(type.element_type, type.shape, type.layout, space)
 

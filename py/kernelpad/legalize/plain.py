@@ -18,6 +18,7 @@ from kernelpad.ir.types import (
     is_memref,
     layout_of,
     memref_type,
+    row_axis,
     shape_of,
 )
 from kernelpad.legalize.variant import Placement, Variant
@@ -56,10 +57,11 @@ def _common(sizes: Sequence[int | None]) -> int | None:
 
 def _placement(array: SSAValue, roots: Sequence[SSAValue], owner: int) -> Placement:
     offset, strides = layout_of(memref_type(array))
+    outer = strides[: row_axis(memref_type(array))]
     # A binding of vectors would lose the last elements of a buffer that ends within one.
     is_aligned = (
         has_vectors(array)
-        and all(stride is not None and stride % LANES == 0 for stride in strides[:-1])
+        and all(stride is not None and stride % LANES == 0 for stride in outer)
         and all((_count(root) or 1) % LANES == 0 for root in roots)
     )
     shared = None

@@ -1,5 +1,6 @@
 """How a parallel loop's loads and stores move through memory as one counter advances."""
 
+import math
 from collections.abc import Sequence
 from enum import Enum, auto
 
@@ -8,8 +9,9 @@ from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.algebra import Algebra
 from kernelpad.analysis.polynomial import Polynomial
-from kernelpad.ir.builder import walk
-from kernelpad.ir.types import layout_of, memref_type
+from kernelpad.ir.builder import captured_by, walk
+from kernelpad.ir.traits import is_pure
+from kernelpad.ir.types import layout_of, memref_type, row_axis
 
 Access = memref.LoadOp | memref.StoreOp
 
@@ -35,6 +37,9 @@ class Accesses:
             for op in self.ops:
                 if isinstance(op, scf.ParallelOp) and found.isdisjoint(op.operands):
                     found.update(op.results)
+                elif isinstance(op, scf.IfOp) and only_loads(op):
+                    if not found.isdisjoint((op.cond, *captured_by(op))):
+                        found.update(op.results)
                 elif op.regions:
                     found.update(op.results, _carried(op))
                 elif not found.isdisjoint(op.operands):
@@ -59,12 +64,33 @@ class Accesses:
         return self.algebra.read(index) - self.algebra.read(counter)
 
     def is_row_access(self, access: Access, counter: SSAValue) -> bool:
-        """True if four steps of the counter touch four neighbours along the last axis."""
-        return (
-            self.motion(access, counter) is Motion.CONTIGUOUS
-            and access.indices[-1] in self.dependents(counter)
-            and layout_of(memref_type(access.memref))[1][-1] == 1
-        )
+        """True if four steps of the counter touch four neighbours along a row."""
+        if self.motion(access, counter) is not Motion.CONTIGUOUS:
+            return False
+        type = memref_type(access.memref)
+        axis = row_axis(type)
+        return access.indices[axis] in self.dependents(counter) and layout_of(type)[1][axis] == 1
+
+    def stride(self, access: Access, counter: SSAValue) -> float:
+        """The elements that one step of the counter moves it by: infinity if that is not fixed."""
+        moving, total = self.dependents(counter), 0
+        (own,) = self.algebra.read(counter).unknowns
+        strides = layout_of(memref_type(access.memref))[1]
+        for index, stride in zip(access.indices, strides, strict=True):
+            if index in moving:
+                terms = self.algebra.read(index).terms
+                others = (unknown for term in terms if term != (own,) for unknown in term)
+                if stride is None or any(self.algebra.unknowns[n] in moving for n in others):
+                    return math.inf
+                total += terms.get((own,), 0) * stride
+        return abs(total)
+
+
+def only_loads(op: Operation) -> bool:
+    """True for arithmetic and loads, and for a choice between such."""
+    return all(
+        is_pure(each) or each.name in ("memref.load", "scf.if", "scf.yield") for each in walk(op)
+    )
 
 
 def _carried(op: Operation) -> Sequence[SSAValue]:

@@ -54,6 +54,17 @@ def unflatten(builder: Builder, flat: SSAValue, counts: Sequence[Index]) -> list
     return [flat, *reversed(positions)]
 
 
+def split(builder: Builder, number: Index, divisor: int) -> tuple[Index, Index]:
+    """The quotient and the remainder."""
+    if isinstance(number, int):
+        return divmod(number, divisor)
+    if divisor == 1:
+        return number, 0
+    return builder.compute("arith.divui", number, divisor), builder.compute(
+        "arith.remui", number, divisor
+    )
+
+
 def counter_at(builder: Builder, loop: scf.ParallelOp, axis: int, position: Index) -> SSAValue:
     lower, step = as_index(loop.lowerBound[axis]), as_index(loop.step[axis])
     return builder.value(builder.add(builder.mul(position, step), lower))

@@ -14,6 +14,7 @@ class Profile:
     registers_in_core: int
     registers_in_thread: int
     workgroup_bytes: int  # The most that leaves room in a core for other workgroups.
+    workgroup_bytes_in_core: int
     zeroing_seconds: float  # For a word of workgroup memory, which WebKit and naga clear serially.
     instructions_a_second: float  # In one core.
     bytes_a_second: float
@@ -28,6 +29,7 @@ APPLE = Profile(
     registers_in_core=53248,
     registers_in_thread=128,
     workgroup_bytes=16 << 10,
+    workgroup_bytes_in_core=60 << 10,
     zeroing_seconds=3e-9,
     instructions_a_second=1.6e11,
     bytes_a_second=2.4e11,
@@ -40,6 +42,7 @@ NVIDIA = Profile(
     registers_in_core=65536,
     registers_in_thread=255,
     workgroup_bytes=48 << 10,
+    workgroup_bytes_in_core=200 << 10,
     zeroing_seconds=0,  # The fit has it among the other costs.
     instructions_a_second=2.6e11,
     bytes_a_second=2.9e12,
@@ -52,6 +55,7 @@ AMD = Profile(
     registers_in_core=65536,
     registers_in_thread=255,
     workgroup_bytes=32 << 10,
+    workgroup_bytes_in_core=64 << 10,
     zeroing_seconds=2e-9,
     instructions_a_second=1.4e11,
     bytes_a_second=4.5e11,

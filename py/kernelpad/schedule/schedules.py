@@ -1,7 +1,7 @@
 """Schedules as data, and as the text that pins one: `tiled threads=16x8 outputs=8x8 depth=16`."""
 
 import re
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
 from typing import get_args
 
 from kernelpad.ir.diagnostics import Fault
@@ -19,12 +19,31 @@ class Direct:
 
 
 @dataclass(frozen=True)
+class Flat:
+    """A map over whole arrays, as one row of vectors."""
+
+    threads: int
+
+
+@dataclass(frozen=True)
+class Transposed:
+    """A map that reads through a tile in workgroup memory."""
+
+    threads: int
+    tile: tuple[int, int]  # Its points along the stores' rows, then along the loads'.
+    vectors: bool  # Whether a thread takes four neighbours at a time.
+
+
+@dataclass(frozen=True)
 class Tiled:
     """A contraction through workgroup memory. Pairs are columns, then rows."""
 
     threads: tuple[int, int]
     outputs: tuple[int, int]  # That one thread sums, in registers.
     depth: int  # The terms of each sum that a tile holds.
+    slices: int = 1  # Sets of so many threads in a workgroup, which share out a tile's terms.
+    groups: int = 1  # Workgroups that share out the terms. A second launch adds up their sums.
+    buffers: int = 1  # Of each tile. With two, a round needs one barrier.
 
 
 @dataclass(frozen=True)
@@ -56,7 +75,7 @@ class Region:
     number: int
 
 
-Schedule = Default | Direct | Tiled | Fused | Tree | Region
+Schedule = Default | Direct | Flat | Transposed | Tiled | Fused | Tree | Region
 _KINDS = {kind.__name__.lower(): kind for kind in get_args(Schedule)}
 _NUMBER = r"\d{1,5}"
 _PATTERNS = {
@@ -73,7 +92,8 @@ def as_text(schedule: Schedule) -> str:
             return "yes" if value else "no"
         return "x".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
-    settings = (f"{name}={spell(value)}" for name, value in vars(schedule).items())
+    values = ((field, getattr(schedule, field.name)) for field in fields(schedule))
+    settings = (f"{field.name}={spell(value)}" for field, value in values if value != field.default)
     return " ".join([type(schedule).__name__.lower(), *settings])
 
 
@@ -83,9 +103,11 @@ def from_text(text: str) -> Schedule:
         raise Fault(f"'{name}' is not a kind of schedule. Use one of {', '.join(_KINDS)}.")
     given = {key: value for key, _, value in (setting.partition("=") for setting in settings)}
     wanted = {field.name: _PATTERNS[field.type] for field in fields(kind)}
-    if given.keys() != wanted.keys() or not all(re.fullmatch(wanted[k], given[k]) for k in given):
-        shapes = (pattern.replace(_NUMBER, "N") for pattern in wanted.values())
-        form = " ".join([name, *map("=".join, zip(wanted, shapes, strict=True))])
+    needed = {field.name for field in fields(kind) if field.default is MISSING}
+    is_whole = needed <= given.keys() <= wanted.keys()
+    if not is_whole or not all(re.fullmatch(wanted[key], given[key]) for key in given):
+        shapes = {key: f"{key}={pattern.replace(_NUMBER, 'N')}" for key, pattern in wanted.items()}
+        form = " ".join([name, *(s if key in needed else f"[{s}]" for key, s in shapes.items())])
         raise Fault(f"this schedule is malformed. Write it as: {form}")
 
     def read(value: str) -> object:

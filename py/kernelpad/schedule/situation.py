@@ -6,15 +6,15 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, cast
 
-from xdsl.dialects import func, scf
+from xdsl.dialects import func, memref, scf
 from xdsl.dialects.builtin import MemRefType, ModuleOp, NoneAttr, StridedLayoutAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from kernelpad.analysis.trips import counters_of, static_range
-from kernelpad.ir.builder import Builder, Index, named, walk
+from kernelpad.ir.builder import Builder, Index, find, named, walk
 from kernelpad.ir.dialects.dispatch import NestOp
 from kernelpad.ir.simplify import simplify
 from kernelpad.ir.types import dense_strides
@@ -45,6 +45,16 @@ class Array:
     offset: int | None
     sizes: tuple[int, ...]
     strides: tuple[int, ...]
+    is_padded: bool  # Whether its rows may lie further apart on the device than its strides say.
+
+    @property
+    def is_contiguous(self) -> bool:
+        return not self.is_padded and self.strides == dense_strides(self.sizes)
+
+    @property
+    def flat(self) -> "Array":
+        """Of one that is contiguous."""
+        return replace(self, sizes=(math.prod(self.sizes),), strides=(1,))
 
     @property
     def type(self) -> MemRefType:
@@ -91,6 +101,15 @@ class Situation:
         module = ModuleOp([function_of(builder, first.sym_name.data)])
         simplify(module)
         return module, builder.block
+
+    def writes_any(self, block: Block, loads: Iterable[memref.LoadOp]) -> bool:
+        """Whether the first loop of an instance may store to an array that one of these reads."""
+        arrays = zip(block.args, self.arguments, strict=True)
+        homes: dict[SSAValue, int] = {
+            value: array.allocation for value, array in arrays if isinstance(array, Array)
+        }
+        written = {homes.get(op.memref) for op in find(loops_in(block)[0], memref.StoreOp)}
+        return any(homes.get(op.memref) in written for op in loads)
 
     def fingerprint(self) -> str:
         arrays = [each for each in self.arguments if isinstance(each, Array)]
@@ -151,6 +170,14 @@ def axes_of(loop: scf.ParallelOp | scf.ForOp) -> Axes:
     axes = {counter: static_range(counter) for counter in counters_of(loop)}
     is_plain = all(values is not None and values.step == 1 for values in axes.values())
     return cast(Axes, axes) if is_plain else {}
+
+
+def drop_unit_axes(root: Operation) -> None:
+    """Puts a constant for each counter of one value, so that no row seems to end with it."""
+    for loop in (op for op in walk(root) if isinstance(op, scf.ParallelOp | scf.ForOp)):
+        for counter, run in axes_of(loop).items():
+            if len(run) == 1:
+                counter.replace_all_uses_with(Builder.before(loop).constant(run[0], counter.type))
 
 
 def count_of(axes: Axes) -> int:

@@ -129,9 +129,11 @@ def _problems(situation: Situation, is_time_loop: bool) -> list[Problem]:
     else:
         from kernelpad.schedule.contraction.tiles import Tiles
         from kernelpad.schedule.map.direct import Mapped
+        from kernelpad.schedule.map.flat import Flats
+        from kernelpad.schedule.map.transposes import Transposes
         from kernelpad.schedule.reduction.trees import Trees
 
-        kinds = [Trees] if situation.uses[1:] else [Tiles, Trees, Mapped]
+        kinds = [Trees] if situation.uses[1:] else [Tiles, Trees, Transposes, Flats, Mapped]
     found: list[Problem] = []
     for kind in kinds:
         with suppress(Fault):  # It is of another kind.

@@ -3,6 +3,7 @@
 A pin comes first, then what the tuner found on this adapter, then the cost model.
 """
 
+import math
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -99,7 +100,10 @@ class Choice:
         view = self.frame.scope.array(value).view
         sizes, strides = (tuple(n.constant for n in each) for each in (view.sizes, view.strides))
         allocation = self._allocations[self.frame.root(value)]
-        return Array(element_of(value.type), allocation, fixed(view.offset), sizes, strides)
+        layout = self.frame.scope.layout(value)
+        is_padded = layout is None or layout.pitch != layout.row
+        offset = fixed(view.offset)
+        return Array(element_of(value.type), allocation, offset, sizes, strides, is_padded)
 
     @cached_property
     def _allocations(self) -> dict[Root, int]:
@@ -192,8 +196,14 @@ class Choice:
     def _has_inner_pins(self) -> bool:
         return bool(self.op.regions) and any(map(self.pin, self.dispatches))
 
+    @property
+    def _has_large_grid(self) -> bool:
+        arguments = self.situation.arguments if self.situation else ()
+        shapes = (each.sizes for each in arguments if isinstance(each, Array))
+        return any(sizes[1:] and math.prod(sizes) >= _MANY for sizes in shapes)
+
     def modelled(self) -> Schedule:
-        """The cost model's pick. It has nothing for a loop without loops."""
+        """The cost model's pick. It has nothing for a small loop without loops."""
         inner = [
             op for each in self.dispatches for op in children(nest_of(each).loop) if op.regions
         ]
@@ -203,7 +213,7 @@ class Choice:
             )
             is_short = is_short and not self.op.regions and self.allows(_ONE_VECTOR)
             return _ONE_VECTOR if is_short else Default()
-        if not inner and not self.is_time_loop:
+        if not inner and not self.is_time_loop and not self._has_large_grid:
             return Default()
         periods = self.frame.scope.number(self.op.operands[1]) if self.is_time_loop else None
         for problem in self.problems:

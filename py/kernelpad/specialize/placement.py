@@ -11,7 +11,7 @@ from kernelpad.executable.layout import Layout
 from kernelpad.executable.shaders import Shader
 from kernelpad.executable.target import Limits
 from kernelpad.ir.diagnostics import Fault, format_bytes
-from kernelpad.ir.types import LANES, in_workgroup_space, layout_of, memref_type
+from kernelpad.ir.types import LANES, in_workgroup_space, layout_of, memref_type, row_axis
 from kernelpad.legalize.plain import has_vectors
 from kernelpad.legalize.variant import Placement
 from kernelpad.specialize.scope import fixed
@@ -39,7 +39,7 @@ def place(
     if (
         layout
         and has_vectors(parameter)
-        and all(d is not None and not d % LANES for d in distances[:-1])
+        and all(d is not None and not d % LANES for d in distances[: row_axis(type)])
     ):
         step = LANES if layout.pitch == layout.row else layout.row
         if (view.offset - view.offset.constant).divided_by(step) is not None:

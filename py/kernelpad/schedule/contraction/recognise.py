@@ -4,20 +4,32 @@ Matmul is one, batched or transposed, and so is a convolution. The factors may b
 and whatever the loop does with the sum stays as it is.
 """
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, OpResult, SSAValue
 
-from kernelpad.ir.builder import body_of, captured_by, is_outside, producer, terminator_of, walk
+from kernelpad.ir.builder import (
+    body_of,
+    captured_by,
+    find,
+    is_outside,
+    producer,
+    terminator_of,
+    walk,
+)
 from kernelpad.ir.dialects.scf import UNSIGNED
-from kernelpad.ir.traits import is_pure
 from kernelpad.ir.types import INDEX, scalar_of
+from kernelpad.schedule.accesses import Access, Accesses, only_loads
 from kernelpad.schedule.situation import Axes, axes_of
 
 RING = {"f32": ("arith.addf", "arith.mulf"), "i32": ("arith.addi", "arith.muli")}
+
+
+_SECTOR = 8  # The elements that memory gives at once.
 
 
 @dataclass(frozen=True)
@@ -25,6 +37,10 @@ class Factor:
     value: SSAValue
     ops: Sequence[Operation]  # Those of the loop that compute it, in order.
     axes: Axes  # The parallel ones that only it depends on.
+
+    @property
+    def loads(self) -> list[memref.LoadOp]:
+        return [load for op in self.ops for load in find(op, memref.LoadOp)]
 
 
 @dataclass(frozen=True)
@@ -36,42 +52,51 @@ class Contraction:
     batch: Axes
     terms: Axes
 
-    @property
-    def read(self) -> set[SSAValue]:
-        ops = (each for op in (*self.rows.ops, *self.columns.ops) for each in walk(op))
-        return {op.memref for op in ops if isinstance(op, memref.LoadOp)}
+
+def traffic(accesses: Accesses, ops: Sequence[Access], counter: SSAValue, run: range) -> float:
+    """The sectors of memory that the ops touch for each step, in walking along this axis."""
+    strides = (accesses.stride(op, counter) for op in ops)
+    return sum(min(1, max(stride / _SECTOR, 1 / len(run))) for stride in strides if stride)
 
 
 def contraction_of(loop: scf.ParallelOp) -> Contraction | None:
+    """Of a loop that `drop_unit_axes` has seen."""
     sums = [op for op in body_of(loop.body) if isinstance(op, scf.ForOp)]
-    parallel, stores = (
-        axes_of(loop),
-        [op for op in body_of(loop.body) if isinstance(op, memref.StoreOp)],
-    )
+    stores = [op for op in body_of(loop.body) if isinstance(op, memref.StoreOp)]
+    parallel = axes_of(loop)
     terms: Axes = {}
     if len(sums) != 1 or not parallel or not stores or not (pair := _factors(sums[0], terms)):
         return None
-    if not all(_only_reads(op) or op is sums[0] or op in stores for op in body_of(loop.body)):
+    if not all(only_loads(op) or op is sums[0] or op in stores for op in body_of(loop.body)):
         return None
     slices = [_slice(value, loop) for value in pair]
     if any(not inputs <= {*parallel, *terms} for _, inputs in slices):
         return None
     (_, left), (_, right) = slices
+    if not all([*parallel.values(), *terms.values()]):
+        return None
+    accesses = Accesses(loop)
+
+    def ordered(axes: Axes, ops: Sequence[Access]) -> Axes:
+        """With the axis along which the ops read best as the fastest."""
+        best = min(reversed(axes), key=lambda c: traffic(accesses, ops, c, axes[c]))
+        return {c: axes[c] for c in sorted(axes, key=lambda c: c is best)}
+
     factors = [
         Factor(value, ops, {c: r for c, r in parallel.items() if c in inputs - (left & right)})
         for value, (ops, inputs) in zip(pair, slices, strict=True)
     ]
-    fastest = _slice(stores[-1].indices[-1], loop)[1] if stores[-1].indices else set()
-    rows, columns = sorted(factors, key=lambda factor: not fastest.isdisjoint(factor.axes))
-    batch = {c: r for c, r in parallel.items() if (c in left) == (c in right)}
-    is_whole = rows.axes and columns.axes and all([*parallel.values(), *terms.values()])
-    return Contraction(loop, sums[0], rows, columns, batch, terms) if is_whole else None
-
-
-def _only_reads(op: Operation) -> bool:
-    return all(
-        is_pure(each) or each.name in ("memref.load", "scf.if", "scf.yield") for each in walk(op)
+    if not all(factor.axes for factor in factors):
+        return None
+    rows, columns = sorted(
+        factors, key=lambda f: -min(accesses.stride(stores[-1], c) or math.inf for c in f.axes)
     )
+    rows = replace(rows, axes=ordered(rows.axes, rows.loads))
+    columns = replace(columns, axes=ordered(columns.axes, stores))
+    batch = {c: r for c, r in parallel.items() if (c in left) == (c in right)}
+    moving = {c: run for c, run in terms.items() if len(run) > 1} or terms
+    terms = ordered(moving, [*rows.loads, *columns.loads])
+    return Contraction(loop, sums[0], rows, columns, batch, terms)
 
 
 def _factors(loop: scf.ForOp, terms: Axes) -> Sequence[SSAValue] | None:
@@ -88,7 +113,7 @@ def _factors(loop: scf.ForOp, terms: Axes) -> Sequence[SSAValue] | None:
         or user.parent_op() is not loop
         or user.results != tuple(terminator_of(loop.body).operands)
         or not user.results[0].has_one_use()
-        or not all(map(_only_reads, others))
+        or not all(map(only_loads, others))
     ):
         return None
     add, multiply = RING[scalar_of(total)]

@@ -11,21 +11,21 @@ from xdsl.ir import Attribute, SSAValue
 
 from kernelpad.analysis.trips import static_trips
 from kernelpad.executable.layout import PACKED_WIDTHS
-from kernelpad.ir.builder import constant_of, find, is_outside
-from kernelpad.ir.dialects.scf import UNSIGNED
-from kernelpad.ir.traits import is_pure
-from kernelpad.ir.types import LANES, is_memref, scalar_of
+from kernelpad.ir.builder import constant_of, find
+from kernelpad.ir.types import LANES, memref_type, row_axis, scalar_of
 from kernelpad.ir.unit import Options
 from kernelpad.lower.eligibility import find_obstacle
 from kernelpad.schedule.accesses import Accesses, Motion
+from kernelpad.schedule.map.widen import has_lanes
 from kernelpad.schedule.nests import host_loops
 
 SCHEDULE = "kernelpad.schedule"
 
 _LANE_TYPES = ("f32", "i32", "index", *PACKED_WIDTHS)
-_MIN_VECTOR_ROW = 16
+MIN_VECTOR_ROW = 16
 _MIN_THREADS = 1 << 12  # Fewer would leave a GPU idle, so no thread takes more rows for it.
 _MIN_GROUPS = 256
+_LINE_BYTES = 128
 _MAX_UNROLLED_OPS = 1200
 _UNKNOWN_COUNT = 1 << 10
 _SHARED_BY_ALL = 8  # The reach of a load in an inner loop that every row makes alike.
@@ -77,7 +77,7 @@ def choose(loop: scf.ParallelOp, lanes: Collection[str]) -> Schedule:
     sizes = [counts[axis] for axis in axes[:2]] + [1] * (2 - len(axes))
     sizes.append(math.prod(counts[axis] for axis in axes[2:]))
     tile: Triple = (1, 1, 1)
-    if sizes[0] >= _MIN_VECTOR_ROW and _can_vectorize(accesses, axes[0], lanes):
+    if sizes[0] >= MIN_VECTOR_ROW and _can_vectorize(accesses, axes[0], lanes):
         reaches = [_reach(accesses, counters[axis]) for axis in axes[1:3]]
         tile = _tile(sizes, reaches if len(axes) <= 3 else reaches[:1], len(accesses.ops))
     threads = [-(-size // points) for size, points in zip(sizes, tile, strict=True)]
@@ -90,29 +90,19 @@ def _static_count(loop: scf.ParallelOp, axis: int) -> int:
 
 
 def _can_vectorize(accesses: Accesses, axis: int, lanes: Collection[str]) -> bool:
-    """True for straight-line bodies, and loops that all points run alike, with aligned rows."""
+    """True for plain arithmetic, choices of values and loops that all points run alike, in rows."""
     loop = accesses.loop
     counter = loop.body.block.args[axis]
     if constant_of(loop.lowerBound[axis]) is None or constant_of(loop.step[axis]) != 1:
         return False
-    varying = set[SSAValue]().union(*map(accesses.dependents, loop.body.block.args))
-    for op in accesses.ops:
-        if isinstance(op, scf.ForOp):
-            is_uniform = varying.isdisjoint(op.operands[:3]) and UNSIGNED not in op.attributes
-            if not is_uniform or any(is_memref(r) or scalar_of(r) not in lanes for r in op.results):
-                return False
-        elif isinstance(op, memref.LoadOp | memref.StoreOp):
-            if not is_outside(op.memref, loop) or scalar_of(op.memref) not in lanes:
-                return False
-        elif any(scalar_of(result) not in (*lanes, "i1") for result in op.results) or (
-            op.name not in ("scf.yield", "scf.reduce")
-            and (not is_pure(op) or any(map(is_memref, op.results)))
-        ):
-            return False
+    if not all(has_lanes(op, accesses, lanes) for op in accesses.ops):
+        return False
     rows = [access for access in accesses.all if accesses.is_row_access(access, counter)]
     stores = [access for access in accesses.all if isinstance(access, memref.StoreOp)]
     gathers = [a for a in accesses.all if accesses.motion(a, counter) is not Motion.STILL]
-    offsets = (accesses.offset(row.indices[-1], counter) for row in rows)
+    offsets = (
+        accesses.offset(row.indices[row_axis(memref_type(row.memref))], counter) for row in rows
+    )
     # Gathers are the lesser evil there, for a store of less than a word takes atomics.
     is_packed = any(scalar_of(store.memref) in PACKED_WIDTHS for store in stores)
     return (
@@ -154,12 +144,23 @@ def _tile(sizes: list[int], reaches: list[int], ops: int) -> Triple:
     return LANES, rows[0], rows[1]
 
 
+def _idles(count: int, width: int) -> bool:
+    return 8 * (-count % width) > count
+
+
 def _workgroup(threads: list[int], tile: Triple, has_loops: bool) -> Triple:
     """A brick, so that threads share cache lines. What a short axis leaves, the others take."""
     budget = 256 if tile[0] == 1 else 128
     if has_loops:  # Few threads with much to do had better be spread over all the cores.
         budget = min(budget, max(32, 1 << (math.prod(threads) // _MIN_GROUPS).bit_length() >> 1))
     most = [1 << (count - 1).bit_length() for count in threads]
+    # A row that would leave many threads idle is cut finer, down to a cache line.
+    while (
+        4 * tile[0] * min(most[0], 32) > _LINE_BYTES
+        and threads[1] > 1
+        and _idles(threads[0], min(most[0], 32))
+    ):
+        most[0] = min(most[0], 32) // 2
     shape = list(map(min, most, (16, budget // 32, 2) if tile[2] > 1 else (32, budget // 32, 1)))
     for axis, limit in ((1, budget), (2, 64), (0, budget)):
         shape[axis] = min(most[axis], limit, shape[axis] * budget // math.prod(shape))

@@ -1,15 +1,31 @@
 """Copies a loop's body so that one thread computes four neighbours in each of several rows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import cast
 
 from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, Region, SSAValue
 
-from kernelpad.ir.builder import Builder, body_of, named, terminator_of
+from kernelpad.analysis.trips import static_range
+from kernelpad.ir.builder import (
+    Builder,
+    body_of,
+    captured_by,
+    constant_of,
+    find,
+    is_outside,
+    named,
+    producer,
+    terminator_of,
+    walk,
+)
 from kernelpad.ir.dialects.device_ops import mark_speculative
-from kernelpad.ir.types import LANES, scalar_of, vector_of
+from kernelpad.ir.dialects.scf import UNSIGNED
+from kernelpad.ir.scalars import predicate_of
+from kernelpad.ir.traits import divisor_of, is_pure
+from kernelpad.ir.types import INDEX, LANES, is_memref, scalar_of, vector_of
+from kernelpad.loops.edits import copy_ops
 from kernelpad.schedule.accesses import Accesses
 
 _HAS_VECTOR_FORM = {
@@ -17,6 +33,42 @@ _HAS_VECTOR_FORM = {
     *("math.fma", "math.absf"),
 }
 _HAS_I32_VECTOR_FORM = {f"arith.{name}" for name in ("addi", "subi", "muli")}
+
+_ON_SUBSCRIPTS = {
+    f"arith.{name}"
+    for name in ("constant", "addi", "subi", "muli", "cmpi", "andi", "ori", "select")
+}
+_MAX_SPECULATED = 32  # Ops in a branch whose arms are both run.
+
+
+def has_lanes(op: Operation, accesses: Accesses, lanes: Collection[str]) -> bool:
+    """Whether a `Widener` can take it, the ops in it aside. `lanes` are a vector's types."""
+    loop = accesses.loop
+    if isinstance(op, scf.ForOp):
+        is_uniform = UNSIGNED not in op.attributes and all(
+            accesses.dependents(counter).isdisjoint(op.operands[:3])
+            for counter in loop.body.block.args
+        )
+        return is_uniform and all(not is_memref(r) and scalar_of(r) in lanes for r in op.results)
+    if isinstance(op, memref.LoadOp | memref.StoreOp):
+        return is_outside(op.memref, loop) and scalar_of(op.memref) in lanes
+    if any(is_memref(result) or scalar_of(result) not in (*lanes, "i1") for result in op.results):
+        return False
+    if isinstance(op, scf.IfOp):
+        return bool(op.results) and not find(op, scf.ForOp) and not find(op, memref.StoreOp)
+    return op.name in ("scf.yield", "scf.reduce") or is_pure(op)
+
+
+def _may_run_both_arms(branch: Operation) -> bool:
+    """Its loads can be kept within their buffers, and nothing else in it can go wrong."""
+
+    def is_harmless(op: Operation) -> bool:
+        return op.name in _ON_SUBSCRIPTS or (
+            divisor_of(op) is None and INDEX not in op.result_types
+        )
+
+    ops = walk(branch)
+    return len(ops) <= _MAX_SPECULATED and all(map(is_harmless, ops))
 
 
 @dataclass
@@ -35,6 +87,9 @@ class Row:
     guard: SSAValue | None  # True if the row is within the loop's bounds; None if it always is.
     wide: dict[SSAValue, _Wide] = field(default_factory=dict)
 
+    def give(self, original: SSAValue, vector: SSAValue) -> None:
+        self.wide[original] = _Wide(vector)
+
 
 @dataclass(frozen=True)
 class Tail:
@@ -50,10 +105,21 @@ class Widener:
         self._counter = counter
         self._varying = accesses.dependents(counter)
         self._tail = tail
+        self._is_unguarded = False  # In an arm that runs whatever its branch's condition is.
 
     def emit(self, builder: Builder, region: Region, rows: Sequence[Row]) -> None:
+        self.emit_ops(builder, body_of(region), rows)
+
+    def evaluate(
+        self, builder: Builder, ops: Sequence[Operation], value: SSAValue, row: Row
+    ) -> SSAValue:
+        """The vector of a value that the ops compute."""
+        self.emit_ops(builder, ops, [row])
+        return self._vector(builder, value, row)
+
+    def emit_ops(self, builder: Builder, ops: Sequence[Operation], rows: Sequence[Row]) -> None:
         """Row after row; but the rows share each inner loop, and the stores wait for all loads."""
-        ops = body_of(region)
+        ops = [*ops]
         stores: list[memref.StoreOp] = []
         while ops and isinstance(last := ops[-1], memref.StoreOp):
             stores.insert(0, last)
@@ -78,7 +144,10 @@ class Widener:
                 elif isinstance(op, memref.StoreOp):
                     self._store(builder, [op], [row])
                 elif op.results[0] not in self._varying:
-                    self._speculate(builder.keep(op.clone_without_regions(row.values)), row, False)
+                    copy_ops(builder, [op], row.values)
+                    self._speculate(cast(Operation, row.values[op.results[0]].owner), row, False)
+                elif isinstance(op, scf.IfOp):
+                    self._emit_branch(builder, op, row)
                 elif isinstance(op, memref.LoadOp) and self._accesses.is_row_access(
                     op, self._counter
                 ):
@@ -97,12 +166,66 @@ class Widener:
         for result in op.results:
             row.wide[result] = _Wide()
         is_offset = op.name == "arith.addi" and self._varying & {*op.operands} == {self._counter}
+        inputs = [*op.operands, *(captured_by(op) if op.regions else ())]
         for lane in range(1 if is_offset else LANES):
-            mapping = {operand: self._lane(builder, operand, row, lane) for operand in op.operands}
-            copy = builder.keep(op.clone_without_regions(mapping))
+            mapping = {each: self._lane(builder, each, row, lane) for each in inputs}
+            copy = builder.keep(op.clone(mapping))
             self._speculate(copy, row, lane > 0)
             for result, value in zip(op.results, copy.results, strict=True):
                 row.wide[result].lanes[lane] = value
+
+    def _emit_branch(self, builder: Builder, op: scf.IfOp, row: Row) -> None:
+        """A pad's load is made in any case, and a concatenation's where its vector lies."""
+        has_vectors = all(scalar_of(result) not in ("i1", "index") for result in op.results)
+        is_alike = self._is_alike(op.cond)
+        is_either = all(any(find(each, memref.LoadOp) for each in arm.ops) for arm in op.regions)
+        if has_vectors and not (is_alike and is_either) and _may_run_both_arms(op):
+            was_unguarded, self._is_unguarded = self._is_unguarded, True
+            arms = [self._emit_arm(builder, arm, row) for arm in op.regions]
+            self._is_unguarded = was_unguarded
+            vectors = [
+                self._select(builder, op.cond, row, pair) for pair in zip(*arms, strict=True)
+            ]
+        elif has_vectors and is_alike:
+            condition, blocks = self._lane(builder, op.cond, row, 0), []
+            for arm in op.regions:
+                inner = builder.inside()
+                inner.op("scf.yield", self._emit_arm(inner, arm, row))
+                blocks.append(inner.block)
+            types = [vector_of(type) for type in op.result_types]
+            vectors = builder.op("scf.if", [condition], types, blocks).results
+        else:
+            return self._emit_lanes(builder, op, row)
+        for result, vector in zip(op.results, vectors, strict=True):
+            self._define(row, result, vector)
+
+    def _emit_arm(self, builder: Builder, arm: Region, row: Row) -> list[SSAValue]:
+        self._emit_run(builder, body_of(arm), [row])
+        return [self._vector(builder, value, row) for value in terminator_of(arm).operands]
+
+    def _select(
+        self, builder: Builder, condition: SSAValue, row: Row, pair: Sequence[SSAValue]
+    ) -> SSAValue:
+        is_alike, lanes = self._is_alike(condition), []
+        for lane in range(LANES):
+            holds = self._lane(builder, condition, row, 0 if is_alike else lane)
+            arms = [builder.extract(vector, lane) for vector in pair]
+            lanes.append(builder.compute("arith.select", holds, *arms))
+        return builder.compute("vector.from_elements", *lanes, type=pair[0].type)
+
+    def _is_alike(self, condition: SSAValue) -> bool:
+        """In all four lanes, as is a test of the counter against the start of a vector."""
+        if condition not in self._varying:
+            return True
+        if both := producer(condition, "arith.andi", "arith.ori"):
+            return all(map(self._is_alike, both.operands))
+        test, counts = producer(condition, "arith.cmpi"), static_range(self._counter)
+        if not test or not counts or predicate_of(test) not in ("slt", "sge"):
+            return False
+        offset = self._accesses.offset(test.operands[0], self._counter)
+        bound = constant_of(test.operands[1])
+        is_fixed = bound is not None and offset.is_constant
+        return is_fixed and (counts.start + offset.constant - bound) % LANES == 0
 
     def _emit_loop(self, builder: Builder, loop: scf.ForOp, rows: Sequence[Row]) -> None:
         builder.origin = loop
@@ -160,8 +283,10 @@ class Widener:
     def _speculate(self, op: Operation, row: Row, past_first_lane: bool) -> None:
         """A row's last vector needs no mark: it sticks out by less than every buffer's slack."""
         may_stick_out = row.guard is not None or (past_first_lane and self._tail is not None)
-        if may_stick_out and op.name.endswith(".load"):
-            mark_speculative(op)
+        if may_stick_out or self._is_unguarded:
+            for each in walk(op):
+                if each.name.endswith(".load"):
+                    mark_speculative(each)
 
     def _define(self, row: Row, original: SSAValue, vector: SSAValue) -> None:
         row.wide[original] = _Wide(named(vector, original.name_hint))

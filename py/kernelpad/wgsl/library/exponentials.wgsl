@@ -54,7 +54,10 @@ fn cosh_f32(x: f32) -> f32 {
 }
 
 fn tanh_f32(x: f32) -> f32 {
-  let t = expm1_f32(2.0 * min(abs(x), 10.0));
+  // expm1 again, without the care for ends of its range that this cannot reach.
+  let reduced = reduce_by_ln2(2.0 * min(abs(x), 10.0));
+  let power = bitcast<f32>((u32(reduced.y) + 127u) << 23u);
+  let t = power * expm1_near_zero(reduced.x) + settled(power - 1.0);
   return signed_like(select(t / (t + 2.0), 1.0, t > 6e7), x);
 }
 

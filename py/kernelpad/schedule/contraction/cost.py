@@ -1,0 +1,89 @@
+"""Estimates how long a contraction takes, in tiles and in the default schedule."""
+
+import math
+from dataclasses import dataclass
+
+from kernelpad.ir.types import LANES
+from kernelpad.schedule.contraction.layout import Layout
+from kernelpad.schedule.profiles import Profile
+
+_WARP, _PIPES = 32, 4  # A core issues an instruction of so many threads in each of so many pipes.
+_GROUPS_IN_CORE, _THREADS_IN_CORE = 32, 2048
+# In cycles of a pipe.
+_READ, _FETCH, _ROUND = 3.5, 14, 30  # A vector from a tile, one into it, and the barriers.
+_ALONE = 1.3  # For each instruction of a warp that has its pipe to itself.
+_MEMORY = 500  # A trip there.
+
+
+@dataclass(frozen=True)
+class Work:
+    """Pairs are for the columns, then the rows."""
+
+    outputs: tuple[int, int]
+    terms: int
+    batch: int
+    factor_ops: tuple[int, int]  # For an element, besides loading it.
+    tail_ops: int
+    is_tree: bool  # Whether many threads share each sum in any case.
+
+
+def _cycle(gpu: Profile) -> float:
+    return _WARP * _PIPES / gpu.instructions_a_second
+
+
+def _moving(count: float, gpu: Profile) -> float:
+    """The seconds for so many elements to come or go once."""
+    is_cached = 4 * count < gpu.cache_bytes
+    return 4 * count / (gpu.cached_bytes_a_second if is_cached else gpu.bytes_a_second)
+
+
+def untiled_seconds(work: Work, gpu: Profile) -> float:
+    """Each thread waits for every four terms, and each product costs loads of its own."""
+    products = math.prod(work.outputs) * work.terms * work.batch
+    issuing = products * (5 + sum(work.factor_ops) / 2) / gpu.instructions_a_second / gpu.cores
+    if work.is_tree:
+        return gpu.dispatch_seconds + 4 * issuing
+    return max(work.terms / LANES * _MEMORY * _cycle(gpu), issuing)
+
+
+def tiled_seconds(work: Work, layout: Layout, gpu: Profile) -> float:
+    """Of the busiest core, which runs its workgroups in waves."""
+    schedule, sides = layout.schedule, layout.sides
+    grid = [-(-count // side.span) for count, side in zip(work.outputs, sides, strict=True)]
+    groups = math.prod(grid) * work.batch * schedule.groups
+    rounds = -(-work.terms // (schedule.depth * schedule.groups))
+    outputs, warps = math.prod(schedule.outputs), -(-layout.threads // _WARP)
+    term = outputs + _READ * sum(schedule.outputs) / LANES
+    fetching = sum(
+        layout.shares(side) * (_FETCH + LANES * ops)
+        for side, ops in zip(sides, work.factor_ops, strict=True)
+    )
+    turn = term * schedule.depth / schedule.slices + fetching + _ROUND
+    ending = outputs * (work.tail_ops / (layout.handed or 1) + 4 * bool(layout.handed)) + 100
+    room = min(
+        gpu.registers_in_core // (layout.registers * warps * _WARP),
+        gpu.workgroup_bytes_in_core // layout.bytes,
+        _THREADS_IN_CORE // (warps * _WARP),
+        _GROUPS_IN_CORE,
+    )
+
+    def wave(count: int) -> float:
+        sharing = -(-count * warps // _PIPES)
+
+        def cycles(instructions: float, waiting: float) -> float:
+            return math.hypot(sharing * instructions, max(_ALONE * instructions, waiting))
+
+        return rounds * cycles(turn, _MEMORY) + cycles(ending, 2 * _MEMORY) if count else 0
+
+    waves, rest = divmod(-(-groups // gpu.cores), max(1, room))
+    seconds = (waves * wave(max(1, room)) + wave(rest)) * _cycle(gpu)
+    seconds += (waves + bool(rest)) * layout.bytes / 4 * gpu.zeroing_seconds
+    fetched = groups * rounds * schedule.depth * sum(side.span for side in sides)
+    once = work.batch * (sum(work.outputs) * work.terms + math.prod(work.outputs))
+    memory = max(4 * fetched / gpu.cached_bytes_a_second, _moving(once, gpu))
+    seconds = (seconds**4 + memory**4) ** 0.25
+    if schedule.groups > 1:
+        partials = groups * math.prod(side.span for side in sides)
+        seconds += gpu.dispatch_seconds + _moving(2 * partials, gpu)
+        seconds += schedule.groups / 8 * _MEMORY * _cycle(gpu)
+    return seconds
