@@ -25,5 +25,10 @@ def selftest() -> dict[str, object]:
         folder = path.parent.name
         program = Program(path.stem, path.read_text(encoding="utf-8"), folder != HOST_FOLDER)
         folders.setdefault(folder, []).append(program)
+    return {"folders": folders, "version": version()}
+
+
+def version() -> str:
+    """As reports give it: the release, and a digest of the compiler."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    return {"folders": folders, "version": f"{project['version']} ({digest(*kernelpad_files())})"}
+    return f"{project['version']} ({digest(*kernelpad_files())})"

@@ -23,7 +23,7 @@ from tools.lessons import CEILINGS, read_lessons
 from tools.licences import licence_text
 from tools.paths import STATIC, WEB
 from tools.python_bundle import add_python
-from tools.selftest import selftest
+from tools.selftest import selftest, version
 
 SERVICE_WORKER = "service-worker"
 
@@ -122,7 +122,7 @@ def _render_pages(front: Interface, assets: Path) -> dict[str, str]:
     }
     if front == PLAYGROUND:
         worker = add_benchmark_worker(assets, constants)
-        pages["benchmark.html"] = render(BENCHMARK, worker=_url(worker))
+        pages["benchmark.html"] = render(BENCHMARK, worker=_url(worker), version=version())
         pages["learn.html"] = render(COURSE, lessons=read_lessons(), ceilings=CEILINGS)
         pages["gallery.html"] = render(GALLERY, **gallery(read_examples(), assets))
         pages["selftest.html"] = render(SELFTEST, **selftest())

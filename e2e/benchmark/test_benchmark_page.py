@@ -1,10 +1,14 @@
 """The benchmark page, at its smallest sizes. Nothing here is about how fast it is."""
 
+import re
+
 from playwright.sync_api import expect
 
 PROGRAMS = [
     *(f"Heat {rank}D, order {order}" for rank in (2, 3) for order in (2, 8)),
-    *("Wave 3D, order 8", "Matmul", "Sum"),
+    *("Wave 3D, order 8", "Matmul", "Sum", "SwiGLU", "Transpose", "Sums of columns"),
+    *("Argmax of rows", "Softmax", "Layer norm", "Matrix times vector", "Convolution, 64 channels"),
+    *("Attention, 8 heads", "Prefix sum", "Histogram", "Sort", "FFT of rows"),
 ]
 
 
@@ -19,13 +23,13 @@ def test_it_stops_and_then_checks_plots_and_tabulates_every_program(page, site_u
     expect(page.locator("#stop")).to_have_attribute("aria-disabled", "true", timeout=300_000)
     expect(page.locator("#status")).to_have_text("Done. Every answer was right.")
     expect(page.locator(".card h4")).to_have_text(["Copy", *PROGRAMS])
-    for marks, count in [(".gpu circle", 8), (".numpy circle", 7), (".copy", 6)]:
+    for marks, count in [(".gpu circle", 21), (".numpy circle", 20), (".copy", 17)]:
         expect(page.locator(f".chart {marks}")).to_have_count(count)
 
     page.click("#copy")
     expect(page.locator("#copied")).to_have_text("Copied.")
     title, _, _, _, _, *lines = page.evaluate("navigator.clipboard.readText()").splitlines()
-    assert "(software), Chrome " in title
+    assert re.match(r"Kernelpad \d\S+ \(\w+\) benchmark: .* \(software\), Chrome ", title)
     rows = [line.strip("| ").split(" | ") for line in lines]
     assert [row[0] for row in rows] == PROGRAMS
     assert all(row[3] and row[4] and float(row[7]) < 1e-5 for row in rows)

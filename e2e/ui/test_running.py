@@ -115,7 +115,14 @@ def test_the_timeline_and_the_adapter(pad: Playground):
     expect(launch).to_contain_text(re.compile(r"grid 1.1.1, workgroup 4.1.1.*\d [µm]?s"))
     expect(rows.last).to_contain_text(re.compile("download.*16 B"))
     launch.hover()
-    expect(pad.source.locator(".cm-lit")).to_contain_text("gpu.launch")
+    expect(pad.source.locator(".cm-lit").first).to_contain_text("gpu.launch")
+
+    work = re.compile(r"lines 7, 9\D11.*16 B at \S+% of peak.*4 op")
+    expect(launch).to_contain_text(work)
+    expect(pad.body.get_by_text("This GPU's peaks")).to_contain_text("B/s in a copy")
+    pad.click("By kernel")
+    expect(rows).to_have_text([work])
+    pad.click("By kernel")
 
     pad.page.get_by_role("button", name="GPU:").click()
     limit = pad.page.evaluate("navigator.gpu.requestAdapter().then(a => a.limits.maxBindGroups)")

@@ -195,17 +195,29 @@ export interface Opened {
   arrays: ArrayInfo[];
 }
 
+/** The sum of `count` launches of one kernel: see `executable/profile.py`. */
+export interface KernelTime {
+  kernel: string;
+  lines: number[];
+  count: number;
+  timed: number;
+  ms: number | null;
+  bytes_moved: number;
+  operations: number;
+  memory_share: number | null;
+  compute_share: number | null;
+}
+
+export interface Profile {
+  /** The slowest first. */
+  kernels: KernelTime[];
+  clock: "timestamps" | "wall";
+  peaks: { bytes_per_second: number; operations_per_second: number } | null;
+}
+
 export type TimelineEvent =
-  /** `count` launches in a row of one kernel on one grid; `ms` is for all of them. */
-  | {
-      kind: "launch";
-      kernel: string;
-      line: number;
-      grid: Triple;
-      workgroup: Triple;
-      count: number;
-      ms: number | null;
-    }
+  /** Launches in a row of one kernel on one grid. */
+  | ({ kind: "launch"; line: number; grid: Triple; workgroup: Triple } & KernelTime)
   | { kind: "upload" | "download" | "copy"; name: string; line: number | null; bytes: number }
   /** What came after the timeline was full. */
   | { kind: "more"; launches: number; transfers: number };
@@ -224,6 +236,8 @@ export interface Outcome {
   submits: number;
   ms: number;
   timeline: TimelineEvent[];
+  /** With a timeline. */
+  profile: Profile | null;
   /** Only after a check. */
   findings?: Findings;
 }

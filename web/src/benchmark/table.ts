@@ -54,6 +54,6 @@ export function markdown(results: Results): string {
   const lines = [COLUMNS, rule, ...rows(results)].map((cells) => `| ${cells.join(" | ")} |`);
   const failures = results.series.filter(failureOf).map((s) => `${s.title}. ${failureOf(s)}`);
   const unfinished = results.series.some(({ end }) => !end) ? ["The run did not finish."] : [];
-  const title = `Kernelpad benchmark: ${machine(results)}`;
+  const title = `Kernelpad ${document.body.dataset.version} benchmark: ${machine(results)}`;
   return `${[title, lines.join("\n"), ...failures, ...unfinished].join("\n\n")}\n`;
 }

@@ -10,6 +10,17 @@ export function bytes(amount: number): string {
   return `${significant(amount / 1024 ** power, 4)} ${units[power]}`;
 }
 
+/** In powers of 1000, as rates are given. */
+export function metric(amount: number, unit: string): string {
+  const rounded = Number(amount.toPrecision(3));
+  const power = Math.min(Math.floor(Math.log10(Math.max(rounded, 1)) / 3), 5);
+  return `${significant(rounded / 1000 ** power)} ${" kMGTP"[power].trim()}${unit}`;
+}
+
+export function percent(share: number): string {
+  return share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
+}
+
 export function duration(ms: number): string {
   if (ms >= 1000) return `${significant(ms / 1000)} s`;
   return ms >= 1 ? `${significant(ms)} ms` : `${significant(ms * 1000)} µs`;

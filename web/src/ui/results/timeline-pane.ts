@@ -1,69 +1,47 @@
-// The launches and transfers of the last call, in order.
+// The launches and transfers of the last call: in order, or added up by kernel.
 
-import { computed, effect } from "@preact/signals-core";
+import { computed, effect, signal } from "@preact/signals-core";
 import type { SourceEditor } from "../../editor/source-editor";
 import type { TimelineEvent } from "../../protocol";
 import { el } from "../dom";
-import { bytes, count, dimensions, duration } from "../format";
+import { count } from "../format";
 import type { Runner } from "../state/runner";
 import type { Workspace } from "../workspace";
+import { eventRow, profileNote, profileRows, type Row, restOf } from "./timeline-rows";
 
-const TRANSFERS = { upload: "to the GPU", download: "from the GPU", copy: "within the GPU" };
 const NONE: TimelineEvent[] = [];
 
-function describe(event: Exclude<TimelineEvent, { kind: "more" }>): {
-  name: string;
-  detail: string;
-  amount: string;
-} {
-  if (event.kind !== "launch")
-    return { name: event.name, detail: TRANSFERS[event.kind], amount: bytes(event.bytes) };
-  return {
-    name: event.count > 1 ? `${event.kernel} × ${event.count.toLocaleString("en")}` : event.kernel,
-    detail: `grid ${dimensions(event.grid)}, workgroup ${dimensions(event.workgroup)}`,
-    amount: event.ms === null ? "not timed" : duration(event.ms),
-  };
-}
-
-/** Launches are compared by time and transfers by size. */
-function weightOf(event: TimelineEvent): number {
-  if (event.kind === "more") return 0;
-  return event.kind === "launch" ? (event.ms ?? 0) : event.bytes;
-}
-
-function row(
-  event: TimelineEvent,
-  heaviest: number,
+function render(
+  rows: Row[],
   editor: SourceEditor,
-  pointAt: (line: number | null) => void,
-): HTMLElement {
-  if (event.kind === "more") {
-    const rest = `… and ${count(event.launches, "more launch", "more launches")} and ${count(event.transfers, "transfer")}`;
-    return el("tr", {}, el("td", { colSpan: 3, className: "detail" }, rest));
-  }
-  const { line } = event;
-  const { name, detail, amount } = describe(event);
-  const bar = el("td", { className: "amount" }, amount);
-  bar.style.setProperty("--share", `${(100 * weightOf(event)) / (heaviest || 1)}%`);
-  const label =
-    line === null
-      ? el("span", { className: "name" }, name)
-      : el(
-          "button",
-          { className: "name", title: `Go to line ${line}`, onclick: () => editor.goTo(line, 1) },
-          name,
-        );
-  return el(
-    "tr",
-    {
-      className: event.kind === "launch" ? "launch" : "transfer",
-      onmouseenter: () => pointAt(line),
-      onmouseleave: () => pointAt(null),
-    },
-    el("td", { className: "kind" }, event.kind),
-    el("td", {}, label, " ", el("span", { className: "detail" }, detail)),
-    bar,
-  );
+  pointAt: (lines: number[]) => void,
+): HTMLElement[] {
+  const heaviest = (ofKernels: boolean) =>
+    Math.max(0, ...rows.filter(({ work }) => !!work === ofKernels).map(({ weight }) => weight));
+  const [slowest, largest] = [heaviest(true), heaviest(false)];
+  return rows.map(({ kind, name, detail, line, lines, work, amount, weight }) => {
+    const bar = el("td", { className: "amount" }, amount);
+    bar.style.setProperty("--share", `${(100 * weight) / ((work ? slowest : largest) || 1)}%`);
+    const label =
+      line === null
+        ? el("span", { className: "name" }, name)
+        : el(
+            "button",
+            { className: "name", title: `Go to line ${line}`, onclick: () => editor.goTo(line, 1) },
+            name,
+          );
+    return el(
+      "tr",
+      {
+        className: work ? "launch" : "transfer",
+        onmouseenter: () => pointAt(lines),
+        onmouseleave: () => pointAt([]),
+      },
+      el("td", { className: "kind" }, kind),
+      el("td", {}, label, " ", el("span", { className: "detail" }, detail), work),
+      bar,
+    );
+  });
 }
 
 function whyEmpty({ report, activity }: Runner): string {
@@ -83,28 +61,34 @@ export function setUpTimelinePane(
   const events = computed(() =>
     report.value?.outcome?.timeline.length ? report.value.outcome.timeline : NONE,
   );
-  function pointAt(line: number | null): void {
+  const profile = computed(() => {
+    const found = report.value?.outcome?.profile;
+    return found?.kernels.length ? found : null;
+  });
+  const isByKernel = signal(false);
+
+  function pointAt(lines: number[]): void {
     const isCurrent = report.peek()?.source === program.source.peek();
-    pointer.point("timeline", line !== null && isCurrent ? [line] : [], false);
+    pointer.point("timeline", isCurrent ? lines : [], false);
   }
 
-  effect(() => {
-    const heaviest = (launches: boolean) =>
-      Math.max(
-        0,
-        ...events.value.filter(({ kind }) => (kind === "launch") === launches).map(weightOf),
-      );
-    const [slowest, largest] = [heaviest(true), heaviest(false)];
-    dom
-      .byId("timeline-rows")
-      .replaceChildren(
-        ...events.value.map((event) =>
-          row(event, event.kind === "launch" ? slowest : largest, editor, pointAt),
-        ),
-      );
-  });
+  function rows(): HTMLElement[] {
+    if (isByKernel.value && profile.value)
+      return render(profileRows(profile.value), editor, pointAt);
+    const listed = events.value.filter((event) => event.kind !== "more");
+    const rest = events.value
+      .filter((event) => event.kind === "more")
+      .map((more) => el("tr", {}, el("td", { colSpan: 3, className: "detail" }, restOf(more))));
+    return [...render(listed.map(eventRow), editor, pointAt), ...rest];
+  }
+
+  effect(() => dom.byId("timeline-rows").replaceChildren(...rows()));
+  dom.onClick("by-kernel", () => (isByKernel.value = !isByKernel.value));
+  dom.bindPressed("by-kernel", () => isByKernel.value);
+  dom.bindShown("by-kernel", () => profile.value);
   dom.bindShown("timeline-pane", () => !report.value?.outcome?.findings);
   dom.bindShown("timeline", () => events.value.length);
+  dom.bindText("timeline-note", () => (profile.value ? profileNote(profile.value) : ""));
   dom.bindText("timeline-empty", () => whyEmpty(runner));
   dom.bindText("timeline-total", () => {
     const outcome = events.value.length > 0 && report.value?.outcome;
