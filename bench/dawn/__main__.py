@@ -19,6 +19,9 @@ LARGE_CASES = [
     "heat-512x512x512-o2",
     "heat-512x512x512-o8",
     "wave-512x512x512-o8",
+    "product-4096",
+    "attention-4096",
+    "sort-16777216",
 ]
 
 
@@ -37,7 +40,7 @@ def on_dawn(packed: Path | None, cases: list[str], seconds: float) -> dict[str, 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.dawn", description=__doc__)
     parser.add_argument(
-        "cases", nargs="*", default=LARGE_CASES, help="stencils, matmul[-SIZE] or sum[-SIZE]"
+        "cases", nargs="*", default=LARGE_CASES, help="stencils, or the likes of softmax-8192"
     )
     parser.add_argument("--seconds", type=float, default=2, help="of timing, for each rate")
     parser.add_argument("--packed", type=Path, help="a folder made by python -m bench.dawn.pack")

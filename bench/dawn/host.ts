@@ -14,7 +14,7 @@ const dawn = createRequire(import.meta.url)("./dawn.node");
 
 const { loadPyodide } = await import(beside("pyodide/pyodide.mjs").href);
 const pyodide = await loadPyodide({ indexURL: fileURLToPath(beside("pyodide/")) });
-for (const archive of ["libraries.tgz", "numpy.tgz"]) {
+for (const archive of ["libraries.tgz", "reader-libraries.tgz", "numpy.tgz"]) {
   const bytes = new Uint8Array(await readFile(beside(archive)));
   pyodide.unpackArchive(bytes, "gztar", { extractDir: "/" });
 }

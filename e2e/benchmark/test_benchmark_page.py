@@ -6,9 +6,7 @@ from playwright.sync_api import expect
 
 PROGRAMS = [
     *(f"Heat {rank}D, order {order}" for rank in (2, 3) for order in (2, 8)),
-    *("Wave 3D, order 8", "Matmul", "Sum", "SwiGLU", "Transpose", "Sums of columns"),
-    *("Argmax of rows", "Softmax", "Layer norm", "Matrix times vector", "Convolution, 64 channels"),
-    *("Attention, 8 heads", "Prefix sum", "Histogram", "Sort", "FFT of rows"),
+    *("Wave 3D, order 8", "Matmul", "Sum", "Softmax", "FFT of rows"),
 ]
 
 
@@ -23,7 +21,7 @@ def test_it_stops_and_then_checks_plots_and_tabulates_every_program(page, site_u
     expect(page.locator("#stop")).to_have_attribute("aria-disabled", "true", timeout=300_000)
     expect(page.locator("#status")).to_have_text("Done. Every answer was right.")
     expect(page.locator(".card h4")).to_have_text(["Copy", *PROGRAMS])
-    for marks, count in [(".gpu circle", 21), (".numpy circle", 20), (".copy", 17)]:
+    for marks, count in [(".gpu circle", 10), (".numpy circle", 9), (".copy", 8)]:
         expect(page.locator(f".chart {marks}")).to_have_count(count)
 
     page.click("#copy")

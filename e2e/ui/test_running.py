@@ -117,7 +117,7 @@ def test_the_timeline_and_the_adapter(pad: Playground):
     launch.hover()
     expect(pad.source.locator(".cm-lit").first).to_contain_text("gpu.launch")
 
-    work = re.compile(r"lines 7, 9\D11.*16 B at \S+% of peak.*4 op")
+    work = re.compile(r"lines 7, 9\D11.*16 B at \S+% of peak.*4\sop")
     expect(launch).to_contain_text(work)
     expect(pad.body.get_by_text("This GPU's peaks")).to_contain_text("B/s in a copy")
     pad.click("By kernel")

@@ -46,19 +46,23 @@ def _everyday(name: str, sizes: Iterable[int], label: Callable[[int], str]) -> S
 
 _SIDES, _LENGTHS, _square = (128, 512, 2048, 8192), (1 << 14, 1 << 18, 1 << 22), "{}²".format
 
-SUITE = [
+QUICK = [
     *(_stencils("heat", rank, order) for rank in (2, 3) for order in (2, 8)),
     _stencils("wave", 3, 8),
     Series("Matmul", {f"{1 << side}³": Matmul(1 << side) for side in range(6, 13)}),
     Series("Sum", {_count(1 << power): Sum(1 << power) for power in range(14, 27, 2)}),
+    _everyday("softmax", _SIDES, _square),
+    _everyday("fft", _SIDES[:3], _square),
+]
+SUITE = [
+    *QUICK,
     *(
         _everyday(name, _SIDES, _square)
-        for name in ("map", "transpose", "columns", "argmax", "softmax", "norm", "matvec")
+        for name in ("map", "transpose", "columns", "argmax", "norm", "matvec")
     ),
     _everyday("convolution", (32, 128, 512), _square),
-    _everyday("attention", (128, 512, 2048), str),
+    _everyday("attention", (128, 512, 2048), "{} tokens".format),
     *(_everyday(name, _LENGTHS, _count) for name in ("scan", "histogram", "sort")),
-    _everyday("fft", _SIDES[:3], _square),
 ]
 
 
@@ -66,10 +70,11 @@ class Suite:
     def __init__(
         self, device: Device, tell: Callable[[str, Any], object], memory: int, is_quick: bool
     ) -> None:
-        """A program's arrays stay within `memory` bytes. A quick run takes the smallest sizes."""
+        """A program's arrays stay within `memory` bytes. A quick run takes one size of a few."""
         self._device, self._tell, self._memory = device, tell, memory
         limits = device.adapter.limits
         self._largest = min(limits.max_buffer_size, limits.max_storage_buffer_binding_size)
+        self._suite = QUICK if is_quick else SUITE
         self._seconds = 0.02 if is_quick else 0.4  # Of each timing.
         # Of each program.
         self._patience = 0 if is_quick else 8 if device.adapter.is_software else 20
@@ -79,12 +84,12 @@ class Suite:
         copies = {"title": "Copy", "unit": "GB/s", "sizes": [*map(format_bytes, _COPY_SIZES)]}
         programs = [
             {"title": s.title, "unit": next(iter(s.sizes.values())).unit, "sizes": [*s.sizes]}
-            for s in SUITE
+            for s in self._suite
         ]
         adapter = self._device.adapter
         plan = {"adapter": adapter.name, "isSoftware": adapter.is_software}
         self._tell("plan", {**plan, "series": [copies, *programs]})
-        for series in [None, *SUITE]:
+        for series in [None, *self._suite]:
             try:
                 limit = await (self._grow(series) if series else self._grow_copies())
                 self._tell("end", {"limit": limit, "failure": None})

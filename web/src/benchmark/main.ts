@@ -1,4 +1,4 @@
-// The benchmark page. With `?quick` in its address, it runs only the smallest size of each program.
+// The benchmark page. With `?quick` in its address, it runs only the smallest size of a few programs.
 
 import { effect } from "@preact/signals-core";
 import { registerOffline } from "../offline";

@@ -19,7 +19,7 @@ function rows({ series }: Results): string[][] {
       numpy ? number(numpy) : "",
       numpy ? ratio(rate, numpy) : "",
       copy ? ratio(rate, copy) : "",
-      error?.toExponential(0) ?? "",
+      error ? error.toExponential(0) : `${error ?? ""}`,
     ]),
   );
 }

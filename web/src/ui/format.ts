@@ -14,7 +14,7 @@ export function bytes(amount: number): string {
 export function metric(amount: number, unit: string): string {
   const rounded = Number(amount.toPrecision(3));
   const power = Math.min(Math.floor(Math.log10(Math.max(rounded, 1)) / 3), 5);
-  return `${significant(rounded / 1000 ** power)} ${" kMGTP"[power].trim()}${unit}`;
+  return `${significant(rounded / 1000 ** power)}\u00a0${" kMGTP"[power].trim()}${unit}`;
 }
 
 export function percent(share: number): string {

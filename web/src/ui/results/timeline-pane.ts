@@ -88,12 +88,11 @@ export function setUpTimelinePane(
   dom.bindShown("by-kernel", () => profile.value);
   dom.bindShown("timeline-pane", () => !report.value?.outcome?.findings);
   dom.bindShown("timeline", () => events.value.length);
-  dom.bindText("timeline-note", () => (profile.value ? profileNote(profile.value) : ""));
   dom.bindText("timeline-empty", () => whyEmpty(runner));
-  dom.bindText("timeline-total", () => {
+  dom.bindText("timeline-note", () => {
     const outcome = events.value.length > 0 && report.value?.outcome;
-    return outcome
-      ? `${count(outcome.dispatches, "dispatch", "dispatches")} in ${count(outcome.submits, "submit")}`
-      : "";
+    if (!outcome) return "";
+    const total = `${count(outcome.dispatches, "dispatch", "dispatches")} in ${count(outcome.submits, "submit")}.`;
+    return profile.value ? `${total} ${profileNote(profile.value)}` : total;
   });
 }

@@ -24,8 +24,8 @@ export interface Row {
 export function eventRow(event: Exclude<TimelineEvent, { kind: "more" }>): Row {
   const { kind, line } = event;
   if (kind === "launch") {
-    const detail = `grid ${dimensions(event.grid)}, workgroup ${dimensions(event.workgroup)}`;
-    return { ...kernelRow(event), kind, line, detail };
+    const shape = `grid ${dimensions(event.grid)}, workgroup ${dimensions(event.workgroup)}`;
+    return { ...kernelRow(event, shape), kind, line };
   }
   const [lines, amount] = [line === null ? [] : [line], bytes(event.bytes)];
   const detail = TRANSFERS[kind];
@@ -37,12 +37,10 @@ export function profileRows({ kernels }: Profile): Row[] {
   return kernels.map((time) => ({
     ...kernelRow(time),
     kind: total && time.ms !== null ? percent(time.ms / total) : "",
-    detail: "",
   }));
 }
 
 export function profileNote({ kernels, clock, peaks }: Profile): string {
-  if (!kernels.length) return "";
   const sentences = [
     peaks &&
       `This GPU's peaks: ${metric(peaks.bytes_per_second, "B/s")} in a copy, ${metric(peaks.operations_per_second, "op/s")} in multiply-adds.`,
@@ -57,27 +55,32 @@ export const restOf = ({ launches, transfers }: TimelineEvent & { kind: "more" }
 
 const isScaled = ({ timed, count }: KernelTime): boolean => timed > 0 && timed < count;
 
-function kernelRow(time: KernelTime): Omit<Row, "kind" | "detail"> {
-  const { kernel, lines, ms } = time;
+function kernelRow(time: KernelTime, shape?: string): Omit<Row, "kind"> {
+  const { kernel, lines, ms, bytes_moved: moved, operations } = time;
   return {
     name: time.count > 1 ? `${kernel} × ${time.count.toLocaleString("en")}` : kernel,
+    detail: lines.length > 0 ? spans(lines) : "",
     line: lines[0] ?? null,
     lines,
     work: el(
       "div",
       { className: "work" },
-      lines.length > 0 && el("span", {}, spans(lines)),
-      share(time.bytes_moved, "B", time.memory_share, "Bytes that it must read and write"),
-      share(time.operations, "op", time.compute_share, "Arithmetic, apart from that on indices"),
+      shape ? el("span", {}, shape) : null,
+      el(
+        "span",
+        {},
+        moved > 0 && share(bytes(moved), time.memory_share, "What it must read and write"),
+        operations > 0 && share(metric(operations, "op"), time.compute_share, "Its arithmetic"),
+      ),
     ),
     amount: ms === null ? "not timed" : `${isScaled(time) ? "~" : ""}${duration(ms)}`,
     weight: ms ?? 0,
   };
 }
 
-function share(amount: number, unit: string, part: number | null, title: string) {
+function share(amount: string, part: number | null, title: string): HTMLElement {
   const ofPeak = part === null ? [] : [" at ", el("b", {}, percent(part)), " of peak"];
-  return amount > 0 && el("span", { title }, metric(amount, unit), ...ofPeak);
+  return el("span", { title }, amount, ...ofPeak);
 }
 
 function spans(lines: number[]): string {
