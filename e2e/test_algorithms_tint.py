@@ -5,11 +5,12 @@ from tests.cases.algorithms import CASES
 # One of each kind of kernel that has barriers, atomics or tables. Compiling in the page is slow.
 NAMES = [
     "scan of any size",
-    "sort of several tiles",
-    "topk of one",
+    "scan of a long row",
+    "sort of long columns",
+    "topk of many rows",
     "scatter where the last wins",
     "scatter as a histogram of floats",
-    "fft of a plane",
+    "fft of odd columns",
 ]
 
 

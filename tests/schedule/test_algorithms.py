@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax import lax
 
 import kernelpad
 from tests.cases.algorithms import CASES, normal, numbers, scan, scatter, sort
@@ -88,15 +89,101 @@ def test_a_place_outside_the_destination_is_an_error(count, step):
         kernelpad.compile(case.source).run(*case.inputs)
 
 
-def test_a_long_sort_computes_its_keys_once():
-    def ranked(x):
-        return jnp.sort(x), jnp.argsort(x, descending=True)
+def run_beside_jax(function, *arguments):
+    """Gives what is said of it, the result, and JAX's."""
+    program = kernelpad.compile(jax.jit(function).lower(*arguments).as_text())
+    said = " ".join(each.text for each in program.explanations)
+    return said, program.run(*arguments), jax.tree.leaves(jax.jit(function)(*arguments))
 
-    values = numbers(1 << 17, "f32") - 50
-    values[::1001], values[1::1001] = np.nan, -0.0
-    results = kernelpad.compile(jax.jit(ranked).lower(values).as_text()).run(values).results
-    for found, wanted in zip(results, ranked(values), strict=True):
-        assert found.tobytes() == np.asarray(wanted).tobytes()
+
+def awkward_floats(shape):
+    values = np.round(normal(shape) * 1e3) * np.float32(2.0) ** numbers(shape, "i32", 3, seed=1)
+    for at, each in enumerate((np.nan, -np.nan, -0.0, 0.0, np.inf, -np.inf)):
+        values.flat[at::101] = each
+    return values.astype("f4")
+
+
+@pytest.mark.parametrize(
+    ("function", "shape", "says"),
+    [
+        (jnp.sort, (30011,), "radix sort, by keys of 32"),
+        (lambda x: jnp.argsort(x, descending=True), (3, 700), "one workgroup"),
+        (lambda x: lax.sort((x > 0, (x * 2).view("u1")[::4], x, -x), num_keys=2), (4100,), "of 16"),
+        (lambda x: lax.top_k(x[:, 1:], 3), (2, 2500), "keeps 4"),
+    ],
+)
+def test_sorts_keep_the_bits_and_the_order_that_jax_does(function, shape, says):
+    said, result, expected = run_beside_jax(function, awkward_floats(shape))
+    assert says in said
+    for found, wanted in zip(result.results, expected, strict=True):
+        np.testing.assert_array_equal(found, wanted)
+        assert (np.signbit(found) == np.signbit(wanted))[found == 0].all()
+
+
+@pytest.mark.parametrize(
+    ("body", "ranks"),
+    [
+        ("%before = arith.cmpi uge, %b, %a : i32", lambda a, p: (a.view("u4"),)),
+        (
+            """%tie = arith.cmpi eq, %p, %q : i32  %more = arith.cmpi sgt, %p, %q : i32
+            %less = arith.cmpi slt, %a, %b : i32  %before = arith.select %tie, %less, %more : i1""",
+            lambda a, p: (a, -p),
+        ),
+        (
+            """%x = math.absi %a : i32  %y = math.absi %b : i32
+            %before = arith.cmpi sgt, %x, %y : i32""",
+            lambda a, p: (-abs(a),),
+        ),
+        (
+            """%gap = arith.subi %a, %b : i32  %zero = arith.constant 0 : i32
+            %before = arith.cmpi slt, %gap, %zero : i32""",
+            lambda a, p: (a,),
+        ),
+    ],
+)
+def test_an_order_is_followed_however_it_is_spelled(body, ranks):
+    keys, others = numbers(77, "i32", 20) - 10, numbers(77, "i32", 5, seed=1)
+    source = sort("", (77,), 0, "i32", "slt").source
+    source = source.replace("%before = arith.cmpi slt, %a, %b : i32", body)
+    order = np.lexsort(ranks(keys, others))
+    results = kernelpad.compile(source).run(keys, others).results
+    np.testing.assert_array_equal(results, [keys[order], others[order]])
+
+
+@pytest.mark.parametrize(
+    ("function", "shape", "dispatches"),
+    [
+        (lambda x: abs(jnp.fft.fft2(x)), (96, 80), 2),
+        (lambda x: jnp.cumsum(x * x[0], 1) / 2 + x, (3, 1027), 1),
+        (lambda x: ((s := lax.cumsum(x + 1, 1, reverse=True)), (s * 2).T), (2, 520), 1),
+        (lambda x: lax.fori_loop(0, 3, lambda _, y: jnp.cumsum(y / 99) + y, x), (300,), 3),
+    ],
+)
+def test_the_maps_around_an_op_run_in_its_kernels(function, shape, dispatches):
+    _, result, expected = run_beside_jax(function, normal(shape))
+    for found, wanted in zip(result.results, expected, strict=True):
+        np.testing.assert_allclose(found, wanted, atol=1e-5 * abs(wanted).max())
+    assert result.dispatches == dispatches
+
+
+def test_a_fault_in_a_map_that_was_taken_in_keeps_its_line():
+    source = """func.func @main(%table: tensor<200xi32>) -> tensor<256xi32> {
+      %terms = tensor.generate {
+      ^bb0(%i: index):
+        %term = tensor.extract %table[%i] : tensor<200xi32>
+        tensor.yield %term : i32
+      } : tensor<256xi32>
+      %blank = tensor.empty() : tensor<256xi32>  %last = tensor.empty() : tensor<i32>
+      %sums:2 = tm_tensor.scan dimension(0) inclusive(true) ins(%terms : tensor<256xi32>)
+          outs(%blank, %last : tensor<256xi32>, tensor<i32>) {
+      ^bb0(%a: i32, %b: i32):
+        %sum = arith.addi %a, %b : i32
+        tm_tensor.yield %sum : i32
+      } -> tensor<256xi32>, tensor<i32>
+      return %sums#0 : tensor<256xi32>
+    }"""
+    with pytest.raises(kernelpad.KernelpadError, match=r"4:\d+: error: the index"):
+        kernelpad.compile(source).run(numbers(200, "i32"))
 
 
 def test_a_large_scatter_computes_its_own_places_and_values():

@@ -1,11 +1,10 @@
-"""Moves work into scatters and out of sorts, where either is large enough for that to pay."""
+"""Moves work into large scatters, and spares sorts what nothing uses."""
 
 import math
-from collections.abc import Hashable, Sequence
-from typing import cast
+from collections.abc import Sequence
 
 from xdsl.dialects.builtin import IntegerAttr, i64
-from xdsl.ir import BlockArgument, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from kernelpad.ir.builder import (
@@ -22,10 +21,9 @@ from kernelpad.ir.dialects.shaped import is_tensor
 from kernelpad.ir.dialects.tensor.elements import ExtractOp
 from kernelpad.ir.dialects.tensor.slices import ExtractSliceOp
 from kernelpad.ir.traits import is_pure, is_structure
-from kernelpad.ir.types import HOST_SCALARS, INDEX, is_memref, name_of, shape_of
+from kernelpad.ir.types import is_memref, shape_of
 from kernelpad.lower.arithmetic import lower_expression
-from kernelpad.tensors.algorithms import add_sort
-from kernelpad.tensors.arrays import add_map, empty, extract, sizes_of
+from kernelpad.tensors.arrays import extract
 
 Values = Sequence[SSAValue]
 
@@ -38,10 +36,8 @@ def _count(sizes: Sequence[int | None]) -> float:
 
 
 def prepare_sort(op: Operation) -> None:
-    """Before fusion, which hides slices and can compute keys along with their sources."""
+    """Notes how much of each line is used, before fusion hides the slices."""
     assert isinstance(op, SortOp)
-    if _count(shape_of(op.inputs[0].type)) >= _LARGE:
-        op = _with_keys_computed_once(op)
     ends = [1]
     for user in (use.operation for result in op.results for use in result.uses):
         if not isinstance(user, ExtractSliceOp):
@@ -51,70 +47,6 @@ def prepare_sort(op: Operation) -> None:
             return
         ends.append(start + count)
     op.wanted = IntegerAttr(max(ends), i64)
-
-
-class _Sides:
-    """Which values of a comparison come of one element alone, and how."""
-
-    def __init__(self, op: SortOp) -> None:
-        arguments = op.is_before.block.args
-        self.side: dict[SSAValue, int] = {each: each.index % 2 for each in arguments}
-        self.recipe: dict[SSAValue, Hashable] = {each: each.index // 2 for each in arguments}
-        self.own_ops: list[Operation] = []  # That see one element, or none.
-        self.joint_ops: list[Operation] = []
-        joint: set[SSAValue] = set()
-        for each in op.is_before.ops:
-            sides = {self.side[value] for value in each.operands if value in self.side}
-            if not is_pure(each) or len(sides) > 1 or not joint.isdisjoint(each.operands):
-                self.joint_ops.append(each)
-                joint.update(each.results)
-                continue
-            self.own_ops.append(each)
-            operands = tuple(self.recipe.get(value, value) for value in each.operands)
-            for result in each.results:
-                how = each.name, repr(each.properties), result.index, result.type
-                self.recipe[result] = how, operands
-                self.side |= dict.fromkeys(each.results, *sides) if sides else {}
-        used = (v for each in self.joint_ops for inner in walk(each) for v in inner.operands)
-        self.compared = [value for value in dict.fromkeys(used) if value in self.side]
-
-
-def _with_keys_computed_once(op: SortOp) -> SortOp:
-    """Where it compares f(a) with f(b), as JAX does to order floats, it sorts by an array of f."""
-    sides, arguments = _Sides(op), op.is_before.block.args
-    keys = {sides.recipe[value]: value for value in sides.compared}
-    sources = {each.index // 2 for each in arguments if each.first_use}
-    if len(keys) > len(sources) or all(isinstance(key, BlockArgument) for key in keys.values()):
-        return op
-
-    if any(key.type == INDEX or name_of(key.type) not in HOST_SCALARS for key in keys.values()):
-        return op
-
-    def copy(b: Builder, ops: Sequence[Operation], mapping: dict[SSAValue, SSAValue]) -> None:
-        for each in ops:
-            b.keep(each.clone(mapping))
-
-    def compute_keys(b: Builder, elements: Values) -> Values:
-        mapping: dict[SSAValue, SSAValue] = {each: elements[each.index // 2] for each in arguments}
-        copy(b, sides.own_ops, mapping)
-        return [mapping[key] for key in keys.values()]
-
-    def is_before(b: Builder, pairs: Values) -> Values:
-        order = [*keys]
-        mapping = {
-            v: pairs[2 * order.index(sides.recipe[v]) + sides.side[v]] for v in sides.compared
-        }
-        copy(b, [each for each in sides.own_ops if each.results[0] not in sides.side], mapping)
-        copy(b, sides.joint_ops[:-1], mapping)
-        return [mapping.get(value, value) for value in sides.joint_ops[-1].operands]
-
-    builder = Builder.before(op)
-    sizes = sizes_of(builder, op.inputs[0])
-    blanks = [empty(builder, key.type, sizes) for key in keys.values()]
-    arrays = add_map(builder, op.inputs, blanks, compute_keys).results
-    results = add_sort(builder, [*arrays, *op.inputs], op.axis, is_before)
-    replace(op, results[len(arrays) :])
-    return cast(SortOp, results[0].owner)
 
 
 def fuse_into_scatter(op: Operation) -> None:

@@ -23,7 +23,7 @@ from xdsl.traits import Pure
 
 from kernelpad.ir.dialects.syntax import show
 from kernelpad.ir.printf import PUNCTUATION
-from kernelpad.ir.traits import EXCHANGES, PRINTS, ElementAccess, Reads, Writes
+from kernelpad.ir.traits import EXCHANGES, PRINTS, ElementAccess, OnDevice, Reads, Writes
 from kernelpad.ir.types import LANES
 
 # A print of just a newline has no operand, so a name after it may belong to the next op.
@@ -82,7 +82,7 @@ class LoadOp(IRDLOperation):
     memref = operand_def()
     indices = var_operand_def(IndexType)
     result = result_def(VectorType)
-    traits = traits_def(Reads("memref"), ElementAccess(is_vector=True))
+    traits = traits_def(Reads("memref"), ElementAccess(is_vector=True), OnDevice())
     assembly_format = "$memref `[` $indices `]` attr-dict `:` type($memref) `,` type($result)"
 
 
@@ -92,7 +92,7 @@ class StoreOp(IRDLOperation):
     value = operand_def(VectorType)
     memref = operand_def()
     indices = var_operand_def(IndexType)
-    traits = traits_def(Writes("memref"), ElementAccess(is_vector=True))
+    traits = traits_def(Writes("memref"), ElementAccess(is_vector=True), OnDevice())
     assembly_format = (
         "$value `,` $memref `[` $indices `]` attr-dict `:` type($memref) `,` type($value)"
     )
@@ -112,7 +112,7 @@ class FromElementsOp(IRDLOperation):
     name = "vector.from_elements"
     elements = var_operand_def()
     result = result_def(VectorType)
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), OnDevice())
 
     def print(self, printer: Printer) -> None:
         show(printer, " ", self.elements, " : ", self.result.type)
@@ -124,7 +124,7 @@ class ExtractOp(IRDLOperation):
     source = operand_def(VectorType)
     lane = operand_def(IndexType)
     result = result_def()
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), OnDevice())
     assembly_format = "$source `[` $lane `]` attr-dict `:` type($result) `from` type($source)"
 
 

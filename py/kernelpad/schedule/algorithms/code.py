@@ -7,16 +7,19 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import cast
 
-from xdsl.dialects.builtin import MemRefType, i32
+from xdsl.dialects.builtin import IntegerType, MemRefType, ModuleOp, StringAttr, SymbolRefAttr, i32
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 
-from kernelpad.ir.builder import Builder, Index, body_of
+from kernelpad.ir.builder import Builder, Index, body_of, captured_by, producer, walk
 from kernelpad.ir.dialects.gpu_launch import LaunchOp
+from kernelpad.ir.dialects.memref_atomics import UpdateOp
 from kernelpad.ir.origins import Origin, set_origin
 from kernelpad.ir.source_loops import Kind
-from kernelpad.ir.types import INDEX
+from kernelpad.ir.symbols import fresh_symbol
+from kernelpad.ir.types import FLOAT_BITS, INDEX, SCALAR_BITS, name_of
 from kernelpad.loops.sizes import THREAD_BUDGET, iterations
 from kernelpad.schedule.nests import allocate, unflatten
+from kernelpad.schedule.situation import function_of
 
 Values = Sequence[SSAValue]
 Account = tuple[Kind, str]  # What `explain` says of an op.
@@ -57,6 +60,46 @@ def is_at_most(count: Index, limit: int) -> bool:
     return isinstance(count, int) and count <= limit
 
 
+def clamped(builder: Builder, at: Index, count: Index) -> Index:
+    """It changes only places past the end. Elsewhere it lets a kernel be proved safe."""
+    return least(builder, most(builder, at, 0), builder.sub(count, 1))
+
+
+def spread_over_banks(builder: Builder, slot: Index) -> Index:
+    """Permutes each 32 slots, so that threads whose slots are 8 or 64 apart do not clash."""
+    return toggled(builder, slot, masked(builder, shifted_down(builder, slot, 3), WARP - 1))
+
+
+def width_of(item: Attribute) -> int:
+    """In bits, on the device."""
+    return 32 if item == INDEX else SCALAR_BITS[name_of(item)]
+
+
+def as_words(builder: Builder, value: SSAValue) -> Values:
+    """Its bits, the high word first."""
+    bits = width_of(value.type)
+    if value.type == INDEX:
+        return [as_word(builder, value)]
+    if name_of(value.type) in FLOAT_BITS:
+        value = builder.compute("arith.bitcast", value, type=IntegerType(bits))
+    if bits <= 32:
+        return [value if bits == 32 else builder.compute("arith.extui", value, type=i32)]
+    halves = builder.compute("arith.shrui", value, 32), value
+    return [builder.compute("arith.trunci", half, type=i32) for half in halves]
+
+
+def from_words(builder: Builder, words: Values, item: Attribute) -> SSAValue:
+    value, whole = words[0], IntegerType(bits := width_of(item))
+    if item == INDEX:
+        return from_word(builder, value)
+    if bits < 32:
+        value = builder.compute("arith.trunci", value, type=whole)
+    elif bits > 32:
+        high, low = (builder.compute("arith.extui", word, type=whole) for word in words)
+        value = builder.compute("arith.ori", builder.compute("arith.shli", high, 32), low)
+    return value if item == whole else builder.compute("arith.bitcast", value, type=item)
+
+
 def as_word(builder: Builder, index: Index) -> SSAValue:
     return builder.compute("arith.index_cast", index, type=i32)
 
@@ -80,6 +123,14 @@ def load_all(builder: Builder, arrays: Values, at: Sequence[Index]) -> Values:
 def store_all(builder: Builder, values: Values, arrays: Values, at: Sequence[Index]) -> None:
     for value, array in zip(values, arrays, strict=True):
         builder.store(value, array, at)
+
+
+def update_atomically(
+    builder: Builder, combiner: str, value: SSAValue, array: SSAValue, at: Sequence[Index]
+) -> None:
+    kind = combiner.removeprefix("arith.")
+    number = UpdateOp.number_of(kind[:-1] if kind.endswith(("si", "ui")) else kind)
+    builder.op("memref.atomic_rmw", [value, array, *at], [value.type], kind=number)
 
 
 def select(builder: Builder, condition: SSAValue, these: Values, those: Values) -> Values:
@@ -136,6 +187,32 @@ def launch(host: Builder, grid: tuple[Index, Index], threads: int) -> Builder:
     kernel = Builder.before(body.op("gpu.terminator"))
     host.insert(LaunchOp.of(host.values([*grid, 1, threads, 1, 1]), Region(body.block)))
     return _ours(kernel)
+
+
+def routine(
+    host: Builder, name: str, types: Sequence[Attribute], fill: Callable[[Builder, Values], None]
+) -> Callable[[Sequence[Index]], None]:
+    """Makes a function, so that its kernels serve several calls. Gives a way to add a call."""
+    module, body = cast(ModuleOp, host.origin.get_toplevel_object()), host.inside(*types)
+    fill(body, body.block.args)
+    function = function_of(body, fresh_symbol(module, name))
+    function.sym_visibility = StringAttr("private")
+    start, inside, passed = Builder.at_start(body.block, function), {*walk(function)}, []
+    for value in captured_by(function):
+        if constant := producer(value, "arith.constant"):
+            own = start.keep(constant.clone()).results[0]
+        else:
+            own = body.block.insert_arg(value.type, len(body.block.args))
+            passed.append(value)
+        value.replace_uses_with_if(own, lambda use: use.operation in inside)
+    function.update_function_type()
+    module.body.block.add_op(function)
+    callee = SymbolRefAttr(function.sym_name)
+
+    def add_call(arguments: Sequence[Index]) -> None:
+        host.op("func.call", [*arguments, *passed], callee=callee)
+
+    return add_call
 
 
 def shared_arrays(kernel: Builder, items: Sequence[Attribute], size: int) -> Values:

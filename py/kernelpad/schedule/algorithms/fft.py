@@ -5,25 +5,29 @@ roots of unity come from tables, made here from exactly reduced fractions.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
-from typing import NamedTuple, cast
+from itertools import count
+from typing import cast
 
 from xdsl.ir import SSAValue
 
-from kernelpad.ir.builder import Builder, Index, named
+from kernelpad.ir.builder import Builder, Index
 from kernelpad.ir.dialects.algorithms import FftOp
-from kernelpad.ir.types import bytes_of
 from kernelpad.schedule.algorithms.butterflies import (
+    LARGEST_RADIX,
+    UNROLLED,
     Complex,
+    Pass,
     Roots,
+    factors,
+    passes_of,
     plus,
     scaled,
     times,
     transformed,
 )
 from kernelpad.schedule.algorithms.code import (
-    WORKGROUP_BYTES,
     Account,
     Setting,
     Values,
@@ -33,29 +37,34 @@ from kernelpad.schedule.algorithms.code import (
     masked,
     quotient,
     remainder,
-    shared_arrays,
     shifted_down,
     store_all,
     temporaries,
 )
 from kernelpad.schedule.algorithms.lines import Line, Lines, Read, Write
+from kernelpad.schedule.algorithms.neighbours import Ends
+from kernelpad.schedule.algorithms.workgroup_fft import NARROWEST, WorkgroupPass, largest_tile
 
-_UNROLLED = (8, 4, 2, 3, 5, 7)  # The radices of which one thread computes all the outputs.
-_LARGEST_RADIX = 128
 _LITTLE_WORK = 1 << 18  # So many products are not worth a second launch.
-_SHORTEST_IN_WORKGROUP = 64
 
 
-def expand(host: Builder, op: FftOp, setting: Setting) -> Account:
+def expand(host: Builder, op: FftOp, setting: Setting, ends: Ends) -> Account:
     lines, fft = Lines.of(host, op), _Fft(host, op, setting)
     length = cast(int, lines.length)
-    read, write = _reader(op.inputs), _writer(op.outputs)
-    if op.inverse.value.data:
-        read, write = _inverse(read, write, length)
-    if max(_factors(length)) > _LARGEST_RADIX:
-        padded = fft.convolve(lines, read, write)
+    ends.take_makers()
+    ends.take_user()
+
+    def read(b: Builder, line: Line, at: Index) -> Complex:
+        return ends.read_all(b, line(at))
+
+    def write(b: Builder, line: Line, at: Index, value: Complex) -> None:
+        ends.write_all(b, line(at), value)
+
+    access = _inverse(read, write, length) if op.inverse.value.data else (read, write)
+    if max(factors(length)) > LARGEST_RADIX:
+        padded = fft.convolve(lines, *access)
         return "parallel", f"an FFT, as a convolution by three of length {padded}"
-    return "parallel", f"an FFT {fft.transform(lines, read, write)}"
+    return "parallel", f"an FFT {fft.transform(lines, *access)}"
 
 
 def _reader(parts: Values) -> Read:
@@ -74,119 +83,94 @@ def _inverse(read: Read, write: Write, length: int) -> tuple[Read, Write]:
     )
 
 
-def _factors(length: int) -> list[int]:
-    """The last may not be prime, if it is over the largest radix."""
-    found = []
-    for radix in (*_UNROLLED, *range(11, _LARGEST_RADIX, 2)):
-        while length % radix == 0:
-            found.append(radix)
-            length //= radix
-    return found if found and length == 1 else [*found, length]
+def _grouped(length: int, most: int) -> list[int]:
+    """As few factors as it can, and about equal. Its own prime factors must be small."""
+    primes = [
+        prime for radix in factors(length) for prime in {8: [2] * 3, 4: [2] * 2}.get(radix, [radix])
+    ]
+    for number in count(1):
+        groups = [1] * number
+        for prime in sorted(primes, reverse=True):
+            groups[groups.index(min(groups))] *= prime
+        if max(groups) <= most:
+            return sorted(groups, reverse=True)
+    raise AssertionError
 
 
-class _Pass(NamedTuple):
-    """It joins transforms of length `span`, `radix` at a time."""
+def _butterfly(
+    b: Builder, each: Pass, roots: Roots, line: Line, number: Index, read: Read
+) -> list[Complex]:
+    terms = [read(b, line, at) for at in each.inputs(b, number)]
+    for n in range(1, each.radix) if each.span > 1 else ():
+        power = b.mul(each.phase(b, number), n * each.stride // each.span)
+        terms[n] = times(b, terms[n], roots.power(b, power))
+    return transformed(b, terms)
 
-    roots: Roots
-    radix: int
-    span: int
 
-    @property
-    def stride(self) -> int:
-        """Between the inputs of one butterfly. There are so many butterflies."""
-        return self.roots.count // self.radix
+def _output(b: Builder, each: Pass, roots: Roots, line: Line, at: Index, read: Read) -> Complex:
+    """One output, as a loop over the inputs of its butterfly."""
+    joined = each.span * each.radix
+    first = b.add(b.mul(quotient(b, at, joined), each.span), remainder(b, at, each.span))
+    phase = b.value(remainder(b, at, joined))
 
-    def butterfly(
-        self, b: Builder, line: Line, number: Index, read: Read
-    ) -> list[tuple[Index, Complex]]:
-        """Gives its outputs, and where each goes."""
-        phase = remainder(b, number, self.span) if self.span > 1 else 0
-        terms = [read(b, line, b.add(number, n * self.stride)) for n in range(self.radix)]
-        for n in range(1, self.radix) if self.span > 1 else ():
-            terms[n] = times(
-                b, terms[n], self.roots.power(b, b.mul(phase, n * self.stride // self.span))
-            )
-        first = b.add(b.mul(b.sub(number, phase), self.radix), phase)
-        first = b.compute("arith.minui", first, self.roots.count - 1 - (self.radix - 1) * self.span)
-        return [(b.add(first, n * self.span), each) for n, each in enumerate(transformed(b, terms))]
+    def add_term(b: Builder, n: SSAValue, carried: Values) -> Values:
+        turn = b.value(remainder(b, carried[0], joined))
+        root = roots.power(b, b.mul(turn, each.length // joined))
+        term = times(b, read(b, line, b.add(first, b.mul(n, each.stride))), root)
+        return [b.value(b.add(turn, phase)), *plus(b, carried[1:], term)]
 
-    def output(self, b: Builder, line: Line, at: Index, read: Read) -> Complex:
-        """One output, as a loop over the inputs of its butterfly."""
-        joined = self.span * self.radix
-        first = b.add(b.mul(quotient(b, at, joined), self.span), remainder(b, at, self.span))
-        phase = b.value(remainder(b, at, joined))
-
-        def add_term(b: Builder, n: SSAValue, carried: Values) -> Values:
-            turn = b.value(remainder(b, carried[0], joined))
-            root = self.roots.power(b, b.mul(turn, self.roots.count // joined))
-            term = times(b, read(b, line, b.add(first, b.mul(n, self.stride))), root)
-            return [b.value(b.add(turn, phase)), *plus(b, carried[1:], term)]
-
-        return b.loop(1, self.radix, 1, [phase, *read(b, line, first)], add_term)[1:]
+    return b.loop(1, each.radix, 1, [phase, *read(b, line, first)], add_term)[1:]
 
 
 class _Fft:
     def __init__(self, host: Builder, op: FftOp, setting: Setting) -> None:
-        self._host, self._items = host, op.items
-        self._room = WORKGROUP_BYTES // 2 // bytes_of(op.inputs[0]) if setting.has_workgroups else 0
+        self._host, self._items, self._setting = host, op.items, setting
+
+    def _radices(self, lines: Lines) -> list[int]:
+        """One for each launch."""
+        length = cast(int, lines.length)
+        radices = factors(length)
+        if not self._setting.has_workgroups or radices[0] not in UNROLLED:
+            return radices
+        small, room = math.prod(n for n in radices if n in UNROLLED), largest_tile(self._items[0])
+        if small == length <= room and (lines.are_rows or lines.likely_count < NARROWEST):
+            return [length]
+        return [*_grouped(small, room // NARROWEST), *(n for n in radices if n not in UNROLLED)]
 
     def transform(self, lines: Lines, read: Read, write: Write) -> str:
         """Says how."""
-        length = cast(int, lines.length)
-        is_small = length <= _LARGEST_RADIX and lines.likely_count * length**2 <= _LITTLE_WORK
-        radices = [length] if is_small else _factors(length)
-        roots = Roots(self._host, length, self._items[0])
-        passes = [_Pass(roots, radix, math.prod(radices[:at])) for at, radix in enumerate(radices)]
-        fits = length.bit_count() == 1 and _SHORTEST_IN_WORKGROUP <= length <= self._room
-        if fits and not is_small and not lines.lie_side_by_side:
-            self._in_workgroups(lines, passes, read, write)
-            return "in workgroup memory, one workgroup to a line"
+        host, length, item = self._host, cast(int, lines.length), self._items[0]
+        is_small = length <= LARGEST_RADIX and lines.likely_count * length**2 <= _LITTLE_WORK
+        radices = [length] if is_small else self._radices(lines)
+        passes, uses_workgroups = passes_of(radices), False
         with ExitStack() as stack:
             spares = [
-                stack.enter_context(temporaries(self._host, self._items, lines.sizes, "spectrum"))
+                stack.enter_context(temporaries(host, self._items, lines.sizes, "spectrum"))
                 for _ in passes[1:3]
             ]
             for at, each in enumerate(passes):
                 source = _reader(spares[(at - 1) % 2]) if at else read
                 target = write if each is passes[-1] else _writer(spares[at % 2])
-                if each.radix in _UNROLLED:
-                    thread, line, number = lines.threads(self._host, each.stride)
-                    for place, value in each.butterfly(thread, line, number, source):
-                        target(thread, line, place, value)
+                if not is_small and factors(each.radix)[1:]:
+                    uses_workgroups = True
+                    WorkgroupPass(host, lines, each, item).write(source, target)
                 else:
-                    thread, line, place = lines.threads(self._host, length)
-                    target(thread, line, place, each.output(thread, line, place, source))
-        return f"with a launch for each factor of {' x '.join(map(str, radices))}"
+                    self._by_threads(lines, each, source, target)
+        if uses_workgroups and not passes[1:]:
+            return "in workgroup memory, in one launch"
+        where = "in workgroup memory, " * uses_workgroups
+        return f"{where}with a launch for each factor of {' x '.join(map(str, radices))}"
 
-    def _in_workgroups(
-        self, lines: Lines, passes: Sequence[_Pass], read: Read, write: Write
-    ) -> None:
-        threads = passes[0].stride
-        kernel, line, _ = lines.workgroups(self._host, 1, threads)
-        parts = shared_arrays(kernel, self._items, cast(int, lines.length))
-        thread = named(kernel.id("thread_id", 0), "thread")
-
-        def own(at: Index) -> list[Index]:
-            return [at]
-
-        for each in passes:
-            source = (line, read) if each is passes[0] else (own, _reader(parts))
-            outputs = [
-                output
-                for first in range(0, each.stride, threads)
-                for output in each.butterfly(
-                    kernel, source[0], kernel.add(thread, first), source[1]
-                )
-            ]
-            if each is passes[-1]:
-                for place, value in outputs:
-                    write(kernel, line, place, value)
-                return
-            if each is not passes[0]:
-                kernel.wait()
-            for place, value in outputs:
-                store_all(kernel, value, parts, [place])
-            kernel.wait()
+    def _by_threads(self, lines: Lines, each: Pass, read: Read, write: Write) -> None:
+        roots = Roots(self._host, each.length, self._items[0])
+        if each.radix in UNROLLED:
+            thread, line, number = lines.threads(self._host, each.stride)
+            values = _butterfly(thread, each, roots, line, number, read)
+            for place, value in zip(each.outputs(thread, number), values, strict=True):
+                write(thread, line, place, value)
+        else:
+            thread, line, place = lines.threads(self._host, each.length)
+            write(thread, line, place, _output(thread, each, roots, line, place, read))
 
     def convolve(self, lines: Lines, read: Read, write: Write) -> int:
         """As 2jk = j² + k² - (k - j)², the transform is a convolution between two chirps."""

@@ -28,37 +28,52 @@ class Lines:
         return self.sizes[self.axis]
 
     @property
-    def _across(self) -> list[Index]:
+    def across(self) -> list[Index]:
         return [*self.sizes[: self.axis], *self.sizes[self.axis + 1 :]]
 
     @property
     def likely_count(self) -> int:
-        return _likely(self._across)
+        return _likely(self.across)
 
     @property
     def lie_side_by_side(self) -> bool:
         """True if threads that each take a line would read neighbours."""
         return _likely(self.sizes[self.axis + 1 :]) >= WARP
 
+    @property
+    def are_rows(self) -> bool:
+        """True if a line's elements are neighbours."""
+        return _likely(self.sizes[self.axis + 1 :]) == 1
+
+    def count(self, host: Builder) -> Index:
+        return product(host, self.across)
+
+    def numbered(self, builder: Builder, number: Index) -> Line:
+        return self.at(point_at(builder, number, self.across))
+
+    def which(self, line: Line) -> list[Index]:
+        """Its indices along the other axes."""
+        return [index for axis, index in enumerate(line(0)) if axis != self.axis]
+
     def with_length(self, length: Index) -> "Lines":
-        return replace(self, sizes=self._line(self._across)(length))
+        return replace(self, sizes=self.at(self.across)(length))
 
     def threads(self, host: Builder, count: Index) -> tuple[Builder, Line, Index]:
         """So many for each line. Gives a builder for one, its line, and its number there."""
         if count == 1:
-            inner, point = in_parallel(host, self._across)
-            return inner, self._line(point), 0
+            inner, point = in_parallel(host, self.across)
+            return inner, self.at(point), 0
         inner, point = in_parallel(host, self.with_length(count).sizes)
-        return inner, self._line([*point[: self.axis], *point[self.axis + 1 :]]), point[self.axis]
+        return inner, self.at([*point[: self.axis], *point[self.axis + 1 :]]), point[self.axis]
 
     def workgroups(self, host: Builder, count: Index, threads: int) -> tuple[Builder, Line, Index]:
         """As `threads`, for workgroups of so many."""
-        lines = product(host, self._across)
+        lines = self.count(host)
         kernel = launch(host, (lines, 1) if count == 1 else (count, lines), threads)
-        line = point_at(kernel, kernel.id("block_id", int(count != 1)), self._across)
-        return kernel, self._line(line), 0 if count == 1 else kernel.id("block_id", 0)
+        line = self.numbered(kernel, kernel.id("block_id", int(count != 1)))
+        return kernel, line, 0 if count == 1 else kernel.id("block_id", 0)
 
-    def _line(self, across: Sequence[Index]) -> Line:
+    def at(self, across: Sequence[Index]) -> Line:
         return lambda position: [*across[: self.axis], position, *across[self.axis :]]
 
 

@@ -3,42 +3,49 @@
 from functools import partial
 from importlib import import_module
 
-from kernelpad.ir.builder import Builder, constant_of, find, named, producer, replace
+from kernelpad.analysis.aliases import Aliases
+from kernelpad.ir.builder import Builder, constant_of, find, replace
 from kernelpad.ir.dialects.algorithms import AlgorithmOp, LinewiseOp, ScatterOp
-from kernelpad.ir.dialects.dispatch import EmptyOp
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.simplify import simplify
 from kernelpad.ir.source_loops import SourceLoop, place_of
-from kernelpad.ir.types import memref_type, shape_of
+from kernelpad.ir.types import shape_of
 from kernelpad.ir.unit import Unit
 from kernelpad.lower.eligibility import find_obstacle
 from kernelpad.schedule.algorithms.code import Setting
+from kernelpad.schedule.algorithms.neighbours import Ends, FusedEnds, drop_if_unused, spare_clearing
 
 
 def _expand(unit: Unit, *, for_gpu: bool) -> None:
     while ops := find(unit.module, AlgorithmOp):  # A scatter may leave a sort.
         for op in reversed(ops):
-            if not _is_empty(op):
-                if for_gpu and isinstance(op, LinewiseOp):
-                    _spare_clearing(op)
-                setting = Setting(
-                    has_workgroups=for_gpu and find_obstacle(op) is None,
-                    is_strict=unit.options.float == "strict",
-                )
-                file = import_module(f"{__package__}.{op.name.partition('.')[2]}")
-                kind, text = file.expand(Builder.before(op), op, setting)
-                unit.loops.setdefault(place_of(op), SourceLoop(op.name))
-                unit.loops.note(op, kind, text)
-            replace(op)
+            if _is_empty(op):
+                replace(op)
+            else:
+                has_workgroups = for_gpu and find_obstacle(op) is None
+                _expand_one(unit, op, Setting(has_workgroups, unit.options.float == "strict"))
     simplify(unit.module)
 
 
-def _spare_clearing(op: LinewiseOp) -> None:
-    """Its outputs are new arrays, of which it writes all that anything reads."""
-    for output in op.outputs:
-        if made := producer(output, "memref.alloc"):
-            empty = EmptyOp(made.operands, [], memref_type(output))
-            replace(made, [named(Builder.before(made).insert(empty).memref, output.name_hint)])
+def _expand_one(unit: Unit, op: AlgorithmOp, setting: Setting) -> None:
+    ends: list[Ends] = []
+    if isinstance(op, LinewiseOp):
+        for output in op.outputs if setting.has_workgroups else ():
+            spare_clearing(output)
+        fuses = setting.has_workgroups and unit.options.rewrites_loops
+        ends.append(FusedEnds(op, Aliases(unit)) if fuses else Ends(op.inputs, op.outputs))
+    file = import_module(f"{__package__}.{op.name.partition('.')[2]}")
+    kind, text = file.expand(Builder.before(op), op, setting, *ends)
+    unit.loops.setdefault(place_of(op), SourceLoop(op.name))
+    unit.loops.note(op, kind, text)
+    for loop in (loop for each in ends for loop in each.maps):
+        if place_of(loop) != place_of(op):
+            unit.loops.note(loop, "parallel", f"fused into the op on line {place_of(op)[0]}")
+        replace(loop)
+    arrays = [*dict.fromkeys(op.values)]
+    replace(op)
+    for array in arrays if ends else ():
+        drop_if_unused(array)
 
 
 def _is_empty(op: AlgorithmOp) -> bool:

@@ -3,14 +3,18 @@
 Nothing here needs an identity, and terms are only regrouped, never reordered.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import accumulate
+from typing import cast
 
-from xdsl.ir import SSAValue
+from xdsl.dialects.builtin import BoolAttr, IntegerAttr, i64
+from xdsl.ir import Region, SSAValue
 
 from kernelpad.ir.builder import Builder, Index, named, walk
-from kernelpad.ir.dialects.algorithms import ScanOp
-from kernelpad.ir.types import bytes_of
+from kernelpad.ir.dialects.algorithms import ScanOp, YieldOp
+from kernelpad.ir.types import LANES, bytes_of, element_of, shape_of
 from kernelpad.schedule.algorithms.code import (
     THREADS,
     WARP,
@@ -26,6 +30,7 @@ from kernelpad.schedule.algorithms.code import (
     longest_walk,
     most,
     or_zero,
+    quotient,
     repeat,
     shared_arrays,
     shifted_up,
@@ -33,19 +38,24 @@ from kernelpad.schedule.algorithms.code import (
     temporaries,
 )
 from kernelpad.schedule.algorithms.lines import Line, Lines
+from kernelpad.schedule.algorithms.neighbours import Ends
 
 _SHORT = 64  # One thread scans so many elements, and so many make a chunk.
 _BUSY_THREADS, _BUSY_GROUPS = 1 << 15, 1024  # Enough to fill a large GPU.
 _OPEN_CHUNKS = 1 << 14  # The most in a line whose length only the run knows.
 _FEW_TILES = 4  # One workgroup scans them sooner than three launches would.
-_SMALL_BODY = 16  # Ops. A larger one is copied fewer times.
+_MOST_QUADS, _MOST_COPIED = 4, 96  # For a thread; and the ops that it may copy for each lane.
 
 
-def expand(host: Builder, op: ScanOp, setting: Setting) -> Account:
-    scan = _Scan(host, op, Lines.of(host, op), op.inputs, op.outputs, bool(op.reverse.value.data))
+def expand(host: Builder, op: ScanOp, setting: Setting, ends: Ends) -> Account:
+    scan = _Scan(host, op, Lines.of(host, op), ends, bool(op.reverse.value.data))
     lines = scan.lines
     is_wide = lines.lie_side_by_side and lines.likely_count >= _BUSY_THREADS
-    if not op.is_associative.value.data or is_at_most(lines.length, _SHORT) or is_wide:
+    is_serial = not op.is_associative.value.data or is_at_most(lines.length, _SHORT) or is_wide
+    ends.take_makers()
+    if not is_serial or is_at_most(lines.length, longest_walk(op.combine)):
+        ends.take_user()  # Otherwise a launch goes on from the sums that the last one left.
+    if is_serial:
         scan.by_lines()
         return "parallel" if lines.likely_count > 1 else "serial", "a scan, one thread to a line"
     if setting.has_workgroups and not lines.lie_side_by_side and (tiles := _Tiles.fitting(scan)):
@@ -55,13 +65,30 @@ def expand(host: Builder, op: ScanOp, setting: Setting) -> Account:
     return "parallel", "a scan by chunks, from the scan of their totals"
 
 
+def sum_in_place(host: Builder, array: SSAValue, setting: Setting) -> None:
+    """Leaves running sums along the rows of an array of integers."""
+    body = host.inside(*[element_of(array.type)] * 2)
+    body.insert(YieldOp.create(operands=[body.compute("arith.addi", *body.block.args)]))
+    properties = {
+        "axis": IntegerAttr(len(shape_of(array.type)) - 1, i64),
+        "reverse": BoolAttr.from_bool(False),
+        "is_associative": BoolAttr.from_bool(True),
+    }
+    op = ScanOp.create(operands=[array] * 2, properties=properties, regions=[Region(body.block)])
+    expand(host, op, setting, Ends([array], [array]))
+    op.erase()
+
+
+def _elements(parts: Values, count: int) -> list[Values]:
+    return [parts[at : at + count] for at in range(0, len(parts), count)]
+
+
 @dataclass(frozen=True)
 class _Scan:
     host: Builder
     op: ScanOp
     lines: Lines
-    sources: Values
-    targets: Values  # These may be the sources.
+    ends: Ends  # Its outputs may be its inputs.
     is_reversed: bool
 
     def place(self, builder: Builder, line: Line, step: Index) -> list[Index]:
@@ -69,10 +96,53 @@ class _Scan:
         return line(builder.sub(last, step) if self.is_reversed else step)
 
     def read(self, builder: Builder, line: Line, step: Index) -> Values:
-        return load_all(builder, self.sources, self.place(builder, line, step))
+        return self.ends.read_all(builder, self.place(builder, line, step))
 
     def write(self, builder: Builder, line: Line, step: Index, sums: Values) -> None:
-        store_all(builder, sums, self.targets, self.place(builder, line, step))
+        self.ends.write_all(builder, self.place(builder, line, step), sums)
+
+    @property
+    def _has_vectors(self) -> bool:
+        sizes, length = self.lines.sizes, self.lines.length
+        is_static = all(isinstance(size, int) for size in sizes)
+        return is_static and self.lines.axis == len(sizes) - 1 and not is_at_most(length, LANES)
+
+    def read_quad(self, builder: Builder, line: Line, step: Index) -> Sequence[Values]:
+        """Four elements. Past the end it repeats some, which changes only unwanted sums."""
+        length = self.lines.length
+
+        def singly(b: Builder) -> Sequence[Values]:
+            steps = (least(b, b.add(step, n), b.sub(length, 1)) for n in range(LANES))
+            return [self.read(b, line, each) for each in steps]
+
+        def together(b: Builder, step: Index) -> Sequence[Values]:
+            first = self.place(b, line, b.add(step, (LANES - 1) * self.is_reversed))
+            return self.ends.read_row(b, first, LANES)[:: -1 if self.is_reversed else 1]
+
+        if not self._has_vectors:
+            return singly(builder)
+        if cast(int, length) % LANES == 0:
+            quad = least(builder, quotient(builder, step, LANES), cast(int, length) // LANES - 1)
+            return together(builder, builder.mul(quad, LANES))
+        whole, short = builder.inside(), builder.inside()
+        for b, elements in ((whole, together(whole, step)), (short, singly(short))):
+            b.op("scf.yield", [part for element in elements for part in element])
+        fits, items = builder.compare("sle", step, builder.sub(length, LANES)), self.op.items
+        parts = builder.op("scf.if", [fits], items * LANES, [whole.block, short.block]).results
+        return _elements(parts, len(items))
+
+    def write_quad(self, builder: Builder, line: Line, step: Index, sums: Sequence[Values]) -> None:
+        length = self.lines.length
+        if self._has_vectors:
+            fits = builder.compare("sle", step, builder.sub(length, LANES))
+            is_even = cast(int, length) % LANES == 0
+            whole, builder = (builder.when(fits), builder) if is_even else builder.either(fits)
+            first = self.place(whole, line, whole.add(step, (LANES - 1) * self.is_reversed))
+            self.ends.write_row(whole, first, sums[:: -1 if self.is_reversed else 1])
+            sums = sums[: cast(int, length) % LANES]
+        for n, each in enumerate(sums):
+            inside = builder.when(builder.compare("slt", at := builder.add(step, n), length))
+            self.write(inside, line, at, each)
 
     def combine(self, builder: Builder, sums: Values, elements: Values) -> Values:
         return call(builder, self.op.combine, [*sums, *elements])
@@ -86,9 +156,22 @@ class _Scan:
         is_later = builder.compare("sgt", number, 0)
         return changed_if(builder, is_later, own, lambda b: self.combine(b, before(b), own))
 
+    def all_continued(
+        self, builder: Builder, number: Index, totals: Values, own: Sequence[Values]
+    ) -> list[Values]:
+        """As `continued`, for all the sums of a piece, from the running totals of the pieces."""
+
+        def change(b: Builder) -> Values:
+            before = load_all(b, totals, [b.sub(number, 1)])
+            return [part for sums in own for part in self.combine(b, before, sums)]
+
+        parts = [part for sums in own for part in sums]
+        parts = changed_if(builder, builder.compare("sgt", number, 0), parts, change)
+        return _elements(parts, len(totals))
+
     def of_totals(self, totals: Values, count: Index) -> "_Scan":
         lines = self.lines.with_length(count)
-        return replace(self, lines=lines, sources=totals, targets=totals, is_reversed=False)
+        return replace(self, lines=lines, ends=Ends(totals, totals), is_reversed=False)
 
     def by_lines(self) -> None:
         """A line that is too long for one launch takes several."""
@@ -97,7 +180,9 @@ class _Scan:
         thread, line, _ = self.lines.threads(host, 1)
 
         def before(builder: Builder) -> Values:
-            return load_all(builder, self.targets, self.place(builder, line, builder.sub(start, 1)))
+            return load_all(
+                builder, self.ends.outputs, self.place(builder, line, builder.sub(start, 1))
+            )
 
         first = self.continued(thread, start, before, self.read(thread, line, start))
         self._walk(thread, line, start, strip, first, writes=True)
@@ -154,20 +239,22 @@ class _Tiles:
     """A workgroup goes through its span a tile at a time, with neighbours reading neighbours."""
 
     threads: int
-    share: int  # The elements that a thread scans. It is odd, so that threads use different banks.
+    quads: int  # The runs of four elements that a thread takes of a tile.
 
     @staticmethod
     def fitting(scan: _Scan) -> "_Tiles | None":
-        room = WORKGROUP_BYTES // THREADS // sum(map(bytes_of, scan.sources)) - 1
-        share = min(room - 1 | 1, 9 if len(walk(scan.op)) <= _SMALL_BODY else 3)
-        threads = THREADS
-        while threads > WARP and is_at_most(scan.lines.length, threads // 2 * share):
+        room = WORKGROUP_BYTES // THREADS // sum(max(4, bytes_of(a)) for a in scan.ends.inputs) - 1
+        ops = sum(len(walk(op)) for op in (scan.op, *scan.ends.maps))
+        quads, threads = min(room, _MOST_QUADS, max(1, _MOST_COPIED // ops)), THREADS
+        while threads > WARP and is_at_most(scan.lines.length, threads // 2 * quads * LANES):
             threads //= 2
-        return _Tiles(threads, share) if room > 0 else None
+        while quads > 1 and is_at_most(scan.lines.length, threads * (quads - 1) * LANES):
+            quads -= 1
+        return _Tiles(threads, quads) if room > 0 else None
 
     @property
     def size(self) -> int:
-        return self.threads * self.share
+        return self.threads * self.quads * LANES
 
     def write(self, scan: _Scan) -> None:
         host, lines = scan.host, scan.lines
@@ -191,35 +278,36 @@ class _Tiles:
         """If it `writes` the sums, it starts from the `totals`. Otherwise it fills them."""
         kernel, line, group = scan.lines.workgroups(scan.host, groups, self.threads)
         thread, length = named(kernel.id("thread_id", 0), "thread"), scan.lines.length
-        tile = [named(each, "tile") for each in shared_arrays(kernel, scan.op.items, self.size)]
-        ends = [named(each, "ends") for each in shared_arrays(kernel, scan.op.items, self.threads)]
+        items, count = scan.op.items, self.threads * self.quads
+        tile = [named(each, "quads") for each in shared_arrays(kernel, items, count)]
+        ends = [named(each, "ends") for each in shared_arrays(kernel, items, self.threads)]
         first, resumes = kernel.mul(group, span), writes and bool(totals)
-        across = [kernel.add(thread, n * self.threads) for n in range(self.share)]
-        along = [kernel.add(kernel.mul(thread, self.share), n) for n in range(self.share)]
+        across = [kernel.add(thread, n * self.threads) for n in range(self.quads)]
+        along = [kernel.add(kernel.mul(thread, self.quads), n) for n in range(self.quads)]
 
         def scan_tile(b: Builder, start: SSAValue, carry: Values) -> Values:
-            # Past the end it repeats the last element, which only changes sums that nobody wants.
-            steps = [least(b, b.add(start, at), b.sub(length, 1)) for at in across]
-            for at, elements in zip(across, [scan.read(b, line, n) for n in steps], strict=True):
-                store_all(b, elements, tile, [at])
-            b.wait()
+            steps = [b.add(start, b.mul(at, LANES)) for at in across]
+            quads = [[*scan.read_quad(b, line, step)] for step in steps]
             done = start if resumes else b.sub(start, first)
             done = or_zero(b, b.compare("eq", thread, 0), done)
-            sums = [scan.continued(b, done, lambda _: carry, load_all(b, tile, along[:1]))]
-            for at in along[1:]:
-                sums.append(scan.combine(b, sums[-1], load_all(b, tile, [at])))
+            quads[0][0] = scan.continued(b, done, lambda _: carry, quads[0][0])
+            quads = [[*accumulate(quad, partial(scan.combine, b))] for quad in quads]
+            for at, quad in zip(across, quads, strict=True):
+                store_all(b, quad[-1], tile, [at])
+            b.wait()
+            sums = [
+                *accumulate((load_all(b, tile, [at]) for at in along), partial(scan.combine, b))
+            ]
             self._scan_ends(b, scan, thread, ends, sums[-1])
+            carry = load_all(b, ends, [self.threads - 1])
             if writes:
-                for at, own in zip(along, sums, strict=True):
-                    whole = scan.continued(
-                        b, thread, lambda c: load_all(c, ends, [c.sub(thread, 1)]), own
-                    )
-                    store_all(b, whole, tile, [at])
+                for at, own in zip(along, scan.all_continued(b, thread, ends, sums), strict=True):
+                    store_all(b, own, tile, [at])
                 b.wait()
-                for at in across:
-                    inside = b.when(b.compare("slt", step := b.add(start, at), length))
-                    scan.write(inside, line, step, load_all(inside, tile, [at]))
-            return load_all(b, ends, [self.threads - 1])
+                for at, step, quad in zip(across, steps, quads, strict=True):
+                    scan.write_quad(b, line, step, scan.all_continued(b, at, tile, quad))
+                b.wait()
+            return carry
 
         if resumes:
             carry = load_all(kernel, totals, line(most(kernel, kernel.sub(group, 1), 0)))

@@ -9,7 +9,6 @@ from xdsl.ir import Operation, Region, SSAValue
 
 from kernelpad.ir.builder import Builder, Index, as_index, body_of, named, terminator_of
 from kernelpad.ir.dialects.algorithms import ScatterOp, SortOp, YieldOp
-from kernelpad.ir.dialects.memref_atomics import UpdateOp
 from kernelpad.ir.traits import Combiner, combiner_of
 from kernelpad.ir.types import MAX_ELEMENTS, WIDE_SCALARS, scalar_of
 from kernelpad.schedule.algorithms.code import (
@@ -35,6 +34,7 @@ from kernelpad.schedule.algorithms.code import (
     shifted_down,
     store_all,
     temporaries,
+    update_atomically,
 )
 
 # One thread is done with so many points before atomics would be, or a sort.
@@ -91,14 +91,6 @@ def _atomic_step(op: ScatterOp, setting: Setting) -> Operation | None:
     return step if is_fit and new.has_one_use() else None
 
 
-def _update_atomically(
-    builder: Builder, combiner: str, value: SSAValue, array: SSAValue, at: Sequence[Index]
-) -> None:
-    kind = combiner.removeprefix("arith.")
-    number = UpdateOp.number_of(kind[:-1] if kind.endswith(("si", "ui")) else kind)
-    builder.op("memref.atomic_rmw", [value, array, *at], [value.type], kind=number)
-
-
 def _flat(builder: Builder, point: Sequence[Index], sizes: Sequence[Index]) -> Index:
     flat: Index = 0
     for index, size in zip(point, sizes, strict=True):
@@ -151,7 +143,7 @@ class _Scatter:
             if op is not step:
                 inside.keep(op.clone(mapping))
         term = step.operands[step.operands[0] is old]
-        _update_atomically(inside, step.name, mapping.get(term, term), array, update.place)
+        update_atomically(inside, step.name, mapping.get(term, term), array, update.place)
 
     def by_atomics(self, step: Operation) -> None:
         thread, point = in_parallel(self._host, self.sizes)
@@ -190,7 +182,7 @@ class _Scatter:
         kernel.wait()
         inner, at = repeat(kernel, thread, bins, THREADS)
         place = point_at(inner, at, shape)
-        _update_atomically(inner, step.name, inner.load(own, place), array, place)
+        update_atomically(inner, step.name, inner.load(own, place), array, place)
 
     def by_election(self) -> None:
         with temporaries(self._host, [i32], self._shape, "winners") as (winners,):
@@ -199,7 +191,7 @@ class _Scatter:
 
             inside, update, point = self._each_inside()
             number = as_word(inside, _flat(inside, point, self.sizes))
-            _update_atomically(inside, "arith.maxsi", number, winners, update.place)
+            update_atomically(inside, "arith.maxsi", number, winners, update.place)
 
             inside, update, point = self._each_inside()
             number = as_word(inside, _flat(inside, point, self.sizes))
@@ -213,6 +205,7 @@ class _Scatter:
                 thread, (number,) = in_parallel(host, [self.count])
                 update = self._update_at(thread, point_at(thread, number, self.sizes))
                 place = as_word(thread, _flat(thread, update.place, self._shape))
+                place = most(thread, place, _NOWHERE + 1)  # A place out of bounds must still fail.
                 place = thread.compute("arith.select", update.is_inside, place, _NOWHERE)
                 store_all(thread, [place, as_word(thread, number)], unsorted, [number])
                 self._sort([*unsorted, places, numbers])
