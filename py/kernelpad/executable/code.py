@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from kernelpad.executable.shaders import Shader
 from kernelpad.ir.diagnostics import Diagnostic
@@ -33,6 +33,14 @@ class Instruction:
     blocks: tuple["Block", ...] = ()
     line: int | None = None
     column: int | None = None
+
+    @property
+    def is_arithmetic(self) -> bool:
+        return self.name.startswith(("arith.", "math."))
+
+    def add(self, **details: Any) -> None:
+        """While its executable is being made."""
+        cast(dict[str, Any], self.details).update(details)
 
     def walk(self) -> Iterator["Instruction"]:
         yield self

@@ -14,7 +14,7 @@ class Origin(StrEnum):
     PROVED = auto()  # An `scf.parallel` that the loop passes made.
     PLANNED = auto()  # A generic, then a loop, that is a dispatch of the tensor level.
     RIDER = auto()  # A dispatch of one point, which runs in the launch of the loop before it.
-    FALLBACK = auto()  # A serial copy, which runs only where the parallel form would go wrong.
+    FALLBACK = auto()  # A serial copy for the host, as where the parallel form would go wrong.
     SCHEDULED = auto()  # Added by a schedule, such as a round of a tree. The source has none.
 
 

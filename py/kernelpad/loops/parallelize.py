@@ -11,7 +11,7 @@ from kernelpad.analysis.aliases import is_allocation
 from kernelpad.analysis.trips import Counted, counters_of, ranges_of, static_trips
 from kernelpad.ir.builder import Builder, body_of, children, move_before, named, walk
 from kernelpad.ir.diagnostics import line_of
-from kernelpad.ir.origins import Origin, set_origin
+from kernelpad.ir.origins import Origin, origin_of, set_origin
 from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.traits import may_fault
 from kernelpad.ir.types import INDEX, MAX_ELEMENTS, shape_of
@@ -68,7 +68,7 @@ class _Placer:
     def visit(self, op: Operation) -> None:
         if not isinstance(op, Loop) or not self._place(op):
             for inner in children(op):
-                if inner.regions:
+                if inner.regions and origin_of(inner) is not Origin.FALLBACK:
                     self.visit(inner)
 
     def _place(self, loop: Loop) -> bool:

@@ -40,6 +40,10 @@ _PASSES = {
         "cells.promote_accumulators",
         "Carries an element that a loop keeps updating as a value, and stores it once.",
     ),
+    "sink-loops": (
+        "pointwise.sink_loops",
+        "Moves a loop over tensors into its kernel, if no point needs another's results.",
+    ),
     "rank-searches": (
         "searches.rank_searches",
         "Turns an argmax or an argmin into the maximum of keys that hold a value and its position.",
@@ -91,6 +95,8 @@ def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
             yield _load("privatize")
         yield _load("distribute")
         yield _load("promote-accumulators")
+    if has_dispatches and any(map(_is_step, outside_kernels(unit.module))):
+        yield _load("sink-loops")
     if any(op.name == "arith.select" and _is_carried(op) for op in outside_kernels(unit.module)):
         yield _load("rank-searches")
     if has_serial_loops or has_dispatches or not unit.uses.isdisjoint(("affine", "linalg")):
@@ -103,6 +109,11 @@ def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
         yield _load("fuse")
     if has_work:
         yield _load("plan-trees")
+
+
+def _is_step(op: Operation) -> bool:
+    is_dispatch = isinstance(op, scf.ParallelOp) and origin_of(op) is Origin.PLANNED
+    return is_dispatch and isinstance(op.parent_op(), scf.ForOp)
 
 
 def _is_carried(op: Operation) -> bool:

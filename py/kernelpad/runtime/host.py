@@ -1,6 +1,6 @@
 """Turns an executable's host code into steps, once for each machine."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from kernelpad.executable.code import Block, Executable, Function, Instruction
@@ -8,6 +8,7 @@ from kernelpad.ir.diagnostics import Fault, error
 from kernelpad.ir.printf import format_values
 from kernelpad.ir.scalars import Arithmetic, functions_for
 from kernelpad.runtime.accesses import Access
+from kernelpad.runtime.ahead import FIRST_TURNS, RunAhead
 from kernelpad.runtime.externals import external_step, print_step
 from kernelpad.runtime.host_memory import memory_step
 from kernelpad.runtime.launcher import Site
@@ -61,9 +62,11 @@ class _Function:
         for target, register in zip(targets, self._results, strict=True):
             caller[target] = env[register]
 
-    def _block(self, block: Block, targets: Sequence[int]) -> Body:
-        """What it gives goes to the registers `targets`."""
-        steps = {instruction: self._step(instruction) for instruction in block.instructions}
+    def _block(
+        self, block: Block, targets: Sequence[int], given: Mapping[Instruction, Step] = {}
+    ) -> Body:
+        """What it gives goes to the registers `targets`. Some of its steps may be `given`."""
+        steps = {op: given.get(op) or self._step(op) for op in block.instructions}
         if block.end.operands:
             steps[block.end] = self._registers.mover(block.end.operands, targets)
         watched = self._machine.watched_step
@@ -71,7 +74,7 @@ class _Function:
 
     def _step(self, op: Instruction) -> Step:
         machine, registers, details = self._machine, self._registers, op.details
-        if op.name.startswith(("arith.", "math.")):
+        if op.is_arithmetic:
             return self._arithmetic(op)
         get = registers.getter(op.operands)
         match op.name:
@@ -159,11 +162,19 @@ class _Function:
         after = self._block(op.blocks[1], carried)
         enter, leave = registers.mover(op.operands, carried), registers.mover(passed, op.results)
 
+        queue = self._machine.queue
+        ahead = (
+            RunAhead(self._machine, registers, op, self._block) if "tested" in op.details else None
+        )
+
         def loop(env: Env) -> Task:
             enter(env)
+            turns, ops = 0, queue.ops
             yield before.run(env)
             while env[condition]:
                 yield after.run(env)
+                if ahead and (turns := turns + 1) == FIRST_TURNS:
+                    yield ahead.run(env, (queue.ops - ops) / turns)
                 yield before.run(env)
             leave(env)
 

@@ -43,6 +43,7 @@ class Queue:
         self.timeline: Timeline | None = None
         self.dispatches = 0
         self.submits = 0
+        self.ops = 0.0  # That it has ever been given.
         self.load = 0.0
         # Those of this run, as long as it would do to send them again.
         self.batches: list[list[Command]] | None = None
@@ -146,6 +147,7 @@ class Queue:
     def _charge(self, cost: Cost) -> None:
         self._batch[cost.speed] = self._batch.get(cost.speed, 0) + cost.ops
         self.load += _load_of(cost)
+        self.ops += cost.ops
 
     async def replay(self, recording: Recording, times: int) -> None:
         self._note(recording.items, times)
@@ -175,6 +177,7 @@ class Queue:
         for speed, ops in piece.ops.items():
             self._batch[speed] = self._batch.get(speed, 0) + ops * times
         self.load += load * times
+        self.ops += sum(piece.ops.values()) * times
 
     def _repeat_timed(self, timeline: Timeline, piece: Piece, times: int) -> int:
         """Enqueues the turns that need timers of their own, and gives the number of the others."""

@@ -21,6 +21,7 @@ from kernelpad.ir.builder import (
     producer,
     replace,
     terminator_of,
+    walk,
 )
 from kernelpad.ir.dialects.dispatch import DispatchOp, EmptyOp
 from kernelpad.ir.dialects.host_ops import RowsOp
@@ -28,6 +29,7 @@ from kernelpad.ir.dialects.memref import kept_axes, slice_of
 from kernelpad.ir.symbols import resolve
 from kernelpad.ir.traits import accesses_of, is_view, view_source
 from kernelpad.ir.types import shape_of
+from kernelpad.loops.edits import rebuild
 from kernelpad.loops.shapes import ancestors, holds_kernels
 from kernelpad.schedule.dispatches import nest_of
 from kernelpad.schedule.riders import with_riders
@@ -35,17 +37,17 @@ from kernelpad.schedule.situation import axes_of
 
 _MOST_HOISTED = 4  # A time step has few. More had better share memory, by their lifetimes.
 Box = Sequence[range]
+Loop = scf.ForOp | scf.WhileOp
 
 
 def reuse_temporaries(module: ModuleOp) -> None:
-    for loop in reversed(find(module, scf.ForOp)):
-        allocations = [
-            op for op in body_of(loop.body) if isinstance(op, memref.AllocOp) and not op.operands
-        ]
+    for loop in [op for op in reversed(walk(module)) if isinstance(op, Loop)]:
+        body = loop.regions[-1].block
+        allocations = [op for op in body.ops if isinstance(op, memref.AllocOp) and not op.operands]
         for op in (op for op in allocations if isinstance(op, EmptyOp) or is_filled_first(op)):
             users = [use.operation for use in op.memref.uses]
             frees = [user for user in users if isinstance(user, memref.DeallocOp)]
-            if terminator_of(loop.body) in users:
+            if body.last_op in users:
                 if not frees:
                     loop = _rotate(loop, op)
             elif len(allocations) <= _MOST_HOISTED and _stays_here(users) and not frees[1:]:
@@ -55,7 +57,7 @@ def reuse_temporaries(module: ModuleOp) -> None:
                     Builder.after(loop).keep(free)
 
 
-def _hoist(loop: scf.ForOp, op: memref.AllocOp) -> SSAValue:
+def _hoist(loop: Loop, op: memref.AllocOp) -> SSAValue:
     empty = (type(op) if isinstance(op, EmptyOp) else EmptyOp)([], [], op.memref.type)
     empty.location = op.location
     replace(op, [named(Builder.before(loop).keep(empty).memref, op.memref.name_hint)])
@@ -66,27 +68,38 @@ def _stays_here(users: Sequence[Operation]) -> bool:
     return all(isinstance(user, DispatchOp) or accesses_of(user) for user in users)
 
 
-def _rotate(loop: scf.ForOp, new: memref.AllocOp) -> scf.ForOp:
-    """Where a step frees the array that it got and hands on a new one, the two swap instead."""
-    body, end = loop.body.block, terminator_of(loop.body)
-    place = end.operands.index(new.memref)
-    old, first = body.args[1 + place], loop.iter_args[place]
-    frees = [use.operation for use in old.uses if isinstance(use.operation, memref.DeallocOp)]
-    is_swap = len(frees) == 1 and frees[0].parent is body and old not in end.operands
-    is_own = isinstance(first.owner, memref.AllocOp) and first.owner.parent is loop.parent
-    if not (is_swap and is_own and end.operands.count(new.memref) == 1):
+def _rotate(loop: Loop, new: memref.AllocOp) -> Loop:
+    """Where a step frees an array that it got and hands on a new one, the two swap instead."""
+    body, end = loop.regions[-1].block, terminator_of(loop.regions[-1])
+    place, firsts = end.operands.index(new.memref), loop.operands[-len(end.operands) :]
+    carried = [(old, _free_of(old, end)) for old in body.args if old.type == new.memref.type]
+    # That of the same place is best, for then the period is two steps.
+    carried.sort(key=lambda each: each[0].index - len(body.args) != place - len(firsts))
+    frees = [free for _, free in carried if free]
+    is_own = all(
+        isinstance(first.owner, memref.AllocOp) and first.owner.parent is loop.parent
+        for first in firsts
+        if first.type == new.memref.type
+    )
+    if not (frees and is_own and end.operands.count(new.memref) == 1):
         return loop
+    end.operands = [*end.operands, frees[0].operands[0]]
     replace(frees[0])
-    spare = named(body.insert_arg(old.type, len(body.args)), new.memref.name_hint)
+    spare = named(body.insert_arg(new.memref.type, len(body.args)), new.memref.name_hint)
     new.memref.replace_all_uses_with(spare)
-    initial = _hoist(loop, new)
-    end.operands = [*end.operands, old]
-    builder, types = Builder.before(loop), [*loop.result_types, old.type]
-    wider = builder.op("scf.for", [*loop.operands, initial], types, [loop.body.detach_block(0)])
-    wider.attributes |= loop.attributes
-    builder.op("memref.dealloc", wider.results[-1:])
-    replace(loop, wider.results[:-1])
-    return cast(scf.ForOp, wider)
+    if isinstance(loop, scf.WhileOp):
+        before, condition = loop.before_region.block, terminator_of(loop.before_region)
+        condition.operands = [*condition.operands, before.insert_arg(spare.type, len(before.args))]
+    loop.operands = [*loop.operands, _hoist(loop, new)]
+    wider = rebuild(loop, loop.results, [spare.type])
+    Builder.after(wider).op("memref.dealloc", wider.results[-1:])
+    return wider
+
+
+def _free_of(array: SSAValue, end: Operation) -> Operation | None:
+    frees = [use.operation for use in array.uses if isinstance(use.operation, memref.DeallocOp)]
+    is_sure = len(frees) == 1 and frees[0].parent is end.parent and array not in end.operands
+    return frees[0] if is_sure else None
 
 
 def is_filled_first(allocation: memref.AllocOp | memref.AllocaOp) -> bool:

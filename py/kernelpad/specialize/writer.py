@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
@@ -31,7 +31,8 @@ from kernelpad.specialize.builds import Builds
 from kernelpad.specialize.choices import Choice
 from kernelpad.specialize.frame import Frame
 from kernelpad.specialize.launches import LaunchSite
-from kernelpad.specialize.lifetimes import assign_slots, is_repeatable, mark_replays
+from kernelpad.specialize.lifetimes import assign_slots
+from kernelpad.specialize.replays import is_repeatable, mark_replays
 from kernelpad.specialize.scope import Scope
 
 
@@ -95,7 +96,7 @@ class DeviceWriter(Writer):
     def _allocate(self, op: memref.AllocOp | memref.AllocaOp) -> None:
         instruction, limits = self.translate(op), self._assembly.target.adapter.limits
         if instruction.details["is_zeroed"] and is_filled_first(op):
-            cast(Any, instruction.details)["is_zeroed"] = False
+            instruction.add(is_zeroed=False)
         if layout := self._frame.scope.layout(op.memref):
             size = layout.size * self._builds.plan.width(scalar_of(op.memref))
             if size <= limits.largest_buffer:

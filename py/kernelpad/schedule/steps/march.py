@@ -61,13 +61,20 @@ class Bindings:
 
 class March:
     def __init__(
-        self, pipeline: Pipeline, schedule: Fused, box: Point, rank: int, bindings: Bindings
+        self,
+        pipeline: Pipeline,
+        schedule: Fused,
+        box: Point,
+        rank: int,
+        wraps: Point,
+        bindings: Bindings,
     ) -> None:
+        """Along an axis that `wraps`, a thread outside the box has a point at its far side."""
         tiling = Tiling.of(pipeline, schedule, box, rank)
         assert tiling is not None
         self._pipeline, self._schedule, self._tiling = pipeline, schedule, tiling
         self._box, self._rank, self._bindings = box, rank, bindings
-        self._exchange = Exchange(pipeline, schedule)
+        self._exchange, self._wraps = Exchange(pipeline, schedule), wraps
 
     def launch(self, host: Builder) -> None:
         grid, threads = (
@@ -174,7 +181,9 @@ class March:
         counters = [stencil.accesses.loop.body.block.args[axis] for axis in stencil.axes]
         rows = []
         for row in range(self._schedule.rows):
-            positions = map(builder.add, [z, *self._ys[row:][:1], self._x], level.stage.starts)
+            point = [(0, z), *((1, y) for y in self._ys[row:][:1]), (2, self._x)]
+            wrapped = (self._wrapped(builder, *each) for each in point)
+            positions = map(builder.add, wrapped, level.stage.starts)
             rows.append(
                 Row(
                     self._values | dict(zip(counters, builder.values(positions), strict=True)), None
@@ -184,6 +193,12 @@ class March:
         stage.emit(builder, stencil.accesses.loop.body, rows)
         builder.origin = origin
         return stage.results
+
+    def _wrapped(self, builder: Builder, axis: int, index: Index, size: int = 0) -> Index:
+        if not self._wraps[axis]:
+            return index
+        size, margin = size or self._box[axis], LANES + self._pipeline.reach
+        return builder.compute("arith.remui", builder.add(index, margin + -margin % size), size)
 
     def _within_box(
         self, builder: Builder, z: Index, new: Sequence[SSAValue], old: Sequence[SSAValue]
@@ -212,19 +227,27 @@ class March:
         array, origin = self._values[stream.array], self._bindings.origins[stream.array]
         sizes = as_point([size or 0 for size in shape_of(array.type)])
 
-        def clamped(index: Index, low: int, high: int) -> SSAValue:
+        def clamped(axis: int, index: Index, low: int, high: int) -> SSAValue:
+            if self._wraps[axis]:
+                return builder.value(self._wrapped(builder, axis, index, high + 1))
             return builder.compute("arith.minsi", builder.compute("arith.maxsi", index, low), high)
 
         def fetch(inner: Builder, place: Sequence[SSAValue]) -> SSAValue:
+            if self._wraps[2] and sizes[2] % LANES:  # A vector may lie across the edge.
+                xs = (self._wrapped(inner, 2, inner.add(self._x, n)) for n in range(LANES))
+                lanes = [inner.load(array, [*place[:-1], x]) for x in xs]
+                return inner.compute("vector.from_elements", *lanes, type=type)
             x = inner.add(inner.mul(place[-1], LANES), origin[2])
             return inner.op("vector.load", [array, *place[:-1], x], [type]).results[0]
 
-        plane = clamped(builder.add(z, origin[0]), 0, sizes[0] - 1)
-        vector = clamped(self._vector, -origin[2] // LANES, (sizes[2] - 1 - origin[2]) // LANES)
+        plane = clamped(0, builder.add(z, origin[0]), 0, sizes[0] - 1)
+        vector = clamped(2, self._vector, -origin[2] // LANES, (sizes[2] - 1 - origin[2]) // LANES)
         type = vector_of(element_of(array.type))
         vectors = []
         for row, lanes in enumerate(self._inside):
-            ys = [clamped(builder.add(y, origin[1]), 0, sizes[1] - 1) for y in self._ys[row:][:1]]
+            ys = [
+                clamped(1, builder.add(y, origin[1]), 0, sizes[1] - 1) for y in self._ys[row:][:1]
+            ]
             is_needless = _all(builder, lanes[-1], builder.compare("ult", z, self._box[0]))
             place = [plane, *ys, vector]
             if not stream.is_halo_only:

@@ -70,8 +70,14 @@ class Tap:
 
 
 class Pipeline:
-    def __init__(self, stages: Sequence[Stage], kept: Collection[SSAValue], prefetch: int) -> None:
-        """`kept` are the arrays whose last values must be stored."""
+    def __init__(
+        self,
+        stages: Sequence[Stage],
+        kept: Collection[SSAValue],
+        haloed: Collection[SSAValue],
+        prefetch: int,
+    ) -> None:
+        """The last values of `kept` must be stored. `haloed` are the arrays larger than the box."""
         newest: dict[SSAValue, Stream] = {}
         self.loads: list[Stream] = []
 
@@ -87,7 +93,8 @@ class Pipeline:
             for load, (array, offset) in stage.reads.items():
                 level.taps[load] = Tap(level, stream_of(array), offset)
             for array in stage.writes:
-                newest[array] = level.streams[array] = Stream(array, level, stream_of(array))
+                previous = stream_of(array) if array in haloed else None
+                newest[array] = level.streams[array] = Stream(array, level, previous)
         self.outputs = [s for array, s in newest.items() if array in kept and s.level.stage]
         self.levels = [level for level in reversed(levels) if self._connect(level)][::-1]
         self.loads = [stream for stream in self.loads if stream.taps]
@@ -106,6 +113,12 @@ class Pipeline:
     @property
     def extra_steps(self) -> int:
         return max(stream.level.lag for stream in self.outputs) - self.first_step
+
+    @property
+    def reach(self) -> int:
+        """No coordinate of a march is further below 0."""
+        behind = max(stream.level.lag + stream.window for stream in (*self.streams, *self.outputs))
+        return max(behind - self.first_step, self.margins(1)[0], self.margins(2)[0])
 
     def margins(self, axis: int) -> tuple[int, int]:
         levels = [stream.level for stream in (*self.streams, *self.outputs)]

@@ -22,7 +22,7 @@ from kernelpad.ir.traits import has_no_effect
 from kernelpad.ir.types import INDEX, is_memref
 from kernelpad.ir.unit import Unit
 from kernelpad.schedule.map.choose import SCHEDULE, lane_types
-from kernelpad.schedule.steps.stencils import stencil_of
+from kernelpad.schedule.steps.stencils import Stencil, stencil_of
 
 _MAX_CALL_DEPTH = 2
 
@@ -64,7 +64,7 @@ def note_time_loops(unit: Unit) -> None:
     for loop in _host_fors(unit.module):
         ops = list(host_ops(loop))
         steps = [op for op in ops if isinstance(op, scf.ParallelOp) and _is_offloaded(op)]
-        stencils = [stencil_of(nest, lane_types(unit.options)) for nest in steps]
+        stencils = [_as_stencil(nest, unit) for nest in steps]
         reasons = [why for why in (_why_steps_differ(loop), *stencils) if isinstance(why, str)]
         for op in ops:
             if isinstance(op, Launch | AlternativesOp):
@@ -77,6 +77,17 @@ def note_time_loops(unit: Unit) -> None:
             any(map(is_memref, loop.results)) or not all(isinstance(s, str) for s in stencils)
         ):
             unit.loops.note(loop, "serial", f"its steps are not fused, because {reasons[0]}")
+
+
+def _as_stencil(nest: scf.ParallelOp, unit: Unit) -> Stencil | str:
+    lanes = lane_types(unit.options)
+    if isinstance(found := stencil_of(nest, lanes), str) and not nest.results:
+        from kernelpad.schedule.steps.borders import straighten
+
+        straighten(copy := Builder.before(nest).keep(nest.clone()))
+        found = stencil_of(copy, lanes)
+        replace(copy)
+    return found
 
 
 def _host_fors(module: ModuleOp) -> list[scf.ForOp]:

@@ -16,7 +16,8 @@ from xdsl.ir import Block, SSAValue
 
 from kernelpad.ir.builder import Builder, named
 from kernelpad.ir.diagnostics import Fault, line_of
-from kernelpad.ir.types import INDEX, memref_type
+from kernelpad.ir.types import INDEX, LANES, memref_type
+from kernelpad.loops.edits import needed_for
 from kernelpad.schedule.map import choose
 from kernelpad.schedule.map.unroll import unroll_inner_loops
 from kernelpad.schedule.nests import scratch
@@ -31,10 +32,11 @@ from kernelpad.schedule.situation import (
     loops_in,
 )
 from kernelpad.schedule.steps import cost as fusion_cost
+from kernelpad.schedule.steps.borders import straighten
 from kernelpad.schedule.steps.exchange import Exchange
 from kernelpad.schedule.steps.like_terms import gather_like_terms
 from kernelpad.schedule.steps.march import Bindings, March, Tiling
-from kernelpad.schedule.steps.pipeline import Pipeline, Point, Stage, as_point, stage_of
+from kernelpad.schedule.steps.pipeline import HERE, Pipeline, Point, Stage, as_point, stage_of
 from kernelpad.schedule.steps.stencils import stencil_of
 
 _MAX_DISPATCHES = 6  # In a round.
@@ -59,6 +61,7 @@ class TimeSteps:
             raise Fault("an access may be out of bounds")
         module, self._block = situation.instantiate()
         unroll_inner_loops(module)
+        wrapped = set[int]().union(*map(straighten, loops_in(self._block)))
         if situation.options.float == "relaxed":
             for loop in loops_in(self._block):
                 gather_like_terms(loop)
@@ -69,7 +72,9 @@ class TimeSteps:
         }
         self._origins: dict[SSAValue, Point] = {}
         self.stages = self._find_stages()
+        self.wraps = as_point([axis in wrapped for axis in range(self.rank)])
         self._check_arrays()
+        self._check_wraps()
         self.pipeline = cache(self._pipeline)
         self.round = cache(self._round)
 
@@ -94,6 +99,9 @@ class TimeSteps:
         if len(boxes) != 1 or 0 in (box := boxes.pop()):
             raise Fault("its stencils cover grids of different sizes")
         self.box, self.rank = as_point(box, missing=1), len(box)
+        for array in (op.memref for stencil, _ in found for op in stencil.offsets):
+            if not self._has_halo(array):
+                self._origins[array] = HERE
         return [stage_of(stencil, starts, self._origins) for stencil, starts in found]
 
     def _check_arrays(self) -> None:
@@ -113,6 +121,15 @@ class TimeSteps:
             ):
                 raise Fault("a step reads the neighbours in the array that it writes")
 
+    def _has_halo(self, array: SSAValue) -> bool:
+        return as_point(self._arrays[array].sizes, missing=1) != self.box
+
+    def _check_wraps(self) -> None:
+        if any(self.wraps) and any(map(self._has_halo, self._origins)):
+            raise Fault("it is periodic, and some of its arrays are larger than its grid")
+        if self.wraps[2] and self.box[2] % LANES and any(map(_uses_column, self.stages)):
+            raise Fault("its rows are periodic, do not divide into vectors, and use their index")
+
     def _from(self, start: int, count: int) -> list[Stage]:
         return [self.stages[(start + n) % len(self.stages)] for n in range(count)]
 
@@ -121,7 +138,8 @@ class TimeSteps:
         for stage in self._from(start + steps, len(self.stages)):
             needed |= {array for array, _ in stage.reads.values()} - overwritten
             overwritten.update(stage.writes)
-        return Pipeline(self._from(start, steps), needed, prefetch)
+        haloed = {*filter(self._has_halo, self._origins)}
+        return Pipeline(self._from(start, steps), needed, haloed, prefetch)
 
     def _round(self, steps: int) -> list[_Dispatch] | None:
         """A dispatch cannot write an array that other workgroups read, so it writes a spare."""
@@ -193,7 +211,8 @@ class TimeSteps:
         spares = {}
         for array in _spared(dispatches):
             spares[array] = scratch(host, memref_type(array), "spare")
-            host.op("memref.copy", [own[array], spares[array]])  # For its halo.
+            if self._has_halo(array):
+                host.op("memref.copy", [own[array], spares[array]])
         kernels: dict[Hashable, func.FuncOp] = {}
 
         def body(inner: Builder, *_: object) -> list[SSAValue]:
@@ -238,8 +257,17 @@ class TimeSteps:
             self._origins,
         )
         builder = Builder(block, self._situation.uses[0][0])
-        March(pipeline, schedule, self.box, self.rank, bindings).launch(builder)
+        March(pipeline, schedule, self.box, self.rank, self.wraps, bindings).launch(builder)
         return function_of(builder, name)
+
+
+def _uses_column(stage: Stage) -> bool:
+    """For more than its subscripts."""
+    accesses = stage.stencil.accesses
+    pending = [op.value for op in accesses.all if isinstance(op, memref.StoreOp)]
+    ops = [op for op in accesses.ops if op not in accesses.all]
+    used = {*pending, *(value for op in needed_for(pending, ops) for value in op.operands)}
+    return accesses.loop.body.block.args[stage.stencil.axes[-1]] in used
 
 
 def _spared(dispatches: Sequence[_Dispatch]) -> list[SSAValue]:

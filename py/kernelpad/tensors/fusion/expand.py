@@ -186,6 +186,8 @@ class Expander:
             Scope(scope.dispatch, scope, scope.points, facts=facts)
             for facts in (tests, [tests[0] * -1 - 1] if len(tests) == 1 else [])
         ]
+        if node.is_whole:
+            arms[0].points = min(scope.points, count_of(self.nodes.sizes[node.op.operands[0]]))
         scope.dispatch.size += 2 * len(tests)
         scope.dispatch.work += 2 * len(tests) * scope.points
         return Choice(tests, [(arms[0], inside(arms[0])), (arms[1], outside(arms[1]))], node.op)

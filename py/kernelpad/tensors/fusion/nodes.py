@@ -52,6 +52,7 @@ class Node:
     is_free: bool = False  # It only moves elements, or makes them from nothing.
     arrays: frozenset[SSAValue] = frozenset()  # That it reads, if it is computed in its reader.
     gathered: Sequence[SSAValue] = ()  # The tensors that its body indexes by itself.
+    is_whole: bool = False  # Of an insert: whether it had better make all of its result anew.
     # Of a generic.
     maps: Sequence[AffineMap] = ()
     extents: Sequence[Index] = ()
@@ -137,6 +138,7 @@ class Nodes(dict[Operation, Node]):
                 for pair in zip(sizes, self.sizes[op.source], strict=True):
                     check_equal(Builder.before(op), *pair, "the source does not fit its slice")
                 node.is_lazy = self._is_inside(op, op.dest) and {*folded(op.slice[2])} <= {1}
+                node.is_whole = node.is_lazy and self._updates_a_field(op)
             case CollapseShapeOp():
                 sizes = known(self.sizes[op.source])
                 node.is_lazy = all(sizes[axis] for group in op.groups for axis in group[1:])
@@ -157,6 +159,18 @@ class Nodes(dict[Operation, Node]):
             if not isinstance(size, int) or max(start, start + (count - 1) * step) >= size:
                 return False
         return True
+
+    def _updates_a_field(self, op: InsertSliceOp) -> bool:
+        """True for a stencil's new interior, which cannot be written in place, or then its edge."""
+        if (earlier := self.of(op.dest)) and earlier.is_whole and op.dest.has_one_use():
+            return True
+        part, whole = self.sizes[op.source], self.sizes[op.dest]
+        if None in known([*part, *whole]) or 2 * count_of(part) <= count_of(whole):
+            return False
+        slices = (
+            use.operation for use in op.dest.uses if isinstance(use.operation, ExtractSliceOp)
+        )
+        return any(folded(each.slice[0]) != folded(op.slice[0]) for each in slices)
 
     def _find_arrays(self, node: Node, operands: Iterable[SSAValue]) -> None:
         behind = (self.arrays_behind(each) for each in operands if is_tensor(each))

@@ -116,13 +116,15 @@ class Plan:
         if not isinstance(op, GenericOp | PadOp | InsertSliceOp) and not self._is_a_window(node):
             self.kept.add(node)
             return self._need(op.operands, node.position)
-        sizes = self.nodes.sizes[op.source if isinstance(op, InsertSliceOp) else op.results[0]]
+        is_whole = node.is_whole and self._fuses
+        insert = op if isinstance(op, InsertSliceOp) and not is_whole else None
+        sizes = self.nodes.sizes[insert.source if insert else op.results[0]]
         counters = [*map(self.indices.counter, sizes)]
         self.dispatches.append(dispatch := Dispatch(node, counters, count_of(sizes)))
-        if isinstance(op, InsertSliceOp):
-            read = expander.read(op.source, counters, dispatch.top, node, 0)
-            dispatch.outputs.append(Output(op.result, read, insert=op))
-            return self._need([op.dest], node.position)
+        if insert:
+            read = expander.read(insert.source, counters, dispatch.top, node, 0)
+            dispatch.outputs.append(Output(insert.result, read, insert=insert))
+            return self._need([insert.dest], node.position)
         for result in op.results:
             if result in self._needed or result in self._reads:
                 at = _index_of_output(node, result.index, counters)

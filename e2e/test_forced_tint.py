@@ -1,0 +1,15 @@
+"""Each forced schedule gives JAX's answer in Chromium, whose compiler is Tint."""
+
+import pytest
+
+from tests.cases.forced import KINDS
+
+
+@pytest.mark.parametrize("seed", range(6, 8))
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_forced_schedule_gives_jaxs_answer(kind, seed, tint):
+    case = kind(seed)
+    ran = tint(case.source, *case.arguments)
+    assert ran.outcome["ok"] and not ran.outcome["diagnostics"], ran.outcome["diagnostics"]
+    results = [array for key, array in ran.arrays.items() if key.startswith("result")]
+    case.check(results, ran.outcome["dispatches"])

@@ -1,0 +1,55 @@
+"""A while loop that tests the device's numbers does not wait on every turn."""
+
+import numpy as np
+import pytest
+
+import kernelpad
+from kernelpad.runtime.native import native_device
+
+DECAY = """func.func @main(%x: memref<8xf32>, %seen: memref<?x8xf32>, %least: f32) -> (index, f32) {
+  %c0 = arith.constant 0 : index  %c1 = arith.constant 1 : index
+  %rate = arith.constant 0.875 : f32  %one = arith.constant 1.0 : f32
+  %r:2 = scf.while (%n = %c0, %size = %one) : (index, f32) -> (index, f32) {
+    %more = arith.cmpf ogt, %size, %least : f32
+    scf.condition(%more) %n, %size : index, f32
+  } do {
+  ^bb0(%n: index, %old: f32):
+    %row = memref.subview %seen[%n, 0] [1, 8] [1, 1]
+      : memref<?x8xf32> to memref<8xf32, strided<[1], offset: ?>>
+    affine.parallel (%i) = (0) to (8) {
+      %v = affine.load %x[%i] : memref<8xf32>
+      %w = arith.mulf %v, %rate : f32
+      affine.store %w, %x[%i] : memref<8xf32>
+    }
+    memref.copy %x, %row : memref<8xf32> to memref<8xf32, strided<[1], offset: ?>>
+    %size = memref.load %x[%c1] : memref<8xf32>
+    %next = arith.addi %n, %c1 : index
+    scf.yield %next, %size : index, f32
+  }
+  return %r#0, %r#1 : index, f32
+}"""
+
+
+@pytest.fixture(scope="module")
+def decay():
+    return kernelpad.compile(DECAY)
+
+
+@pytest.mark.parametrize("turns", [3, 6, 7, 13, 14, 200])
+@pytest.mark.parametrize("spare_rows", [0, 99])
+def test_turns_past_the_end_leave_no_trace(decay, turns, spare_rows, monkeypatch):
+    """With no rows to spare, such a turn would be out of bounds."""
+    device, waits = native_device(), []
+    read = device.read
+    monkeypatch.setattr(device, "read", lambda *given: waits.append(1) or read(*given))
+    x, seen = np.ones(8, "f4"), np.zeros((turns + spare_rows, 8), "f4")
+    powers = np.cumprod(np.full(turns, 0.875, "f4"))
+    done = decay.run(x, seen, float(powers[-1]))
+    assert (done.results, done.dispatches) == ((turns, powers[-1]), turns)
+    assert x[0] == powers[-1] and seen[:, 7].tolist() == [*powers, *[0] * spare_rows]
+    assert len(waits) <= 20
+
+
+def test_a_fault_in_a_turn_that_counts_is_reported(decay):
+    with pytest.raises(kernelpad.KernelpadError, match=r"9:\d+: error: the indices 20 to 20"):
+        decay.run(np.ones(8, "f4"), np.zeros((20, 8), "f4"), 1e-9)
