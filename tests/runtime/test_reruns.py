@@ -70,3 +70,19 @@ def test_other_programs_may_come_between():
             np.testing.assert_array_equal(found, expected)
         for other in some:
             other.run(*arrays)
+
+
+@pytest.mark.parametrize("wrap", [float, np.float32, lambda x: kernelpad.to_device(np.float32(x))])
+def test_a_number_that_comes_as_a_tensor_counts_by_its_value(wrap, hosted):
+    program = kernelpad.compile("""
+    func.func @main(%x: tensor<8xf32>, %s: tensor<f32>) -> tensor<8xf32> {
+      %0 = stablehlo.broadcast_in_dim %s, dims = [] : (tensor<f32>) -> tensor<8xf32>
+      %1 = stablehlo.multiply %x, %0 : tensor<8xf32>
+      return %1 : tensor<8xf32>
+    }""")
+    x = kernelpad.to_device(np.ones(8, "f4"))
+    for scale in (2, 3, 2):
+        number = wrap(scale)
+        for _ in range(5):
+            assert program.run(x, number, keep=True).value.numpy().tolist() == [scale] * 8
+    assert len(hosted) < 10

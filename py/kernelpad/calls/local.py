@@ -130,8 +130,12 @@ class LocalRun:
         """Of a call on numbers and device arrays, if it can have one."""
         given = self._given
         arrays = (each for each in results if isinstance(each, Resident | np.ndarray))
+        numbers = {f"arg{at}" for at, each in enumerate(given) if isinstance(each, np.ndarray)}
+        if not numbers.isdisjoint(self.session.stored_to):
+            return None
         if not self.session.is_repeatable or not all(
-            isinstance(x, Resident) and (x in given or (x.buffer and x.buffer.only_on_device))
+            isinstance(x, Resident)
+            and (any(x is y for y in given) or (x.buffer and x.buffer.only_on_device))
             for x in arrays
         ):
             return None

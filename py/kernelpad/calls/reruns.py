@@ -1,11 +1,14 @@
 """Makes a call on device arrays again by sending its commands, without running its host code.
 
-That is sound if the host read no data. Its commands then follow from where the arrays lie.
+That is sound if the host read nothing but numbers. Its commands then follow from those, and from
+where the arrays lie.
 """
 
 from collections.abc import Hashable, Sequence
 from copy import copy
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+import numpy as np
 
 from kernelpad.runtime.buffers import View
 from kernelpad.runtime.launcher import identity_of
@@ -25,7 +28,11 @@ def key_of(arguments: Sequence[Any]) -> Hashable:
         if type(value) in (int, float, bool):
             parts.append((type(value), identity_of(value)))
         elif type(value) is Resident and (place := value.place_on_device):
-            parts.append(place)
+            buffer = value.buffer
+            is_known = buffer and buffer.on_host and not value.shape
+            parts.append((place, buffer.host_array().tobytes()) if buffer and is_known else place)
+        elif type(value) is np.ndarray and not value.ndim:
+            parts.append((value.dtype, value.tobytes()))
         else:
             return None
     return tuple(parts)

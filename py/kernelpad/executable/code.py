@@ -102,4 +102,4 @@ class Executable:
     shaders: tuple[Shader, ...] = ()
     slots: tuple[Slot, ...] = ()
     notes: tuple[Diagnostic, ...] = ()  # For each run to pass on.
-    is_repeatable: bool = False  # Its host code only feeds the device, and reads no data.
+    is_repeatable: bool = False  # Its host code reads no array that has axes, and prints nothing.

@@ -15,8 +15,17 @@ _ONCE_A_CALL = ("memref.alloc", "memref.dealloc", "memref.get_global", "func.cal
 
 
 def is_repeatable(functions: Sequence[Function]) -> bool:
-    ops = (op for each in functions for top in each.body.instructions for op in top.walk())
-    return all(_REPEATABLE.fullmatch(op.name) or op.name in _ONCE_A_CALL for op in ops)
+    """It may load the arguments of no axes, for that is how a framework passes a number."""
+    entry = functions[0]
+    numbers = {(register,) for register in entry.body.arguments}
+    return all(
+        _REPEATABLE.fullmatch(op.name)
+        or op.name in _ONCE_A_CALL
+        or (op.name == "memref.load" and function is entry and op.operands in numbers)
+        for function in functions
+        for top in function.body.instructions
+        for op in top.walk()
+    )
 
 
 def mark_replays(block: Block, shaders: Sequence[Shader]) -> None:

@@ -21,7 +21,7 @@ from kernelpad.ir.builder import (
     replace,
     terminator_of,
 )
-from kernelpad.ir.simplify import remove_dead_code
+from kernelpad.ir.simplify import simplify
 from kernelpad.ir.traits import is_pure
 from kernelpad.ir.types import shape_of
 from kernelpad.schedule.situation import Axes, axes_of
@@ -42,7 +42,7 @@ def straighten(loop: scf.ParallelOp) -> set[int]:
         if isinstance(op, memref.StoreOp):
             straightener.forget(op.memref)
         straightener.rewrite(op, axes)
-    remove_dead_code(loop)
+    simplify(loop)
     return straightener.wrapped
 
 
