@@ -241,9 +241,8 @@ def _rank(nest: list[scf.ForOp], search: _Search) -> None:
     starts = [nest[0].iter_args[at] for at in search.places]
     winner = _term(after, search.order, key, [best.type, where.type])
     mapping = dict(zip(search.inputs, [*starts, *winner], strict=True))
-    flags = {
-        each.op for op in search.ops for each in op.operands if producer(each, "arith.constant")
-    }
+    sources = (producer(each, "arith.constant") for op in search.ops for each in op.operands)
+    flags = dict.fromkeys(filter(None, sources))
     copy_ops(after, [*flags, *search.ops], mapping)
     is_empty = after.compare("eq", key, start)
     for at, first in zip(search.places, starts, strict=True):

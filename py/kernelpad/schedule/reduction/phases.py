@@ -80,7 +80,9 @@ class Phases:
         self.all = [self.lead]
         if not is_alone:
             arrays = zip(block.args, situation.arguments, strict=True)
-            self._homes = {v: each.allocation for v, each in arrays if isinstance(each, Array)}
+            self._homes: dict[SSAValue, int] = {
+                v: each.allocation for v, each in arrays if isinstance(each, Array)
+            }
             self._written = {self._homes.get(each.array) for each in _writes(loops)}
             self._places: dict[Hashable, Hashable] = {}
             self._agree(self.lead)

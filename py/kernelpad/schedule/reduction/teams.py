@@ -20,7 +20,7 @@ from kernelpad.schedule.reduction.points import Copier, Point
 _ONE_LEVEL = 16  # So many threads' results are folded in one go.
 
 Values = Sequence[SSAValue]
-Sums = list[Values]  # For each of a team's rows, a value for each of the fold's results.
+Sums = Sequence[Values]  # For each of a team's rows, a value for each of the fold's results.
 
 
 @dataclass(frozen=True)
