@@ -47,6 +47,15 @@ class Tiled:
 
 
 @dataclass(frozen=True)
+class Attention:
+    """Scores, softmax and its product with values in one kernel. Pairs are keys, then rows."""
+
+    threads: tuple[int, int]
+    scores: tuple[int, int]  # That one thread has at a time.
+    depth: int  # The terms of either product that a tile holds.
+
+
+@dataclass(frozen=True)
 class Fused:
     """Several steps of a time loop in one kernel, which marches along the slowest axis."""
 
@@ -75,7 +84,7 @@ class Region:
     number: int
 
 
-Schedule = Default | Direct | Flat | Transposed | Tiled | Fused | Tree | Region
+Schedule = Default | Direct | Flat | Transposed | Tiled | Attention | Fused | Tree | Region
 _KINDS = {kind.__name__.lower(): kind for kind in get_args(Schedule)}
 _NUMBER = r"\d{1,5}"
 _PATTERNS = {

@@ -46,6 +46,7 @@ class Array:
     sizes: tuple[int, ...]
     strides: tuple[int, ...]
     is_padded: bool  # Whether its rows may lie further apart on the device than its strides say.
+    is_private: bool  # Whether nothing but these nests ever sees it.
 
     @property
     def is_contiguous(self) -> bool:
@@ -102,13 +103,13 @@ class Situation:
         simplify(module)
         return module, builder.block
 
-    def writes_any(self, block: Block, loads: Iterable[memref.LoadOp]) -> bool:
-        """Whether the first loop of an instance may store to an array that one of these reads."""
-        arrays = zip(block.args, self.arguments, strict=True)
+    def writes_any(self, loop: scf.ParallelOp, loads: Iterable[memref.LoadOp]) -> bool:
+        """Whether a loop of an instance may store to an array that one of these reads."""
+        arrays = zip(cast(Block, loop.parent).args, self.arguments, strict=True)
         homes: dict[SSAValue, int] = {
             value: array.allocation for value, array in arrays if isinstance(array, Array)
         }
-        written = {homes.get(op.memref) for op in find(loops_in(block)[0], memref.StoreOp)}
+        written = {homes.get(op.memref) for op in find(loop, memref.StoreOp)}
         return any(homes.get(op.memref) in written for op in loads)
 
     def fingerprint(self) -> str:

@@ -123,7 +123,7 @@ def is_filled_first(allocation: memref.AllocOp | memref.AllocaOp) -> bool:
 def _after(first: Operation) -> Iterator[Operation]:
     op = first
     while (op := op.next_op) is not None:
-        yield from body_of(op.bodies[0]) if isinstance(op, RowsOp) else [op]
+        yield from find(op, DispatchOp) if isinstance(op, RowsOp) else [op]
 
 
 def _overlap(a: range, b: range) -> bool:

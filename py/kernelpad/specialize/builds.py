@@ -126,6 +126,11 @@ def _problems(situation: Situation, is_time_loop: bool) -> list[Problem]:
         from kernelpad.schedule.steps.time_steps import TimeSteps
 
         kinds = [TimeSteps]
+    elif situation.uses[1:]:
+        from kernelpad.schedule.attention.choose import Attentions
+        from kernelpad.schedule.reduction.trees import Trees
+
+        kinds = [Attentions, Trees]
     else:
         from kernelpad.schedule.contraction.tiles import Tiles
         from kernelpad.schedule.map.direct import Mapped
@@ -133,7 +138,7 @@ def _problems(situation: Situation, is_time_loop: bool) -> list[Problem]:
         from kernelpad.schedule.map.transposes import Transposes
         from kernelpad.schedule.reduction.trees import Trees
 
-        kinds = [Trees] if situation.uses[1:] else [Tiles, Trees, Transposes, Flats, Mapped]
+        kinds = [Tiles, Trees, Transposes, Flats, Mapped]
     found: list[Problem] = []
     for kind in kinds:
         with suppress(Fault):  # It is of another kind.

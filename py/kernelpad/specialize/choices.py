@@ -26,6 +26,7 @@ from kernelpad.ir.types import INDEX, element_of, is_memref
 from kernelpad.loops.shapes import is_tree
 from kernelpad.schedule.dispatches import nest_of
 from kernelpad.schedule.profiles import profile_of
+from kernelpad.schedule.reduction.rows import is_private
 from kernelpad.schedule.schedules import Default, Fused, Region, Schedule, Tree, as_text, from_text
 from kernelpad.schedule.situation import Array, Capacity, Fixed, Problem, Situation, fingerprint
 from kernelpad.specialize.builds import Builds
@@ -102,8 +103,8 @@ class Choice:
         allocation = self._allocations[self.frame.root(value)]
         layout = self.frame.scope.layout(value)
         is_padded = layout is None or layout.pitch != layout.row
-        offset = fixed(view.offset)
-        return Array(element_of(value.type), allocation, offset, sizes, strides, is_padded)
+        place = allocation, fixed(view.offset), sizes, strides
+        return Array(element_of(value.type), *place, is_padded, is_private(value, self.op))
 
     @cached_property
     def _allocations(self) -> dict[Root, int]:

@@ -1,8 +1,22 @@
 """Gives temporary arrays their buffers."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
-from kernelpad.executable.code import Function, Instruction, Lifetime, Slot
+from kernelpad.executable.code import Block, Function, Instruction, Lifetime, Slot
+
+_OWNING = ("memref.alloc", "memref.dealloc")
+
+
+def without_arrays(block: Block, arrays: Collection[int]) -> Block:
+    """Less the instructions that make and free the arrays in these registers."""
+    kept = []
+    for each in block.instructions:
+        if each.blocks:
+            kept.append(replace(each, blocks=tuple(without_arrays(b, arrays) for b in each.blocks)))
+        elif each.name not in _OWNING or (each.results or each.operands)[0] not in arrays:
+            kept.append(each)
+    return replace(block, instructions=tuple(kept))
 
 
 def assign_slots(entry: Function, sizes: Mapping[Instruction, int]) -> tuple[Slot, ...]:

@@ -18,12 +18,13 @@ from kernelpad.ir.builder import captured_by, walk
 from kernelpad.ir.diagnostics import Diagnostic, Fault, OwnFault
 from kernelpad.ir.dialects.dispatch import DispatchOp
 from kernelpad.ir.dialects.gpu_launch import LaunchFuncOp
-from kernelpad.ir.dialects.host_ops import AlternativesOp, OrderOp
+from kernelpad.ir.dialects.host_ops import AlternativesOp, OrderOp, RowsOp
 from kernelpad.ir.origins import Origin, origin_of
 from kernelpad.ir.scalars import Arithmetic
 from kernelpad.ir.traits import ordered_deed
 from kernelpad.ir.types import scalar_of
 from kernelpad.schedule.dispatches import nest_of
+from kernelpad.schedule.reduction.rows import is_private
 from kernelpad.schedule.schedules import Default, Fused, Region, Schedule
 from kernelpad.schedule.steps.time_loops import host_ops, is_period_loop, is_quiet
 from kernelpad.schedule.temporaries import is_filled_first
@@ -31,7 +32,7 @@ from kernelpad.specialize.builds import Builds
 from kernelpad.specialize.choices import Choice
 from kernelpad.specialize.frame import Frame
 from kernelpad.specialize.launches import LaunchSite
-from kernelpad.specialize.lifetimes import assign_slots
+from kernelpad.specialize.lifetimes import assign_slots, without_arrays
 from kernelpad.specialize.replays import is_repeatable, mark_replays
 from kernelpad.specialize.scope import Scope
 
@@ -72,6 +73,15 @@ class DeviceWriter(Writer):
         super().__init__(assembly.host)
         self._assembly, self._builds, self._frame = assembly, assembly.builds, frame
         self._vouched: Verdict | None = None
+        self._spared: set[int] = set()  # The registers of arrays that a schedule does without.
+
+    def function(self, function: Any) -> code.Function:
+        written = super().function(function)
+        return (
+            replace(written, body=without_arrays(written.body, self._spared))
+            if self._spared
+            else written
+        )
 
     def write(self, op: Operation) -> None:
         is_choice = isinstance(op, DispatchOp | AlternativesOp) or (
@@ -162,6 +172,9 @@ class DeviceWriter(Writer):
         function, values = choice.build(schedule)
         is_safe, outer = not choice.verdict.checks, (self._frame, self._vouched)
         self.host.registers |= dict(zip(function.args, [*self.use(values), *more], strict=True))
+        unused = (v for p, v in zip(function.args, values, strict=False) if p.first_use is None)
+        if isinstance(choice.op, RowsOp):
+            self._spared.update(self.use([each for each in unused if is_private(each, choice.op)]))
         part = self._builds.part(function, is_safe)
         self._frame = self._frame.enter(part, choice.dispatches[0], values, self._builds.plan)
         self._vouched = choice.verdict if is_safe else None

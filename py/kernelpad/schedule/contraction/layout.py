@@ -46,7 +46,7 @@ class Side:
 @dataclass(frozen=True)
 class Layout:
     schedule: Tiled
-    along_terms: tuple[bool, bool]  # How the column's and the row's factors are best read.
+    along_terms: tuple[bool, ...]  # How the column's and the row's factors are best read.
 
     @cached_property
     def sides(self) -> tuple[Side, Side]:

@@ -13,6 +13,7 @@ from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from kernelpad.ir.builder import (
+    Builder,
     body_of,
     captured_by,
     find,
@@ -53,10 +54,17 @@ class Contraction:
     terms: Axes
 
 
-def traffic(accesses: Accesses, ops: Sequence[Access], counter: SSAValue, run: range) -> float:
+def _traffic(accesses: Accesses, ops: Sequence[Access], counter: SSAValue, run: range) -> float:
     """The sectors of memory that the ops touch for each step, in walking along this axis."""
     strides = (accesses.stride(op, counter) for op in ops)
     return sum(min(1, max(stride / _SECTOR, 1 / len(run))) for stride in strides if stride)
+
+
+def is_along_terms(accesses: Accesses, factor: Factor, terms: Axes) -> bool:
+    """Whether it is better read along the terms than along its own axes."""
+    last = ([*axes.items()][-1] for axes in (terms, factor.axes))
+    deep, wide = (_traffic(accesses, factor.loads, *axis) for axis in last)
+    return deep < wide
 
 
 def contraction_of(loop: scf.ParallelOp) -> Contraction | None:
@@ -79,7 +87,7 @@ def contraction_of(loop: scf.ParallelOp) -> Contraction | None:
 
     def ordered(axes: Axes, ops: Sequence[Access]) -> Axes:
         """With the axis along which the ops read best as the fastest."""
-        best = min(reversed(axes), key=lambda c: traffic(accesses, ops, c, axes[c]))
+        best = min(reversed(axes), key=lambda c: _traffic(accesses, ops, c, axes[c]))
         return {c: axes[c] for c in sorted(axes, key=lambda c: c is best)}
 
     factors = [
@@ -97,6 +105,15 @@ def contraction_of(loop: scf.ParallelOp) -> Contraction | None:
     moving = {c: run for c, run in terms.items() if len(run) > 1} or terms
     terms = ordered(moving, [*rows.loads, *columns.loads])
     return Contraction(loop, sums[0], rows, columns, batch, terms)
+
+
+def add_start_last(found: Contraction) -> None:
+    """So that the sum's result stands for the products alone."""
+    (total,), builder = found.sum.results, Builder.after(found.sum)
+    uses = [*total.uses]
+    whole = builder.compute(RING[scalar_of(total)][0], found.sum.iter_args[0], total)
+    for use in uses:
+        use.operation.operands[use.index] = whole
 
 
 def _factors(loop: scf.ForOp, terms: Axes) -> Sequence[SSAValue] | None:

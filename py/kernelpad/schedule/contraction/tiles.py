@@ -17,12 +17,7 @@ from kernelpad.schedule.accesses import Accesses
 from kernelpad.schedule.contraction.cost import Work, tiled_seconds, untiled_seconds
 from kernelpad.schedule.contraction.kernel import write_tiles
 from kernelpad.schedule.contraction.layout import Layout
-from kernelpad.schedule.contraction.recognise import (
-    Contraction,
-    Factor,
-    contraction_of,
-    traffic,
-)
+from kernelpad.schedule.contraction.recognise import Contraction, contraction_of, is_along_terms
 from kernelpad.schedule.schedules import Schedule, Tiled
 from kernelpad.schedule.situation import (
     Capacity,
@@ -102,12 +97,7 @@ class Tiles:
             any(map(is_tree, walk(situation.uses[0][0]))),
         )
 
-        def is_along_terms(factor: Factor) -> bool:
-            last = ([*axes.items()][-1] for axes in (found.terms, factor.axes))
-            deep, wide = (traffic(accesses, factor.loads, *axis) for axis in last)
-            return deep < wide
-
-        self._along_terms = is_along_terms(factors[0]), is_along_terms(factors[1])
+        self._along_terms = tuple(is_along_terms(accesses, each, found.terms) for each in factors)
         self._ranked = cache(self._rank)
 
     def _instantiate(self) -> tuple[ModuleOp, Contraction]:
@@ -120,7 +110,7 @@ class Tiles:
             raise Fault("it is not a sum of products of rows and columns")
         if self._situation.options.float == "strict" and scalar_of(found.sum.results[0]) == "f32":
             raise Fault("tiles would reorder its sums")
-        if self._situation.writes_any(block, [*found.rows.loads, *found.columns.loads]):
+        if self._situation.writes_any(found.loop, [*found.rows.loads, *found.columns.loads]):
             raise Fault("it writes an array that its products read")
         return module, found
 

@@ -1,8 +1,9 @@
 """Runs some of a parallel loop's ops at four neighbouring points, for a schedule that has tiles."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import takewhile
+from typing import NamedTuple
 
 from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
@@ -12,9 +13,11 @@ from kernelpad.ir.types import LANES, vector_of
 from kernelpad.loops.edits import copy_ops
 from kernelpad.schedule.accesses import Accesses
 from kernelpad.schedule.map.widen import Row, Tail, Widener, has_lanes
+from kernelpad.schedule.nests import split
 from kernelpad.schedule.situation import Axes, count_of, counters_at
 
 Values = dict[SSAValue, SSAValue]
+_AT_ONCE = 8  # The vectors of outputs whose loads are made together.
 
 
 @dataclass(frozen=True)
@@ -22,16 +25,52 @@ class Place:
     """Where a line lies, and what is known of its four points already."""
 
     counters: Values  # Of the other axes.
-    guard: SSAValue | None  # True if they are within the loop's bounds; None if they always are.
-    vectors: Mapping[SSAValue, SSAValue]
+    guard: SSAValue | None = None  # True if they are within the loop's bounds, unless they all are.
+    vectors: Mapping[SSAValue, SSAValue] = field(default_factory=dict)
+
+    def row(self, own: Values) -> Row:
+        row = Row(self.counters | own, self.guard)
+        for original, vector in self.vectors.items():
+            row.give(original, vector)
+        return row
+
+    def lane(self, builder: Builder, lane: int) -> Values:
+        return self.counters | {key: builder.extract(v, lane) for key, v in self.vectors.items()}
+
+
+class Reader(NamedTuple):
+    accesses: Accesses
+    lanes: Collection[str]  # The types that a vector may hold.
+
+
+def gather(builder: Builder, lanes: Sequence[SSAValue]) -> SSAValue:
+    return builder.compute("vector.from_elements", *lanes, type=vector_of(lanes[0].type))
+
+
+def shares_of(
+    builder: Builder, thread: Index, threads: int, lines: int, length: int
+) -> list[tuple[Index, Index, SSAValue | None]]:
+    """The lines of a tile and the places in them that a thread takes, next to its neighbour's.
+
+    The last has a guard, if there are too few to go round.
+    """
+    count, shares = lines * length, []
+    for first in range(0, count, threads):
+        skipped, rest = divmod(first, length)
+        number, guard = builder.add(thread, rest), None
+        if first + threads > count:
+            guard = builder.compare("slt", thread, count - first)
+            number = builder.compute("arith.minsi", number, count - first + rest - 1)
+        line, place = split(builder, number, length)
+        shares.append((builder.add(line, skipped), place, guard))
+    return shares
 
 
 class Line:
     """Axes that are walked as one. The ops become vector code if no vector spans two rows."""
 
-    def __init__(
-        self, accesses: Accesses, axes: Axes, ops: Sequence[Operation], lanes: Collection[str]
-    ) -> None:
+    def __init__(self, reader: Reader, axes: Axes, ops: Sequence[Operation]) -> None:
+        accesses, lanes = reader
         self._accesses, self._axes, self._ops = accesses, axes, ops
         self._counter, run = [*axes.items()][-1]
         self.count = count_of(axes)
@@ -45,21 +84,21 @@ class Line:
         )
 
     def read(
-        self, builder: Builder, value: SSAValue, counters: Values, vector: Index, is_inside: bool
+        self, builder: Builder, value: SSAValue, place: Place, vector: Index, is_inside: bool
     ) -> SSAValue:
         """Unless the vector `is_inside` the line, those of its lanes that are not hold anything."""
         if self.is_wide:
             if not is_inside:
                 vector = builder.compute("arith.minsi", vector, self.vectors - 1)
-            row = Row(counters | counters_at(builder, self._axes, vector, LANES), None)
+            row = place.row(counters_at(builder, self._axes, vector, LANES))
             widener = self._widener(builder, None if is_inside else vector)
             return widener.evaluate(builder, self._ops, value, row)
         lanes = []
         for lane in range(LANES):
-            mapping = counters | self._point(builder, vector, lane, is_inside)
+            mapping = place.lane(builder, lane) | self._point(builder, vector, lane, is_inside)
             copy_ops(builder, self._ops, mapping)
             lanes.append(mapping.get(value, value))
-        return builder.compute("vector.from_elements", *lanes, type=vector_of(value.type))
+        return gather(builder, lanes)
 
     def write(
         self, builder: Builder, places: Sequence[Place], vector: Index, is_inside: bool
@@ -73,19 +112,17 @@ class Line:
                 inner = builder.when(place.guard) if place.guard else builder
                 self._write_lanes(inner, place, vector, is_whole)
             return
-        own, rows = counters_at(builder, self._axes, vector, LANES), list[Row]()
-        for place in places:
-            rows.append(Row(place.counters | own, place.guard))
-            for original, value in place.vectors.items():
-                rows[-1].give(original, value)
-        self._widener(builder, None if is_whole else vector).emit_ops(builder, self._ops, rows)
+        own = counters_at(builder, self._axes, vector, LANES)
+        widener = self._widener(builder, None if is_whole else vector)
+        for first in range(0, len(places), _AT_ONCE):
+            rows = [place.row(own) for place in places[first : first + _AT_ONCE]]
+            widener.emit_ops(builder, self._ops, rows)
 
     def _write_lanes(self, builder: Builder, place: Place, vector: Index, is_whole: bool) -> None:
         early = [*takewhile(lambda op: not isinstance(op, memref.StoreOp), self._ops)]
         points = []
         for lane in range(LANES):
-            known = {key: builder.extract(value, lane) for key, value in place.vectors.items()}
-            points.append(place.counters | known | self._point(builder, vector, lane, is_whole))
+            points.append(place.lane(builder, lane) | self._point(builder, vector, lane, is_whole))
             copy_ops(builder, early, points[-1])
         for lane, point in enumerate(points):
             if not is_whole and lane == self.count % LANES:

@@ -12,11 +12,10 @@ from kernelpad.executable.layout import PACKED_WIDTHS
 from kernelpad.ir.builder import Builder, Index, body_of, find, named, replace, walk
 from kernelpad.ir.diagnostics import Fault
 from kernelpad.ir.dialects.gpu_launch import LaunchOp
-from kernelpad.ir.types import INDEX, LANES, bytes_of, scalar_of, vector_of
+from kernelpad.ir.types import INDEX, LANES, bytes_of, scalar_of
 from kernelpad.loops.edits import copy_ops, needed_for
 from kernelpad.schedule.accesses import Access, Accesses, only_loads
-from kernelpad.schedule.map.lines import Line, Place
-from kernelpad.schedule.nests import split
+from kernelpad.schedule.map.lines import Line, Place, Reader, gather, shares_of
 from kernelpad.schedule.schedules import Schedule, Transposed
 from kernelpad.schedule.situation import (
     Axes,
@@ -101,7 +100,7 @@ class Transposes:
             raise Fault("it reads along the axis that it writes along")
         early = needed_for([], body_of(loop.body), turn.loads)
         if self._situation.writes_any(
-            block, [op for each in early for op in find(each, memref.LoadOp)]
+            loop, [op for each in early for op in find(each, memref.LoadOp)]
         ):
             raise Fault("it writes an array that it would read ahead")
         return module, turn
@@ -185,7 +184,8 @@ class _Kernel:
     def __init__(
         self, builder: Builder, turn: Turn, schedule: Transposed, lanes: Sequence[str]
     ) -> None:
-        self._builder, self._turn, self._schedule, self._lanes = builder, turn, schedule, lanes
+        self._builder, self._turn, self._schedule = builder, turn, schedule
+        self._reader = Reader(turn.accesses, lanes)
         self._axes, self._width = (turn.written, turn.read), LANES if schedule.vectors else 1
         self._is_whole = [
             count_of(axes) % side == 0 for axes, side in zip(self._axes, schedule.tile, strict=True)
@@ -204,19 +204,11 @@ class _Kernel:
         self._builder.wait()
         self._drain()
 
-    def _shares(self, side: int) -> Iterator[tuple[Index, Index, SSAValue | None]]:
-        """The lines along that side and the places in them that a thread takes, if it has them."""
+    def _shares(self, side: int) -> list[tuple[Index, Index, SSAValue | None]]:
+        """Of the lines along that side."""
         builder, threads, tile = self._builder, self._schedule.threads, self._schedule.tile
-        thread, length = builder.id("thread_id", 0), tile[side] // self._width
-        count = length * tile[1 - side]
-        for first in range(0, count, threads):
-            lines, rest = divmod(first, length)
-            number, guard = builder.add(thread, rest), None
-            if first + threads > count:
-                guard = builder.compare("slt", thread, count - first)
-                number = builder.compute("arith.minsi", number, count - first + rest - 1)
-            line, place = split(builder, number, length)
-            yield builder.add(line, lines), place, guard
+        thread = builder.id("thread_id", 0)
+        return shares_of(builder, thread, threads, tile[1 - side], tile[side] // self._width)
 
     def _position(self, side: int, within: Index, width: int = 1) -> Index:
         builder = self._builder
@@ -235,12 +227,12 @@ class _Kernel:
         stores: list[tuple[SSAValue | None, SSAValue, SSAValue, list[Index]]] = []
         for load, tile in self._tiles.items():
             ops = needed_for([], self._body, [load])
-            along = Line(turn.accesses, turn.read, ops, self._lanes)
+            along = Line(self._reader, turn.read, ops)
             for line, place, guard in self._shares(1):
                 known = self._batch | self._counters(0, line)
                 if self._schedule.vectors:
                     at = self._position(1, place, LANES)
-                    vector = along.read(builder, load.res, known, at, self._is_whole[1])
+                    vector = along.read(builder, load.res, Place(known), at, self._is_whole[1])
                     values = [builder.extract(named(vector, "read"), n) for n in range(LANES)]
                 else:
                     copy_ops(builder, ops, known := known | self._counters(1, place))
@@ -254,7 +246,7 @@ class _Kernel:
     def _drain(self) -> None:
         builder, turn = self._builder, self._turn
         ops = [op for op in self._body if op not in self._tiles]
-        along = Line(turn.accesses, turn.written, ops, self._lanes)
+        along = Line(self._reader, turn.written, ops)
         for line, place, guard in self._shares(0):
             tests = [guard] if guard else []
             for side, within in [(1, line), (0, place)][: 2 - self._schedule.vectors]:
@@ -267,10 +259,7 @@ class _Kernel:
                 lanes = [
                     builder.load(tile, [builder.add(first, n), line]) for n in range(self._width)
                 ]
-                held[load.res] = lanes[0]
-                if self._schedule.vectors:
-                    type = vector_of(load.res.type)
-                    held[load.res] = builder.compute("vector.from_elements", *lanes, type=type)
+                held[load.res] = gather(builder, lanes) if lanes[1:] else lanes[0]
             at, own = self._position(0, place, self._width), self._counters(0, place)
             inner = builder
             for test in tests:

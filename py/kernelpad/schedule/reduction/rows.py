@@ -1,6 +1,7 @@
 """Gathers the dispatches that reduce rows and then use them again, as softmax and layer norm do.
 
 A schedule may then give each row to one team of threads, which reads it from memory once.
+Attention is gathered too: such rows, with the products that make them and that take them.
 """
 
 import math
@@ -11,7 +12,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from kernelpad.analysis.trips import static_count
-from kernelpad.ir.builder import Builder, children, move_before, walk
+from kernelpad.ir.builder import Builder, children, find, move_before, walk
 from kernelpad.ir.dialects.dispatch import DispatchOp
 from kernelpad.ir.dialects.host_ops import RowsOp
 from kernelpad.ir.traits import accesses_of, has_no_effect
@@ -29,7 +30,7 @@ class _Work(NamedTuple):
     written: set[SSAValue]
 
 
-def _work_of(op: DispatchOp) -> _Work | None:
+def _work_of(op: DispatchOp, fewest: int = MIN_ROW) -> _Work | None:
     """None unless it is a map, or one reduction for each point, of sizes that its types give."""
     loop = (nest := nest_of(op)).loop
     folds = [each for each in children(loop) if isinstance(each, scf.ForOp | scf.ParallelOp)]
@@ -40,7 +41,7 @@ def _work_of(op: DispatchOp) -> _Work | None:
     rows, *terms = (static_count(each) or 0 for each in (loop, *folds))
     arrays = dict[SSAValue, SSAValue](zip(nest.body.block.args, op.inputs, strict=True))
     stores = (each.array for op in walk(loop) for each in accesses_of(op) if each.writes)
-    if not (points := rows * math.prod(terms)) or (terms and math.prod(terms) < MIN_ROW):
+    if not (points := rows * math.prod(terms)) or (terms and math.prod(terms) < fewest):
         return None
     return _Work(points, math.prod(terms) if terms else None, {arrays.get(a, a) for a in stores})
 
@@ -79,7 +80,37 @@ def _keeps_memory(op: Operation) -> bool:
     return isinstance(op, memref.AllocOp | memref.DeallocOp)
 
 
+def is_private(array: SSAValue, op: Operation) -> bool:
+    """True for a temporary that only the op, and what is in it, has any use for."""
+    users = (use.operation for use in array.uses)
+    return isinstance(array.owner, memref.AllocOp) and all(
+        isinstance(user, memref.DeallocOp) or op.is_ancestor(user) for user in users
+    )
+
+
+def _attention_from(first: DispatchOp) -> list[DispatchOp]:
+    """An array that is made, reduced twice and used once more, each time in the next dispatch."""
+    run, op = [first], first.next_op
+    while op is not None and len(run) < 4:
+        if isinstance(op, DispatchOp):
+            run.append(op)
+        elif op.regions or not (has_no_effect(op) or _keeps_memory(op)):
+            break
+        op = op.next_op
+    shared = set(first.inputs).intersection(*(each.inputs for each in run))
+    if len(run) < 4 or not any(map(is_memref, shared)):
+        return []
+    made, peaks, totals, used = (_work_of(each, 1) for each in run)
+    if not (made and peaks and totals and used) or made.written.isdisjoint(shared):
+        return []
+    is_reduced = peaks.terms and peaks.terms == totals.terms == used.terms
+    return run if is_reduced and min(made.points, used.points) > peaks.points else []
+
+
 def gather_rows(module: ModuleOp) -> None:
+    for first in find(module, DispatchOp):
+        if not isinstance(first.parent_op(), RowsOp) and (run := _attention_from(first)):
+            _enclose(run)
     taken = set[Operation]()
     for first in [op for op in walk(module) if isinstance(op, DispatchOp)]:
         if first not in taken and len(run := _run_from(first)) > 1:

@@ -1,0 +1,1 @@
+"""Runs attention without its matrix of scores."""
