@@ -7,18 +7,14 @@ import pytest
 import kernelpad
 from kernelpad.benchmark.cases import Case as Equation
 from kernelpad.benchmark.mlir import program
-from kernelpad.calls.local import LocalRun
 from kernelpad.cli import main
-from kernelpad.compiler import compile_text
 from kernelpad.runtime import tunings
 from kernelpad.runtime.native import native_device
-from kernelpad.runtime.steps import complete
 from kernelpad.schedule.profiles import NVIDIA
 from kernelpad.schedule.schedules import Default
 from kernelpad.schedule.situation import Capacity
-from kernelpad.tune.tuner import Tuner
 from tests.cases.schedules import CASES, equation, fused, pinned
-from tests.support.choices import choices_of, executable_of
+from tests.support.choices import choices_of, executable_of, tuned
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -106,16 +102,6 @@ def test_a_region_of_polygeists_alternatives_can_be_pinned():
     counts = np.zeros(4, np.int32)
     kernelpad.compile(pinned(alternatives(1, 2), "polygeist", "region number=1")).run(counts)
     assert counts.tolist() == [2] * 4
-
-
-def tuned(source, arguments, most):
-    compiled, heard = compile_text(source), []
-    with LocalRun(compiled, compiled.entry(None), arguments) as run:
-        tuner = Tuner(lambda t: heard.append(len(t.trials)), most)
-        complete(tuner.call(run.session))
-        run.update()
-    assert heard == [n for tuning in tuner.tunings for n in range(tuning.total + 1)]
-    return tuner.tunings
 
 
 def test_the_tuner_rejects_a_candidate_with_another_answer_and_leaves_the_arrays_right():

@@ -6,7 +6,7 @@ import kernelpad
 from tests.cases.algorithms import program
 from tests.cases.schedules import pinned
 from tests.generators.attentions import attend, make_attention, source_of
-from tests.support.choices import executable_of
+from tests.support.choices import executable_of, tuned
 
 PIN = "attention threads=4x2 scores=4x2 depth=8"
 
@@ -50,3 +50,11 @@ def test_scores_that_are_wanted_elsewhere_are_kept():
     result = kernelpad.compile(source).run(*arrays)
     for found, wanted in zip(result.results, both(np, *arrays), strict=True):
         np.testing.assert_allclose(found, wanted, 1e-4, 1e-5)
+
+
+def test_the_tuner_does_not_hold_the_missing_scores_against_a_candidate():
+    arrays = [*np.random.default_rng(0).standard_normal((3, 24, 4), "f")]
+    source = source_of(lambda *each: attend(jnp, None, False, *each, 0), arrays)
+    (tuning,) = tuned(source, arrays, 2)
+    assert tuning.trials[1].schedule.startswith("attention")
+    assert tuning.trials[1].failure is None

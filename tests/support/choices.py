@@ -1,9 +1,10 @@
-"""Looks at what `specialize` has to choose from. Nothing is launched."""
+"""Looks at what `specialize` has to choose from, and has the tuner choose."""
 
 from kernelpad.calls.local import LocalRun
 from kernelpad.compiler import compile_text
 from kernelpad.runtime.steps import complete
 from kernelpad.specialize.entry import Specialization, builds_of, signature_of
+from kernelpad.tune.tuner import Tuner
 
 
 def choices_of(source, arguments=()):
@@ -25,3 +26,13 @@ def executable_of(source, *arguments):
     compiled = compile_text(source)
     with LocalRun(compiled, compiled.entry(None), arguments) as run:
         return complete(run.session.executable())
+
+
+def tuned(source, arguments, most):
+    compiled, heard = compile_text(source), []
+    with LocalRun(compiled, compiled.entry(None), arguments) as run:
+        tuner = Tuner(lambda t: heard.append(len(t.trials)), most)
+        complete(tuner.call(run.session))
+        run.update()
+    assert heard == [n for tuning in tuner.tunings for n in range(tuning.total + 1)]
+    return tuner.tunings

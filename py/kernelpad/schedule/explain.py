@@ -14,6 +14,7 @@ from kernelpad.loops.candidates import Candidates
 from kernelpad.loops.shapes import Loop, function_of, is_tree
 from kernelpad.lower.eligibility import find_obstacle
 from kernelpad.schedule.map.choose import SCHEDULE, Schedule
+from kernelpad.schedule.prospects import note_prospects
 
 _KINDS: Sequence[Kind] = ("parallel", "reduction", "serial")
 
@@ -22,6 +23,8 @@ def note_placements(unit: Unit) -> None:
     """For each loop that will not be mapped to threads, unless a pass has said why already."""
     candidates = Candidates(unit)
     unit.loops.find_inlined(unit.module)
+
+    tiled = note_prospects(unit)
 
     def note(loop: Loop, kind: Kind, text: str) -> None:
         for subject in counters_of(loop) or [loop]:
@@ -33,7 +36,7 @@ def note_placements(unit: Unit) -> None:
             if not op.regions or origin_of(op) in (Origin.FALLBACK, Origin.SCHEDULED):
                 continue
             inner = runner or ("kernel" if op.name in ("gpu.launch", "gpu.module") else None)
-            if not isinstance(op, Loop) or (runner == "loop" and is_tree(op)):
+            if not isinstance(op, Loop) or op in tiled or (runner == "loop" and is_tree(op)):
                 pass
             elif runner == "kernel":
                 note(op, "serial", "each thread of the kernel runs it")

@@ -12,7 +12,6 @@ from kernelpad.analysis.trips import length
 from kernelpad.analysis.views import base_of
 from kernelpad.ir.builder import (
     Builder,
-    body_of,
     captured_by,
     constant_of,
     find,

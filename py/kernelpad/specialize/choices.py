@@ -25,6 +25,7 @@ from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.types import INDEX, element_of, is_memref
 from kernelpad.loops.shapes import is_tree
 from kernelpad.schedule.dispatches import nest_of
+from kernelpad.schedule.map.choose import LARGE_MAP
 from kernelpad.schedule.profiles import profile_of
 from kernelpad.schedule.reduction.rows import is_private
 from kernelpad.schedule.schedules import Default, Fused, Region, Schedule, Tree, as_text, from_text
@@ -129,6 +130,12 @@ class Choice:
         return fingerprint([array for _, array in arrays], [], walk(self.op), regions, options)
 
     @property
+    def temporaries(self) -> list[int]:
+        """Those of the values that it captures which a schedule need not fill, by position."""
+        values = captured_by(self.op) if isinstance(self.op, RowsOp) else ()
+        return [at for at, value in enumerate(values) if is_private(value, self.op)]
+
+    @property
     def problems(self) -> Sequence[Problem]:
         return self._builds.problems(self.situation, self.is_time_loop) if self.situation else ()
 
@@ -201,7 +208,7 @@ class Choice:
     def _has_large_grid(self) -> bool:
         arguments = self.situation.arguments if self.situation else ()
         shapes = (each.sizes for each in arguments if isinstance(each, Array))
-        return any(sizes[1:] and math.prod(sizes) >= _MANY for sizes in shapes)
+        return any(sizes[1:] and math.prod(sizes) >= LARGE_MAP for sizes in shapes)
 
     def modelled(self) -> Schedule:
         """The cost model's pick. It has nothing for a small loop without loops."""

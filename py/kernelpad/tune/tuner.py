@@ -159,9 +159,11 @@ class _Bench:
         """Against the first schedule checked."""
         await self.restore()
         await self._work.run(schedule, self._times)
-        found = [await self._sample(buffer) for buffer in self._buffers]
+        unseen = [self._work.values[at].buffer for at in self._work.choice.temporaries]
+        buffers = [buffer for buffer in self._buffers if buffer not in unseen]
+        found = [await self._sample(buffer) for buffer in buffers]
         self._expected = self._expected or found
-        for buffer, actual, expected in zip(self._buffers, found, self._expected, strict=True):
+        for buffer, actual, expected in zip(buffers, found, self._expected, strict=True):
             scale = (
                 np.abs(expected[np.isfinite(expected)]).max(initial=0)
                 if expected.dtype.kind == "f"

@@ -14,7 +14,7 @@ from kernelpad.lower.serial import inner_reductions, serialize
 from kernelpad.schedule.accesses import Accesses
 from kernelpad.schedule.attention.kernel import Kernel, Shape, mask_of
 from kernelpad.schedule.attention.recognise import Attending, attending_of
-from kernelpad.schedule.contraction.recognise import is_along_terms
+from kernelpad.schedule.contraction.recognise import add_start_last, is_along_terms
 from kernelpad.schedule.schedules import Attention, Schedule
 from kernelpad.schedule.situation import (
     Array,
@@ -87,7 +87,8 @@ class Attentions:
             and self.shape(each).registers <= gpu.registers_in_thread
             and self.shape(each).bytes <= gpu.workgroup_bytes
         ]
-        return [*sorted(found, key=lambda each: -min(self._groups(each), 2 * gpu.cores))]
+        found.sort(key=lambda each: -min(self._groups(each), 2 * gpu.cores))
+        return [*found]
 
     def worthwhile(self, capacity: Capacity) -> list[Schedule]:
         """A workgroup takes all the keys, so few rows of many keys are better done in parts."""
@@ -127,6 +128,8 @@ class Attentions:
     def build(self, schedule: Schedule) -> ModuleOp:
         assert isinstance(schedule, Attention)
         module, found = self._instantiate()
+        add_start_last(found.scoring)
+        add_start_last(found.weighing)
         host, shape = Builder.before(found.scoring.loop), self.shape(schedule)
         loops, blocks = loops_in(host.block), self._groups(schedule) // self._batch
         kernel = host.inside(*[INDEX] * 12)

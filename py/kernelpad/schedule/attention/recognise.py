@@ -12,12 +12,12 @@ from typing import Any, cast
 from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.ir.builder import body_of, constant_of, find, terminator_of
+from kernelpad.ir.builder import body_of, constant_of, find, terminator_of, walk
 from kernelpad.ir.diagnostics import Fault
 from kernelpad.ir.types import scalar_of
 from kernelpad.loops.edits import needed_for
 from kernelpad.schedule.accesses import only_loads
-from kernelpad.schedule.contraction.recognise import Contraction, add_start_last, contraction_of
+from kernelpad.schedule.contraction.recognise import Contraction, contraction_of
 from kernelpad.schedule.situation import Axes, axes_of
 
 _NAMES = {"arith.maximumf": "max", "arith.maxnumf": "max", "arith.addf": "add"}
@@ -32,9 +32,16 @@ class Attending:
     score: SSAValue
     least_peak: float  # What the search for a row's peak starts from.
     is_normalised: bool  # Whether each weight is divided by its row's total.
-    tail: Sequence[Operation]  # What the last loop does with a sum.
-    totals: Sequence[SSAValue]  # Where that loads its row's total.
+    totals: Sequence[SSAValue]  # The last loop's loads of its row's total.
     temporaries: Sequence[SSAValue]
+
+    @property
+    def tail(self) -> list[Operation]:
+        """What the last loop does with a sum, given its row's total."""
+        loop, fold = self.weighing.loop, self.weighing.sum
+        body = [op for op in body_of(loop.body) if op is not fold]
+        ops = needed_for(fold.iter_args, body, find(loop, memref.StoreOp))
+        return [op for op in ops if not any(result in self.totals for result in op.results)]
 
 
 def _require(condition: object) -> None:
@@ -69,6 +76,19 @@ class _Reading:
 
     def place(self, op: memref.LoadOp | memref.StoreOp) -> tuple[Hashable, ...]:
         return op.memref, *_place([self.names.get(index, index) for index in op.indices])
+
+    def own(self, axes: Axes) -> Axes:
+        """Its counters for those of the scores."""
+        mine = {theirs: counter for counter, theirs in self.names.items()}
+        return {mine.get(counter, counter): run for counter, run in axes.items()}
+
+    def result(self) -> memref.StoreOp:
+        """Its one effect, if that is to store a number for each row."""
+        store, body = _store_of(self.loop), body_of(self.loop.body)
+        _require(not self.others and all(op in (store, self.fold) or only_loads(op) for op in body))
+        moving = {index for index in store.indices if constant_of(index) is None}
+        _require(moving == {*self.names} - {self.fold.body.block.args[0]})
+        return store
 
     def form(self, value: SSAValue, roles: dict[Hashable, str], depth: int = _MAX_DEPTH) -> Any:
         """The value as nested tuples, with the roles of the elements that it loads."""
@@ -108,29 +128,21 @@ def _turned(found: Contraction) -> Contraction:
 def attending_of(loops: Sequence[scf.ParallelOp]) -> Attending:
     """Raises `Fault` if they are something else. They have no unit axes and no trees."""
     _require(len(loops) == 4)
-    scoring, weighing = (cast(Contraction, contraction_of(loop)) for loop in loops[::3])
-    _require(scoring and weighing)
-    scores, peaks, totals = map(_store_of, loops[:3])
-    _require(
-        {*map(scalar_of, (scores.value, *scoring.sum.results, *weighing.sum.results))} == {"f32"}
-    )
-    ranges = {counter: run for counter, run in axes_of(scoring.loop).items() if len(run) > 1}
+    scoring, scores = cast(Contraction, contraction_of(loops[0])), _store_of(loops[0])
+    ranges = {counter: run for counter, run in axes_of(loops[0]).items() if len(run) > 1}
     _require(all(index in ranges or constant_of(index) is not None for index in scores.indices))
     search, adding, using = (_Reading(loop, scores, ranges) for loop in loops[1:])
-    _require(search.key and search.key is adding.key is using.key)
-    _require(not search.others and not adding.others)
+    weighing = cast(Contraction, contraction_of(loops[3]))
+    _require(scoring and weighing and search.key and search.key is adding.key is using.key)
+    sums = (scores.value, *scoring.sum.results, *weighing.sum.results)
+    _require(all(scalar_of(each) == "f32" for each in sums))
 
-    roles: dict[Hashable, str] = {(scores.memref, *_place(scores.indices)): "score"}
-    for reading, store, role in ((search, peaks, "peak"), (adding, totals, "total")):
-        _require({*reading.place(store)} >= {*ranges} - {search.key})
-        _require(
-            all(
-                op is store or op is reading.fold or only_loads(op)
-                for op in body_of(reading.loop.body)
-            )
-        )
-        _require(all(at in reading.names or constant_of(at) is not None for at in store.indices))
-        roles[reading.place(store)] = role
+    peaks, totals = search.result(), adding.result()
+    roles: dict[Hashable, str] = {
+        (scores.memref, *_place(scores.indices)): "score",
+        search.place(peaks): "peak",
+        adding.place(totals): "total",
+    }
     least = _least_peak(search.form(peaks.value, roles))
     _require(adding.form(totals.value, roles) == ("fold", 0.0, ("add", "carried", _WEIGHT)))
 
@@ -141,29 +153,15 @@ def attending_of(loops: Sequence[scf.ParallelOp]) -> Attending:
     weight = using.form(weighing.rows.value, roles)
     _require(weight in (_WEIGHT, ("arith.divf", _WEIGHT, "total")))
     _require([*scoring.columns.axes] == [search.key] and using.others == {*weighing.columns.axes})
-    mine = {theirs: counter for counter, theirs in using.names.items()}
-    rows, batch = (
-        {mine.get(c, c): run for c, run in axes.items()}
-        for axes in (scoring.rows.axes, scoring.batch)
-    )
+    rows, batch = map(using.own, (scoring.rows.axes, scoring.batch))
     _require(rows == weighing.rows.axes)
     weighing = replace(weighing, rows=replace(weighing.rows, axes=rows), batch=batch)
 
-    for each in (scoring, weighing):
-        add_start_last(each)
-    body = [op for op in body_of(weighing.loop.body) if op is not weighing.sum]
-    tail = needed_for([], body, find(weighing.loop, memref.StoreOp))
-    loaded = [
-        op for op in tail if isinstance(op, memref.LoadOp) and roles.get(using.place(op)) == "total"
-    ]
-    tail = [op for op in tail if op not in loaded]
-    temporaries = [store.memref for store in (scores, peaks, totals)]
-    touched = [*find(scoring.loop, memref.LoadOp), *weighing.columns.loads]
-    touched += [
-        each for op in tail for kind in (memref.LoadOp, memref.StoreOp) for each in find(op, kind)
-    ]
-    _require(len({*temporaries}) == 3 and not any(op.memref in temporaries for op in touched))
-    results = [op.res for op in loaded]
-    return Attending(
-        scoring, weighing, scores.value, least, weight != _WEIGHT, tail, results, temporaries
-    )
+    loads = (op for op in body_of(using.loop.body) if isinstance(op, memref.LoadOp))
+    loaded = [op.res for op in loads if roles.get(using.place(op)) == "total"]
+    arrays = [store.memref for store in (scores, peaks, totals)]
+    found = Attending(scoring, weighing, scores.value, least, weight != _WEIGHT, loaded, arrays)
+    others = [*body_of(scoring.loop.body), *weighing.columns.ops, *found.tail]
+    touched = (each for op in others if op is not scores for each in walk(op))
+    _require(len({*arrays}) == 3 and all({*arrays}.isdisjoint(op.operands) for op in touched))
+    return found

@@ -23,6 +23,7 @@ SCHEDULE = "kernelpad.schedule"
 
 _LANE_TYPES = ("f32", "i32", "index", *PACKED_WIDTHS)
 MIN_VECTOR_ROW = 16
+LARGE_MAP = 1 << 16  # With fewer points, no schedule would gain much on this one.
 _MIN_THREADS = 1 << 12  # Fewer would leave a GPU idle, so no thread takes more rows for it.
 _MIN_GROUPS = 256
 _LINE_BYTES = 128

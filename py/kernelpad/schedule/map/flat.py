@@ -26,7 +26,6 @@ from kernelpad.schedule.situation import (
 )
 
 _THREADS = (128, 256, 64)
-_MIN_POINTS = 1 << 16
 _FULL_ROW = 128  # One that a workgroup's row of threads takes in vectors.
 
 
@@ -100,7 +99,7 @@ class Flats:
         """Where rows are short, ragged or unlike. What is broadcast is gathered, at a cost."""
         is_short = self._row < (_FULL_ROW if self._is_elementwise else choose.MIN_VECTOR_ROW)
         pays = is_short or self._row % LANES > 0 or self._is_reshaped
-        return self.candidates(capacity) if pays and self._points >= _MIN_POINTS else []
+        return self.candidates(capacity) if pays and self._points >= choose.LARGE_MAP else []
 
     def fits(self, schedule: Schedule, capacity: Capacity) -> bool:
         return isinstance(schedule, Flat) and 0 < schedule.threads <= capacity.threads

@@ -15,6 +15,7 @@ from kernelpad.ir.dialects.gpu_launch import LaunchOp
 from kernelpad.ir.types import INDEX, LANES, bytes_of, scalar_of
 from kernelpad.loops.edits import copy_ops, needed_for
 from kernelpad.schedule.accesses import Access, Accesses, only_loads
+from kernelpad.schedule.map.choose import LARGE_MAP
 from kernelpad.schedule.map.lines import Line, Place, Reader, gather, shares_of
 from kernelpad.schedule.schedules import Schedule, Transposed
 from kernelpad.schedule.situation import (
@@ -30,7 +31,7 @@ from kernelpad.schedule.situation import (
 
 _SIDE = 64  # The neighbours that make a good run in memory.
 _TILES = ((256, 4096), (256, 2048), (128, 2048), (256, 1024), (128, 1024))  # Threads and points.
-_MIN_POINTS, _MIN_PLANE = 1 << 16, 512  # With fewer, the default finds what it skips in a cache.
+_MIN_PLANE = 512  # With fewer points, the default finds what it skips in a cache.
 _MAX_OPS = 4000
 
 
@@ -136,7 +137,7 @@ class Transposes:
         """Those whose tiles are enough for every core come first."""
         plane = count_of(self._turn.written) * count_of(self._turn.read)
         points = plane * count_of(self._turn.batch)
-        if points < _MIN_POINTS or plane < _MIN_PLANE:
+        if points < LARGE_MAP or plane < _MIN_PLANE:
             return []
 
         def idle(schedule: Schedule) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import cast
 
 from xdsl.dialects import memref, scf
-from xdsl.ir import Operation, Region, SSAValue
+from xdsl.ir import BlockArgument, Operation, Region, SSAValue
 
 from kernelpad.analysis.trips import static_range
 from kernelpad.ir.builder import (
@@ -219,13 +219,17 @@ class Widener:
             return True
         if both := producer(condition, "arith.andi", "arith.ori"):
             return all(map(self._is_alike, both.operands))
-        test, counts = producer(condition, "arith.cmpi"), static_range(self._counter)
+        test, counts = (
+            producer(condition, "arith.cmpi"),
+            static_range(cast(BlockArgument, self._counter)),
+        )
         if not test or not counts or predicate_of(test) not in ("slt", "sge"):
             return False
         offset = self._accesses.offset(test.operands[0], self._counter)
         bound = constant_of(test.operands[1])
-        is_fixed = bound is not None and offset.is_constant
-        return is_fixed and (counts.start + offset.constant - bound) % LANES == 0
+        if bound is None or not offset.is_constant:
+            return False
+        return (counts.start + offset.constant - bound) % LANES == 0
 
     def _emit_loop(self, builder: Builder, loop: scf.ForOp, rows: Sequence[Row]) -> None:
         builder.origin = loop
