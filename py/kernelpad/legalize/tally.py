@@ -3,7 +3,7 @@
 import math
 
 from xdsl.dialects import memref, scf
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.views import base_of
 from kernelpad.executable.effort import Tally
@@ -20,7 +20,7 @@ def tallies_of(function: FuncOp) -> dict[Operation, Tally]:
 
     Of the branches of an op, only the longest counts.
     """
-    places = {parameter: 1 + 2 * parameter.index for parameter in function.parameters}
+    places: dict[SSAValue, int] = {each: 1 + 2 * each.index for each in function.parameters}
     nothing = (0,) * (1 + 2 * len(places))
     tallies = {op: [*nothing] for op in (function, *walk(function)) if _repeats(op)}
     pending: list[tuple[Operation, list[int]]] = [(function, [])]
