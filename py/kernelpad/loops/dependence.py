@@ -41,6 +41,8 @@ class Order:
     earlier: BlockArgument
     later: BlockArgument
     steps: int = 1
+    # A slope, and an inner counter: then the second is in no later wave `slope * later + inner`.
+    wave: tuple[int, BlockArgument] | None = None
 
 
 class Dependences:
@@ -251,6 +253,9 @@ class Dependences:
                 step = integers.read(_step_of(order.earlier))
             gap = self._second(integers.read(order.later)) - integers.read(order.earlier)
             ordering = [gap - step * order.steps, step - 1]
+            if order.wave is not None:
+                slope, inner = order.wave[0], integers.read(order.wave[1])
+                ordering.append(inner - self._second(inner) - gap * slope)
         mine = constraints_in(integers, cast(Block, first.op.parent), [*pair[0], step])
         theirs = constraints_in(integers, cast(Block, second.op.parent), pair[1])
         strides = {

@@ -22,6 +22,7 @@ from kernelpad.loops.edits import functions_of, tidy
 from kernelpad.loops.effects import Touch, is_timeless, ordered_effect, writes_memory
 from kernelpad.loops.nests import Nest, enclose, flatten, inner_loops, nest_at
 from kernelpad.loops.proof import Prover
+from kernelpad.loops.recurrences import may_be_rewritten, rewrite
 from kernelpad.loops.shapes import Loop, ancestors, only_repeats
 from kernelpad.loops.sizes import (
     HOST_BUDGET,
@@ -62,7 +63,7 @@ def _stays(loop: Loop) -> bool:
 
 class _Placer:
     def __init__(self, unit: Unit) -> None:
-        self._notes = unit.loops
+        self._unit, self._notes = unit, unit.loops
         self._prover = Prover(unit)
 
     def visit(self, op: Operation) -> None:
@@ -89,6 +90,8 @@ class _Placer:
                 self._launch(nest)
                 return True
             why = f"its iterations are independent, but {why}"
+        elif isinstance(loop, scf.ForOp) and self._rewrite(loop):
+            return True
         self._note_serial(loop, why or "")
         if not (verdict.is_fold and isinstance(loop, scf.ForOp)):
             return False
@@ -97,6 +100,15 @@ class _Placer:
         if not (is_short or is_long) or self._unfit(loop):
             return False
         return self._keep_on_device(loop) or (is_long and self._give_one_thread(loop))
+
+    def _rewrite(self, loop: scf.ForOp) -> bool:
+        """True if a serial loop has become a scan, scatters or wavefronts."""
+        if not may_be_rewritten(loop) or self._unfit(loop):
+            return False
+        left = rewrite(self._unit, self._prover, loop)
+        for each in left or ():
+            self.visit(each)
+        return left is not None
 
     def _is_structured_op(self, loop: Operation) -> bool:
         source = self._notes.get(place_of(loop))

@@ -5,9 +5,10 @@ On tensors each gives its results. On memrefs it gives none, and writes its `out
 """
 
 from collections.abc import Sequence
+from typing import Self
 
-from xdsl.dialects.builtin import BoolAttr, IntegerAttr, i1
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.dialects.builtin import BoolAttr, IntegerAttr, i1, i64
+from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     ParsePropInAttrDict,
@@ -96,6 +97,13 @@ class ScanOp(LinewiseOp):
     combine = region_def("single_block")
 
     assembly_format = f"{_SIGNATURE} $combine"
+
+    @classmethod
+    def along(cls, axis: int, memrefs: Sequence[SSAValue], combine: Region) -> Self:
+        """One that goes forward, and may be regrouped."""
+        flags = {"reverse": BoolAttr.from_bool(False), "is_associative": BoolAttr.from_bool(True)}
+        properties = {"axis": IntegerAttr(axis, i64), **flags}
+        return cls.create(operands=memrefs, properties=properties, regions=[combine])
 
     def verify_(self) -> None:
         super().verify_()

@@ -20,6 +20,7 @@ from xdsl.ir import SSAValue
 
 from kernelpad.ir.builder import Builder, Index, named
 from kernelpad.ir.dialects.algorithms import SortOp
+from kernelpad.loops.scheduled import launch, repeat
 from kernelpad.schedule.algorithms.code import (
     THREADS,
     WORKGROUP_BYTES,
@@ -29,7 +30,6 @@ from kernelpad.schedule.algorithms.code import (
     clamped,
     from_word,
     is_at_most,
-    launch,
     least,
     load_all,
     masked,
@@ -37,7 +37,6 @@ from kernelpad.schedule.algorithms.code import (
     or_zero,
     quotient,
     remainder,
-    repeat,
     select,
     shared_arrays,
     shifted_down,

@@ -8,12 +8,10 @@ from functools import reduce
 from typing import cast
 
 from xdsl.dialects.builtin import IntegerType, MemRefType, ModuleOp, StringAttr, SymbolRefAttr, i32
-from xdsl.ir import Attribute, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Region, SSAValue
 
 from kernelpad.ir.builder import Builder, Index, body_of, captured_by, producer, walk
-from kernelpad.ir.dialects.gpu_launch import LaunchOp
 from kernelpad.ir.dialects.memref_atomics import UpdateOp
-from kernelpad.ir.origins import Origin, set_origin
 from kernelpad.ir.source_loops import Kind
 from kernelpad.ir.symbols import fresh_symbol
 from kernelpad.ir.types import FLOAT_BITS, INDEX, SCALAR_BITS, name_of
@@ -155,38 +153,6 @@ def changed_if(
 def longest_walk(*regions: Region) -> int:
     """How often a thread may run these regions in one launch."""
     return max(1, THREAD_BUDGET // 2 // (1 + sum(iterations(body_of(each)) for each in regions)))
-
-
-def _ours(inner: Builder) -> Builder:
-    set_origin(cast(Operation, inner.block.parent_op()), Origin.SCHEDULED)
-    return inner
-
-
-def repeat(builder: Builder, start: Index, stop: Index, step: Index = 1) -> tuple[Builder, Index]:
-    """A builder for the body of a serial loop, and its counter. One turn needs no loop."""
-    if (
-        isinstance(start, int)
-        and isinstance(stop, int)
-        and isinstance(step, int)
-        and start < stop <= start + step
-    ):
-        return builder, start
-    bodies: list[Builder] = []
-    builder.loop(start, stop, step, [], lambda inner, *_: bodies.append(inner) or [])
-    return _ours(Builder.at_start(bodies[0].block, builder.origin)), bodies[0].block.args[0]
-
-
-def in_parallel(host: Builder, sizes: Sequence[Index]) -> tuple[Builder, Values]:
-    """A builder that runs for each point, and the point."""
-    inner = _ours(host.parallel([0] * len(sizes) or [0], sizes or [1]))
-    return inner, inner.block.args[: len(sizes)]
-
-
-def launch(host: Builder, grid: tuple[Index, Index], threads: int) -> Builder:
-    body = host.inside(*[INDEX] * 12)
-    kernel = Builder.before(body.op("gpu.terminator"))
-    host.insert(LaunchOp.of(host.values([*grid, 1, threads, 1, 1]), Region(body.block)))
-    return _ours(kernel)
 
 
 def routine(

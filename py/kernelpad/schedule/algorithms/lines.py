@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from kernelpad.ir.builder import Builder, Index
 from kernelpad.ir.dialects.algorithms import LinewiseOp
+from kernelpad.loops.scheduled import in_parallel, launch
 from kernelpad.loops.sizes import UNKNOWN_COUNT
-from kernelpad.schedule.algorithms.code import WARP, Values, in_parallel, launch, point_at, product
+from kernelpad.schedule.algorithms.code import WARP, Values, point_at, product
 
 Line = Callable[[Index], list[Index]]  # Gives the indices of the element at a position along it.
 Read = Callable[[Builder, Line, Index], Values]

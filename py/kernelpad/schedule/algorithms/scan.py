@@ -9,12 +9,12 @@ from functools import partial
 from itertools import accumulate
 from typing import cast
 
-from xdsl.dialects.builtin import BoolAttr, IntegerAttr, i64
 from xdsl.ir import Region, SSAValue
 
 from kernelpad.ir.builder import Builder, Index, named, walk
 from kernelpad.ir.dialects.algorithms import ScanOp, YieldOp
 from kernelpad.ir.types import LANES, bytes_of, element_of, shape_of
+from kernelpad.loops.scheduled import repeat
 from kernelpad.schedule.algorithms.code import (
     THREADS,
     WARP,
@@ -31,7 +31,6 @@ from kernelpad.schedule.algorithms.code import (
     most,
     or_zero,
     quotient,
-    repeat,
     shared_arrays,
     shifted_up,
     store_all,
@@ -69,12 +68,7 @@ def sum_in_place(host: Builder, array: SSAValue, setting: Setting) -> None:
     """Leaves running sums along the rows of an array of integers."""
     body = host.inside(*[element_of(array.type)] * 2)
     body.insert(YieldOp.create(operands=[body.compute("arith.addi", *body.block.args)]))
-    properties = {
-        "axis": IntegerAttr(len(shape_of(array.type)) - 1, i64),
-        "reverse": BoolAttr.from_bool(False),
-        "is_associative": BoolAttr.from_bool(True),
-    }
-    op = ScanOp.create(operands=[array] * 2, properties=properties, regions=[Region(body.block)])
+    op = ScanOp.along(len(shape_of(array.type)) - 1, [array] * 2, Region(body.block))
     expand(host, op, setting, Ends([array], [array]))
     op.erase()
 

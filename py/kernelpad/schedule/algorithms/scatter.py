@@ -11,6 +11,7 @@ from kernelpad.ir.builder import Builder, Index, as_index, body_of, named, termi
 from kernelpad.ir.dialects.algorithms import ScatterOp, SortOp, YieldOp
 from kernelpad.ir.traits import Combiner, combiner_of
 from kernelpad.ir.types import MAX_ELEMENTS, WIDE_SCALARS, scalar_of
+from kernelpad.loops.scheduled import in_parallel, launch, repeat
 from kernelpad.schedule.algorithms.code import (
     THREADS,
     WORKGROUP_BYTES,
@@ -20,16 +21,13 @@ from kernelpad.schedule.algorithms.code import (
     as_word,
     call,
     from_word,
-    in_parallel,
     is_at_most,
-    launch,
     least,
     load_all,
     longest_walk,
     most,
     point_at,
     product,
-    repeat,
     select,
     shifted_down,
     store_all,

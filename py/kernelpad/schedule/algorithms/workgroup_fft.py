@@ -10,6 +10,7 @@ from typing import NamedTuple
 from xdsl.ir import Attribute, SSAValue
 
 from kernelpad.ir.builder import Builder, Index, named
+from kernelpad.loops.scheduled import launch
 from kernelpad.schedule.algorithms.butterflies import (
     Complex,
     Pass,
@@ -26,7 +27,6 @@ from kernelpad.schedule.algorithms.code import (
     WORKGROUP_BYTES,
     clamped,
     is_at_most,
-    launch,
     least,
     masked,
     point_at,
