@@ -154,6 +154,7 @@ def test_an_order_is_followed_however_it_is_spelled(body, ranks):
     ("function", "shape", "dispatches"),
     [
         (lambda x: abs(jnp.fft.fft2(x)), (96, 80), 2),
+        (jnp.fft.rfft, (70, 64), 1),
         (lambda x: jnp.cumsum(x * x[0], 1) / 2 + x, (3, 1027), 1),
         (lambda x: ((s := lax.cumsum(x + 1, 1, reverse=True)), (s * 2).T), (2, 520), 1),
         (lambda x: lax.fori_loop(0, 3, lambda _, y: jnp.cumsum(y / 99) + y, x), (300,), 3),

@@ -52,7 +52,7 @@ def expand(host: Builder, op: FftOp, setting: Setting, ends: Ends) -> Account:
     lines, fft = Lines.of(host, op), _Fft(host, op, setting)
     length = cast(int, lines.length)
     ends.take_makers()
-    ends.take_user()
+    ends.take_user(of_part=True)
 
     def read(b: Builder, line: Line, at: Index) -> Complex:
         return ends.read_all(b, line(at))

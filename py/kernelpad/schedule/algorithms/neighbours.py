@@ -79,15 +79,25 @@ class Ends:
         )
         for array in self._kept:
             _store_row(b, results[array], array, at)
-        if self._user is not None:
-            copies = _copies(b, self._user, self._places, at, len(elements), results)
-            for store in _stores(self._user):
-                values = [copy.get(store.value, store.value) for copy in copies]
-                if _runs_along(store, self._places[-1]):
-                    _store_row(b, values, store.memref, _indices(store, copies[0]))
-                else:
-                    for value, copy in zip(values, copies, strict=True):
-                        b.store(value, store.memref, _indices(store, copy))
+        if self._user is None:
+            return
+        for index, place, size in zip(
+            at, self._places, shape_of(self.outputs[0].type), strict=True
+        ):
+            if (stop := cast(range, _values_of(place)).stop) != size:
+                b = b.when(b.compare("slt", index, stop))
+        copies = _copies(b, self._user, self._places, at, len(elements), results)
+        # A thread that stores a vector must own all the vectors that it stores to.
+        are_rows = all(_runs_along(store, self._places[-1]) for store in _stores(self._user))
+        for store in _stores(self._user):
+            values = [copy.get(store.value, store.value) for copy in copies]
+            origin, b.origin = b.origin, store
+            if are_rows:
+                _store_row(b, values, store.memref, _indices(store, copies[0]))
+            else:
+                for value, copy in zip(values, copies, strict=True):
+                    b.store(value, store.memref, _indices(store, copy))
+            b.origin = origin
 
     def _read(self, b: Builder, array: SSAValue, at: Sequence[Index], count: int) -> Values:
         if (store := self._makers.get(array)) is None:
@@ -98,8 +108,11 @@ class Ends:
     def take_makers(self) -> None:
         """From now on it computes, as it reads them, the inputs that a map makes for it alone."""
 
-    def take_user(self) -> None:
-        """From now on it runs the map that follows, as it writes each element just once."""
+    def take_user(self, *, of_part: bool = False) -> None:
+        """From now on it runs the map that follows, as it writes each element just once.
+
+        A map `of_part` of the outputs will do only if the elements are written one at a time.
+        """
 
 
 class FusedEnds(Ends):
@@ -130,7 +143,7 @@ class FusedEnds(Ends):
             elif not _is_aside(each):
                 return
 
-    def take_user(self) -> None:
+    def take_user(self, *, of_part: bool = False) -> None:
         op, between = self._op, list[Operation]()
         for loop in self._beside("next_op"):
             if _is_aside(loop):
@@ -144,9 +157,10 @@ class FusedEnds(Ends):
         loads = [e for e in walk(loop) if isinstance(e, memref.LoadOp) and e.memref in op.outputs]
         stores = _stores(loop)
         targets = {store.memref for store in stores}
+        of_part = of_part and targets.isdisjoint(op.outputs)
         if not (
             len({tuple(load.indices) for load in loads}) == 1
-            and all(load.parent_op() is loop and _covers(loop, load) for load in loads)
+            and all(load.parent_op() is loop and _covers(loop, load, of_part) for load in loads)
             and all([*s.indices] == [*loads[0].indices] for s in stores if s.memref in op.outputs)
             and self._are_apart(targets, {*op.inputs}.union(*map(_loaded, self.maps)))
             and self._are_apart((targets | _loaded(loop)) - {*op.outputs}, op.outputs)
@@ -295,12 +309,15 @@ def _loaded(loop: Operation) -> set[SSAValue]:
     return {op.memref for op in walk(loop) if isinstance(op, memref.LoadOp)}
 
 
-def _covers(loop: Operation, access: Touch) -> bool:
-    """True if the loop's points and the array's elements pair off."""
+def _covers(loop: Operation, access: Touch, or_part: bool = False) -> bool:
+    """True if the loop's points pair off with the array's elements, or with its first ones."""
     counters = [index for index in access.indices if constant_of(index) is None]
     pairs = zip(map(_values_of, access.indices), shape_of(access.memref.type), strict=True)
     is_each_once = len(counters) == len(counters_of(loop)) and {*counters} == {*counters_of(loop)}
-    return is_each_once and all(size and values == range(size) for values, size in pairs)
+    return is_each_once and all(
+        size and values and values == range(min(size, values.stop) if or_part else size)
+        for values, size in pairs
+    )
 
 
 def _users(array: SSAValue) -> set[Operation]:
