@@ -172,7 +172,8 @@ class BitonicSort:
                 if by != 0:
                     low = masked(b, at, (1 << run_bits) - 1)
                     at = b.add(shifted_up(b, masked(b, at, -1 << run_bits), by), low)
-                return [masked(b, spread_over_banks(b, at) if steps > 1 else at, tile.whole - 1)]
+                at = masked(b, at, tile.whole - 1)
+                return [spread_over_banks(b, at) if steps > 1 else at]
 
             return (
                 lambda b, _, at: load_all(b, arrays, place(b, at)),

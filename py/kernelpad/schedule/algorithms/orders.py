@@ -84,8 +84,8 @@ class Order:
             )
             return b.compute("arith.select", b.compute("arith.xori", ahead, behind), ahead, if_tied)
         for pair in reversed([*zip(x, y, strict=True)]):
-            still = b.compute("arith.andi", b.compare("eq", *pair), if_tied)
-            if_tied = b.compute("arith.ori", b.compare("ult", *pair), still)
+            tests = b.compare("eq", *pair), if_tied, b.compare("ult", *pair)
+            if_tied = b.compute("arith.select", *tests)
         return if_tied
 
     def _arguments(self, *pair: Values) -> dict[SSAValue, SSAValue]:
