@@ -7,7 +7,7 @@ NAMES = [
     "scan of any size",
     "scan of a long row",
     "sort of long columns",
-    "topk of many rows",
+    "topk of one",
     "scatter where the last wins",
     "scatter as a histogram of floats",
     "fft of odd columns",

@@ -3,7 +3,7 @@ import pytest
 from tests.cases.recurrences import CASES
 
 
-@pytest.mark.parametrize("name", ["last records", "a histogram", "a sweep with corners"])
+@pytest.mark.parametrize("name", ["last records", "edit distance"])
 def test_it_leaves_what_the_loops_would(name, tint):
     case = CASES[name]()
     ran = tint(case.source, *case.inputs)

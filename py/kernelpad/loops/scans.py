@@ -51,14 +51,15 @@ def raise_scan(unit: Unit, prover: Prover, loop: scf.ForOp) -> list[Operation] |
     while load := _reads_last_store(prover, draft):
         draft = _carry(draft, *load)
         seeds.append(load[0])
-    reductions = _running_values(prover, draft)
-    if reductions is not None:
-        host = box.enter(within=[array])
-        before, after, results = _split(host, box, draft, reductions, seeds)
-        box.leave(host, results[: len(loop.results)])
-        unit.uses.add("algorithm")
+    if (reductions := _running_values(prover, draft)) is None:
+        erase(draft)
+        return None
+    host = box.enter(within=[array])
+    before, after, results = _split(host, box, draft, reductions, seeds)
+    box.leave(host, results[: len(loop.results)])
     erase(draft)
-    return None if reductions is None else [before, after]
+    unit.uses.add("algorithm")
+    return [before, after]
 
 
 def _largest_target(loop: scf.ForOp) -> SSAValue | None:

@@ -45,6 +45,9 @@ _TABLE = _TEAM * _DIGITS  # Words of workgroup memory.
 _MOST_SHARE = 15  # Elements for a thread. That leaves room beside a tile for each digit's offset.
 
 
+_Digit = Callable[[Builder, Values], Index]  # Of an element.
+
+
 class RadixSort:
     def __init__(self, host: Builder, lines: Lines, order: Order, setting: Setting) -> None:
         self._host, self._lines, self._order, self._setting = host, lines, order, setting
@@ -85,7 +88,7 @@ class RadixSort:
         self._move(host, sources, targets, lesser, digit)
 
     def _load(
-        self, b: Builder, sources: Values, line: Line, places: Sequence[Index], digit: "_Digit"
+        self, b: Builder, sources: Values, line: Line, places: Sequence[Index], digit: _Digit
     ) -> tuple[list[Values], list[Index]]:
         """Elements and their digits. Past the end they have the last digit, and so stay there."""
         length = self._lines.length
@@ -95,14 +98,14 @@ class RadixSort:
             for at, each in zip(places, elements, strict=True)
         ]
 
-    def _count(self, host: Builder, sources: Values, lesser: SSAValue, digit: "_Digit") -> None:
+    def _count(self, host: Builder, sources: Values, lesser: SSAValue, digit: _Digit) -> None:
         b, line, tile = self._lines.workgroups(host, self._tiles, THREADS)
         thread, one, zero = (
             named(b.id("thread_id", 0), "thread"),
             *(b.constant(n, i32) for n in (1, 0)),
         )
-        counts = named(*shared_arrays(b, [i32], _DIGITS), "counts")
-        totals = named(*shared_arrays(b, [i32], _TEAM), "totals")
+        counts = named(shared_arrays(b, [i32], _DIGITS)[0], "counts")
+        totals = named(shared_arrays(b, [i32], _TEAM)[0], "totals")
         first = b.add(b.mul(tile, self._size), thread)
         places = [b.add(first, n * THREADS) for n in range(self._share)]
         _, digits = self._load(b, sources, line, places, digit)
@@ -126,12 +129,12 @@ class RadixSort:
         b.store(plus(in_team, totals, 0, team), lesser, [*self._lines.which(line), thread, tile])
 
     def _move(
-        self, host: Builder, sources: Values, targets: Values, lesser: SSAValue, digit: "_Digit"
+        self, host: Builder, sources: Values, targets: Values, lesser: SSAValue, digit: _Digit
     ) -> None:
         b, line, tile = self._lines.workgroups(host, self._tiles, THREADS)
         thread, table = (
             named(b.id("thread_id", 0), "thread"),
-            named(*shared_arrays(b, [i32], _TABLE), "table"),
+            named(shared_arrays(b, [i32], _TABLE)[0], "table"),
         )
         (team, lane), first = _team_and_lane(b, thread), b.mul(tile, self._size)
         own = b.add(b.add(first, b.mul(team, _TEAM * self._share)), lane)
@@ -167,9 +170,6 @@ class RadixSort:
         )
         offset = b.compute("arith.addi", b.compute("arith.subi", in_all, so_far), no_greater)
         return b.compute("arith.subi", so_far, in_earlier_tiles(digit)), offset
-
-
-_Digit = Callable[[Builder, Values], Index]
 
 
 def _team_and_lane(b: Builder, thread: SSAValue) -> tuple[Index, Index]:
