@@ -52,7 +52,7 @@ class _Task(NamedTuple):
 
     column: Index  # Which of the workgroup's large ones it is part of.
     number: Index
-    flat: Index  # Among the workgroup's. Past the last, a thread repeats that one.
+    is_own: SSAValue | None  # If some threads are past the last. They repeat it, and store nothing.
 
 
 class WorkgroupPass:
@@ -84,7 +84,7 @@ class WorkgroupPass:
         tasks = [*self._tasks(first, is_across=self._reads_across)]
         points = [transformed(b, self._read(first, task, read)) for task in tasks]
         for before, each in zip(self._passes, others, strict=False):
-            sent = [self._slots(task, before.outputs(b, task.number)) for task in tasks]
+            sent = [(task, self._slots(task, before.outputs(b, task.number))) for task in tasks]
             is_across = self._writes_across if each is others[-1] else self._reads_across
             tasks = [*self._tasks(each, is_across=is_across)]
             wanted = [self._slots(task, each.inputs(b, task.number)) for task in tasks]
@@ -92,10 +92,11 @@ class WorkgroupPass:
             for part in range(0, 2, len(arrays)):
                 if part or before is not first:
                     b.wait()
-                for slots, values in zip(sent, points, strict=True):
+                for (task, slots), values in zip(sent, points, strict=True):
+                    owner = self._owner(task)
                     for slot, value in zip(slots, values, strict=True):
                         for at, array in enumerate(arrays):
-                            b.store(value[part + at], array, [slot])
+                            owner.store(value[part + at], array, [slot])
                 b.wait()
                 for slots, terms in zip(wanted, taken, strict=True):
                     for slot, term in zip(slots, terms, strict=True):
@@ -110,12 +111,16 @@ class WorkgroupPass:
     def _tasks(self, small: Pass, *, is_across: bool) -> Iterator[_Task]:
         b, count = self._kernel, small.stride * self._width
         for first in range(0, count, self._threads):
-            flat = b.add(self._thread, first)
-            own = least(b, flat, count - 1) if first + self._threads > count else flat
+            at, is_own = b.add(self._thread, first), None
+            if first + self._threads > count:
+                at, is_own = least(b, at, count - 1), b.compare("slt", at, count)
             if is_across:
-                yield _Task(remainder(b, own, self._width), quotient(b, own, self._width), flat)
+                yield _Task(remainder(b, at, self._width), quotient(b, at, self._width), is_own)
             else:
-                yield _Task(quotient(b, own, small.stride), remainder(b, own, small.stride), flat)
+                yield _Task(quotient(b, at, small.stride), remainder(b, at, small.stride), is_own)
+
+    def _owner(self, task: _Task) -> Builder:
+        return self._kernel.when(task.is_own) if task.is_own else self._kernel
 
     def _slots(self, task: _Task, places: Sequence[Index]) -> list[Index]:
         b = self._kernel
@@ -145,9 +150,7 @@ class WorkgroupPass:
         return [times(b, *pair) for pair in zip(terms, roots, strict=True)]
 
     def _write(self, small: Pass, task: _Task, values: Sequence[Complex], write: Write) -> None:
-        b, large, tasks = self._kernel, self._large, small.stride * self._width
-        if tasks % self._threads:
-            b = b.when(b.compare("slt", task.flat, tasks))
+        b, large = self._owner(task), self._large
         if not (isinstance(self._count, int) and self._count % self._width == 0):
             b = b.when(b.compare("slt", self._which(b, task), self._count))
         across, number = self._place(b, task)
