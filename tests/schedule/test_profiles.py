@@ -87,6 +87,15 @@ def test_a_benchmark_fits_an_m1_and_keeps_its_schedule_on_an_h100(name):
         assert all(picks(loops, m1) for m1 in M1S)
 
 
+@pytest.mark.parametrize("side", [64, 127, 255, 256, 513])
+def test_a_small_product_gets_tiles_too_and_shares_out_its_terms(side):
+    problem = parse(f"matmul-{side}")
+    loops = choices_of(problem.text, [*map(Noise, range(len(problem.shapes))), 1])
+    check_on_an_m1(loops)
+    ((_, schedule),) = picks(loops, H100)
+    assert isinstance(schedule, Tiled) and schedule.slices * schedule.groups > 1
+
+
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_fits_an_m1(name):
     check_on_an_m1(choices_of(EXAMPLES[name].source))

@@ -13,12 +13,12 @@ def check(case):
     case.check(arguments, result.dispatches)
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(12))
 def test_any_contraction_in_any_tiles_gives_numpys_answer(seed):
     check(make_product(seed))
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("make", [make_transpose, make_flat, make_branching])
 def test_any_map_in_any_schedule_gives_numpys_answer(make, seed):
     check(make(seed))

@@ -14,7 +14,7 @@ class Profile:
     registers_in_core: int
     registers_in_thread: int
     workgroup_bytes: int  # The most that leaves room in a core for other workgroups.
-    workgroup_bytes_in_core: int
+    workgroup_bytes_in_core: int  # As published.
     zeroing_seconds: float  # For a word of workgroup memory, which WebKit and naga clear serially.
     instructions_a_second: float  # In one core.
     bytes_a_second: float

@@ -37,6 +37,7 @@ _SHAPES = [
     Attention((16, 8), (4, 2), 8),
 ]
 _MAX_OUTPUTS, _MAX_DEPTH, _MAX_OPS = 128, 32, 8000
+_AMPLE = 32  # With so many scores, a thread multiplies about as well as in a plain contraction.
 _LARGE = 1 << 25  # So many scores fill the largest buffer that WebGPU promises.
 
 
@@ -91,20 +92,20 @@ class Attentions:
         return [*found]
 
     def worthwhile(self, capacity: Capacity) -> list[Schedule]:
-        """A workgroup takes all the keys, so few rows of many keys are better done in parts."""
+        """A workgroup takes all the keys, so few rows of many keys are better done in parts.
+
+        Small tiles pay only by what a mask lets them skip, or by the memory that they save.
+        """
+        cores, is_masked = capacity.profile.cores, bool(mask_of(self._found))
         is_large = self._batch * self._rows * self._keys >= _LARGE
-        return [
-            each
-            for each in self.candidates(capacity)
-            if isinstance(each, Attention)
-            and (
-                is_large
-                or (
-                    self._groups(each) >= capacity.profile.cores
-                    and 2 * self._rows > self.shape(each).weights.span
-                )
-            )
-        ]
+
+        def pays(schedule: Schedule) -> bool:
+            assert isinstance(schedule, Attention)
+            is_full = 2 * self._rows > self.shape(schedule).weights.span
+            is_quick = math.prod(schedule.scores) * (1 + is_masked) >= _AMPLE
+            return is_full and self._groups(schedule) >= cores and (is_quick or is_large)
+
+        return [*filter(pays, self.candidates(capacity))]
 
     def fits(self, schedule: Schedule, capacity: Capacity) -> bool:
         if not isinstance(schedule, Attention):

@@ -58,10 +58,12 @@ _SHAPES = [
     Tiled((4, 8), (4, 2), 16),
     Tiled((2, 4), (4, 2), 128, slices=16),
 ]
+_WIDE = [Tiled((16, 8), (8, 16), 8), Tiled((8, 16), (16, 8), 8)]  # These nearly fill the registers.
 _GROUPS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512)
 _MAX_OUTPUTS, _MAX_DEPTH, _MAX_OPS = 128, 32, 8000
 _MAX_PARTIALS = 1 << 23
-_MOST_CANDIDATES = 12
+_MOST_CANDIDATES = 10
+_DOUBT = 1.15  # The first shape was the fastest for large matrices on an H100.
 _FUNCTION, _DIVISION = 30, 8  # Their ops.
 
 
@@ -93,11 +95,11 @@ class Tiles:
             count_of(found.terms),
             count_of(found.batch),
             (_ops_in(found.columns.ops), _ops_in(found.rows.ops)),
+            tuple(is_along_terms(accesses, each, found.terms) for each in factors),
             _ops_in(tail) + 2,
             any(map(is_tree, walk(situation.uses[0][0]))),
         )
 
-        self._along_terms = tuple(is_along_terms(accesses, each, found.terms) for each in factors)
         self._ranked = cache(self._rank)
 
     def _instantiate(self) -> tuple[ModuleOp, Contraction]:
@@ -115,7 +117,7 @@ class Tiles:
         return module, found
 
     def layout(self, schedule: Tiled) -> Layout:
-        return Layout(schedule, self._along_terms)
+        return Layout(schedule, self._work.along_terms)
 
     def _variants(self, shape: Tiled) -> Iterator[Tiled]:
         """With no more depth than there are terms, and the terms shared out in any way."""
@@ -123,23 +125,32 @@ class Tiles:
         shape = replace(shape, depth=min(shape.depth, terms + -terms % step))
         return (replace(shape, groups=n) for n in _GROUPS if n == 1 or n * shape.depth <= terms)
 
+    def _is_within(self, schedule: Tiled, capacity: Capacity) -> bool:
+        layout, gpu = self.layout(schedule), capacity.profile
+        is_small = (
+            layout.registers <= gpu.registers_in_thread and layout.bytes <= gpu.workgroup_bytes
+        )
+        return is_small and self.fits(schedule, capacity)
+
     def _rank(self, capacity: Capacity) -> list[tuple[float, Tiled]]:
         """The best variant of each shape, with its seconds."""
         gpu, found = capacity.profile, dict[Tiled, float]()
         for shape in _SHAPES:
             seconds = {
-                each: tiled_seconds(self._work, layout, gpu)
+                each: tiled_seconds(self._work, self.layout(each), gpu)
                 for each in self._variants(shape)
-                if (layout := self.layout(each)).registers <= gpu.registers_in_thread
-                and layout.bytes <= gpu.workgroup_bytes
-                and self.fits(each, capacity)
+                if self._is_within(each, capacity)
             }
             if seconds:
-                found[min(seconds, key=seconds.__getitem__)] = min(seconds.values())
+                doubt = 1 if shape is _SHAPES[0] else _DOUBT
+                found[min(seconds, key=seconds.__getitem__)] = doubt * min(seconds.values())
         return sorted(((seconds, each) for each, seconds in found.items()), key=lambda p: p[0])
 
     def candidates(self, capacity: Capacity) -> list[Schedule]:
-        return [each for _, each in self._ranked(capacity)[:_MOST_CANDIDATES]]
+        """The model's best, and some that it cannot judge."""
+        best = [each for _, each in self._ranked(capacity)[:_MOST_CANDIDATES]]
+        others = [*(replace(each, buffers=2) for each in best[:2]), *_WIDE]
+        return [*best, *(each for each in others if self._is_within(each, capacity))]
 
     def worthwhile(self, capacity: Capacity) -> list[Schedule]:
         """A gain of less than a launch takes is not worth the building of a larger kernel."""
