@@ -17,7 +17,7 @@ from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from kernelpad.analysis.algebra import Algebra
 from kernelpad.analysis.trips import is_unsigned, static_range
-from kernelpad.ir.builder import Builder, body_of, constant_of, producer, terminator_of
+from kernelpad.ir.builder import Builder, body_of, constant_of, producer, terminator_of, walk
 from kernelpad.ir.scalars import Arithmetic, Scalar, functions_for
 from kernelpad.ir.types import FLOAT_BITS, HOST_SCALARS, INDEX, MAX_ELEMENTS, name_of, scalar_of
 from kernelpad.ir.unit import Unit
@@ -266,6 +266,7 @@ def _nest_from(loop: scf.ForOp) -> list[scf.ForOp]:
 
 def rank_searches(unit: Unit) -> None:
     changed, seen = [], set[Operation]()
+    has_i64 = any(i64 in op.result_types for op in walk(unit.module))
     for op in outside_kernels(unit.module):
         if not isinstance(op, scf.ForOp) or not 2 <= len(op.results) <= 8 or op in seen:
             continue
@@ -275,5 +276,7 @@ def rank_searches(unit: Unit) -> None:
                 if search := _search_in(nest, places):
                     _rank(nest, search)
                     changed.append(nest[0])
+    if changed and not has_i64:
+        unit.uses.add("i64 for keys alone")
     for function in functions_of(changed):
         tidy(function)

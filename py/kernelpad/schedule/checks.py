@@ -24,6 +24,8 @@ def check_kernels(unit: Unit) -> None:
     for root in (*kernels, *host_loops(unit.module)):
         if (ops := _emulated_ops(root)) and find_obstacle(root) is None:
             emulated = ops | emulated
+    if "i64 for keys alone" in unit.uses:  # The author has none to do without.
+        emulated.pop("i64", None)
     for type, remedy in _EMULATED.items():
         if type in emulated and (type, unit.options.f64) != ("f64", "f32"):
             message = f"WebGPU has no {type}, so it is emulated: exact, but slow. {remedy}"

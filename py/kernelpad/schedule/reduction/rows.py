@@ -17,6 +17,7 @@ from kernelpad.ir.dialects.dispatch import DispatchOp
 from kernelpad.ir.dialects.host_ops import RowsOp
 from kernelpad.ir.traits import accesses_of, has_no_effect
 from kernelpad.ir.types import is_memref
+from kernelpad.schedule.contraction.recognise import contraction_of
 from kernelpad.schedule.dispatches import nest_of
 from kernelpad.schedule.riders import with_riders
 
@@ -59,7 +60,7 @@ def _run_from(first: DispatchOp) -> list[DispatchOp]:
         if isinstance(op, DispatchOp):
             work = _work_of(op)
             arrays.update(filter(is_memref, op.inputs))
-            if work is None or len(arrays) > _MOST_ARRAYS:
+            if work is None or len(arrays) > _MOST_ARRAYS or contraction_of(nest_of(op).loop):
                 break
             if run and (work.points != points or written.isdisjoint(op.inputs)):
                 break
