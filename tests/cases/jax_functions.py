@@ -62,6 +62,12 @@ def total_order(edges, x):
     return jnp.sort(edges), jnp.argsort(jnp.round(x), 1), lax.top_k(edges, 5), lax.top_k(x, 3)
 
 
+@case(np.int32(7))
+def many_random_bits(seed):
+    bits = jax.random.bits(jax.random.split(jax.random.key(seed))[1], (1 << 14, 5))
+    return bits.max(1)
+
+
 @case(normal(3, 4))
 def bit_casts(x):
     bytes = lax.bitcast_convert_type(x, "uint8")

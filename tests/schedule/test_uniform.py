@@ -92,3 +92,22 @@ def test_hoists_out_of_a_time_loop_but_not_what_the_loop_changes():
     {SCALE}"""
     loop = f"scf.for %i = %c1 to %n step %c1 {{ {LAUNCH.format('%gain', '%i')} }}"
     assert run(program(body, loop), 2.0, 4) == [5 * 6 * 7] * 8
+
+
+def test_the_host_hashes_what_every_thread_shares():
+    """Left in the kernel, it would keep Mesa compiling for ever."""
+    rounds = "".join(
+        f"""%s{n} = arith.shrui %h{n}, %seven : i32  %x{n} = arith.xori %h{n}, %s{n} : i32
+            %h{n + 1} = arith.addi %x{n}, %h{n} : i32\n"""
+        for n in range(40)
+    )
+    program = kernelpad.compile(f"""func.func @main(%a: memref<4xi32>, %h0: i32) {{
+      %seven = arith.constant 7 : i32
+      affine.parallel (%i) = (0) to (4) {{ {rounds} affine.store %h40, %a[%i] : memref<4xi32> }}
+      return
+    }}""")
+    assert ">>" not in program.wgsl
+    program.run(a := np.zeros(4, np.int32), hashed := 12345)
+    for _ in range(40):
+        hashed = ((hashed ^ hashed >> 7) + hashed) % 2**32
+    assert a.view(np.uint32).tolist() == [hashed] * 4

@@ -17,6 +17,8 @@ from kernelpad.ir.types import DEVICE_INTEGERS, FLOAT_BITS, HOST_SCALARS, INDEX,
 from kernelpad.ir.unit import Unit, on_module
 
 _MAX_HOISTED = 64  # Each costs the host a little at every launch.
+# So many cheap ops in a chain are work. Mesa takes exponential time over a hash of uniforms alone.
+_COSTLY = 16
 _DIVISIONS = {
     f"arith.{name}"
     for name in ("divsi", "divui", "remsi", "remui", "floordivsi", "ceildivsi", "ceildivui")
@@ -88,14 +90,15 @@ def hoist_uniform_work(module: ModuleOp) -> None:
 
 def _hoistable(kernel: FuncOp) -> tuple[list[Operation], list[SSAValue]]:
     """The values worth passing, and the ops that make them, in order."""
-    # For each value that is the same in all threads, whether computing it takes real work.
-    is_costly: dict[SSAValue, bool] = dict.fromkeys(kernel.parameters, False)
+    # For each value that is the same in all threads, the longest chain of cheap ops behind it.
+    costs: dict[SSAValue, int] = dict.fromkeys(kernel.parameters, 0)
     uniform: list[Operation] = []
     for op in walk(kernel):
-        if all(operand in is_costly for operand in op.operands) and _runs_anywhere(op):
+        if all(operand in costs for operand in op.operands) and _runs_anywhere(op):
             uniform.append(op)
-            cost = _is_work(op) or any(is_costly[operand] for operand in op.operands)
-            is_costly |= dict.fromkeys(op.results, cost)
+            own = _COSTLY if _is_work(op) else bool(op.operands)
+            before = max((costs[operand] for operand in op.operands), default=0)
+            costs |= dict.fromkeys(op.results, own + before)
     needed: set[SSAValue] = set()
     gone: set[Operation] = set()
     results: list[SSAValue] = []
@@ -105,7 +108,7 @@ def _hoistable(kernel: FuncOp) -> tuple[list[Operation], list[SSAValue]]:
             # An index stays: it might not fit the GPU's 32 bits, and addresses are proved from it.
             if (
                 is_used
-                and is_costly[result]
+                and costs[result] >= _COSTLY
                 and result.type != INDEX
                 and len(results) < _MAX_HOISTED
             ):

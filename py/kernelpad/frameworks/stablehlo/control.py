@@ -11,7 +11,8 @@ from kernelpad.frameworks.translator import Rule, Step, Value, regrouped
 from kernelpad.ir.builder import terminator_of
 from kernelpad.ir.dialects.shaped import require
 
-_MOST_UNROLLED = 8
+_MOST_UNROLLED = 8  # Turns.
+_LEAST_UNROLLED = 1 << 16  # Elements. With fewer, it costs more to compile than it saves.
 
 
 def _leaves(values: Sequence[Value]) -> Iterator[Array]:
@@ -53,7 +54,9 @@ def _while(step: Step, *starts: Value) -> list[Value]:
         return _choice(step.run(test, *state(arrays)), True)
 
     # A loop would take lists of numbers to the device, such as those that rotate random bits.
-    if any(each.numbers[1:] for each in first) and goes_on([*map(_later, first)]).known == 0:
+    is_large = any(not isinstance(x.count, int) or x.count >= _LEAST_UNROLLED for x in first)
+    has_lists = any(each.numbers[1:] for each in first)
+    if is_large and has_lists and goes_on([*map(_later, first)]).known == 0:
         for _ in range(_MOST_UNROLLED):
             if goes_on(first).known:
                 first = [*advance(first)]
