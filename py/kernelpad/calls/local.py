@@ -75,9 +75,8 @@ class LocalRun:
         self._release()
         session = self.session
         if kind is KeyboardInterrupt and self._is_on_gpu:
-            warm.interrupted.append(
-                session.machine
-            )  # Closing waits for the device, which may hang.
+            # Closing waits for the device, which may hang.
+            warm.interrupted.append(session.machine)
         elif kind is None and session.is_sound and self._is_on_gpu:
             with session.reporting():
                 complete(session.machine.rest())

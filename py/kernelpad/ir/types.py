@@ -40,6 +40,7 @@ COMPLEX_PARTS = {"complex<f32>": "f32", "complex<f64>": "f64"}
 WIDE_SCALARS = ("i64", "f64")  # Two words each on the device.
 DEVICE_INTEGERS = range(-(2**31), 2**31)
 MAX_ELEMENTS = DEVICE_INTEGERS[-1]
+MAX_FUSED_ARRAYS = 8  # Of one kernel: what every device can bind.
 _SIGNS = {Signedness.SIGNED: "s", Signedness.UNSIGNED: "u"}
 
 Extents = tuple[int | None, ...]

@@ -21,6 +21,7 @@ from kernelpad.ir.dialects.memref import mixed
 from kernelpad.ir.origins import Origin, origin_of, set_origin
 from kernelpad.ir.simplify import simplify
 from kernelpad.ir.source_loops import place_of
+from kernelpad.ir.types import MAX_FUSED_ARRAYS
 from kernelpad.ir.unit import Unit
 from kernelpad.loops.candidates import is_finished
 from kernelpad.loops.contractions import has_contraction
@@ -36,7 +37,6 @@ from kernelpad.loops.sizes import THREAD_BUDGET, iterations
 from kernelpad.loops.trees import launched_loops, tree_at
 
 _LOOK_BACK = 8  # How many earlier loops one loop is tried with.
-_MAX_ARRAYS = 8  # What every device can bind to one kernel.
 _MAX_OPS = 1000
 _MAX_LOOPS = 32  # In one kernel, which is analysed anew for each.
 Footprint = set[tuple[Root | None, bool]]  # Arrays, or None for any, and whether each is written.
@@ -199,7 +199,7 @@ class _Fuser:
         arrays = {array for loop in (first, second) for array, _ in self._footprint(loop)}
         work = [iterations(body_of(loop.body)) for loop in (first, second)]
         if (
-            len(arrays) >= _MAX_ARRAYS + is_related
+            len(arrays) >= MAX_FUSED_ARRAYS + is_related
             or len(walk(first)) + len(walk(second)) > _MAX_OPS
             or (all(work) and sum(work) > THREAD_BUDGET)
         ):

@@ -28,7 +28,7 @@ from kernelpad.ir.builder import (
 from kernelpad.ir.diagnostics import line_of
 from kernelpad.ir.dialects.memref import slice_of
 from kernelpad.ir.origins import Origin, origin_of, set_origin
-from kernelpad.ir.types import MAX_ELEMENTS, element_of, is_memref, shape_of
+from kernelpad.ir.types import MAX_ELEMENTS, MAX_FUSED_ARRAYS, element_of, is_memref, shape_of
 from kernelpad.ir.unit import Unit
 from kernelpad.loops.edits import copy_ops, erase, functions_of, needed_for, tidy, zero_of
 from kernelpad.loops.effects import Touch, is_idle, is_timeless
@@ -37,7 +37,6 @@ from kernelpad.loops.sizes import THREAD_BUDGET, is_open, iterations
 
 _MOST_STEPS = 1024  # In one launch.
 _MOST_INNER = 16  # Iterations in a point's step. Longer folds have schedules of their own.
-_MOST_ARRAYS = 8  # What every device can bind.
 
 Values = dict[SSAValue, SSAValue]
 
@@ -92,7 +91,7 @@ class _Steps:
         outer = {op: nest for op, nest in touches.items() if op.memref not in self._held}
         arrays = {root_of(op.memref) for op in outer} | {*filter(is_memref, self._carried)}
         return (
-            len(arrays) <= _MOST_ARRAYS
+            len(arrays) <= MAX_FUSED_ARRAYS
             and self._can_hold(touches)
             and self._stays_apart(outer, aliases)
         )
@@ -103,7 +102,6 @@ class _Steps:
             origin_of(nest) is Origin.PLANNED
             and not nest.results
             and bool(static_count(nest))
-            and static_count(nest) == static_count(self._nests[0])
             and _box(nest) == _box(self._nests[0])
             and iterations(children(nest)) <= _MOST_INNER
             and not is_open(*inner)

@@ -36,8 +36,13 @@ def in_parallel(host: Builder, sizes: Sequence[Index]) -> tuple[Builder, Sequenc
     return inner, inner.block.args[: len(sizes)]
 
 
-def launch(host: Builder, grid: tuple[Index, Index], threads: int) -> Builder:
+def kernel_on(host: Builder, grid: Sequence[Index], threads: int) -> Builder:
+    """Adds a launch of so many workgroups along x, y and z, and gives a builder for its body."""
     body = host.inside(*[INDEX] * 12)
     kernel = Builder.before(body.op("gpu.terminator"))
-    host.insert(LaunchOp.of(host.values([*grid, 1, threads, 1, 1]), Region(body.block)))
-    return _ours(kernel)
+    host.insert(LaunchOp.of(host.values([*grid, threads, 1, 1]), Region(body.block)))
+    return kernel
+
+
+def launch(host: Builder, grid: tuple[Index, Index], threads: int) -> Builder:
+    return _ours(kernel_on(host, [*grid, 1], threads))

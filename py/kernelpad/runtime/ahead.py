@@ -36,7 +36,7 @@ class RunAhead:
     def __init__(
         self, machine: Machine, registers: Registers, loop: Instruction, load: Loader
     ) -> None:
-        self._machine, self._loop = machine, loop
+        self._machine = machine
         before, after = loop.blocks
         self._condition, self._tested = registers.spare(), {*loop.details["tested"]}
         self._inputs = registers.getter([*before.arguments, *loop.details["inputs"]])

@@ -4,12 +4,12 @@ import math
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Region, SSAValue
+from xdsl.ir import SSAValue
 
 from kernelpad.ir.builder import Builder, body_of, find, replace
 from kernelpad.ir.diagnostics import Fault
-from kernelpad.ir.dialects.gpu_launch import LaunchOp
-from kernelpad.ir.types import INDEX, LANES
+from kernelpad.ir.types import LANES
+from kernelpad.loops.scheduled import kernel_on
 from kernelpad.lower.serial import inner_reductions, serialize
 from kernelpad.schedule.accesses import Accesses
 from kernelpad.schedule.attention.kernel import Kernel, Shape, mask_of
@@ -133,15 +133,13 @@ class Attentions:
         add_start_last(found.weighing)
         host, shape = Builder.before(found.scoring.loop), self.shape(schedule)
         loops, blocks = loops_in(host.block), self._groups(schedule) // self._batch
-        kernel = host.inside(*[INDEX] * 12)
+        is_masked = bool(mask_of(found))
+        grid = [self._batch, blocks] if is_masked else [blocks, self._batch]
+        kernel = kernel_on(host, [*grid, 1], math.prod(schedule.threads))
         block, batch = kernel.id("block_id", 0), kernel.id("block_id", 1)
-        grid = [blocks, self._batch]
-        if mask_of(found):  # A causal one leaves the last rows most to do, so they go first.
-            block, batch, grid = kernel.sub(blocks - 1, batch), block, grid[::-1]
+        if is_masked:  # A causal mask leaves the last rows most to do, so they go first.
+            block, batch = kernel.sub(blocks - 1, batch), block
         Kernel(kernel, found, shape, self._situation.lanes, block, batch).write()
-        kernel.op("gpu.terminator")
-        sizes = host.values([*grid, 1, math.prod(schedule.threads), 1, 1])
-        host.insert(LaunchOp.of(sizes, Region(kernel.block)))
         for loop in loops:
             replace(loop)
         return module

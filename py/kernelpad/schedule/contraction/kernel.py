@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from functools import partial, reduce
 
 from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import Region, SSAValue
+from xdsl.ir import SSAValue
 
 from kernelpad.ir.builder import Builder, Index, body_of, replace
-from kernelpad.ir.dialects.gpu_launch import LaunchOp
 from kernelpad.ir.simplify import simplify
-from kernelpad.ir.types import INDEX, LANES, scalar_of
+from kernelpad.ir.types import LANES, scalar_of
+from kernelpad.loops.scheduled import kernel_on
 from kernelpad.schedule.accesses import Accesses
 from kernelpad.schedule.contraction.layout import Layout
 from kernelpad.schedule.contraction.product import Feed, Rounds, Span, Team, Tile, Vectors, multiply
@@ -34,11 +34,8 @@ def write_tiles(found: Contraction, layout: Layout, lanes: Collection[str]) -> N
         width, height = (n * side.span for n, side in zip(grid, layout.sides, strict=True))
         shape = [count_of(found.batch) * groups, height, width]
         partials = scratch(host, MemRefType(found.sum.results[0].type, shape), "partials")
-    kernel = host.inside(*[INDEX] * 12)
+    kernel = kernel_on(host, [*grid, count_of(found.batch) * groups], layout.threads)
     _write_kernel(kernel, found, layout, Reader(Accesses(found.loop), lanes), partials)
-    kernel.op("gpu.terminator")
-    sizes = [*grid, count_of(found.batch) * groups, layout.threads, 1, 1]
-    host.insert(LaunchOp.of(host.values(sizes), Region(kernel.block)))
     if partials is None:
         return replace(found.loop)
     _add_partials(found, partials, groups)

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import MemRefType, ModuleOp
-from xdsl.ir import Region, SSAValue
+from xdsl.ir import SSAValue
 
 from kernelpad.executable.layout import PACKED_WIDTHS
 from kernelpad.ir.builder import Builder, Index, body_of, find, named, replace, walk
 from kernelpad.ir.diagnostics import Fault
-from kernelpad.ir.dialects.gpu_launch import LaunchOp
-from kernelpad.ir.types import INDEX, LANES, bytes_of, scalar_of
+from kernelpad.ir.types import LANES, bytes_of, scalar_of
 from kernelpad.loops.edits import copy_ops, needed_for
+from kernelpad.loops.scheduled import kernel_on
 from kernelpad.schedule.accesses import Access, Accesses, only_loads
 from kernelpad.schedule.map.choose import LARGE_MAP
 from kernelpad.schedule.map.lines import Line, Place, Reader, gather, shares_of
@@ -163,13 +163,10 @@ class Transposes:
         assert isinstance(schedule, Transposed)
         module, turn = self._instantiate()
         host = Builder.before(loop := turn.accesses.loop)
-        kernel = host.inside(*[INDEX] * 12)
-        _Kernel(kernel, turn, schedule, self._situation.lanes).write()
-        kernel.op("gpu.terminator")
         counts = map(count_of, (turn.written, turn.read))
         grid = [-(-count // side) for count, side in zip(counts, schedule.tile, strict=True)]
-        sizes = [*grid, count_of(turn.batch), schedule.threads, 1, 1]
-        host.insert(LaunchOp.of(host.values(sizes), Region(kernel.block)))
+        kernel = kernel_on(host, [*grid, count_of(turn.batch)], schedule.threads)
+        _Kernel(kernel, turn, schedule, self._situation.lanes).write()
         replace(loop)
         return module
 

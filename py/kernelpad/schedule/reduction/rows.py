@@ -5,6 +5,8 @@ Attention is gathered too: such rows, with the products that make them and that 
 """
 
 import math
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from xdsl.dialects import memref, scf
@@ -16,13 +18,12 @@ from kernelpad.ir.builder import Builder, children, find, move_before, walk
 from kernelpad.ir.dialects.dispatch import DispatchOp
 from kernelpad.ir.dialects.host_ops import RowsOp
 from kernelpad.ir.traits import accesses_of, has_no_effect
-from kernelpad.ir.types import is_memref
+from kernelpad.ir.types import MAX_FUSED_ARRAYS, is_memref
 from kernelpad.schedule.contraction.recognise import contraction_of
 from kernelpad.schedule.dispatches import nest_of
 from kernelpad.schedule.riders import with_riders
 
 MIN_ROW = 16  # One thread is best for fewer terms.
-_MOST_ARRAYS = 8  # What every device can bind.
 
 
 class _Work(NamedTuple):
@@ -51,34 +52,38 @@ def _is_inner(loop: scf.ForOp, outer: Operation) -> bool:
     return bool(loop.results) and tuple(loop.iter_args) == outer.regions[0].block.args[1:]
 
 
+def _dispatches_from(first: DispatchOp) -> Iterator[DispatchOp]:
+    """As far as nothing between them touches an array's contents."""
+    op: Operation | None = first
+    while op is not None:
+        if isinstance(op, DispatchOp):
+            yield op
+        elif op.regions or not (
+            has_no_effect(op) or isinstance(op, memref.AllocOp | memref.DeallocOp)
+        ):
+            return
+        op = op.next_op
+
+
 def _run_from(first: DispatchOp) -> list[DispatchOp]:
     """Perhaps a map, then reductions of the same rows, then perhaps a map."""
     run, written, arrays = list[DispatchOp](), set[SSAValue](), set[SSAValue]()
     points = terms = None
-    op: Operation | None = first
-    while op is not None:
-        if isinstance(op, DispatchOp):
-            work = _work_of(op)
-            arrays.update(filter(is_memref, op.inputs))
-            if work is None or len(arrays) > _MOST_ARRAYS or contraction_of(nest_of(op).loop):
-                break
-            if run and (work.points != points or written.isdisjoint(op.inputs)):
-                break
-            if run and (work.terms or terms) != (terms or work.terms or 0):
-                break
-            run.append(op)
-            if terms and not work.terms:
-                break
-            points, terms = work.points, work.terms
-            written |= work.written
-        elif op.regions or not (has_no_effect(op) or _keeps_memory(op)):
+    for op in _dispatches_from(first):
+        work = _work_of(op)
+        arrays.update(filter(is_memref, op.inputs))
+        if work is None or len(arrays) > MAX_FUSED_ARRAYS or contraction_of(nest_of(op).loop):
             break
-        op = op.next_op
+        if run and (work.points != points or written.isdisjoint(op.inputs)):
+            break
+        if run and (work.terms or terms) != (terms or work.terms or 0):
+            break
+        run.append(op)
+        if terms and not work.terms:
+            break
+        points, terms = work.points, work.terms
+        written |= work.written
     return run
-
-
-def _keeps_memory(op: Operation) -> bool:
-    return isinstance(op, memref.AllocOp | memref.DeallocOp)
 
 
 def is_private(array: SSAValue, op: Operation) -> bool:
@@ -91,13 +96,7 @@ def is_private(array: SSAValue, op: Operation) -> bool:
 
 def _attention_from(first: DispatchOp) -> list[DispatchOp]:
     """An array that is made, reduced twice and used once more, each time in the next dispatch."""
-    run, op = [first], first.next_op
-    while op is not None and len(run) < 4:
-        if isinstance(op, DispatchOp):
-            run.append(op)
-        elif op.regions or not (has_no_effect(op) or _keeps_memory(op)):
-            break
-        op = op.next_op
+    run = [*islice(_dispatches_from(first), 4)]
     shared = set(first.inputs).intersection(*(each.inputs for each in run))
     if len(run) < 4 or not any(map(is_memref, shared)):
         return []

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import Attribute, Region, SSAValue
+from xdsl.ir import Attribute, SSAValue
 
 from kernelpad.ir.builder import Builder, Index, body_of, captured_by, named, terminator_of
-from kernelpad.ir.dialects.gpu_launch import LaunchOp
-from kernelpad.ir.types import INDEX, LANES
+from kernelpad.ir.types import LANES
 from kernelpad.loops.edits import needed_for
+from kernelpad.loops.scheduled import kernel_on
 from kernelpad.lower.serial import combine
 from kernelpad.schedule.nests import scratch, unflatten
 from kernelpad.schedule.reduction.phases import Phase, Phases
@@ -75,10 +75,7 @@ class _Launch:
         self.shape, lead = shape, phases.lead
         runs = lead.lengths(lead.rows)
         count, size = math.prod(map(len, runs)) // shape.rows, shape.threads * shape.teams
-        body = host.inside(*[INDEX] * 12)
-        self.builder = builder = Builder.before(body.op("gpu.terminator"))
-        sizes = host.values([-(-count // shape.teams), shape.groups, 1, size, 1, 1])
-        host.insert(LaunchOp.of(sizes, Region(body.block)))
+        self.builder = builder = kernel_on(host, [-(-count // shape.teams), shape.groups, 1], size)
         self.copier = Copier(builder, lanes)
         order = -1 if shape.is_across else 1
         counts = [shape.teams, shape.threads][::order]

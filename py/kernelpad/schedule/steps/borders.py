@@ -22,8 +22,8 @@ from kernelpad.ir.builder import (
     terminator_of,
 )
 from kernelpad.ir.simplify import simplify
-from kernelpad.ir.traits import is_pure
 from kernelpad.ir.types import shape_of
+from kernelpad.schedule.accesses import only_loads
 from kernelpad.schedule.situation import Axes, axes_of
 from kernelpad.schedule.steps.pieces import NotLinear, pieces_of
 
@@ -44,14 +44,6 @@ def straighten(loop: scf.ParallelOp) -> set[int]:
         straightener.rewrite(op, axes)
     simplify(loop)
     return straightener.wrapped
-
-
-def _only_chooses(op: scf.IfOp) -> bool:
-    ops = (each for region in op.regions for each in body_of(region))
-    return bool(op.results) and all(
-        _only_chooses(x) if isinstance(x, scf.IfOp) else is_pure(x) or isinstance(x, memref.LoadOp)
-        for x in ops
-    )
 
 
 def _where(condition: SSAValue, outcome: bool, axes: Axes) -> Axes:
@@ -78,7 +70,7 @@ class _Straightener:
 
     def rewrite(self, op: Operation, axes: Axes) -> None:
         """`axes` holds the points at which the op counts."""
-        if isinstance(op, scf.IfOp) and _only_chooses(op):
+        if isinstance(op, scf.IfOp) and op.results and only_loads(op):
             for region, outcome in zip(op.regions, (True, False), strict=True):
                 for inner in body_of(region):
                     move_before(op, [inner])

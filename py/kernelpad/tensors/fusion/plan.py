@@ -14,13 +14,13 @@ from xdsl.ir import Operation, SSAValue
 from kernelpad.ir.dialects.linalg.structured import GenericOp, plain_dimensions
 from kernelpad.ir.dialects.shaped import is_tensor
 from kernelpad.ir.dialects.tensor.slices import ExtractSliceOp, InsertSliceOp, PadOp
+from kernelpad.ir.types import MAX_FUSED_ARRAYS
 from kernelpad.tensors.fusion.expand import Expander
 from kernelpad.tensors.fusion.indices import ZERO, Point
 from kernelpad.tensors.fusion.nodes import LOAD_COST, Node, Nodes, count_of
 from kernelpad.tensors.fusion.terms import Dispatch, Output, Read, reads_under
 
 # Of one dispatch.
-_MAX_ARRAYS = 8  # What every device can bind.
 _MAX_OPS, _MAX_DEPTH, _MAX_CHOICES = 600, 96, 8
 _MAX_READS = 32  # Of one tensor.
 _MAX_COPIED_OPS = 256
@@ -108,7 +108,7 @@ class Plan:
         return set().union(*map(self.nodes.arrays_behind, {read.tensor for read in reads}))
 
     def _fits(self, dispatch: Dispatch, arrays: set[SSAValue]) -> bool:
-        return len(arrays | dispatch.gathered) + len(dispatch.outputs) <= _MAX_ARRAYS
+        return len(arrays | dispatch.gathered) + len(dispatch.outputs) <= MAX_FUSED_ARRAYS
 
     def _start(self, node: Node) -> None:
         """Gives the op's results memory."""
@@ -227,7 +227,7 @@ class Plan:
             or first.depth + second.depth > _MAX_DEPTH
             or (first.folds and second.folds and (first.contraction or second.contraction))
             or len(arrays | first.gathered | second.gathered) + len(made) + len(second.outputs)
-            > _MAX_ARRAYS
+            > MAX_FUSED_ARRAYS
         ):
             return False
         passed = [read for read in second.loads if read.tensor in made]
