@@ -5,6 +5,7 @@ import pytest
 
 import kernelpad
 from kernelpad.runtime import host
+from kernelpad.runtime.native import native_device
 from tests.tensors.test_fusion import floats, layers
 
 ADD = """func.func @main(%a: memref<8xi32>, %n: i32) -> i32 {
@@ -86,3 +87,24 @@ def test_a_number_that_comes_as_a_tensor_counts_by_its_value(wrap, hosted):
         for _ in range(5):
             assert program.run(x, number, keep=True).value.numpy().tolist() == [scale] * 8
     assert len(hosted) < 10
+
+
+def test_a_call_that_spins_for_the_device_returns_only_when_that_has_finished(monkeypatch):
+    """As on a real GPU. The software adapter is otherwise waited for by sleeping."""
+    device, program = native_device(), kernelpad.compile(layers(2).replace("8x8", "256x256"))
+    waiter, polls = device._waiter, []
+    monkeypatch.setattr(waiter, "_patience", 60)
+    arrays = [kernelpad.to_device(floats(256, 256)) for _ in range(2)]
+    for _ in range(4):
+        program.run(*arrays, keep=True)
+    send = device.send
+
+    def watched(encoded):
+        send(encoded)
+        polls.append(waiter.is_idle)
+
+    monkeypatch.setattr(device, "send", watched)
+    for _ in range(8):
+        program.run(*arrays, keep=True)
+        assert waiter.is_idle
+    assert False in polls

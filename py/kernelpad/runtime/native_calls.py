@@ -39,8 +39,13 @@ class Waiter:
     def news(self) -> wgpu.GPUPromise[None]:
         return self._device.queue.on_submitted_work_done_async()
 
+    @property
+    def is_idle(self) -> bool:
+        # The library returns one byte where its header promises four, so the rest is garbage.
+        return bool(_C.libf.wgpuDevicePoll(self._device._internal, False, _C.ffi.NULL) & 0xFF)
+
     def wait(self) -> None:
         deadline = perf_counter() + self._patience
-        while not _C.libf.wgpuDevicePoll(self._device._internal, False, _C.ffi.NULL):
+        while not self.is_idle:
             if perf_counter() > deadline:
                 return self.news().sync_wait()  # Unlike a poll that blocks, Ctrl-C ends this.
