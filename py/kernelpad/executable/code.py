@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, cast
 
+from kernelpad.executable.serial import Routine
 from kernelpad.executable.shaders import Shader
 from kernelpad.ir.diagnostics import Diagnostic
 
@@ -56,10 +57,20 @@ class Block:
     end: Instruction  # Its operands are what the block gives.
 
 
+@dataclass(frozen=True)
+class ArrayType:
+    """None stands for what is dynamic, and for the shape of an unranked array."""
+
+    element: str
+    shape: tuple[int | None, ...] | None
+    strides: tuple[int | None, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Function:
     name: str
     registers: tuple[Any, ...]  # As a call starts: the constants, and None for the rest.
+    types: tuple[str | ArrayType, ...]  # Of the registers.
     body: Block
     parameter_types: tuple[str, ...]
     result_types: tuple[str, ...]
@@ -96,6 +107,27 @@ class Slot:
 
 
 @dataclass(frozen=True, eq=False)
+class Event:
+    """What a record in a routine's log stands for. The record is this one's number, then values."""
+
+    instruction: Instruction  # It prints or fails. Its operands count the values from 0.
+    types: tuple[str, ...]  # Of the values. "array" is an array's number, and stands for its name.
+
+
+@dataclass(frozen=True, eq=False)
+class Serial:
+    """The host code that is compiled. `serial.py` says how to run it."""
+
+    module: bytes
+    routines: tuple[Routine, ...]
+    events: tuple[Event, ...]
+    names: tuple[str, ...]  # Of its scratch arrays.
+    log: int  # The address of the first record.
+    heap: int  # The address from which the caller lays out its arrays.
+    is_exact: bool  # False if the last bit of an f64 may differ from that of `ir/scalars.py`.
+
+
+@dataclass(frozen=True, eq=False)
 class Executable:
     functions: tuple[Function, ...]  # The entry first.
     globals: tuple[Global, ...] = ()
@@ -103,3 +135,4 @@ class Executable:
     slots: tuple[Slot, ...] = ()
     notes: tuple[Diagnostic, ...] = ()  # For each run to pass on.
     is_repeatable: bool = False  # Its host code reads no array that has axes, and prints nothing.
+    serial: Serial | None = None

@@ -7,15 +7,19 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from kernelpad.executable.code import (
+    ArrayType,
     Block,
+    Event,
     Executable,
     Function,
     Global,
     Instruction,
     Lifetime,
+    Serial,
     Slot,
 )
 from kernelpad.executable.effort import Effort, Loop
+from kernelpad.executable.serial import Routine
 from kernelpad.executable.shaders import Bound, Member, Message, Scratch, Shader, Stray
 from kernelpad.ir.diagnostics import Diagnostic
 
@@ -24,9 +28,10 @@ _RECORDS = {
     for kind in (
         *(Executable, Function, Block, Instruction, Global, Slot, Lifetime, Diagnostic),
         *(Shader, Bound, Member, Message, Scratch, Stray, Effort, Loop),
+        *(ArrayType, Serial, Routine, Event),
     )
 }
-_SHOWN = ("shaders", "slot", "function", "global", "predicate", "name", "shape", "cases")
+_SHOWN = ("shaders", "slot", "function", "routine", "global", "predicate", "name", "shape", "cases")
 
 
 def as_json(value: Any) -> Any:

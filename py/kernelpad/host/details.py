@@ -5,9 +5,9 @@ from typing import Any, cast
 
 from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseIntOrFPElementsAttr, MemRefType
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
-from kernelpad.executable.code import HOST_FORMATS, Global
+from kernelpad.executable.code import HOST_FORMATS, ArrayType, Global
 from kernelpad.ir.diagnostics import error, line_of
 from kernelpad.ir.dialects.builtin import SplatAttr
 from kernelpad.ir.dialects.dispatch import EmptyOp, ScratchOp
@@ -62,6 +62,12 @@ def describe(op: Operation) -> tuple[str, Details]:
     if op.name == "gpu.printf":
         return op.name, {"format": cast(Any, op).format.data, "types": types}
     return _print(op, types) if ordered_deed(op) == PRINTS.deed else (op.name, {})
+
+
+def type_of(value: SSAValue) -> str | ArrayType:
+    if isinstance(type := value.type, MemRefType):
+        return ArrayType(scalar_of(value), shape_of(type), layout_of(type)[1])
+    return ArrayType(scalar_of(value), None, ()) if is_memref(value) else name_of(type)
 
 
 def access_details(op: Operation) -> Details:

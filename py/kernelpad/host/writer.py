@@ -9,7 +9,7 @@ from xdsl.ir import Operation, Region, SSAValue
 
 from kernelpad.analysis.trips import is_unsigned
 from kernelpad.executable import code
-from kernelpad.host.details import Details, access_details, describe, describe_global
+from kernelpad.host.details import Details, access_details, describe, describe_global, type_of
 from kernelpad.ir.builder import body_of, constant_of, terminator_of
 from kernelpad.ir.dialects.host_ops import AlternativesOp
 from kernelpad.ir.dialects.memref import GlobalOp
@@ -60,6 +60,7 @@ class Writer:
     def __init__(self, host: HostCode) -> None:
         self.host = host
         self._initial: list[Any] = []
+        self._types: list[str | code.ArrayType] = []
         self._instructions: list[code.Instruction] = []
         self._stood_for: Operation | None = None
 
@@ -77,15 +78,16 @@ class Writer:
         return self.finish(function.sym_name.data, body, *types, elements)
 
     def finish(self, name: str, body: code.Block, *types: tuple[str, ...]) -> code.Function:
-        return code.Function(name, tuple(self._initial), body, *types)
+        return code.Function(name, tuple(self._initial), tuple(self._types), body, *types)
 
-    def register(self, initial: Any = None) -> int:
+    def register(self, initial: Any = None, type: str | code.ArrayType = "index") -> int:
+        self._types.append(type)
         self._initial.append(initial)
         return len(self._initial) - 1
 
     def define(self, values: Iterable[SSAValue]) -> list[int]:
         """Gives them new registers, for the same ops may be written in several places."""
-        fresh = {value: self.register() for value in values}
+        fresh = {value: self.register(None, type_of(value)) for value in values}
         self.host.registers |= fresh
         return [*fresh.values()]
 
@@ -129,7 +131,8 @@ class Writer:
 
     def write(self, op: Operation) -> None:
         if op.name == "arith.constant":
-            self.host.registers[op.results[0]] = self.register(constant_of(op.results[0]))
+            (value,) = op.results
+            self.host.registers[value] = self.register(constant_of(value), type_of(value))
         elif op.name == "gpu.wait":
             self.define(op.results)
         elif isinstance(op, AlternativesOp):
