@@ -1,7 +1,7 @@
 // Runs the suite once. The page ends this worker afterwards, or to stop it, which frees everything.
 
 import { emit } from "../worker/emit";
-import { GpuError } from "../worker/failures";
+import { GpuError } from "../worker/executor";
 import { Gpu } from "../worker/gpu";
 import { installNumpy, installReaders, startPyodide } from "../worker/loader";
 import { connectPort } from "../worker/port";

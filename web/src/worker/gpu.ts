@@ -1,8 +1,7 @@
 // Gets the WebGPU device, and a new one after it is lost.
 
 import { emit } from "./emit";
-import { Executor } from "./executor";
-import { GpuError } from "./failures";
+import { Executor, GpuError } from "./executor";
 
 const BROWSERS = "To run on a GPU, use a current Chrome, Edge, Firefox or Safari with WebGPU on.";
 

@@ -4,9 +4,9 @@ import type { Outcome } from "../protocol";
 import type { Traced } from "../threads/trace";
 import type { Drawn, View } from "../view";
 import { emit } from "./emit";
+import type { Pace } from "./executor";
 import type { Gpu } from "./gpu";
 import type { Argument, Scalars } from "./messages";
-import type { Pace } from "./pacer";
 import { drawOnCpu } from "./plot/on-cpu";
 import { Plotter } from "./plot/plotter";
 import { withProgress } from "./progress";
@@ -184,7 +184,7 @@ export class Session {
     const { executor } = this.gpu.current!;
     if (this.#plotter?.device !== executor.device) this.#plotter = new Plotter(executor.device);
     const plotter = this.#plotter;
-    const drawn = executor.failures.judge(() => {
+    const drawn = executor.judge(() => {
       emit("picture", plotter.draw(executor.buffer(placement.buffer), placement, view));
       return plotter.lastDrawn(placement, view);
     });

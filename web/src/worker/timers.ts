@@ -1,6 +1,6 @@
 // Times compute passes: by the GPU's timestamps where the adapter has them, else by the wall clock.
 
-import { readBack } from "./readback";
+import { readBack } from "../../../py/kernelpad/export/device/readback.js";
 
 /** A timer's id, and the milliseconds of one of its passes. */
 export type Lap = [timer: number, ms: number];

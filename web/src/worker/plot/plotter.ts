@@ -1,5 +1,6 @@
 // Draws a slice of an array straight from its GPU buffer.
 
+import { readBack } from "../../../../py/kernelpad/export/device/readback.js";
 import type { Placement } from "../../protocol";
 import {
   COLOUR_MAP,
@@ -12,7 +13,6 @@ import {
   specialsIn,
   type View,
 } from "../../view";
-import { readBack } from "../readback";
 import cellsShader from "./cells.wgsl";
 import { rgb } from "./colours";
 import columnsShader from "./columns.wgsl";

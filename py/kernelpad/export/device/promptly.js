@@ -3,8 +3,9 @@ const SHORTEST_NUDGE_MS = 4;
 /**
  * Awaits something that the GPU has to finish. Firefox looks for finished work every 100 ms and at
  * each submit, so empty submits, ever further apart, get the answer twenty times sooner.
+ * @type {<T>(queue: GPUQueue, done: Promise<T>) => Promise<T>}
  */
-export async function promptly<T>(queue: GPUQueue, done: Promise<T>): Promise<T> {
+export async function promptly(queue, done) {
   const start = performance.now();
   const nudge = () => {
     queue.submit([]);

@@ -1,0 +1,1 @@
+"""Writes a program as an ES module that needs nothing but WebGPU."""
