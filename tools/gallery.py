@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from tools.cache import cached, digest
 from tools.examples import Example
-from tools.paths import PYTHON_SOURCE, TOOLS, WEB
+from tools.paths import PYTHON_SOURCE, TOOLS
 
 # The rest of the compiler is left out: no change to it may change what an example computes.
 _PAINTER = (TOOLS / "pictures.py", PYTHON_SOURCE / "kernelpad/runtime/arguments.py")
@@ -36,8 +36,8 @@ def gallery(examples: list[Example], assets: Path) -> dict[str, Any]:
 
 def _colour_map() -> list[str]:
     """The playground's own."""
-    view = (WEB / "src/view.ts").read_text(encoding="utf-8")
-    return re.findall(r"#\w{6}", view.partition("COLOUR_MAP = [")[2].partition("]")[0])
+    style = (PYTHON_SOURCE / "kernelpad/display/style.js").read_text(encoding="utf-8")
+    return re.findall(r"#\w{6}", style.partition("COLOUR_MAP = [")[2].partition("]")[0])
 
 
 def _dialects(source: str) -> list[str]:

@@ -58,7 +58,11 @@ NATIVE_ONLY = [
 
 # Files and folders that the page fetches, with the parts of xDSL that only they use, when one is
 # first imported. So a wrong entry costs a download, and breaks nothing.
-ON_DEMAND = re.compile("/(?:frameworks|stablehlo|chlo|tosa|tm_tensor|iree|complex|algorithms)")
+ON_DEMAND = re.compile(
+    "/(?:frameworks|stablehlo|chlo|tosa|tm_tensor|iree|complex|algorithms|export)"
+)
+# What these hold besides Python is text that an export embeds. It comes on demand too.
+EMBEDDED = ["display", "export"]
 OP_NAMES = Path("kernelpad/ir/dialects/names.py")
 
 # Networks, processes, terminals and developers' tools, of no use to a compiler in a worker.
@@ -137,9 +141,14 @@ def kernelpad_files() -> list[Path]:
     return [
         file
         for file in sorted(package.rglob("*"))
-        if file.suffix in (".py", ".wgsl", ".mlir")
+        if (file.suffix in (".py", ".wgsl", ".mlir") or _is_embedded(file))
         and not any(file.is_relative_to(package / name) for name in NATIVE_ONLY)
     ]
+
+
+def _is_embedded(file: Path) -> bool:
+    folder = file.relative_to(PYTHON_SOURCE / "kernelpad").parts[0]
+    return folder in EMBEDDED and file.suffix in (".js", ".ts", ".wgsl", ".css", ".html")
 
 
 def wheels() -> list[Path]:
@@ -173,6 +182,7 @@ def _kernelpad() -> Path:
             readers = {
                 packages / f"{file.relative_to(PYTHON_SOURCE)}c" for file in on_demand_files()
             }
+            readers |= {packages / name for name in files if _is_embedded(PYTHON_SOURCE / name)}
             _archive(Path(scratch), everything - readers, folder / "kernelpad.tgz")
             _archive(Path(scratch), readers, folder / "readers.tgz")
 

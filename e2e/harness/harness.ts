@@ -1,9 +1,9 @@
 // The page's machinery without its interface, as globals for tests to drive.
 
+import * as views from "../../py/kernelpad/display/style.js";
 import { Client, type Events } from "../../web/src/client";
 import * as links from "../../web/src/link";
 import { registerOffline } from "../../web/src/offline";
-import * as views from "../../web/src/view";
 import { Executor } from "../../web/src/worker/executor";
 import { Gpu } from "../../web/src/worker/gpu";
 import { installNumpy, installReaders, startPyodide } from "../../web/src/worker/loader";

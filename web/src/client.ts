@@ -3,9 +3,9 @@
 // Promises reject with `Stopped` after `stop()`, and otherwise with an `Error` whose message is
 // for the user. Requests may be made at once: they wait until the worker is ready.
 
+import type { View } from "../../py/kernelpad/display/types";
 import { OWN_FAULT, type Setup } from "./protocol";
 import { storedTunings } from "./tunings";
-import type { View } from "./view";
 import type {
   Answer,
   Argument,
@@ -15,8 +15,6 @@ import type {
   WorkerEvents,
 } from "./worker/messages";
 
-export type { Drawn, View } from "./view";
-export { COLOUR_MAP, LINE_MARGIN, SPECIAL_COLOURS, SPECIALS } from "./view";
 export type { Frame, GpuStatus, Scalars } from "./worker/messages";
 
 /** Set by the build; relative to this script. */

@@ -1,8 +1,11 @@
 // What the page and the compiler say to each other. `py/kernelpad/page/door.py` is the other side.
 // Lines and columns count from 1; columns count Unicode code points.
 
+import type { ArrayInfo, Box, Placement, ScalarParameter } from "../../py/kernelpad/display/types";
 import type { Traced } from "./threads/trace";
 import type { Tunings } from "./tunings";
+
+export type { ArrayInfo };
 
 export interface Diagnostic {
   severity: "error" | "warning" | "note";
@@ -27,17 +30,6 @@ export interface Listing {
 }
 
 export type Preset = "zeros" | "noise" | "ramp" | "blob";
-
-export interface ScalarParameter {
-  kind: "scalar";
-  name: string;
-  /** As MLIR spells it. */
-  type: string;
-  domain: "float" | "integer" | "boolean" | "complex";
-  default: number;
-  /** The slider's ends. */
-  range: [number, number];
-}
 
 export interface ArrayParameter {
   kind: "array";
@@ -181,14 +173,6 @@ export type Unpacked = [
   inputs: [position: number, key: string, input: Uint8Array | string][],
 ];
 
-/** An array argument (`arg0`, …) or array result (`result0`, …) of the open session. */
-export interface ArrayInfo {
-  id: string;
-  name: string;
-  shape: number[];
-  element: string;
-}
-
 export interface Opened {
   ok: boolean;
   diagnostics: Diagnostic[];
@@ -289,23 +273,6 @@ export interface Tuning {
   total: number;
   best: string;
   trials: Trial[];
-}
-
-/** Where an array lies on the device. Offset and strides count 4-byte elements. */
-export interface Placement {
-  buffer: number;
-  element: "f32" | "i32";
-  /** The type of elements that share a word. A plot widens them to `element`. */
-  packed: "i8" | "i16" | "f16" | "bf16" | null;
-  offset: number;
-  shape: number[];
-  strides: number[];
-}
-
-/** A box within an array, an item per axis. */
-export interface Box {
-  start: number[];
-  size: number[];
 }
 
 /**

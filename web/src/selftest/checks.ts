@@ -1,9 +1,10 @@
 // The checks. Each resolves if it passes, and otherwise throws an `Error` that says what was wrong.
 
-import { type Client, COLOUR_MAP } from "../client";
+import { rgb } from "../../../py/kernelpad/display/css-colour.js";
+import { COLOUR_MAP } from "../../../py/kernelpad/display/style.js";
+import type { Client } from "../client";
 import type { Diagnostic } from "../protocol";
 import { el } from "../ui/dom";
-import { rgb } from "../worker/plot/colours";
 
 const QUOTED_CHARACTERS = 240;
 /** Of a channel's range. Browsers add noise to pixels that are read back, against fingerprinting. */

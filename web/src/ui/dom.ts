@@ -1,18 +1,9 @@
 // Small helpers over the DOM. Strings always go in as text nodes, never as markup.
 
 import { effect } from "@preact/signals-core";
+import { el } from "../../../py/kernelpad/display/elements.js";
 
-type Child = Node | string | null | false;
-
-export function el<Tag extends keyof HTMLElementTagNameMap>(
-  tag: Tag,
-  properties: Partial<HTMLElementTagNameMap[Tag]> = {},
-  ...children: Child[]
-): HTMLElementTagNameMap[Tag] {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children.filter((child) => child !== null && child !== false));
-  return element;
-}
+export { el };
 
 /** The elements of a template that lie within `frame`, by their ids. */
 export class Dom {

@@ -1,5 +1,6 @@
 // What the page's `Client` and the worker say to each other.
 
+import type { Drawn, View } from "../../../py/kernelpad/display/types";
 import type {
   Archive,
   AsRun,
@@ -11,7 +12,6 @@ import type {
   Unpacked,
 } from "../protocol";
 import type { Traced } from "../threads/trace";
-import type { Drawn, View } from "../view";
 
 /** A worker of this name asks for only the limits and features that every WebGPU device has. */
 export const PLAIN_WORKER = "kernelpad, default limits";

@@ -1,14 +1,14 @@
 // The open program: takes its requests in turn, draws its arrays, and plays it.
 
+import { drawOnCpu } from "../../../py/kernelpad/display/on-cpu.js";
+import { Plotter } from "../../../py/kernelpad/display/plotter.js";
+import type { Drawn, View } from "../../../py/kernelpad/display/types";
 import type { Outcome } from "../protocol";
 import type { Traced } from "../threads/trace";
-import type { Drawn, View } from "../view";
 import { emit } from "./emit";
 import type { Pace } from "./executor";
 import type { Gpu } from "./gpu";
 import type { Argument, Scalars } from "./messages";
-import { drawOnCpu } from "./plot/on-cpu";
-import { Plotter } from "./plot/plotter";
 import { withProgress } from "./progress";
 import type { Python } from "./python";
 
@@ -177,7 +177,9 @@ export class Session {
     if (!placement) {
       const { array, axes, index } = view;
       const bytes = await this.python.do("plane", { array, axes, index });
-      const { picture, drawn } = drawOnCpu(bytes, view);
+      const numbers = new Float64Array(bytes.buffer, bytes.byteOffset, bytes.length / 8);
+      const [columns, origin] = numbers;
+      const { picture, drawn } = drawOnCpu(numbers.subarray(2), columns, origin, view);
       emit("picture", picture);
       return { drawn: Promise.resolve(drawn) };
     }

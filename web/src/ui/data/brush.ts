@@ -1,11 +1,11 @@
 // Paints into the array on show.
 
 import { computed } from "@preact/signals-core";
+import { indexAt, sizesOf } from "../../../../py/kernelpad/display/slice.js";
 import type { Argument } from "../../worker/messages";
 import type { Workspace } from "../workspace";
 import { coalesced } from "./refresh";
 import type { Shown } from "./shown";
-import { indexAt, sizesOf } from "./slice";
 
 /** The usual brush is this share of the plot's longer side. */
 const USUAL_RADIUS = 1 / 40;

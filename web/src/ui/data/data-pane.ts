@@ -1,17 +1,16 @@
 // The pane of arrays: the transport, the choice of array and view, and what to say when there is none.
 
 import { computed, effect, type ReadonlySignal } from "@preact/signals-core";
+import { kindsFor, labelOf, PLOT_KINDS } from "../../../../py/kernelpad/display/slice.js";
 import { download } from "../dom";
-import { count, dimensions, product } from "../format";
+import { count, product } from "../format";
 import { hasArrays } from "../state/session";
-import { PLOT_KINDS } from "../state/view";
 import type { Workspace } from "../workspace";
 import { setUpBrush } from "./brush";
 import { setUpPlot } from "./plot";
 import { setUpProbe } from "./probe";
 import { setUpRangeControls } from "./range-controls";
 import { Shown } from "./shown";
-import { kindsFor } from "./slice";
 import { setUpSliceControls } from "./slice-controls";
 import { setUpTable } from "./table";
 
@@ -68,10 +67,9 @@ function setUpChoices(workspace: Workspace, shown: Shown): void {
   const select = dom.byId<HTMLSelectElement>("array");
   dom.bindShown("array-choices", () => slice.value);
   effect(() => {
-    const options = arrays.value.map(({ id, name, shape, element }) => {
-      const label = `${name} · ${[dimensions(shape), element].join(" ").trim()}`;
-      return new Option(label, id, false, id === slice.value?.array.id);
-    });
+    const options = arrays.value.map(
+      (array) => new Option(labelOf(array), array.id, false, array.id === slice.value?.array.id),
+    );
     select.replaceChildren(...options);
   });
   select.onchange = () => program.changeView({ array: select.value });

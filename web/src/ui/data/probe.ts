@@ -1,12 +1,14 @@
 // The cell under the pointer or the keyboard's marker: shows its value, and hands strokes to the brush.
 
 import { effect, type ReadonlySignal, signal } from "@preact/signals-core";
+import { boxAt, sizesOf } from "../../../../py/kernelpad/display/slice.js";
+import type { Slice } from "../../../../py/kernelpad/display/types";
+import { el } from "../dom";
 import { messageOf } from "../format";
 import type { Workspace } from "../workspace";
 import type { Brush } from "./brush";
 import { coalesced, whenValuesChange } from "./refresh";
 import type { Shown } from "./shown";
-import { boxAt, type Slice, sizesOf } from "./slice";
 
 /** As `[rows, columns]`. */
 const ARROWS: Record<string, number[]> = {
@@ -120,7 +122,10 @@ function followKeys(marker: Marker, paintStroke: Brush): void {
 
 export function setUpProbe(workspace: Workspace, { plotted }: Shown, brush: Brush): void {
   const { dom, runner } = workspace;
-  const marker = new Marker(dom.byId("plot-surface"), plotted);
+  const surface = dom.byId("plot-surface");
+  Object.assign(surface, { role: "application", tabIndex: 0, ariaLabel: "Plot" });
+  const ring = surface.appendChild(el("div", { id: "plot-marker" }));
+  const marker = new Marker(surface, plotted);
   const { cell } = marker;
   followPointer(marker, brush);
   followKeys(marker, brush);
@@ -136,7 +141,6 @@ export function setUpProbe(workspace: Workspace, { plotted }: Shown, brush: Brus
   whenValuesChange(workspace, refresh);
 
   effect(() => {
-    const ring = dom.byId("plot-marker");
     ring.hidden = !cell.value;
     const places =
       cell.value?.map((index, axis) => `${(100 * (index + 0.5)) / marker.sizes[axis]}%`) ?? [];

@@ -2,7 +2,7 @@
 
 import { effect } from "@preact/signals-core";
 import { nice } from "d3-array";
-import type { Drawn } from "../../view";
+import type { Drawn } from "../../../../py/kernelpad/display/types";
 import { focusIn } from "../dom";
 import { compact, digitsFor, exactly } from "../format";
 import type { Workspace } from "../workspace";

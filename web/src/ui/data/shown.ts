@@ -1,10 +1,10 @@
 // What the parts of the Data pane share: the slice on show, and what has been drawn of it.
 
 import { computed, signal } from "@preact/signals-core";
-import type { Drawn } from "../../view";
+import { sliceOf } from "../../../../py/kernelpad/display/slice.js";
+import type { Drawn } from "../../../../py/kernelpad/display/types";
 import { byValue } from "../state/by-value";
 import type { Workspace } from "../workspace";
-import { sliceOf } from "./slice";
 
 export class Shown {
   // Every frame of play brings a new session object, with the same arrays.

@@ -1,11 +1,11 @@
+import { checkedText, field } from "../../../../py/kernelpad/display/field.js";
 import type { ArrayParameter, Preset } from "../../protocol";
 import { el, pickFile } from "../dom";
 import { dimensions } from "../format";
 import { isUpload, type Upload } from "../state/forms";
 import type { Workspace } from "../workspace";
 import { ARCHIVES, fillFromArchive, isArchive } from "./archive";
-import { checkedText, field, parseSizes, type Slot } from "./field";
-import { scalarControls } from "./scalar-field";
+import { parseSizes, type Slot, slotControls } from "./field";
 
 const PRESETS: Record<Preset, string> = {
   zeros: "Zeros",
@@ -116,7 +116,7 @@ export function arrayField(
       ...(uploaded ? [new Option(uploaded.file, "file", false, isFile)] : []),
     );
     select.title = isFile ? uploaded!.file : "";
-    numberControls.replaceChildren(...(isNumber ? scalarControls(parameter.number!, slot) : []));
+    numberControls.replaceChildren(...(isNumber ? slotControls(parameter.number!, slot) : []));
     seedLabel.hidden = isFile || isNumber || recipe.preset !== "noise";
     shapeLabel.hidden = isFile || !parameter.shape.includes(null);
   }

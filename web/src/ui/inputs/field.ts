@@ -1,8 +1,8 @@
 // What the fields of the inputs form share.
 
+import { scalarControls } from "../../../../py/kernelpad/display/scalar-field.js";
+import type { ScalarParameter } from "../../../../py/kernelpad/display/types";
 import type { Entry } from "../../protocol";
-import { randomId } from "../../random-id";
-import { el } from "../dom";
 import type { Choice } from "../state/forms";
 import type { Program } from "../state/program";
 import { amended, choicesOf } from "../state/settings";
@@ -24,61 +24,11 @@ export function slotOf(program: Program, entry: Entry, position: number): Slot {
   };
 }
 
-export function field(name: string, type: string, ...controls: HTMLElement[]): HTMLElement {
-  return el(
-    "div",
-    { className: "field" },
-    el(
-      "div",
-      { className: "field-name" },
-      el("code", { title: name }, name),
-      el("code", { className: "type", title: type }, type),
-    ),
-    ...controls,
-  );
-}
-
-interface TextOptions {
-  label: string;
-  value: string;
-  /** What is wrong with the text, or null. */
-  check(text: string): string | null;
-  commit(text: string): void;
-}
-
-/** A text box whose text counts only once it is good. Until then `hint` says what is wanted. */
-export function checkedText({ label, value, check, commit }: TextOptions) {
-  const hint = el("p", { className: "field-hint", id: `hint-${randomId()}`, role: "alert" });
-  const input = el("input", {
-    type: "text",
-    value,
-    ariaLabel: label,
-    spellcheck: false,
-    autocomplete: "off",
-  });
-  input.setAttribute("aria-describedby", hint.id);
-  let lastGood = value;
-
-  function flag(problem: string | null): void {
-    input.ariaInvalid = String(problem !== null);
-    hint.textContent = problem === null ? "" : `${problem} Still using ${lastGood}.`;
-  }
-
-  /** Shows a value that was set by another control. */
-  function show(text: string): void {
-    input.value = lastGood = text;
-    flag(null);
-  }
-
-  input.oninput = () => {
-    const text = input.value.trim();
-    const problem = check(text);
-    flag(problem);
-    if (problem !== null) return;
-    lastGood = text;
-    commit(text);
-  };
-  return { input, hint, show };
+/** The controls of a number, which is kept in `slot`. */
+export function slotControls(parameter: ScalarParameter, slot: Slot): HTMLElement[] {
+  const choice = slot.get();
+  const value = choice && "value" in choice ? choice.value : String(parameter.default);
+  return scalarControls(parameter, value, (value) => slot.set({ value }));
 }
 
 /** Reads `4×3`, `4x3`, `4, 3` or `4 3`. */

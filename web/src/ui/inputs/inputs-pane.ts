@@ -1,6 +1,7 @@
 // The form made from the entry's signature.
 
 import { computed, effect, type ReadonlySignal, signal } from "@preact/signals-core";
+import { checkedText, field } from "../../../../py/kernelpad/display/field.js";
 import type { Entry } from "../../protocol";
 import { el, pickFile } from "../dom";
 import { dimensions } from "../format";
@@ -11,8 +12,7 @@ import { amended } from "../state/settings";
 import type { Workspace } from "../workspace";
 import { ARCHIVES, fillFromArchive } from "./archive";
 import { arrayField } from "./array-field";
-import { checkedText, field, parseSizes, slotOf } from "./field";
-import { scalarField } from "./scalar-field";
+import { parseSizes, slotControls, slotOf } from "./field";
 
 const MOST_ROOMY_FIELDS = 12;
 const LAUNCH_FIELDS = {
@@ -52,7 +52,7 @@ function fieldsOf(workspace: Workspace, chosen: Entry): HTMLElement[] {
     ...parameters.map((parameter, position) => {
       const slot = slotOf(program, chosen, position);
       return parameter.kind === "scalar"
-        ? scalarField(parameter, slot)
+        ? field(parameter.name, parameter.type, ...slotControls(parameter, slot))
         : arrayField(workspace, parameter, slot, position);
     }),
   ];

@@ -1,6 +1,12 @@
 // Pictures of where an array from the GPU differs from the reference's. Loaded when one does.
 
-import { finiteRange, heatPixel, mix, NAN_PIXEL, pixelOf } from "../../colour-scale";
+import {
+  finiteRange,
+  heatPixel,
+  mix,
+  NAN_PIXEL,
+  pixelOf,
+} from "../../../../py/kernelpad/display/colour-scale.js";
 import type { Difference } from "../../protocol";
 import { el } from "../dom";
 import { compact, count, digitsFor, dimensions, exactly, product, significant } from "../format";

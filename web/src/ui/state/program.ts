@@ -1,12 +1,13 @@
 // A workspace's program: its text, its settings, and what the compiler last said of it.
 
 import { batch, computed, signal } from "@preact/signals-core";
+import type { ViewSettings } from "../../../../py/kernelpad/display/types";
 import { optionsOf, type Shared } from "../../link";
 import type { Compiled, Options } from "../../protocol";
 import { byValue } from "./by-value";
 import { type Forms, isFilledIn } from "./forms";
 import { entryOf, type Settings, settingsOf, storable } from "./settings";
-import { checkedView, type ViewSettings } from "./view";
+import { checkedView } from "./view";
 
 /** All that a draft keeps: what a link would, and the forms once any is filled in. */
 export interface Work {

@@ -1,18 +1,7 @@
 // What is on show: the `view` of links and drafts, described in docs/playground.md.
 
-export const PLOT_KINDS = ["heatmap", "line", "table"] as const;
-export type PlotKind = (typeof PLOT_KINDS)[number];
-
-/** A missing field, or one that does not fit the program, takes its default. */
-export type ViewSettings = {
-  array?: string;
-  kind?: PlotKind;
-  axes?: number[];
-  index?: number[];
-  range?: [number, number];
-  /** The name of the pass on show; absent while the passes are closed. */
-  pass?: string;
-};
+import { PLOT_KINDS } from "../../../../py/kernelpad/display/slice.js";
+import type { ViewSettings } from "../../../../py/kernelpad/display/types";
 
 const text = (value: unknown) => (typeof value === "string" ? value : undefined);
 

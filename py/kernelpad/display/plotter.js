@@ -1,25 +1,24 @@
 // Draws a slice of an array straight from its GPU buffer.
 
-import { readBack } from "../../../../py/kernelpad/export/device/readback.js";
-import type { Placement } from "../../protocol";
+import { readBack } from "../export/device/readback.js";
+import cellsShader from "./cells.wgsl";
+import columnsShader from "./columns.wgsl";
+import { rgb } from "./css-colour.js";
+import pictureShader from "./picture.wgsl";
+import scaleShader from "./scale.wgsl";
+import sliceShader from "./slice.wgsl";
 import {
   COLOUR_MAP,
-  type Drawn,
   LINE_MARGIN,
   LINE_WIDTH,
   MARK_WIDTH,
   SPECIAL_COLOURS,
   STRIPE_WIDTH,
   specialsIn,
-  type View,
-} from "../../view";
-import cellsShader from "./cells.wgsl";
-import { rgb } from "./colours";
-import columnsShader from "./columns.wgsl";
-import pictureShader from "./picture.wgsl";
-import scaleShader from "./scale.wgsl";
-import sliceShader from "./slice.wgsl";
+} from "./style.js";
 import surveyShader from "./survey.wgsl";
+
+/** @import { Drawn, Placement, Range, View } from "./types" */
 
 const THREADS = 64;
 /** Few enough that their atomics do not contend, and enough to fill a GPU. */
@@ -30,29 +29,30 @@ const CELL_BYTES = 4;
 /** The side of a workgroup in cells.wgsl. */
 const CELLS_SIDE = 8;
 /** As slice.wgsl numbers them. */
-const PACKINGS: Placement["packed"][] = [null, "i8", "i16", "f16", "bf16"];
+const PACKINGS = [null, "i8", "i16", "f16", "bf16"];
 
-const colour = (css: string) => `vec3f(${rgb(css)})`;
+/** @param {string} css */
+const colour = (css) => `vec3f(${rgb(css)})`;
 
-/** A slice as the shaders' `Plot` has it: x before y. */
-interface Slice {
-  size: [number, number];
-  strides: [number, number];
-  offset: number;
-}
+/**
+ * A slice as the shaders' `Plot` has it: x before y.
+ * @typedef {{ size: number[], strides: number[], offset: number }} Span
+ */
 
 export class Plotter {
-  readonly #canvas = new OffscreenCanvas(1, 1);
-  readonly #context = this.#canvas.getContext("webgpu")!;
-  readonly #format = navigator.gpu.getPreferredCanvasFormat();
-  readonly #buffers: Record<"plot" | "survey", GPUBuffer>;
-  /** A line's columns, or a heat map's cells. */
-  #reduced: GPUBuffer | null = null;
-  readonly #survey: GPUComputePipeline;
-  readonly #reducers: Record<View["kind"], GPUComputePipeline>;
-  readonly #pictures: Record<View["kind"], GPURenderPipeline>;
+  #canvas = new OffscreenCanvas(1, 1);
+  #context = /** @type {GPUCanvasContext} */ (this.#canvas.getContext("webgpu"));
+  #format = navigator.gpu.getPreferredCanvasFormat();
+  #buffers;
+  /** @type {GPUBuffer | null} A line's columns, or a heat map's cells. */
+  #reduced = null;
+  #survey;
+  #reducers;
+  #pictures;
 
-  constructor(readonly device: GPUDevice) {
+  /** @param {GPUDevice} device */
+  constructor(device) {
+    this.device = device;
     const { STORAGE, UNIFORM, COPY_SRC, COPY_DST } = GPUBufferUsage;
     this.#buffers = {
       plot: device.createBuffer({ size: PLOT_BYTES, usage: UNIFORM | COPY_DST }),
@@ -67,12 +67,15 @@ export class Plotter {
       const SPECIAL_COLOURS = array(${Object.values(SPECIAL_COLOURS).map(colour)});
       const COLOUR_STOPS = ${COLOUR_MAP.length};
       const COLOUR_MAP = array(${COLOUR_MAP.map(colour)});`;
-    const compile = (...parts: string[]) =>
+    /** @param {string[]} parts */
+    const compile = (...parts) =>
       device.createShaderModule({ code: [sliceShader, ...parts, constants].join("\n") });
-    const compute = (module: GPUShaderModule) =>
+    /** @param {GPUShaderModule} module */
+    const compute = (module) =>
       device.createComputePipeline({ layout: "auto", compute: { module } });
     const module = compile(scaleShader, pictureShader);
-    const render = (entryPoint: string) =>
+    /** @param {string} entryPoint */
+    const render = (entryPoint) =>
       device.createRenderPipeline({
         layout: "auto",
         vertex: { module },
@@ -86,8 +89,13 @@ export class Plotter {
     this.#pictures = { heatmap: render("heatmap"), line: render("line") };
   }
 
-  draw(elements: GPUBuffer, placement: Placement, view: View): ImageBitmap {
-    const slice = sliceOf(placement, view);
+  /**
+   * @param {GPUBuffer} elements
+   * @param {Placement} placement
+   * @param {View} view
+   */
+  draw(elements, placement, view) {
+    const slice = spanIn(placement, view);
     const isEmpty = placement.shape.includes(0);
     this.#resize(view);
     const { width, height } = this.#canvas;
@@ -135,12 +143,18 @@ export class Plotter {
     return this.#canvas.transferToImageBitmap();
   }
 
-  /** Reads back the twelve bytes of the last picture's survey. */
-  lastDrawn({ element }: Placement, view: View): Promise<Drawn> {
+  /**
+   * Reads back the twelve bytes of the last picture's survey.
+   * @param {Placement} placement
+   * @param {View} view
+   * @returns {Promise<Drawn>}
+   */
+  lastDrawn({ element }, view) {
     const { survey } = this.#buffers;
     return readBack(this.device, survey, 0, survey.size, (bytes) => {
       const [invertedLow, high, specials] = new Uint32Array(bytes);
-      const found: Drawn["range"] =
+      /** @type {Range} */
+      const found =
         invertedLow || high ? [fromKey(~invertedLow, element), fromKey(high, element)] : [0, 0];
       const range = view.range === "auto" ? found : view.range;
       return { range, origin: 0, specials: specialsIn(specials) };
@@ -148,7 +162,7 @@ export class Plotter {
   }
 
   /** WebKit reallocates at each `configure`, so that is done only when the canvas asks for it. */
-  #texture(): GPUTexture {
+  #texture() {
     try {
       return this.#context.getCurrentTexture();
     } catch {
@@ -158,7 +172,8 @@ export class Plotter {
     }
   }
 
-  #room(bytes: number): GPUBuffer {
+  /** @param {number} bytes */
+  #room(bytes) {
     if (!this.#reduced || this.#reduced.size < bytes) {
       this.#reduced?.destroy();
       this.#reduced = this.device.createBuffer({ size: bytes, usage: GPUBufferUsage.STORAGE });
@@ -166,21 +181,23 @@ export class Plotter {
     return this.#reduced;
   }
 
-  #resize(view: View): void {
-    for (const side of ["width", "height"] as const) {
+  /** @param {View} view */
+  #resize(view) {
+    for (const side of /** @type {const} */ (["width", "height"])) {
       const largest = this.device.limits.maxTextureDimension2D;
       const pixels = Math.min(Math.max(Math.round(view[side]), 1), largest);
       if (this.#canvas[side] !== pixels) this.#canvas[side] = pixels;
     }
   }
 
-  /** The bytes of `Plot` in slice.wgsl. */
-  #describe(
-    { size, strides, offset }: Slice,
-    cells: number[],
-    { element, packed }: Placement,
-    view: View,
-  ): ArrayBuffer {
+  /**
+   * The bytes of `Plot` in slice.wgsl.
+   * @param {Span} span
+   * @param {number[]} cells
+   * @param {Placement} placement
+   * @param {View} view
+   */
+  #describe({ size, strides, offset }, cells, { element, packed }, view) {
     const bytes = new ArrayBuffer(PLOT_BYTES);
     const integers = [...size, ...strides, offset, +(element === "i32"), +(view.range === "auto")];
     const { anchor, ends } = measured(view.range === "auto" ? [0, 0] : view.range, element);
@@ -198,7 +215,11 @@ export class Plotter {
     return bytes;
   }
 
-  #bind(pipeline: GPUPipelineBase, buffers: (GPUBuffer | null)[]): GPUBindGroup {
+  /**
+   * @param {GPUPipelineBase} pipeline
+   * @param {(GPUBuffer | null)[]} buffers
+   */
+  #bind(pipeline, buffers) {
     return this.device.createBindGroup({
       layout: pipeline.getBindGroupLayout(0),
       entries: buffers.flatMap((buffer, binding) =>
@@ -208,10 +229,15 @@ export class Plotter {
   }
 }
 
-function sliceOf({ shape, strides, offset }: Placement, { axes, index }: View): Slice {
+/**
+ * @param {Placement} placement
+ * @param {View} view
+ * @returns {Span}
+ */
+function spanIn({ shape, strides, offset }, { axes, index }) {
   const hidden = [...shape.keys()].filter((axis) => !axes.includes(axis));
-  const isOutside = (axis: number) =>
-    shape[axis] > 0 && !(index[axis] >= 0 && index[axis] < shape[axis]);
+  /** @param {number} axis */
+  const isOutside = (axis) => shape[axis] > 0 && !(index[axis] >= 0 && index[axis] < shape[axis]);
   if (axes.some((axis) => !(axis in shape)) || hidden.some(isOutside)) {
     throw new Error(`The plot's slice lies outside the ${shape.join("×")} array.`);
   }
@@ -224,8 +250,12 @@ function sliceOf({ shape, strides, offset }: Placement, { axes, index }: View): 
   };
 }
 
-/** A range as `measure` in scale.wgsl would give it, though its ends need not be of the type. */
-function measured(range: Drawn["range"], element: Placement["element"]) {
+/**
+ * A range as `measure` in scale.wgsl would give it, though its ends need not be of the type.
+ * @param {Range} range
+ * @param {Placement["element"]} element
+ */
+function measured(range, element) {
   if (element === "i32") {
     const from = Math.min(Math.max(Math.floor(range[0]), -(2 ** 31)), 2 ** 31 - 1);
     return { anchor: from + 2 ** 31, ends: range.map((end) => end - from) };
@@ -235,8 +265,12 @@ function measured(range: Drawn["range"], element: Placement["element"]) {
   return { anchor, ends: range.map((end) => end * 2 ** (bias + mantissaBits - anchor)) };
 }
 
-/** As `from_key` in slice.wgsl. */
-function fromKey(key: number, element: Placement["element"]): number {
+/**
+ * As `from_key` in slice.wgsl.
+ * @param {number} key
+ * @param {Placement["element"]} element
+ */
+function fromKey(key, element) {
   const flipped = key ^ 0x80000000;
   if (element === "i32") return flipped;
   return new Float32Array(Int32Array.of(flipped < 0 ? ~key : flipped).buffer)[0];

@@ -1,18 +1,25 @@
-// The plots' colours, worked out on the CPU as `worker/plot/*.wgsl` work them out on the GPU.
+// The plots' colours, worked out on the CPU as the shaders work them out on the GPU.
 
-import { COLOUR_MAP, SPECIAL_COLOURS, STRIPE_WIDTH } from "./view";
+import { channels } from "./css-colour.js";
+import { COLOUR_MAP, SPECIAL_COLOURS, STRIPE_WIDTH } from "./style.js";
 
-type Range = [number, number];
+/** @import { Range } from "./types" */
 
 const SHADES = 1024;
 
-const channels = (hex: string) => hex.match(/\w\w/g)!.map((digits) => Number.parseInt(digits, 16));
-
-/** An opaque pixel of an `ImageData`, as one little-endian word. */
-export const pixelOf = ([red, green, blue]: number[]): number =>
+/**
+ * An opaque pixel of an `ImageData`, as one little-endian word.
+ * @param {number[]} colour
+ */
+export const pixelOf = ([red, green, blue]) =>
   (0xff000000 | (Math.round(blue) << 16) | (Math.round(green) << 8) | Math.round(red)) >>> 0;
 
-export const mix = (from: number[], to: number[], share: number): number[] =>
+/**
+ * @param {number[]} from
+ * @param {number[]} to
+ * @param {number} share
+ */
+export const mix = (from, to, share) =>
   from.map((start, channel) => start + (to[channel] - start) * share);
 
 const STOPS = COLOUR_MAP.map(channels);
@@ -24,13 +31,20 @@ const SPECIAL_PIXELS = Object.values(SPECIAL_COLOURS).map((colour) => pixelOf(ch
 const NAN = SPECIAL_PIXELS.length;
 export const NAN_PIXEL = SPECIAL_PIXELS[NAN - 1];
 
-/** Zero for a finite value, else its place in `SPECIALS`, from 1. */
-export function specialOf(value: number): number {
+/**
+ * Zero for a finite value, else its place in `SPECIALS`, from 1.
+ * @param {number} value
+ */
+export function specialOf(value) {
   if (Number.isFinite(value)) return 0;
   return Number.isNaN(value) ? NAN : value > 0 ? 2 : 1;
 }
 
-export function finiteRange(values: Iterable<number>): Range {
+/**
+ * @param {Iterable<number>} values
+ * @returns {Range}
+ */
+export function finiteRange(values) {
   let [low, high] = [Infinity, -Infinity];
   for (const value of values) {
     if (!Number.isFinite(value)) continue;
@@ -40,8 +54,12 @@ export function finiteRange(values: Iterable<number>): Range {
   return low <= high ? [low, high] : [0, 0];
 }
 
-/** From 0 at the low end of the range to 1 at the high end; far outside it, -1 or 2. Not for NaN. */
-export function levelOf(value: number, range: Range): number {
+/**
+ * From 0 at the low end of the range to 1 at the high end; far outside it, -1 or 2. Not for NaN.
+ * @param {number} value
+ * @param {Range} range
+ */
+export function levelOf(value, range) {
   if (range[0] === range[1]) return 0.5 + 1.5 * Math.sign(value - range[0]);
   // The range can be wider than the largest f64.
   const shrink = Number.isFinite(range[1] - range[0]) ? 1 : 0.5;
@@ -49,11 +67,21 @@ export function levelOf(value: number, range: Range): number {
   return Math.min(Math.max(level, -1), 2);
 }
 
-export const heatPixel = (value: number, range: Range): number =>
+/**
+ * @param {number} value
+ * @param {Range} range
+ */
+export const heatPixel = (value, range) =>
   PALETTE[Math.round(Math.min(Math.max(levelOf(value, range), 0), 1) * SHADES)];
 
-/** Those of an infinity lean the other way, so that colour is not all that tells it from NaN. */
-export function stripes(special: number, x: number, y: number, pixelRatio: number): number {
+/**
+ * Those of an infinity lean the other way, so that colour is not all that tells it from NaN.
+ * @param {number} special
+ * @param {number} x
+ * @param {number} y
+ * @param {number} pixelRatio
+ */
+export function stripes(special, x, y, pixelRatio) {
   const place = (special === NAN ? x + y + 1 : x - y) / (3 * STRIPE_WIDTH * pixelRatio);
   return place - Math.floor(place) >= 2 / 3 ? 0xffffffff : SPECIAL_PIXELS[special - 1];
 }

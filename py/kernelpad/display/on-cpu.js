@@ -8,28 +8,42 @@ import {
   pixelOf,
   specialOf,
   stripes,
-} from "../../colour-scale";
-import { type Drawn, LINE_MARGIN, LINE_WIDTH, MARK_WIDTH, specialsIn, type View } from "../../view";
-import { rgb } from "./colours";
+} from "./colour-scale.js";
+import { contextOf, rgb } from "./css-colour.js";
+import { LINE_MARGIN, LINE_WIDTH, MARK_WIDTH, specialsIn } from "./style.js";
+
+/** @import { Drawn, Range, View } from "./types" */
 
 const LARGEST_SIDE = 8192;
 
-interface Plot {
-  values: Float64Array;
-  range: Drawn["range"];
-  pixels: Uint32Array;
-  width: number;
-  height: number;
-  pixelRatio: number;
-}
+/**
+ * @typedef {object} Plot
+ * @property {Float64Array} values
+ * @property {Range} range
+ * @property {Uint32Array} pixels
+ * @property {number} width
+ * @property {number} height
+ * @property {number} pixelRatio
+ */
 
-const bytesOf = (css: string) => rgb(css).map((channel) => channel * 255);
+/** @param {string} css */
+const bytesOf = (css) => rgb(css).map((channel) => channel * 255);
 
-/** The first of `count` elements that falls to `cell` of `cells`. */
-const startOf = (cell: number, cells: number, count: number) => Math.floor((cell * count) / cells);
+/**
+ * The first of `count` elements that falls to `cell` of `cells`.
+ * @param {number} cell
+ * @param {number} cells
+ * @param {number} count
+ */
+const startOf = (cell, cells, count) => Math.floor((cell * count) / cells);
 
-/** As cells.wgsl: the value that stands for a box of elements. */
-function valueOfBox(values: Float64Array, columns: number, box: number[]): number {
+/**
+ * As cells.wgsl: the value that stands for a box of elements.
+ * @param {Float64Array} values
+ * @param {number} columns
+ * @param {number[]} box
+ */
+function valueOfBox(values, columns, box) {
   const [left, right, top, bottom] = box;
   const middleRow = ((top + bottom) >> 1) * columns;
   let [low, high, mean, special] = [Infinity, -Infinity, 0, 0];
@@ -51,7 +65,11 @@ function valueOfBox(values: Float64Array, columns: number, box: number[]): numbe
   return mean - low > 2 * (high - mean) ? low : middle;
 }
 
-function heatmap({ values, range, pixels, width, height, pixelRatio }: Plot, columns: number) {
+/**
+ * @param {Plot} plot
+ * @param {number} columns
+ */
+function heatmap({ values, range, pixels, width, height, pixelRatio }, columns) {
   const rows = values.length / columns;
   const [across, down] = [Math.min(columns, width), Math.min(rows, height)];
   const cells = Float64Array.from({ length: across * down }, (_, cell) => {
@@ -78,12 +96,27 @@ function heatmap({ values, range, pixels, width, height, pixelRatio }: Plot, col
   }
 }
 
-/** Over how many cells of this size a mark spreads, to either side. */
-const reachOf = (cellPixels: number, pixelRatio: number) =>
+/**
+ * Over how many cells of this size a mark spreads, to either side.
+ * @param {number} cellPixels
+ * @param {number} pixelRatio
+ */
+const reachOf = (cellPixels, pixelRatio) =>
   Math.floor(Math.max((MARK_WIDTH * pixelRatio) / cellPixels - 1, 0) / 2 + 0.5);
 
-function widened(marks: Uint8Array, across: number, [sideways, upwards]: number[]): Uint8Array {
-  const spread = (from: Uint8Array, reach: number, stride: number, size: number) =>
+/**
+ * @param {Uint8Array} marks
+ * @param {number} across
+ * @param {number[]} reaches
+ */
+function widened(marks, across, [sideways, upwards]) {
+  /**
+   * @param {Uint8Array} from
+   * @param {number} reach
+   * @param {number} stride
+   * @param {number} size
+   */
+  const spread = (from, reach, stride, size) =>
     from.map((mark, cell) => {
       const at = Math.floor(cell / stride) % size;
       for (let step = Math.max(-reach, -at); step <= Math.min(reach, size - 1 - at); step++)
@@ -94,12 +127,18 @@ function widened(marks: Uint8Array, across: number, [sideways, upwards]: number[
   return spread(spread(marks, sideways, 1, across), upwards, across, marks.length / across);
 }
 
-/** The heights that the line covers in one column of pixels, so that no spike is lost. */
-function spanOf({ values, range, width, height }: Plot, x: number) {
-  const heightOf = (value: number) =>
+/**
+ * The heights that the line covers in one column of pixels, so that no spike is lost.
+ * @param {Plot} plot
+ * @param {number} x
+ */
+function spanOf({ values, range, width, height }, x) {
+  /** @param {number} value */
+  const heightOf = (value) =>
     height * (1 - LINE_MARGIN - (1 - 2 * LINE_MARGIN) * levelOf(value, range));
   const span = { top: Infinity, bottom: -Infinity, special: 0 };
-  const extend = (y: number) => {
+  /** @param {number} y */
+  const extend = (y) => {
     if (y < span.top) span.top = y;
     if (y > span.bottom) span.bottom = y;
   };
@@ -119,7 +158,11 @@ function spanOf({ values, range, width, height }: Plot, x: number) {
   return span;
 }
 
-function line(plot: Plot, theme: View["theme"]): void {
+/**
+ * @param {Plot} plot
+ * @param {View["theme"]} theme
+ */
+function line(plot, theme) {
   const { pixels, width, height, pixelRatio } = plot;
   const [background, ink] = [bytesOf(theme.background), bytesOf(theme.line)];
   const spans = Array.from({ length: width }, (_, x) => spanOf(plot, x));
@@ -144,11 +187,16 @@ function line(plot: Plot, theme: View["theme"]): void {
   }
 }
 
-/** `plane` is the answer of the request of that name. */
-export function drawOnCpu(plane: Uint8Array, view: View): { picture: ImageBitmap; drawn: Drawn } {
-  const numbers = new Float64Array(plane.buffer, plane.byteOffset, plane.length / 8);
-  const [[columns, origin], values] = [numbers, numbers.subarray(2)];
-  const range: Drawn["range"] =
+/**
+ * @param {Float64Array} values The slice, row by row, less `origin`.
+ * @param {number} columns
+ * @param {number} origin
+ * @param {View} view
+ * @returns {{ picture: ImageBitmap, drawn: Drawn }}
+ */
+export function drawOnCpu(values, columns, origin, view) {
+  /** @type {Range} */
+  const range =
     view.range === "auto" ? finiteRange(values) : [view.range[0] - origin, view.range[1] - origin];
   const [width, height] = [view.width, view.height].map((side) =>
     Math.min(Math.max(Math.round(side), 1), LARGEST_SIDE),
@@ -161,7 +209,7 @@ export function drawOnCpu(plane: Uint8Array, view: View): { picture: ImageBitmap
     else heatmap(plot, columns);
   }
   const canvas = new OffscreenCanvas(width, height);
-  canvas.getContext("2d")!.putImageData(image, 0, 0);
+  contextOf(canvas).putImageData(image, 0, 0);
   const found = values.reduce((bits, value) => bits | (1 << specialOf(value)), 0);
   const drawn = { range, origin, specials: specialsIn(found) };
   return { picture: canvas.transferToImageBitmap(), drawn };

@@ -1,7 +1,10 @@
-import { tickStep } from "d3-array";
-import type { ScalarParameter } from "../../protocol";
-import { el } from "../dom";
-import { checkedText, field, type Slot } from "./field";
+import { el } from "./elements.js";
+import { checkedText } from "./field.js";
+import { tickStep } from "./numbers.js";
+
+/** @import { ScalarParameter } from "./types" */
+
+/** @typedef {(value: string) => void} Commit Numbers travel as text, which holds any i64. */
 
 const SLIDER_STEPS = 200;
 const INTEGER = /^(?:[-+]?\d+|0x[\da-f]+)$/i;
@@ -9,21 +12,27 @@ const SIZE = String.raw`(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|nan)`;
 const FLOAT = new RegExp(`^[-+]?${SIZE}$`, "i");
 const COMPLEX = new RegExp(`^[-+]?${SIZE}(?:j| *[-+] *${SIZE}j)?$`, "i");
 
-function checkbox({ name }: ScalarParameter, value: string, slot: Slot): HTMLElement[] {
+/**
+ * @param {ScalarParameter} scalarParameter
+ * @param {string} value
+ * @param {Commit} commit
+ */
+function checkbox({ name }, value, commit) {
   const box = el("input", {
     type: "checkbox",
     ariaLabel: name,
     checked: value === "1" || value === "true",
   });
-  box.onchange = () => slot.set({ value: box.checked ? "1" : "0" });
+  box.onchange = () => commit(box.checked ? "1" : "0");
   return [box];
 }
 
-function sliderAndBox(
-  { name, domain, range: [low, high] }: ScalarParameter,
-  value: string,
-  slot: Slot,
-): HTMLElement[] {
+/**
+ * @param {ScalarParameter} scalarParameter
+ * @param {string} value
+ * @param {Commit} commit
+ */
+function sliderAndBox({ name, domain, range: [low, high] }, value, commit) {
   const isInteger = domain === "integer";
   const step = isInteger ? 1 : tickStep(low, high, SLIDER_STEPS);
   const slider = el("input", {
@@ -44,23 +53,23 @@ function sliderAndBox(
     },
     commit(text) {
       slider.value = String(Number(text));
-      slot.set({ value: text });
+      commit(text);
     },
   });
   slider.oninput = () => {
     show(slider.value);
-    slot.set({ value: slider.value });
+    commit(slider.value);
   };
   if (domain === "complex") return [el("div", { className: "controls" }, input), hint];
   input.className = "number";
   return [el("div", { className: "controls" }, slider, input), hint];
 }
 
-export function scalarControls(parameter: ScalarParameter, slot: Slot): HTMLElement[] {
-  const choice = slot.get();
-  const value = choice && "value" in choice ? choice.value : String(parameter.default);
-  return (parameter.domain === "boolean" ? checkbox : sliderAndBox)(parameter, value, slot);
+/**
+ * @param {ScalarParameter} parameter
+ * @param {string} value
+ * @param {Commit} commit
+ */
+export function scalarControls(parameter, value, commit) {
+  return (parameter.domain === "boolean" ? checkbox : sliderAndBox)(parameter, value, commit);
 }
-
-export const scalarField = (parameter: ScalarParameter, slot: Slot): HTMLElement =>
-  field(parameter.name, parameter.type, ...scalarControls(parameter, slot));
