@@ -108,3 +108,29 @@ def test_a_call_that_spins_for_the_device_returns_only_when_that_has_finished(mo
         program.run(*arrays, keep=True)
         assert waiter.is_idle
     assert False in polls
+
+
+GATHER = """func.func @main(%a: memref<8xi32>, %at: memref<8xi32>, %b: memref<8xi32>) {
+  affine.parallel (%i) = (0) to (8) {
+    %n = affine.load %at[%i] : memref<8xi32>
+    %j = arith.index_cast %n : i32 to index
+    %x = memref.load %a[%j] : memref<8xi32>
+    affine.store %x, %b[%i] : memref<8xi32>
+    %m = arith.addi %n, %x : i32
+    affine.store %m, %at[%i] : memref<8xi32>
+  }
+  return
+}"""
+
+
+def test_a_kernel_that_may_fault_is_sent_again_and_still_reports(hosted):
+    program = kernelpad.compile(GATHER)
+    arrays = [kernelpad.to_device(np.full(8, n, np.int32)) for n in (1, 0, 0)]
+    for _ in range(8):
+        program.run(*arrays)
+    assert len(hosted) < 5
+    with pytest.raises(kernelpad.KernelpadError, match=r"5:.*the index \[8\] is out of bounds"):
+        program.run(*arrays)
+    arrays[1] = kernelpad.to_device(np.zeros(8, np.int32))
+    program.run(*arrays)
+    assert arrays[1].numpy().tolist() == [1] * 8

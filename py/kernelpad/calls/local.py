@@ -8,7 +8,7 @@ import numpy as np
 
 from kernelpad.calls import warm
 from kernelpad.calls.opening import machine_for, open_session
-from kernelpad.calls.reruns import Rerun, key_of
+from kernelpad.calls.reruns import Rerun, Sent, key_of
 from kernelpad.compiler import Lowered
 from kernelpad.executable.profile import Profile
 from kernelpad.ir.diagnostics import Diagnostic
@@ -47,6 +47,7 @@ class LocalRun:
     ) -> None:
         self.output = Output()
         self._given = arguments
+        self._sent: Sent | None = None
         self._residents = [value for value in arguments if isinstance(value, Resident)]
         self._stores = [*map(_stores_to, arguments)]
         device, write = local_device(where), print or self.output.write
@@ -90,6 +91,10 @@ class LocalRun:
 
     def call(self) -> None:
         complete(self.session.call())
+        if self._is_on_gpu and self.session.is_repeatable:
+            machine = self.session.machine
+            batches = list(machine.queue.batches or ())
+            self._sent = Sent(batches, machine.launcher.reports.unread_faults)
         complete(self.session.finish())
 
     def call_profiled(self) -> Profile:
@@ -132,14 +137,14 @@ class LocalRun:
         numbers = {f"arg{at}" for at, each in enumerate(given) if isinstance(each, np.ndarray)}
         if not numbers.isdisjoint(self.session.stored_to):
             return None
-        if not self.session.is_repeatable or not all(
+        if not self._sent or not all(
             isinstance(x, Resident)
             and (any(x is y for y in given) or (x.buffer and x.buffer.only_on_device))
             for x in arrays
         ):
             return None
         written = [at for at, each in enumerate(given) if _stores_to(each) > self._stores[at]]
-        return Rerun(self.session.machine, given, written, results)
+        return Rerun(self.session.machine, self._sent, given, written, results)
 
     def everything(self) -> dict[str, Array]:
         return complete(self.session.everything())

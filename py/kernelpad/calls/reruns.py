@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import numpy as np
 
 from kernelpad.runtime.buffers import View
+from kernelpad.runtime.device import Command
 from kernelpad.runtime.launcher import identity_of
 from kernelpad.runtime.machine import Machine
 from kernelpad.runtime.pool import pool_of
+from kernelpad.runtime.reports import FAULT_WORDS
 from kernelpad.runtime.resident import Resident
 from kernelpad.runtime.steps import complete
 
@@ -48,19 +50,27 @@ class _Made(NamedTuple):
         return Resident(self.view._replace(buffer=copy(self.view.buffer)), self.stated)
 
 
+class Sent(NamedTuple):
+    """What a call gave the device, before it waited."""
+
+    batches: Sequence[list[Command]]
+    faults: int | None  # The buffer in which its kernels report them, if they can.
+
+
 class Rerun:
     """What a call did, which has just ended. It keeps none of the arrays."""
 
     def __init__(
         self,
         machine: Machine,
+        sent: Sent,
         arguments: Sequence[Any],
         written: Sequence[int],
         results: Sequence[Any],
     ) -> None:
         self.machine, queue = machine, machine.queue
         self._device, self._pool = cast("NativeDevice", queue.device), pool_of(queue.device)
-        self._first, *self._others = queue.batches or [[]]
+        (self._first, *self._others), self._faults = sent
         self._encoded: Any = None
         self._recycles, self._tunings = queue.recycles, dict(self._device.tunings)
         self._leases, self._written = [*machine.memory.taken], written
@@ -92,7 +102,12 @@ class Rerun:
             self._pool.withdraw(cast(Any, lease))
         values = [*arguments, *(x.again() if type(x) is _Made else x for x in self._new)]
         self._encoded = device.encode(self._first)
-        complete(device.wait())
+        if self._faults is None:
+            complete(device.wait())
+        else:
+            words = np.empty(FAULT_WORDS, np.int32)
+            complete(device.read(self._faults, 0, words.data.cast("B")))
+            self.machine.launcher.reports.raise_any(words.tolist())
         return [values[place] for place in self._places]
 
 

@@ -116,6 +116,7 @@ class Shader:
     scratch: Scratch = Scratch()
     messages: tuple[Message, ...] = ()
     strays: tuple[tuple[int, Stray], ...] = ()  # With the keys in their records.
+    is_in_bounds: bool = False  # Proved to need no clamps, for an adapter that may drop them.
 
     @property
     def source_lines(self) -> tuple[int, ...]:

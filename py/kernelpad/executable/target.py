@@ -53,6 +53,7 @@ class Adapter:
     vendor: str = ""  # As `vendor_in` gives it.
     is_large: bool = False  # A card of its own, as far as can be told.
     has_f16: bool = False  # `shader-f16`. In a `Target`, only if its conversions proved exact.
+    may_drop_clamps: bool = False  # From the subscripts of a shader that is proved to need none.
 
     @property
     def cuts_long_loops(self) -> bool:

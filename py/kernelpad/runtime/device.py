@@ -10,7 +10,8 @@ take effect in order. Ids are chosen by the runtime and never reused on one devi
     ("copy", source, offset, target, offset, bytes)
     ("pipeline", id, code, entry_point, constants, bindings)
                                             `constants` maps override ids to values; each binding
-                                            is "read-only-storage", "storage" or "uniform"
+                                            is "read-only-storage", "storage" or "uniform". A last
+                                            True, for an adapter that may drop clamps, lets it
     ("group", id, pipeline, [(buffer, bytes), ...])
     ("launch", id, pipeline, group, offsets, x, y, z)
                                             names a dispatch; `offsets` holds the dynamic offset of

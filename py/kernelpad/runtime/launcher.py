@@ -59,14 +59,14 @@ class Launcher:
         self._groups: dict[Hashable, int] = {}
         self._scratch: dict[Hashable, Buffer] = {}
         self._remembered: list[tuple[Site, Hashable]] = []
-        self._reports = Reports(memory, print)
-        self.check_faults = self._reports.check_faults
+        self.reports = Reports(memory, print)
+        self.check_faults = self.reports.check_faults
         queue.on_recycle.append(self._forget)
         memory.on_read.append(self.check_faults)
 
     @property
     def own_buffers(self) -> list[Buffer]:
-        return [*self._reports.buffers.values(), *self._scratch.values()]
+        return [*self.reports.buffers.values(), *self._scratch.values()]
 
     def launch(self, site: Site, values: Sequence[Any]) -> Awaitable[None] | None:
         """`values` are the grid, the block and the arguments."""
@@ -136,7 +136,7 @@ class Launcher:
             if buffer.is_constant:
                 await self._require_unchanged(buffer, line)
         if shader.messages:
-            await self._reports.drain(shader.messages)
+            await self.reports.drain(shader.messages)
         if queue.load >= 1:
             await queue.flush()
 
@@ -185,7 +185,7 @@ class Launcher:
                     POOL_WORDS + heads, "the memory for 64-bit atomics"
                 )
             elif role < 0:
-                bound[number] = self._reports.buffers[role]
+                bound[number] = self.reports.buffers[role]
         return [bound[number] for number in range(len(bound))]
 
     def _scratch_of(self, words: int, name: str) -> Buffer:
@@ -209,7 +209,7 @@ class Launcher:
 
     async def _prepare(self, site: Site, launch: Launch, entries: Entries) -> Dispatch:
         queue, shader, grid, block = self._queue, launch.shader, launch.grid, launch.block
-        self._reports.expect(shader)
+        self.reports.expect(shader)
         sizes = [each.sizes if isinstance(each, View) else each for each in launch.arguments]
         ops, is_guessed = shader.effort.of_a_thread(grid, block, sizes)
         speed = queue.pacer.speed_of((hash(shader.code), block), is_guessed)
@@ -293,9 +293,9 @@ class Launcher:
                 for each in shader.bindings
             ]
             kinds += ["uniform"] * bool(shader.members)
-            self._pipelines[key] = self._queue.create(
-                "pipeline", shader.code, shader.entry_point, constants, kinds
-            )
+            source = shader.code, shader.entry_point, constants, kinds
+            proof = [True] * shader.is_in_bounds
+            self._pipelines[key] = self._queue.create("pipeline", *source, *proof)
             self._shaders[self._pipelines[key]] = shader
         return self._pipelines[key]
 

@@ -14,7 +14,7 @@ from wgpu.backends.wgpu_native.extras import set_instance_extras
 from kernelpad.executable.target import Adapter, Limits
 from kernelpad.runtime import tunings
 from kernelpad.runtime.device import Command, DeviceError, for_metal, vendor_in
-from kernelpad.runtime.native_calls import Launch, Waiter, dispatch_all
+from kernelpad.runtime.native_calls import Hatch, Launch, Waiter, dispatch_all, unclamped_module
 from kernelpad.runtime.native_timers import TimestampTimers, WallTimers
 
 _PREFERENCE = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
@@ -77,6 +77,8 @@ class NativeDevice:
             vendor=vendor,
             is_large=kind == "DiscreteGPU" or vendor == "nvidia",
             has_f16="shader-f16" in features,
+            # Only Vulkan promises that the hardware guards buffers.
+            may_drop_clamps=adapter.info["backend_type"] == "Vulkan" and kind != "CPU",
         )
         self.tunings = tunings.load(adapter.summary)
         required = {name: getattr(limits, ours) for ours, name in names.items()}
@@ -92,9 +94,10 @@ class NativeDevice:
         self._resources: dict[int, Any] = {}
         self._encoder: wgpu.GPUCommandEncoder | None = None
         self._waiter = Waiter(self._device, may_spin=kind != "CPU")
+        self._hatch = Hatch(self._device, self._waiter)
         self._is_running = False
         self._pipeline = lru_cache(64)(self._make_pipeline)
-        self._module = lru_cache(16)(lambda code: self._device.create_shader_module(code=code))
+        self._module = lru_cache(16)(self._make_module)
 
     @property
     def running(self) -> int:
@@ -134,9 +137,15 @@ class NativeDevice:
         self._is_running = True
 
     async def read(self, buffer: int, offset: int, into: memoryview) -> None:
+        source, size = self._resources[buffer], len(into)
         with _reporting():
-            data = self._device.queue.read_buffer(self._resources[buffer], offset, len(into))
-        into[:] = cast(memoryview, data)
+            if size > Hatch.SIZE:
+                into[:] = cast(memoryview, self._device.queue.read_buffer(source, offset, size))
+            elif size:
+                encoder = self._device.create_command_encoder()
+                encoder.copy_buffer_to_buffer(source, offset, self._hatch.buffer, 0, size)
+                self._device.queue.submit([encoder.finish()])
+                self._hatch.empty(into)
         await self.wait()
 
     async def wait(self) -> None:
@@ -183,16 +192,28 @@ class NativeDevice:
         self._encode().copy_buffer_to_buffer(buffers[source], start, buffers[target], offset, size)
 
     def _do_pipeline(
-        self, id: int, code: str, entry_point: str, constants: dict[str, int], kinds: Sequence[str]
+        self,
+        id: int,
+        code: str,
+        entry_point: str,
+        constants: dict[str, int],
+        kinds: Sequence[str],
+        is_in_bounds: bool = False,
     ) -> None:
         with _reporting(id):
             self._resources[id] = self._pipeline(
-                code, entry_point, (*constants.items(),), (*kinds,)
+                code, is_in_bounds, entry_point, (*constants.items(),), (*kinds,)
             )
+
+    def _make_module(self, code: str, is_in_bounds: bool) -> wgpu.GPUShaderModule:
+        if is_in_bounds:
+            return unclamped_module(self._device, code)
+        return self._device.create_shader_module(code=code)
 
     def _make_pipeline(
         self,
         code: str,
+        is_in_bounds: bool,
         entry_point: str,
         constants: tuple[tuple[str, int], ...],
         kinds: tuple[str, ...],
@@ -209,7 +230,7 @@ class NativeDevice:
         pipeline = self._device.create_compute_pipeline(
             layout=self._device.create_pipeline_layout(bind_group_layouts=[layout]),
             compute={
-                "module": self._module(code),
+                "module": self._module(code, is_in_bounds),
                 "entry_point": entry_point,
                 "constants": dict(constants),
             },

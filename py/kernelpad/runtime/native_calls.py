@@ -1,4 +1,4 @@
-"""The two things that wgpu-py's wrappers take too long over, done in its C library."""
+"""What wgpu-py's wrappers take too long over or do not offer, done in its C library."""
 
 from collections.abc import Iterable, Sequence
 from time import perf_counter
@@ -9,6 +9,19 @@ from wgpu.backends.wgpu_native import _api
 
 _C: Any = _api
 _SPIN_SECONDS = 0.004
+
+
+def unclamped_module(device: Any, code: str) -> wgpu.GPUShaderModule:
+    """Without naga's clamp on each subscript and its counter in each loop.
+
+    In a tiled product the clamps cost 12%, for each address then takes a register of its own.
+    """
+    text = _C.ffi.new("char[]", encoded := code.encode())
+    chain = {"sType": _C.lib.WGPUSType_ShaderSourceWGSL}
+    source = _C.ffi.new("WGPUShaderSourceWGSL *", [chain, [text, len(encoded)]])
+    descriptor = _C.ffi.new("WGPUShaderModuleDescriptor *", [_C.ffi.addressof(source, "chain")])
+    handle = _C.libf.wgpuDeviceCreateShaderModuleTrusted(device._internal, descriptor, 0)
+    return _C.GPUShaderModule("", handle, device)
 
 
 class Launch:
@@ -49,3 +62,33 @@ class Waiter:
         while not self.is_idle:
             if perf_counter() > deadline:
                 return self.news().sync_wait()  # Unlike a poll that blocks, Ctrl-C ends this.
+
+
+class Hatch:
+    """A buffer that is kept for short reads, which then allocate nothing and wake no thread."""
+
+    SIZE = 1 << 16
+
+    def __init__(self, device: Any, waiter: Waiter) -> None:
+        self.buffer = device.create_buffer(size=self.SIZE, usage="MAP_READ|COPY_DST")
+        self._waiter, self._statuses = waiter, list[int]()
+        self._mapped = _C.ffi.callback(
+            "WGPUBufferMapCallback", lambda status, *_: self._statuses.append(status)
+        )
+
+    def empty(self, into: memoryview) -> None:
+        """Once the copy to the buffer has been submitted."""
+        self._waiter.wait()
+        self._statuses.clear()
+        handle, lib = self.buffer._internal, _C.lib
+        news = {"mode": lib.WGPUCallbackMode_AllowProcessEvents, "callback": self._mapped}
+        try:
+            _C.libf.wgpuBufferMapAsync(handle, lib.WGPUMapMode_Read, 0, len(into), news)
+            while not self._statuses:
+                self._waiter.wait()
+            if self._statuses != [lib.WGPUMapAsyncStatus_Success]:
+                raise RuntimeError("the device was lost, so its memory cannot be read.")
+            _C.ffi.memmove(into, lib.wgpuBufferGetConstMappedRange(handle, 0, len(into)), len(into))
+        finally:
+            if self._statuses in ([], [lib.WGPUMapAsyncStatus_Success]):
+                _C.libf.wgpuBufferUnmap(handle)

@@ -35,8 +35,8 @@ _FAULTS = {  # A cause comes before what may follow from it.
     FaultKind.SUBGROUPS: "this device's subgroups are not as it reported them. Above this loop, "
     "write: // kernelpad.schedule: default",
 }
-_FAULT_WORDS = CLAIM + 2 + 3 * MAX_AXES
-_SIZES = {FAULTS: ("faults", _FAULT_WORDS), LOG: ("log", LOG_WORDS)}
+FAULT_WORDS = CLAIM + 2 + 3 * MAX_AXES
+_SIZES = {FAULTS: ("faults", FAULT_WORDS), LOG: ("log", LOG_WORDS)}
 
 Record = tuple[list[int], Message, list[Scalar]]  # Who wrote it and when, then what.
 
@@ -55,19 +55,26 @@ class Reports:
         """Learns what the reports of a shader mean, before it runs."""
         self._strays |= shader.strays
 
+    @property
+    def unread_faults(self) -> int | None:
+        """The device's buffer, if a kernel that could report there has run."""
+        faults = self.buffers[FAULTS]
+        return faults.device_id if faults.only_on_device else None
+
     async def check_faults(self) -> None:
         """Raises what a kernel has reported."""
-        faults = self.buffers[FAULTS]
-        if faults.only_on_device:
-            faults.on_host = True
-            words = (await self._memory.read_span(faults, 0, _FAULT_WORDS)).tolist()
-            lines, (key, *record) = words[:CLAIM], words[CLAIM + 1 :]
-            if key:
-                stray = self._strays[key]
-                raise KernelpadError(Diagnostic("error", stray.line, 1, _describe(stray, record)))
-            for kind, message in _FAULTS.items():
-                if lines[kind]:
-                    raise KernelpadError(Diagnostic("error", lines[kind], 1, message))
+        if self.unread_faults is not None:
+            (faults := self.buffers[FAULTS]).on_host = True
+            self.raise_any((await self._memory.read_span(faults, 0, FAULT_WORDS)).tolist())
+
+    def raise_any(self, words: Sequence[int]) -> None:
+        lines, (key, *record) = words[:CLAIM], words[CLAIM + 1 :]
+        if key:
+            stray = self._strays[key]
+            raise KernelpadError(Diagnostic("error", stray.line, 1, _describe(stray, record)))
+        for kind, message in _FAULTS.items():
+            if lines[kind]:
+                raise KernelpadError(Diagnostic("error", lines[kind], 1, message))
 
     async def drain(self, messages: Sequence[Message]) -> None:
         """Prints what the last launch logged, in an order that does not depend on the device."""

@@ -24,6 +24,7 @@ from kernelpad.ir.symbols import kernel_of
 from kernelpad.ir.traits import accesses_of, meets_threads
 from kernelpad.ir.types import scalar_of
 from kernelpad.ir.unit import Options
+from kernelpad.legalize.bounds import stays_in_bounds
 from kernelpad.legalize.effort import effort_of
 from kernelpad.legalize.handover import heads_for_a_block
 from kernelpad.legalize.kernel import Field, Kernel
@@ -106,6 +107,7 @@ class KernelShaders:
             ),
             tuple(kernel.messages) if kernel.binds(LOG) else (),  # All may have folded away.
             tuple(kernel.strays.items()),
+            adapter.may_drop_clamps and not self._has_while and stays_in_bounds(kernel),
         )
 
     def _bound(self, kernel: Kernel, array: SSAValue, stores: Mapping[SSAValue, int]) -> Bound:

@@ -25,14 +25,15 @@ from kernelpad.schedule.situation import (
     loops_in,
 )
 
+# Of those with as many rows, the fastest on an H100 comes first.
 _SHAPES = [
-    Attention((16, 8), (4, 8), 32),
-    Attention((16, 8), (4, 8), 16),
-    Attention((8, 16), (8, 4), 16),
     Attention((16, 16), (4, 4), 32),
-    Attention((16, 8), (4, 4), 32),
+    Attention((16, 8), (4, 8), 32),
+    Attention((8, 16), (8, 4), 16),
+    Attention((16, 8), (4, 8), 16),
     Attention((16, 8), (4, 4), 16),
     Attention((8, 8), (4, 4), 16),
+    Attention((16, 8), (4, 4), 32),
     Attention((16, 8), (4, 2), 16),
     Attention((16, 8), (4, 2), 8),
 ]

@@ -16,7 +16,7 @@ _GROUPS_IN_CORE, _THREADS_IN_CORE = 32, 2048
 _READ, _FETCH, _ROUND = 3.5, 14, 30  # A vector from a tile, one into it, and the barriers.
 _UNTILED, _GATHERED = 5, 16  # A product without tiles, and one whose columns lie apart.
 _ALONE = 1.3  # For each instruction of a warp that has its pipe to itself.
-_MEMORY = 500  # A trip there.
+_MEMORY, _CROWDED = 500, 1500  # A trip there, and one past the cache while all make theirs.
 
 
 @dataclass(frozen=True)
@@ -84,13 +84,16 @@ def tiled_seconds(work: Work, layout: Layout, gpu: Profile) -> float:
         _GROUPS_IN_CORE,
     )
 
+    is_streamed = 4 * work.batch * work.terms * max(work.outputs) > gpu.cache_bytes
+    trip = _CROWDED if is_streamed and min(work.outputs) <= _WARP else _MEMORY
+
     def wave(count: int) -> float:
         sharing = -(-count * warps // _PIPES)
 
         def cycles(instructions: float, waiting: float) -> float:
             return math.hypot(sharing * instructions, max(_ALONE * instructions, waiting))
 
-        return rounds * cycles(turn, _MEMORY) + cycles(ending, 2 * _MEMORY) if count else 0
+        return rounds * cycles(turn, trip) + cycles(ending, 2 * _MEMORY) if count else 0
 
     waves, rest = divmod(-(-groups // gpu.cores), max(1, room))
     seconds = (waves * wave(max(1, room)) + wave(rest)) * _cycle(gpu)
