@@ -35,7 +35,7 @@ class Accesses:
         if counter not in self._dependents:
             found = self._dependents[counter] = {counter}
             for op in self.ops:
-                if isinstance(op, scf.ParallelOp) and found.isdisjoint(op.operands):
+                if isinstance(op, scf.ParallelOp) and found.isdisjoint(_bounds(op)):
                     found.update(op.results)
                 elif isinstance(op, scf.IfOp) and only_loads(op):
                     if not found.isdisjoint((op.cond, *captured_by(op))):
@@ -96,3 +96,7 @@ def only_loads(op: Operation) -> bool:
 def _carried(op: Operation) -> Sequence[SSAValue]:
     arguments = [a for region in op.regions for block in region.blocks for a in block.args]
     return arguments[1:] if isinstance(op, scf.ForOp) else arguments
+
+
+def _bounds(loop: scf.ParallelOp) -> list[SSAValue]:
+    return [*loop.lowerBound, *loop.upperBound, *loop.step]
