@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import kernelpad
+from kernelpad.executable.text import as_text
 from kernelpad.tensors.fusion.expand import Expander
 from tests.support.choices import choices_of, executable_of
 
@@ -164,3 +165,36 @@ def test_a_check_finds_a_fault_in_fusion(monkeypatch):
     monkeypatch.setattr(Expander, "alike", lambda self, node, reads: [reads] if reads else [])
     with pytest.raises(kernelpad.KernelpadError, match="fault in Kernelpad"):
         run(text, floats(4, 4), check=True)
+
+
+def test_a_call_in_a_body_does_not_stop_fusion():
+    text = f"""!t = tensor<8x8xf32>
+    func.func private @squash(%x: f32) -> f32 {{ %y = math.tanh %x : f32  return %y : f32 }}
+    func.func @main(%x: !t, %w: !t) -> !t {{
+      %zero = arith.constant 0.0 : f32
+      {product("p", "x", "w")}
+      %y = linalg.map {{ func.call {{callee = @squash}} }} ins(%p : !t) outs(%p : !t)
+      return %y : !t
+    }}"""
+    result = run(text, x := floats(8, 8), w := floats(8, 8, seed=1))
+    np.testing.assert_allclose(result.results[0], np.tanh(x @ w), atol=1e-5)
+    assert result.dispatches == 1
+
+
+def test_a_tensor_that_a_loop_updates_keeps_its_known_sizes():
+    text = """!t = tensor<?x8xf32>
+    func.func @main(%start: tensor<4x8xf32>, %a: tensor<4x8xf32>, %w: tensor<8x8xf32>) -> !t {
+      %c0 = arith.constant 0 : index  %c1 = arith.constant 1 : index  %c3 = arith.constant 3 : index
+      %x0 = tensor.cast %start : tensor<4x8xf32> to !t
+      %r = scf.for %t = %c0 to %c3 step %c1 iter_args(%x = %x0) -> !t {
+        %p = linalg.matmul ins(%a, %w : tensor<4x8xf32>, tensor<8x8xf32>)
+                           outs(%a : tensor<4x8xf32>) -> tensor<4x8xf32>
+        %update = tensor.cast %p : tensor<4x8xf32> to !t
+        %y = linalg.add ins(%x, %update : !t, !t) outs(%x : !t) -> !t
+        scf.yield %y : !t
+      }
+      return %r : !t
+    }"""
+    assert "cf.assert" not in as_text(executable_of(text))
+    result = run(text, x := floats(4, 8), a := floats(4, 8, seed=1), w := floats(8, 8, seed=2))
+    np.testing.assert_allclose(result.results[0], x + 3 * (a + a @ w), atol=1e-4)

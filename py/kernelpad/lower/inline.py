@@ -1,6 +1,7 @@
 """Inlines the calls in code that is bound for the GPU, where WGSL could not pass arrays."""
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import ModuleOp
@@ -34,7 +35,14 @@ def inline_calls_in(roots: Sequence[Operation]) -> None:
 
 def inline_tensor_calls(module: ModuleOp) -> None:
     """So that fusion sees through them. Once the program has grown by the limit, the rest stay."""
-    _inline_where(module, lambda call: any(map(is_tensor, (*call.operands, *call.results))))
+    _inline_where(module, _is_on_tensors)
+
+
+def _is_on_tensors(call: func.CallOp) -> bool:
+    """It takes or gives tensors, or computes the elements of one."""
+    around = cast(Operation, call.parent_op())
+    made = around.results if around.dialect_name() in ("linalg", "tensor") else ()
+    return any(map(is_tensor, (*call.operands, *call.results, *made)))
 
 
 def inline_host_calls(module: ModuleOp) -> None:

@@ -9,53 +9,21 @@ from typing import cast
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import DenseArrayBase, i32
-from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 
-from kernelpad.ir.builder import Builder, is_outside, replace, terminator_of
-from kernelpad.ir.dialects.linalg.structured import GenericOp
+from kernelpad.ir.builder import Builder, replace, terminator_of
 from kernelpad.ir.dialects.scf_forall import ForallOp, InParallelOp
 from kernelpad.ir.dialects.shaped import AnyTensor, is_tensor
 from kernelpad.tensors.arrays import memref_for
-from kernelpad.tensors.elements import DESTINATIONS
+from kernelpad.tensors.destinations import BRANCHES, destination_of, updates_its_own
 from kernelpad.tensors.slices import is_inserted, separate_source, write_slice
 from kernelpad.tensors.storage import Buffer, Heap, Storage, assign
 
 Results = Sequence[Buffer | SSAValue]
-_BRANCHES = ("scf.if", "scf.index_switch")
 
 
 def retyped(type: Attribute) -> Attribute:
     return memref_for(type) if isinstance(type, AnyTensor) else type
-
-
-def _destination(result: OpResult) -> SSAValue | None:
-    """The tensor that this one is a changed copy of."""
-    op = result.op
-    if isinstance(op, GenericOp | ForallOp):
-        return [output for output in op.outputs if is_tensor(output)][result.index]
-    if op.name == "kernelpad.scatter":
-        return op.operands[result.index]
-    if isinstance(op, scf.ForOp):
-        return op.iter_args[result.index] if _updates_its_own(op, result.index) else None
-    if op.name in _BRANCHES:
-        first, *others = (_origin(terminator_of(r).operands[result.index], op) for r in op.regions)
-        return first if is_outside(first, op) and set(others) <= {first} else None
-    return op.operands[DESTINATIONS[op.name]] if op.name in DESTINATIONS else None
-
-
-def _origin(tensor: SSAValue, scope: Operation) -> SSAValue:
-    """Follows destinations back, as far as the edge of an op's regions."""
-    while isinstance(tensor, OpResult) and not is_outside(tensor, scope):
-        if (earlier := _destination(tensor)) is None:
-            break
-        tensor = earlier
-    return tensor
-
-
-def _updates_its_own(loop: scf.ForOp, place: int) -> bool:
-    return (
-        _origin(terminator_of(loop.body).operands[place], loop) is loop.body.block.args[1 + place]
-    )
 
 
 def _lend(heap: Heap, tensor: BlockArgument, buffer: Buffer) -> None:
@@ -127,7 +95,7 @@ def _for(heap: Heap, builder: Builder, op: scf.ForOp) -> Results:
     lent: dict[int, Buffer] = {}
     settled: set[int] = set()
     operands = list(op.operands[:3])
-    in_place = [is_tensor(r) and _updates_its_own(op, r.index) for r in op.results]
+    in_place = [is_tensor(r) and updates_its_own(op, r.index) for r in op.results]
     for place, argument in enumerate(op.body.block.args[1:]):
         if in_place[place]:
             lent[place] = heap.writable(op, 3 + place, settled)
@@ -174,7 +142,7 @@ def _branches(heap: Heap, builder: Builder, op: Operation) -> Results:
     """A tensor that every branch changes becomes an operand, and an argument of each branch."""
     sources: dict[SSAValue, int] = {}
     for result in filter(is_tensor, op.results):
-        if (source := _destination(result)) is not None:
+        if (source := destination_of(result)) is not None:
             sources.setdefault(source, result.index)
     for source in sources:
         for region in op.regions:
@@ -216,5 +184,5 @@ RULES = {
     "scf.for": _for,
     "scf.while": _while,
     "scf.forall": _forall,
-    **dict.fromkeys(_BRANCHES, _branches),
+    **dict.fromkeys(BRANCHES, _branches),
 }

@@ -24,6 +24,7 @@ from kernelpad.tensors.arrays import (
     sizes_of,
     view_type,
 )
+from kernelpad.tensors.destinations import DESTINATIONS
 from kernelpad.tensors.storage import Buffer, Heap, Uniform
 
 Contents = Sequence[Buffer | Uniform]
@@ -133,13 +134,6 @@ def _writer(heap: Heap, builder: Builder, op: Operation) -> Contents:
 
 
 # The operand that an op's one result is a changed copy of.
-DESTINATIONS = {
-    "tensor.insert": 1,
-    "tensor.insert_slice": 1,
-    "tensor.scatter": 1,
-    "vector.transfer_write": 1,
-    "vector.scatter": 0,
-}
 RULES = {
     "arith.constant": _constant,
     "tensor.empty": _empty,

@@ -32,7 +32,7 @@ PASSES: list[Pass[Unit]] = [
     Pass(
         "inline-tensors",
         on_module(inline_tensor_calls),
-        "Copies the functions that take or give tensors into their callers.",
+        "Copies the functions that take or give tensors, or their elements, into their callers.",
     ),
     Pass(
         "generalize",

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import cast
 
+from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from kernelpad.ir.builder import Builder, Index
 from kernelpad.ir.dialects.linalg.structured import GenericOp, plain_dimensions
-from kernelpad.ir.dialects.shaped import extents_of, is_ranked, known
+from kernelpad.ir.dialects.shaped import extents_of, is_ranked, is_tensor, known
 from kernelpad.ir.dialects.tensor.elements import CastOp, EmptyOp
 from kernelpad.ir.dialects.tensor.reshapes import CollapseShapeOp, ExpandShapeOp
 from kernelpad.ir.dialects.tensor.slices import (
@@ -20,6 +21,7 @@ from kernelpad.ir.dialects.tensor.slices import (
 from kernelpad.ir.types import shape_of
 from kernelpad.lower.arithmetic import lower_expression
 from kernelpad.tensors.arrays import ALGORITHMS, check, check_equal, declared_sizes, folded, product
+from kernelpad.tensors.destinations import updates_its_own
 
 
 class Sizes:
@@ -37,9 +39,18 @@ class Sizes:
         return self._known[value]
 
     def learn(self, op: Operation) -> None:
+        if isinstance(op, scf.ForOp):
+            return self._enter(op)
         for result in op.results:
             if is_ranked(result.type) and (sizes := self._of_result(op, result)) is not None:
                 self._known[result] = exact_sizes(Builder.before(op), sizes, result)
+
+    def _enter(self, loop: scf.ForOp) -> None:
+        """A tensor that each step only updates keeps the sizes that it starts with."""
+        for place, start in enumerate(loop.iter_args):
+            if is_tensor(start) and is_ranked(start.type) and updates_its_own(loop, place):
+                carried = loop.body.block.args[1 + place]
+                self._known[carried] = self._known[loop.results[place]] = self[start]
 
     def _of_result(self, op: Operation, result: OpResult) -> Sequence[Index] | None:
         if isinstance(op, GenericOp):
