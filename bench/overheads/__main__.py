@@ -12,7 +12,7 @@ import jax
 import numpy as np
 
 import kernelpad
-from bench.gpt2 import Sizes
+from bench.gpt2_block import Sizes
 from bench.overheads.by_hand import ByHand
 from bench.overheads.programs import STEPS, TOLERANCE, Program, tiny_loop, transformer, with_repeat
 from kernelpad.benchmark.cases import Array

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.gpt2 import Sizes
+from bench.gpt2_block import Sizes
 from bench.overheads.linalg import Shape, text_of
 from kernelpad.benchmark.cases import Array
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bench.gpt2 import block
+from bench.gpt2_block import block
 
 
 def add(sums):

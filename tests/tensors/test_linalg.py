@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import kernelpad
-from bench import gpt2
+from bench import gpt2_block
 from kernelpad.ir.builder import find
 from kernelpad.ir.dialects.linalg.structured import GenericOp
 from kernelpad.ir.dialects.linalg.table import ELEMENTWISE, FUNCTIONS, SIGNATURES
@@ -85,11 +85,11 @@ def test_named_ops_mean_what_mlir_says():
 
 
 def test_the_gpt2_block_agrees_with_numpy():
-    sizes = gpt2.Sizes(tokens=13, width=20, heads=5)
-    arrays = gpt2.random_arguments(sizes)
-    result = kernelpad.compile(gpt2.source(sizes)).run(*arrays)
+    sizes = gpt2_block.Sizes(tokens=13, width=20, heads=5)
+    arrays = gpt2_block.random_arguments(sizes)
+    result = kernelpad.compile(gpt2_block.source(sizes)).run(*arrays)
     assert result.dispatches
-    expected = gpt2.block(*(array.astype(np.float64) for array in arrays))
+    expected = gpt2_block.block(*(array.astype(np.float64) for array in arrays))
     np.testing.assert_allclose(result.results[0], expected, atol=1e-4)
 
 

@@ -1,6 +1,6 @@
 """Runs the GPT-2 example at the size of the real model, checks it, and times it beside NumPy.
 
-python -m bench.gpt2 [--tokens 1024] [--width 768] [--heads 12]
+python -m bench.gpt2_block [--tokens 1024] [--width 768] [--heads 12]
 """
 
 import argparse
