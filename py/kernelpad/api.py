@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from io import StringIO
 from numbers import Integral
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from xdsl.dialects.builtin import ModuleOp
@@ -198,6 +199,40 @@ class Program:
         stdout, results, dispatches, notes, times = done
         outputs, results = calling.outputs if calling else None, _wrapped(results, values)
         return Result(stdout, results, dispatches, self._traced(notes), outputs, times)
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        /,
+        *arguments: Any,
+        entry: str | None = None,
+        grid: Sequence[int] | None = None,
+        block: Sequence[int] | None = None,
+        **named: Any,
+    ) -> tuple[Path, ...]:
+        """Writes the entry as an ES module, with its other files beside it. Gives their paths.
+
+        Arguments go as for `run`. A number is fixed in the module, and so is the shape of an array,
+        for which a tuple of sizes will do. What is left out, or None, stays free.
+        """
+        from kernelpad.export.files import check_name, files_of
+        from kernelpad.runtime.files import replacing
+
+        try:
+            check_name((path := Path(path)).name)
+        except Fault as fault:
+            raise ValueError(str(fault)) from None
+        compiled, chosen = self._compiled, self._compiled.entry(entry)
+        calling = self._calling if chosen.name == "main" and (arguments or named) else None
+        settings = {**_link_fields(compiled.options), "entry": entry, "grid": grid, "block": block}
+        values = _in_order(chosen, calling, arguments, named)
+        with _turn, linking_faults(compiled.text, settings):
+            given = _fetched(chosen, _taken(chosen, values))
+            files = files_of(compiled, chosen, path.name, given, grid, block)
+        for name, contents in files.items():
+            with replacing(path.with_name(name)) as file:
+                file.write(contents)
+        return tuple(map(path.with_name, files))
 
     def _run_from_host(
         self,

@@ -1,6 +1,7 @@
 """What the `--arg` options give an entry."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from kernelpad.runtime.foreign import parse_number
 from kernelpad.runtime.matching import listed, path_of, positions_by_name
 
 _ARCHIVES = (".npz", ".safetensors")
+_SHAPE = re.compile(r"[0-9]{1,18}(x[0-9]{1,18})*")
 
 
 def _split(assignment: str) -> tuple[str | None, str]:
@@ -37,7 +39,12 @@ def files_in(assignments: Sequence[str]) -> list[str]:
 
 
 def arguments_for(
-    entry: Entry, assignments: Sequence[str], memory: int, notes: list[Diagnostic]
+    entry: Entry,
+    assignments: Sequence[str],
+    memory: int,
+    notes: list[Diagnostic],
+    *,
+    takes_shapes: bool = False,
 ) -> list[Any]:
     """An argument that is given by itself wins over a file of several."""
     parameters, positions = entry.parameters, positions_by_name(entry.parameters)
@@ -54,6 +61,8 @@ def arguments_for(
                 f"--arg {assignment} must be N=VALUE, once for each N, or a .npz or .safetensors "
                 f"file. The arguments of @{entry.name} are: {names or 'none'}."
             )
+        elif takes_shapes and _has_axes(parameters[position]) and _SHAPE.fullmatch(value):
+            given[position] = tuple(map(int, value.split("x")))
         else:
             given[position] = _single(parameters[position], value)
     if archives:
@@ -64,6 +73,10 @@ def arguments_for(
         except Fault as fault:
             raise error(entry, str(fault)) from None
     return [given.get(position) for position in range(len(parameters))]
+
+
+def _has_axes(parameter: Parameter) -> bool:
+    return isinstance(parameter, ArrayParameter) and parameter.shape != ()
 
 
 def _scope(parameters: Sequence[Parameter], key: str | None, position: int | None) -> list[int]:

@@ -4,12 +4,12 @@ import argparse
 import json
 import os
 import sys
-from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import webencodings
 
@@ -253,6 +253,25 @@ def _tune(options: argparse.Namespace, text: str, report: _Report) -> None:
     report.diagnostics.append(Diagnostic("note", None, None, outcome))
 
 
+def _export(options: argparse.Namespace, text: str, report: _Report) -> None:
+    from kernelpad.cli.arguments import arguments_for
+    from kernelpad.export.files import check_name, files_of
+
+    out, inputs = Path(options.out), _inputs(options)
+    _check_writable(options.out, inputs)
+    check_name(out.name)
+    program = compile_text(text, _compiling(options))
+    report.diagnostics += program.diagnostics
+    entry = program.entry(options.entry)
+    given = arguments_for(entry, options.arg, DEFAULT_MEMORY, report.diagnostics, takes_shapes=True)
+    files = files_of(program, entry, out.name, given, options.grid, options.block)
+    for name in files:
+        _check_writable(str(out.with_name(name)), inputs)
+    for name, contents in files.items():
+        with _writing(str(out.with_name(name))) as file:
+            file.write(contents)
+
+
 def _measure(machine: "Machine", report: _Report) -> None:
     report.dispatches, report.submits = machine.queue.dispatches, machine.queue.submits
     report.device_bytes = machine.memory.peak_bytes
@@ -298,14 +317,20 @@ def _check_writable(name: str, inputs: dict[str, os.stat_result]) -> None:
             TemporaryFile(dir=os.path.dirname(os.path.realpath(path))).close()
 
 
-def _save(arrays: dict[str, Any], name: str) -> None:
-    import numpy as np
-
+@contextmanager
+def _writing(name: str) -> Iterator[BinaryIO]:
     path = Path(name)
     with (
         accessing("write", name),
         path.open("wb") if _is_stream(path) else replacing(path) as file,
     ):
+        yield file
+
+
+def _save(arrays: dict[str, Any], name: str) -> None:
+    import numpy as np
+
+    with _writing(name) as file:
         np.savez(file, allow_pickle=False, **arrays)
 
 
@@ -339,5 +364,6 @@ _COMMANDS = {
     "run": _run,
     "explain": _explain,
     "tune": _tune,
+    "export": _export,
     "link": _link,
 }

@@ -51,8 +51,9 @@ def make_parser() -> argparse.ArgumentParser:
     run = add("run", "run a program on this machine's GPU")
     explain = add("explain", "say how each loop runs, and why")
     tune = add("tune", "time each loop's schedules on this GPU, and remember the fastest")
+    export = add("export", "write a program as an ES module that needs only WebGPU")
     link = add("link", "print a share link")
-    for command in (compile, run, explain, tune):
+    for command in (compile, run, explain, tune, export):
         command.add_argument(
             "--float",
             choices=["relaxed", "strict"],
@@ -65,7 +66,7 @@ def make_parser() -> argparse.ArgumentParser:
             default="exact",
             help="f32 computes f64 as f32 on the GPU, which is much faster",
         )
-    for command in (compile, run, explain, tune, link):
+    for command in (compile, run, explain, tune, export, link):
         command.add_argument(
             "--part",
             type=_whole(1, 1_000_000),
@@ -80,7 +81,7 @@ def make_parser() -> argparse.ArgumentParser:
             metavar="SIZE",
             help=f"the most that the program's arrays may take; default: {DEFAULT_MEMORY >> 30}G",
         )
-    for command in (compile, run, tune):
+    for command in (compile, run, tune, export):
         command.add_argument(
             "--entry", metavar="NAME", help="default: main, or the one uncalled function"
         )
@@ -89,16 +90,19 @@ def make_parser() -> argparse.ArgumentParser:
             action="append",
             default=[],
             metavar="N=VALUE",
-            help="an argument, by position or name: a number, or FILE.npy. "
+            help="fixes a number, or an array's shape: as 256x256, or as that of FILE.npy"
+            if command is export
+            else "an argument, by position or name: a number, or FILE.npy. "
             "Or FILE.npz or FILE.safetensors, for several",
         )
     run.add_argument("--save", metavar="OUT.npz", help="write the array arguments and the results")
+    export.add_argument("--out", required=True, metavar="NAME.js", help="others go beside it")
     compile.add_argument(
         "--as-run",
         action="store_true",
         help="print the very shaders that these arguments get on this machine's GPU",
     )
-    for command in (compile, run):
+    for command in (compile, run, export):
         command.add_argument(
             "--grid", type=_sizes, metavar="X,Y,Z", help="blocks, for a lone gpu.func"
         )

@@ -13,13 +13,14 @@ from typing import NamedTuple
 
 _IMPORT = re.compile(r'^import (?:\{([^}]*)\}|(\w+)) from "(.+)";\n', re.MULTILINE)
 _DECLARATION = re.compile(
-    r"^((?:/\*\*(?:(?!\*/).)*\*/\n)?)(?:export )?"
-    r"((?:const|let|class|(?:async )?function\*?) (\w+)[^\n]*\n(?:(?:[ })\]`][^\n]*)?\n)*)",
-    re.MULTILINE | re.DOTALL,
+    r"^(?:export )?((?:const|let|class|(?:async )?function\*?) (\w+).*\n(?:(?:[ })\]`].*)?\n)*)",
+    re.MULTILINE,
 )
-_DOC_COMMENT = re.compile(r"( *)/\*\*(.*?)\*/(\n| )", re.DOTALL)
+_COMMENT = re.compile(
+    r"^ *(?:/\*\*(?:(?!\*/)[\s\S])*\*/|// .*)\n|/\*\*.*?\*/ |(?<=;) // .*", re.MULTILINE
+)
 # A name, or else something that only looks like one: a comment, a string or a property.
-_WORD = re.compile(r'//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"|(?<!\.)[.#]\w+|(\w+)')
+_WORD = re.compile(r'//.*|"(?:\\.|[^"\\\n])*"|(?<!\.)[.#]\w+|(\w+)')
 
 
 class _Declaration(NamedTuple):
@@ -29,21 +30,36 @@ class _Declaration(NamedTuple):
 
 
 def link(files: Iterable[Path], user: str) -> str:
-    """What the code `user` needs of these files, each declaration after those that it uses."""
+    """What the code `user` needs of these files, without comments, each file after its imports."""
     taken: dict[str, _Declaration] = {}
-    parts: list[str] = []
+    parts: dict[Path, str] = {}
+    seen: set[Path] = set()
 
     def take(scope: dict[str, _Declaration], text: str) -> None:
         for found in (scope[name] for name in _WORD.findall(text) if name in scope):
             if found.name not in taken:
                 taken[found.name] = found
                 take(_scope(found.file), found.text)
-                parts.append(found.text)
             other = taken[found.name].file
             assert other == found.file, f"{found.name} is in both {other} and {found.file}"
 
-    take({name: each for file in files for name, each in _scope(file.resolve()).items()}, user)
-    return "\n".join(parts)
+    def write(file: Path) -> None:
+        if file in seen:
+            return
+        seen.add(file)
+        for each in (scope := _scope(file).values()):
+            write(each.file)
+        own = (each.text for each in taken.values() if each.file == file)
+        ordered = [
+            each.text for each in scope if each.file == file and each is taken.get(each.name)
+        ]
+        parts[file] = "\n".join(ordered or own)
+
+    roots = [file.resolve() for file in files]
+    take({name: each for file in roots for name, each in _scope(file).items()}, user)
+    for file in roots:
+        write(file)
+    return "\n".join(f"// {file.name}\n\n{text}" for file, text in parts.items() if text)
 
 
 @cache
@@ -57,14 +73,6 @@ def _scope(file: Path) -> dict[str, _Declaration]:
             contents = json.dumps(source.read_text(encoding="utf-8"))
             scope[default] = _Declaration(default, f"const {default} = {contents};\n", source)
         scope |= {name: _scope(source)[name] for name in re.findall(r"\w+", names)}
-    for comment, code, name in _DECLARATION.findall(text):
-        untyped = _DOC_COMMENT.sub(_without_types, comment + code)
-        scope[name] = _Declaration(name, untyped.rstrip() + "\n", file)
+    for code, name in _DECLARATION.findall(_COMMENT.sub("", text)):
+        scope[name] = _Declaration(name, code.rstrip() + "\n", file)
     return scope
-
-
-def _without_types(comment: re.Match[str]) -> str:
-    indent, text, end = comment.groups()
-    lines = (line.strip(" *") for line in text.partition(" @")[0].splitlines())
-    prose = "".join(f"{indent}// {line}\n" for line in lines if line)
-    return prose if end == "\n" else indent

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import combinations
-from typing import Any, cast
+from typing import Any
 
 from xdsl.ir import BlockArgument
 
@@ -81,7 +81,7 @@ class Specialization:
         self._builds, self._target, function = builds, target, builds.function
         given: list[Polynomial | Array | None] = []
         layouts: list[Layout | None] = []
-        roots: dict[Root, Root] = {}
+        roots: dict[Any, Root] = {}
         firsts: dict[int, BlockArgument] = {}
         for parameter, value in zip(function.args, signature.arguments, strict=True):
             if isinstance(value, Extent):
@@ -92,15 +92,13 @@ class Specialization:
             else:
                 given.append(None if value is None else Polynomial.of(value))
             layouts.append(value.layout if isinstance(value, Extent) else None)
-        overlaps = frozenset(
-            (function.sym_name.data, cast(Any, a).index, cast(Any, b).index)
-            for a, b in combinations(roots, 2)
-            if roots[a] is roots[b]
-        )
+        pairs = [(a.index, b.index) for a, b in combinations(roots, 2) if roots[a] is roots[b]]
+        pairs += [(a, b) for _, a, b in builds.options.overlaps]  # Their extents may be open.
+        overlaps = frozenset((function.sym_name.data, *pair) for pair in pairs)
         unit = copy(builds.unit)
         unit.options = replace(builds.options, overlaps=overlaps)
         with reporting():
-            scope = Scope(builds.part(function), Given(given), layouts, builds.plan)
+            scope = Scope(builds.part(function), Given(given), layouts, builds.plan, is_entry=True)
         self._frame = Frame(scope, Aliases(unit), roots)
 
     def executable(self, choices: list[Choice] | None = None) -> Executable:

@@ -25,9 +25,16 @@ class Scope(Ranges):
     INDEX_BITS = 64
 
     def __init__(
-        self, part: Slice, given: Given, layouts: Sequence[Layout | None], plan: LayoutPlan
+        self,
+        part: Slice,
+        given: Given,
+        layouts: Sequence[Layout | None],
+        plan: LayoutPlan,
+        *,
+        is_entry: bool = False,
     ) -> None:
         self._plan = plan
+        self._callers = set[SSAValue](part.parameters if is_entry else ())
         self._layouts = dict[SSAValue, Layout | None](zip(part.parameters, layouts, strict=True))
         self._unknown: dict[SSAValue, Array] = {}
         super().__init__(part, given)
@@ -96,8 +103,15 @@ class Scope(Ranges):
             sizes = [either(size, 0) for size in shape]
             steps = [either(stride, -MAX_ELEMENTS) for stride in strides]
             view = View(either(None, -MAX_ELEMENTS), sizes, steps, value)
-            self._unknown[value] = Array(view, either(None, 0), False)
+            self._unknown[value] = Array(view, either(None, 0), self._is_callers(value))
         return self._unknown[value]
+
+    def _is_callers(self, value: SSAValue) -> bool:
+        """Whether it is always an argument of the entry, each of which lies in its allocation."""
+        found = [value]
+        for each in found:
+            found += (source for source in self._part.sources.get(each, ()) if source not in found)
+        return all(each in self._callers or self._part.sources.get(each) for each in found)
 
     def _step(self, op: Operation, facts: Facts) -> None:
         if isinstance(op, memref.AllocOp | memref.AllocaOp | memref.GetGlobalOp):

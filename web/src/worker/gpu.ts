@@ -1,5 +1,6 @@
 // Gets the WebGPU device, and a new one after it is lost.
 
+import { limitsOf } from "../../../py/kernelpad/export/device/limits.js";
 import { emit } from "./emit";
 import { Executor, GpuError } from "./executor";
 
@@ -83,16 +84,6 @@ export class Gpu {
     };
     return this.current;
   }
-}
-
-function limitsOf({ limits }: GPUAdapter | GPUDevice): Record<string, number> {
-  const found: Record<string, number> = {};
-  // They are getters on a prototype, which only `for in` sees.
-  for (const name in limits) {
-    const value: unknown = Reflect.get(limits, name);
-    if (typeof value === "number") found[name] = value;
-  }
-  return found;
 }
 
 async function findAdapter(): Promise<GPUAdapter> {
