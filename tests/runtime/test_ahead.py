@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import kernelpad
+from kernelpad.runtime.launcher import Launcher
 from kernelpad.runtime.native import native_device
 
 DECAY = """func.func @main(%x: memref<8xf32>, %seen: memref<?x8xf32>, %least: f32) -> (index, f32) {
@@ -35,7 +36,7 @@ def decay():
     return kernelpad.compile(DECAY)
 
 
-@pytest.mark.parametrize("turns", [3, 6, 7, 13, 14, 200])
+@pytest.mark.parametrize("turns", [2, 3, 4, 12, 13, 200])
 @pytest.mark.parametrize("spare_rows", [0, 99])
 def test_turns_past_the_end_leave_no_trace(decay, turns, spare_rows, monkeypatch):
     """With no rows to spare, such a turn would be out of bounds."""
@@ -53,3 +54,45 @@ def test_turns_past_the_end_leave_no_trace(decay, turns, spare_rows, monkeypatch
 def test_a_fault_in_a_turn_that_counts_is_reported(decay):
     with pytest.raises(kernelpad.KernelpadError, match=r"9:\d+: error: the indices 20 to 20"):
         decay.run(np.ones(8, "f4"), np.zeros((20, 8), "f4"), 1e-9)
+
+
+SWAPS = """func.func @main(%a: memref<8xT>, %b: memref<8xT>, %end: T, %most: index) -> index {
+  %c0 = arith.constant 0 : index  %c1 = arith.constant 1 : index  %c3 = arith.constant 3 : index
+  %one = arith.constant 1 : T
+  %r:3 = scf.while (%n = %c0, %u = %a, %v = %b)
+      : (index, memref<8xT>, memref<8xT>) -> (index, memref<8xT>, memref<8xT>) {
+    %now = memref.load %u[%c3] : memref<8xT>
+    %is_short = arith.cmpi slt, %now, %end : T
+    %has_time = arith.cmpi slt, %n, %most : index
+    %more = arith.andi %is_short, %has_time : i1
+    scf.condition(%more) %n, %u, %v : index, memref<8xT>, memref<8xT>
+  } do {
+  ^bb0(%n: index, %u: memref<8xT>, %v: memref<8xT>):
+    affine.parallel (%i) = (0) to (8) {
+      %x = affine.load %u[7 - %i] : memref<8xT>
+      %y = arith.addi %x, %one : T
+      affine.store %y, %v[%i] : memref<8xT>
+    }
+    %next = arith.addi %n, %c1 : index
+    scf.yield %next, %v, %u : index, memref<8xT>, memref<8xT>
+  }
+  return %r#0 : index
+}"""
+
+
+@pytest.mark.parametrize("bits", [8, 32, 64])
+def test_turns_that_only_swap_arrays_are_replayed(bits, monkeypatch):
+    program, launches, launch = (
+        kernelpad.compile(SWAPS.replace("T", f"i{bits}")),
+        [],
+        Launcher.launch,
+    )
+    monkeypatch.setattr(Launcher, "launch", lambda *given: launches.append(1) or launch(*given))
+    for end, most in [(100, 999), (100, 41), (12, 999), (13, 999)]:
+        arrays, turns = np.zeros((2, 8), f"i{bits // 8}"), min(end, most)
+        a, b = map(np.copy, arrays)
+        launches.clear()
+        done = program.run(a, b, end, most)
+        assert (done.results, done.dispatches) == ((turns,), turns)
+        assert [{*a}, {*b}] == [{turns - turns % 2}, {turns - 1 + turns % 2}]
+        assert len(launches) < 12

@@ -1,9 +1,12 @@
 """A copy whose ends overlap gives the target the source as it was."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import kernelpad
+from kernelpad.runtime.native import native_device
 
 SIDE = 48
 GRID = f"memref<{SIDE}x{SIDE}xi32>"
@@ -116,3 +119,21 @@ def test_a_dma_within_one_array(place, start):
         a.flat[start : start + 100] = before.flat[5:105]
 
     expect(program(body, place), change, start)
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+def test_a_large_copy_on_a_gpu_goes_by_a_kernel(dtype, monkeypatch):
+    device, type = native_device(), f"memref<1028x1026xi{np.iinfo(dtype).bits}>"
+    monkeypatch.setattr(device, "adapter", replace(device.adapter, is_software=False))
+    text = f"""func.func @main(%a: {type}, %b: {type}) {{
+      linalg.add ins(%a, %a : {type}, {type}) outs(%a : {type})
+      linalg.add ins(%b, %b : {type}, {type}) outs(%b : {type})
+      memref.copy %a, %b : {type} to {type}
+      return
+    }}"""
+    a, b = np.random.default_rng(0).integers(-60, 60, (2, 1028, 1026), dtype)
+    a, b, expected = a.copy(), b.copy(), 2 * a
+    copies = []
+    monkeypatch.setattr(device, "_do_copy", lambda *given: copies.append(given))
+    kernelpad.compile(text).run(a, b)
+    assert (b == expected).all() and not copies

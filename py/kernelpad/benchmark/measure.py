@@ -32,6 +32,7 @@ class Trial:
 
     def __init__(self, problem: Problem, device: Device) -> None:
         self._problem, self._least = problem, _shortest_run(problem, device.adapter)
+        self._adapter = device.adapter
         self._arrays = [Noise(seed) for seed in range(len(problem.shapes))]
         program, steps = compile_text(problem.text), [0] if problem.checked_steps else []
         self._session = open_session(
@@ -53,7 +54,7 @@ class Trial:
     async def seconds_per_step(self, seconds: float) -> float:
         """Takes about `seconds` to find out."""
         with self._session.reporting():
-            return await seconds_per_step(self._run, self._least, seconds)
+            return await seconds_per_step(self._run, self._least, seconds, self._adapter)
 
     async def close(self) -> None:
         await self._session.close()

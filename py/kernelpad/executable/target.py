@@ -73,6 +73,11 @@ class Adapter:
         """Ops a second until a kernel is measured: those of a weak GPU, or of one CPU core."""
         return 2e9 if self.is_software else 2e11
 
+    @property
+    def waking_seconds(self) -> float:
+        """Of work, before a timing. An idle H100 stays at a sixth of its clock for 0.25 s."""
+        return 0 if self.is_software else 0.4
+
     def fewest_blocks(self, threads: int) -> int:
         """That fill it, given the threads of a block. Fewer would finish no sooner."""
         return -(-(1 << 15 if self.is_large else 1 << 11) // threads)

@@ -3,33 +3,40 @@
 It takes several turns as if the test held, while the device logs what it would have loaded. Then
 the host goes through the loop's arithmetic with that log. If the loop should have ended, the arrays
 are put back as they were, and just the turns that count are taken again.
+
+If its launches depend on no counter, a turn is recorded once for each arrangement of its arrays.
 """
 
 from collections import deque
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from kernelpad.executable.code import Block, Instruction
 from kernelpad.executable.layout import Layout
 from kernelpad.ir.diagnostics import KernelpadError
 from kernelpad.runtime.accesses import Access, locator
 from kernelpad.runtime.buffers import Buffer, View
+from kernelpad.runtime.launcher import identity_of
 from kernelpad.runtime.machine import Machine
-from kernelpad.runtime.memory import WORD
+from kernelpad.runtime.recording import Recording
 from kernelpad.runtime.steps import Body, Env, Registers, Step, Task, drive
+from kernelpad.runtime.utilities import append_shader
 
-FIRST_TURNS = 6  # A loop waits on each of these, for it may be short.
+FIRST_TURNS = 3  # A loop waits on each of these, for it may be short.
 _MOST_TURNS = 64  # Between two waits.
 _MOST_BYTES = 64 << 20  # To set aside. With more, a turn takes longer than a wait does.
 _MOST_SECONDS = 0.005  # For a turn, at the rate of a weak GPU.
-_ENTRY = 2 * WORD
 
 # Makes a block's steps, but for some that it is given. What the block gives goes to the registers.
 Loader = Callable[[Block, Sequence[int], Mapping[Instruction, Step]], Body]
+
+
+class _Turn(NamedTuple):
+    recording: Recording
+    logged: Sequence[Buffer]
+    following: Sequence[Any]  # What it leaves in the registers that arrange its arrays.
 
 
 class RunAhead:
@@ -41,6 +48,9 @@ class RunAhead:
         self._condition, self._tested = registers.spare(), {*loop.details["tested"]}
         self._inputs = registers.getter([*before.arguments, *loop.details["inputs"]])
         self._written = registers.getter([*before.arguments, *loop.details["written"]])
+        self._is_steady: bool = loop.details["is_steady"]
+        self._arranging = [each for each in before.arguments if each not in self._tested]
+        self._turns: dict[Hashable, _Turn] = {}
         ops = [*before.instructions, *after.instructions]
         self._loads = [op for op in ops if op.name == "memref.load"]
 
@@ -53,13 +63,12 @@ class RunAhead:
             return [load(*pair, loads) for pair in zip(kept, targets, strict=True)]
 
         sure = {op for op in ops if self._tested.isdisjoint(op.results)}
-        self._blind = turn(sure, {})
         self._logging = turn(sure, {op: self._logger(op) for op in self._loads})
         self._judging = turn(
             {op for op in ops if op.is_arithmetic}, {op: self._reader(op) for op in self._loads}
         )
         self._log = Buffer("i32", Layout.flat(0), "the log of a loop", loop.line)
-        self._logged: list[Buffer | Any] = []  # Whose element each entry is, or the host's number.
+        self._logged: list[Buffer] = []  # Whose element each entry is.
         self._values = deque[Any]()
 
     async def run(self, env: Env, ops_in_a_turn: float) -> None:
@@ -74,8 +83,8 @@ class RunAhead:
             or any(each.is_constant for each in _buffers(self._written(env)))
         ):
             return
-        words = Layout.flat(_MOST_TURNS * len(self._loads) * _ENTRY // WORD)
-        self._log = Buffer("i32", words, self._log.name, self._log.line, purpose=self._log.name)
+        entries = Layout.flat(1 + _MOST_TURNS * len(self._loads))
+        self._log = Buffer("i64", entries, self._log.name, self._log.line, 8, self._log.name)
         spares = {
             each: Buffer(each.element, each.layout, each.name, each.line, each.width, "set aside")
             for each in _buffers(self._written(env))
@@ -83,21 +92,26 @@ class RunAhead:
         for buffer in (self._log, *spares.values()):
             await memory.to_device(buffer, overwritten=True)
         done = FIRST_TURNS
-        while await self._round(env, spares, count := min(_MOST_TURNS, 4 + done // 2)):
-            done += count
+        try:
+            while await self._round(env, spares, count := min(_MOST_TURNS, 8 + done // 2)):
+                done += count
+        finally:
+            self._turns.clear()
         for buffer in (self._log, *spares.values()):
             memory.free(buffer)
 
     async def _round(self, env: Env, spares: Mapping[Buffer, Buffer], count: int) -> bool:
         """False if the loop ends within so many turns."""
-        queue, start, taken = self._machine.queue, env.copy(), 0
-        dispatches, self._logged = queue.dispatches, []
+        queue, start = self._machine.queue, env.copy()
+        dispatches = queue.dispatches
         for buffer, spare in spares.items():
             await self._machine.memory.to_device(buffer)
             self._copy(buffer, spare)
+        taken = 0
+        self._clear_log()
         with suppress(KernelpadError):  # If that turn counts, it fails again.
             while taken < count:
-                await self._drive(self._turns(env, self._logging, 1))
+                await self._take_turn(env)
                 taken += 1
         await self._read_log()
         judged, good = start.copy(), 0
@@ -108,10 +122,28 @@ class RunAhead:
             env[:], queue.dispatches = start, dispatches
             for buffer, spare in spares.items():
                 self._copy(spare, buffer)
-            await self._drive(self._turns(env, self._blind, good))
+            self._clear_log()
+            for _ in range(good):
+                await self._take_turn(env)
+        queue.dispatches -= len(self._logged)
         for register in self._tested:
             env[register] = judged[register]
         return good == count
+
+    async def _take_turn(self, env: Env) -> None:
+        queue, first = self._machine.queue, len(self._logged)
+        key = queue.recycles, *(identity_of(env[each]) for each in self._arranging)
+        if turn := self._turns.get(key):
+            for register, value in zip(self._arranging, turn.following, strict=True):
+                env[register] = value
+            self._logged += turn.logged
+            return await queue.replay(turn.recording, 1)
+        with queue.record() as recording:
+            for body in self._logging:
+                await self._drive(body.run(env))
+        if self._is_steady and recording.is_whole:
+            following = [env[each] for each in self._arranging]
+            self._turns[key] = _Turn(recording, self._logged[first:], following)
 
     async def _holds(self, env: Env) -> bool:
         """Goes through the arithmetic of one turn."""
@@ -120,10 +152,6 @@ class RunAhead:
         if holds := bool(env[self._condition]):
             await self._drive(after.run(env))
         return holds
-
-    def _turns(self, env: Env, bodies: Sequence[Body], count: int) -> Task:
-        for body in [*bodies] * count:
-            yield body.run(env)
 
     async def _drive(self, task: Task) -> None:
         await drive(task, self._machine.queue.device.pause)
@@ -135,15 +163,14 @@ class RunAhead:
         )
 
     def _logger(self, op: Instruction) -> Step:
-        access, queue = Access.of(op), self._machine.queue
+        """By a shader, for a copy would end the compute pass."""
+        access = Access.of(op)
         locate = locator(access)
 
         async def log(env: Env) -> None:
             buffer, offset = (view := env[access.array]).buffer, locate(env, view)
-            if not buffer.only_on_device or buffer.width < WORD:
-                return self._logged.append(await self._machine.memory.load(buffer, offset))
-            start, entry = buffer.layout.position(offset) * buffer.width, len(self._logged) * _ENTRY
-            queue.add("copy", buffer.device_id, start, self._log.device_id, entry, buffer.width)
+            element, log = View(buffer, offset, (), ()), View(self._log, 0, (), ())
+            await self._machine.run_shader(append_shader(buffer.width), 1, element, log)
             self._logged.append(buffer)
 
         return log
@@ -151,14 +178,15 @@ class RunAhead:
     def _reader(self, op: Instruction) -> Step:
         return lambda env: env.__setitem__(op.results[0], self._values.popleft())
 
+    def _clear_log(self) -> None:
+        self._logged = []
+        self._machine.queue.add("clear", self._log.device_id)
+
     async def _read_log(self) -> None:
-        words = await self._machine.memory.read_span(self._log, 0, self._log.count)
-        entries = np.split(words, len(words) * WORD // _ENTRY)
+        entries = await self._machine.memory.read_span(self._log, 0, 1 + len(self._logged))
         self._values = deque(
-            each.decoded(entry.view(each.device_dtype))[0].item()
-            if isinstance(each, Buffer)
-            else each
-            for each, entry in zip(self._logged, entries, strict=False)
+            each.decoded(entries[at : at + 1].view(each.device_dtype))[0].item()
+            for at, each in enumerate(self._logged, start=1)
         )
 
 

@@ -20,9 +20,18 @@ from kernelpad.runtime.launcher import Launcher, Site
 from kernelpad.runtime.memory import WORD, Memory
 from kernelpad.runtime.queue import Queue
 from kernelpad.runtime.steps import Env, Registers, Step
-from kernelpad.runtime.utilities import THREADS, copy_shader, disc_shader, grid_for
+from kernelpad.runtime.utilities import (
+    BULK,
+    THREADS,
+    bulk_copy_shader,
+    copy_shader,
+    disc_shader,
+    grid_for,
+)
 
 Callback = Callable[[Instruction, Sequence[Any]], Awaitable[Sequence[Any]]]
+
+_LARGE_COPY = 1 << 20  # Bytes. A kernel copies four times as fast as WebGPU's command, on an H100.
 
 
 class Machine:
@@ -181,7 +190,11 @@ class Machine:
         destination.note_device_store()
         self.queue.note("copy", destination.name, destination.line, source.length * origin.width)
         old, young, size = _byte_range(source, target)
-        if size and origin is not destination and not any(n % WORD for n in (old, young, size)):
+        is_run = origin is not destination and not any(n % WORD for n in (old, young, size))
+        is_bulk = size >= _LARGE_COPY and not (old or young or size % BULK)
+        if is_run and is_bulk and not self.queue.device.adapter.is_software:
+            await self.run_shader(bulk_copy_shader(), size // BULK, source, target, size // BULK)
+        elif is_run and size:
             self.queue.add("copy", source_id, old, target_id, young, size)
         else:
             shader = copy_shader(len(source.sizes), origin.width, is_within=origin is destination)

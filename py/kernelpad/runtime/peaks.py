@@ -1,6 +1,7 @@
 """Measures the most that a device can do, once: how fast it copies, and how fast it multiplies."""
 
 from contextlib import suppress
+from time import perf_counter
 from weakref import WeakKeyDictionary
 
 from kernelpad.executable.profile import Peaks, Profile
@@ -92,6 +93,9 @@ async def _seconds(device: Device, code: str, x: int, y: int) -> float:
         await milliseconds(repeats := 1)  # A driver may compile the shader only now.
         while (ms := await milliseconds(repeats)) < enough and repeats < _MOST_REPEATS:
             repeats *= 4
+        awake = perf_counter() + device.adapter.waking_seconds
+        while perf_counter() < awake:
+            await milliseconds(repeats)
         timings = [ms, await milliseconds(repeats), await milliseconds(repeats)]
     finally:
         await queue.close()

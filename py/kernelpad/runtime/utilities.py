@@ -6,6 +6,7 @@ from kernelpad.executable.effort import Effort, Tally
 from kernelpad.executable.shaders import Bound, Member, Shader
 
 THREADS = 256
+BULK = 16
 _MOST_BLOCKS = 1 << 15  # Along x.
 
 
@@ -95,6 +96,27 @@ def copy_shader(rank: int, width: int, *, is_within: bool) -> Shader:
     members = [*_sizes(rank), *_place("old", 0, rank), *_place("young", 1, rank)]
     body = _indices(rank) + load + _store("written", _at("young", rank), width)
     return _shader("copy", bindings, members, body, (0, 1, 0, 0, 1))
+
+
+@cache
+def bulk_copy_shader() -> Shader:
+    """Takes a source, a target and how many runs of `BULK` bytes to copy from their starts."""
+    bindings = {"old: array<vec4u>": Bound((0,), None), "young: array<vec4u>": Bound((1,), 0)}
+    body = "  if rest < params.count { young[rest] = old[rest]; }"
+    return _shader("copy", bindings, [Member("count", "i32", "scalar", 2)], body, (0, 1, 0, 0, 1))
+
+
+@cache
+def append_shader(width: int) -> Shader:
+    """Takes one element, and a log of 64-bit entries whose first counts the others."""
+    bindings = {
+        f"words: {_type(width, is_written=False)}": Bound((0,), None),
+        "entries: array<vec2u>": Bound((1,), 0),
+    }
+    body = f"""  if rest > 0u {{ return; }}
+{_load("words", "params.at", width, is_written=False)}  entries[0].x++;
+  entries[entries[0].x] = vec2u(bits);"""
+    return _shader("append", bindings, _place("at", 0, 0), body, (0, 1, 0, 0, 1))
 
 
 @cache

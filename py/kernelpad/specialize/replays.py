@@ -47,11 +47,14 @@ def mark_replays(block: Block, shaders: Sequence[Shader]) -> None:
         if loop.name == "scf.for" and "unsigned_bits" not in loop.details and not others:
             loop.add(inputs=_inputs(loop), slots=tuple(sorted({*own.values()})))
         elif loop.name == "scf.while" and others and _may_run_ahead(loop, others, launched):
-            written = {*_written(ops, shaders)}
+            written, loads = {*_written(ops, shaders)}, _following(loop, _loads(loop))
+            changing = _following(loop, loads | _made_and_carried(loop))
+            is_steady = _is_only_computed_with(loop, changing)
             loop.add(
                 inputs=(inputs := _inputs(loop)),
                 written=tuple(each for each in inputs if each in written),
-                tested=tuple(sorted(_loaded(loop))),
+                tested=tuple(sorted(changing if is_steady else loads)),
+                is_steady=is_steady,
             )
 
 
@@ -67,35 +70,58 @@ def _may_run_ahead(
     loop: Instruction, others: Sequence[Instruction], launched: Sequence[Shader]
 ) -> bool:
     """True if what it loads only tells it when to stop, and a turn too many can be undone."""
-    tops, loaded = [op for block in loop.blocks for op in block.instructions], _loaded(loop)
-    inner = [op for top in tops for op in top.walk()]
+    tops = _tops(loop)
     reports = (each.arguments[0] in (FAULTS, LOG) for x in launched for each in x.bindings)
-    ends = (block.end for op in inner for block in op.blocks)
     return (
         all(op.name == "memref.load" and op in tops for op in others)
         and not any(reports)
         and not any(op.name in ("memref.dim", "memref.rank") for op in tops)
         and not any(op.blocks and op.results for op in tops)
-        and all(
-            loaded.isdisjoint(op.operands) or (op.is_arithmetic and op in tops)
-            for op in (*inner, *ends)
-        )
+        and _is_only_computed_with(loop, _following(loop, _loads(loop)))
     )
 
 
-def _loaded(loop: Instruction) -> set[int]:
-    """The registers of a while loop that depend on what it loads."""
-    (before, after), found, count = loop.blocks, set[int](), -1
-    flows = [
+def _tops(loop: Instruction) -> list[Instruction]:
+    return [op for block in loop.blocks for op in block.instructions]
+
+
+def _flows(loop: Instruction) -> list[tuple[int, int]]:
+    """From each register that a block of a while loop gives, to the argument that gets it."""
+    before, after = loop.blocks
+    return [
         *zip(before.end.operands[1:], after.arguments, strict=True),
         *zip(after.end.operands, before.arguments, strict=True),
     ]
+
+
+def _loads(loop: Instruction) -> set[int]:
+    return {op.results[0] for op in _tops(loop) if op.name == "memref.load"}
+
+
+def _made_and_carried(loop: Instruction) -> set[int]:
+    """Such as a counter, where an array only changes places."""
+    made = {each for op in _tops(loop) for each in op.results}
+    return {source for source, _ in _flows(loop) if source in made}
+
+
+def _following(loop: Instruction, registers: set[int]) -> set[int]:
+    """With those of the loop that depend on them."""
+    found, count = {*registers}, -1
     while count < (count := len(found)):
-        for op in (*before.instructions, *after.instructions):
-            if op.name == "memref.load" or not found.isdisjoint(op.operands):
+        for op in _tops(loop):
+            if not found.isdisjoint(op.operands):
                 found.update(op.results)
-        found.update([target for source, target in flows if source in found])
+        found.update([target for source, target in _flows(loop) if source in found])
     return found
+
+
+def _is_only_computed_with(loop: Instruction, registers: set[int]) -> bool:
+    """True if they come of loads and arithmetic, and nothing else that the loop does uses them."""
+    tops = _tops(loop)
+    others = [op for top in tops if not top.is_arithmetic for op in top.walk()]
+    used = (op.operands for op in (*others, *(b.end for op in others for b in op.blocks)))
+    made = (op.results for op in others if op.name != "memref.load")
+    return all(map(registers.isdisjoint, (*used, *made)))
 
 
 def _written(ops: Sequence[Instruction], shaders: Sequence[Shader]) -> set[int]:

@@ -186,4 +186,5 @@ class _Bench:
             await self._work.run(schedule, times + isinstance(schedule, Fused))
             await self._machine.finish()
 
-        return await seconds_per_step(run, self._work.choice.granule(schedule), _SECONDS)
+        adapter = self._machine.queue.device.adapter
+        return await seconds_per_step(run, self._work.choice.granule(schedule), _SECONDS, adapter)

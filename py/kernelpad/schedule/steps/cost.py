@@ -95,10 +95,9 @@ def registers(pipeline: Pipeline, schedule: Fused) -> int:
 
 
 def _resident(pipeline: Pipeline, schedule: Fused, gpu: Profile) -> int:
-    """The workgroups that one core runs at once."""
-    return max(
-        1, gpu.registers_in_core // (registers(pipeline, schedule) * math.prod(schedule.threads))
-    )
+    """The workgroups that one core runs at once. A window's newest plane replaces its oldest."""
+    live = 40 + LANES * schedule.rows * sum(stream.window - 1 for stream in pipeline.streams)
+    return max(1, gpu.registers_in_core // (live * math.prod(schedule.threads)))
 
 
 def _bandwidth(loop: TimeLoop, gpu: Profile) -> float:
