@@ -3,6 +3,7 @@
 import pytest
 
 from tests.cases.forced import KINDS
+from tests.cases.forms import PINS, forced
 
 
 @pytest.mark.parametrize("seed", range(6, 8))
@@ -13,3 +14,11 @@ def test_a_forced_schedule_gives_jaxs_answer(kind, seed, tint):
     assert ran.outcome["ok"] and not ran.outcome["diagnostics"], ran.outcome["diagnostics"]
     results = [array for key, array in ran.arrays.items() if key.startswith("result")]
     case.check(results, ran.outcome["dispatches"])
+
+
+@pytest.mark.parametrize("pin", PINS)
+def test_a_pinned_form_agrees_with_numpy(pin, tint):
+    case = forced(pin, 1)
+    ran = tint(case.source, *case.inputs)
+    assert ran.outcome["ok"] and not ran.outcome["diagnostics"], ran.outcome["diagnostics"]
+    case.check([ran.arrays[f"result{at}"] for at in range(len(case.expected))])

@@ -30,7 +30,7 @@ from kernelpad.read.parts import describe, parts_of
 from kernelpad.read.program import read
 from kernelpad.schedule import passes as schedule
 from kernelpad.schedule.checks import check_kernels, host_loop_warnings
-from kernelpad.schedule.pins import find_pins
+from kernelpad.schedule.pins import Wishes, find_pins
 from kernelpad.schedule.schedules import Schedule
 from kernelpad.wgsl.shader import print_shader
 
@@ -107,6 +107,22 @@ class Compiled(Lowered):
     pins: dict[int, Schedule]  # By line.
     plan: LayoutPlan
     wgsl: Listing  # Every kernel, in its plain variant.
+    form_keys: set[str]  # Those of its scans, scatters, sorts and FFTs among the tunings.
+
+    def tuned(self, tunings: Iterable[tuple[str, str]]) -> "Compiled":
+        """With the forms that the tuner found. Unless it has one, that is itself."""
+        own = frozenset(pair for pair in tunings if pair[0] in self.form_keys)
+        if all(schedule == "default" for _, schedule in own):
+            return self
+        if (Wishes, own) not in self.cache:
+            self.cache[Wishes, own] = self.replanned(Wishes(tunings=dict(own)))
+        return self.cache[Wishes, own]
+
+    def replanned(self, wishes: Wishes, observe: Observer | None = None) -> "Compiled":
+        """For `specialize`. Its arrays lie as they did, so it runs on the same machine."""
+        with reporting(), _collecting_seldom():
+            unit, _ = _plan(self.text, self.options, wishes, observe)
+        return replace(self, planned=unit.module, loops=unit.loops, cache={})
 
 
 def _external_warnings(module: ModuleOp) -> list[Diagnostic]:
@@ -119,7 +135,7 @@ def lower_text(text: str, options: Options = _DEFAULTS) -> Lowered:
     """Raises `KernelpadError` if the program is refused."""
     with reporting(), _collecting_seldom():
         unit, entries = _lower(text, options, None)
-        run_passes(schedule.algorithms(unit, for_gpu=False), unit)
+        run_passes(schedule.algorithms(unit, None), unit)
     notes = unit.diagnostics, unit.explanations
     return Lowered(text, options, unit.module, entries, *notes, part=unit.part)
 
@@ -167,20 +183,30 @@ def _lower(text: str, options: Options, observe: Observer | None) -> tuple[Unit,
     return unit, entries
 
 
-def _compile(text: str, options: Options, observe: Observer | None) -> Compiled:
+def _plan(
+    text: str, options: Options, wishes: Wishes, observe: Observer | None
+) -> tuple[Unit, list[Entry]]:
     unit, entries = _lower(text, options, observe)
-    module = unit.module
-    run_passes(schedule.algorithms(unit, for_gpu=True), unit, observe, "schedule")
+    wishes.pins = find_pins(text)
+    run_passes(schedule.algorithms(unit, wishes), unit, observe, "schedule")
     check_kernels(unit)
     run_passes(schedule.PLANNING, unit, observe, "schedule")
+    return unit, entries
+
+
+def _compile(text: str, options: Options, observe: Observer | None) -> Compiled:
+    unit, entries = _plan(text, options, wishes := Wishes(), observe)
+    module = unit.module
     unit.diagnostics += host_loop_warnings(module) + _external_warnings(module)
     has_nests = any(isinstance(op, NestOp) for op in module.ops)
     planned = module.clone() if has_nests else module
     run_passes(schedule.PLAIN, unit, observe, "schedule")
-    launches, pins = launches_in(module), find_pins(text)
+    launches = launches_in(module)
     plan = plan_layouts(module, launches, narrow_f64=options.f64 == "f32")
     wanted = [(kernel, plain_variant(kernel, sites)) for kernel, sites in launches.items()]
     listing = print_shader(legalize(wanted, options, observe), [*launches.values()]).listing
     wgsl = Listing(listing.text, unit.loops.with_twins(listing.origins))
     lowered = text, options, module, entries, unit.diagnostics, unit.explanations
-    return Compiled(*lowered, planned, unit.loops, pins, plan, wgsl, part=unit.part)
+    return Compiled(
+        *lowered, planned, unit.loops, wishes.pins, plan, wgsl, wishes.keys, part=unit.part
+    )

@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from typing import Any, cast
 
-from xdsl.dialects.builtin import ModuleOp
-
 from kernelpad.calls.opening import open_session
-from kernelpad.compiler import Compiled, compile_text
+from kernelpad.compiler import Compiled
 from kernelpad.executable.code import Executable
 from kernelpad.executable.target import Target
 from kernelpad.ir.diagnostics import Diagnostic
 from kernelpad.ir.passes import Listing, Observer
 from kernelpad.read.entries import Entry
 from kernelpad.runtime.device import Device
-from kernelpad.schedule.passes import EXPANSION
+from kernelpad.schedule.pins import Wishes
 from kernelpad.specialize.builds import Builds
 from kernelpad.specialize.entry import Specialization, signature_of
 
@@ -42,7 +40,7 @@ async def describe(
 
         def observed(arguments: Sequence[Any], target: Target) -> Executable:
             signature = signature_of(suited, number, arguments)
-            again = compile_text(suited.text, suited.options, _until_planned(observe))
+            again = suited.replanned(Wishes(tunings=dict(target.tunings)), observe)
             builds = Builds(again, again.entries[number], observe)
             executable = Specialization(builds, signature, target).executable()
             builds.show_legalizing(executable.shaders)
@@ -51,16 +49,3 @@ async def describe(
         session.specialize = observed
     executable = await session.executable()
     return listing_of(executable), executable.notes
-
-
-def _until_planned(observe: Observer) -> Observer:
-    """What comes after that makes only the plain shader."""
-    is_planned = False
-
-    def early(phase: str, name: str, summary: str, module: ModuleOp) -> None:
-        nonlocal is_planned
-        is_planned |= name == EXPANSION.name
-        if not is_planned:
-            observe(phase, name, summary, module)
-
-    return early

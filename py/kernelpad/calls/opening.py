@@ -37,7 +37,7 @@ def specializer(program: Lowered, entry: Entry) -> Specializer:
     if isinstance(program, Compiled):
         number = _number_of(program, entry)
         return lambda given, target: specialize(
-            program, signature_of(program, number, given), target
+            program.tuned(target.tunings), signature_of(program, number, given), target
         )
     from kernelpad.calls.cpu_code import cpu_code
 

@@ -18,6 +18,7 @@ from kernelpad.schedule.map.mapping import map_to_threads
 from kernelpad.schedule.map.unroll import unroll_inner_loops
 from kernelpad.schedule.nests import host_loops, merge_nests
 from kernelpad.schedule.outline import outline_kernels
+from kernelpad.schedule.pins import Wishes
 from kernelpad.schedule.reduction.rows import gather_rows
 from kernelpad.schedule.riders import find_riders
 from kernelpad.schedule.steps.time_loops import expose_periods, note_time_loops
@@ -163,15 +164,15 @@ FLATTENING: list[Pass[Unit]] = [
 PLAIN = [EXPANSION, *SHAPING, CHOICE, *MAPPING]
 
 
-def algorithms(unit: Unit | None, *, for_gpu: bool) -> list[Pass[Unit]]:
-    """What comes before all these, if the program has a scan, a scatter, a sort or an FFT."""
+def algorithms(unit: Unit | None, wishes: Wishes | None) -> list[Pass[Unit]]:
+    """What comes first, if there is a scan, a scatter, a sort or an FFT. The CPU has no wishes."""
     if unit and "algorithm" not in unit.uses:
         return []
-    from kernelpad.schedule.algorithms.passes import FOR_GPU, FOR_REFERENCE
+    from kernelpad.schedule.algorithms.passes import FOR_REFERENCE, for_gpu
 
-    return [FOR_GPU if for_gpu else FOR_REFERENCE]
+    return [for_gpu(wishes) if wishes else FOR_REFERENCE]
 
 
 def every_pass() -> list[Pass[Unit]]:
-    first = [*algorithms(None, for_gpu=False), *algorithms(None, for_gpu=True)]
+    first = [*algorithms(None, None), *algorithms(None, Wishes())]
     return [*dict.fromkeys([*first, *PLANNING, *FLATTENING, *PLAIN])]

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import MISSING, dataclass, fields
-from typing import get_args
+from typing import Literal, get_args
 
 from kernelpad.ir.diagnostics import Fault
 
@@ -84,7 +84,39 @@ class Region:
     number: int
 
 
-Schedule = Default | Direct | Flat | Transposed | Tiled | Attention | Fused | Tree | Region
+@dataclass(frozen=True)
+class Scan:
+    by: Literal["lines", "chunks", "tiles"]
+    threads: int = 0
+    elements: int = 0  # That one thread takes of a tile, or that make a chunk.
+
+
+@dataclass(frozen=True)
+class Scatter:
+    by: Literal[
+        "points", "thread", "election", "sorting", "atomics", "copies", "cache", "buckets", "rows"
+    ]
+    groups: int = 0  # The most workgroups that share out the points.
+    rows: int = 0  # That one thread goes through.
+
+
+@dataclass(frozen=True)
+class Sort:
+    by: Literal["steps", "bitonic", "radix"]
+    tile: int = 0  # The most elements in a workgroup.
+    steps: int = 0  # Of the network, that a thread takes in its registers.
+
+
+@dataclass(frozen=True)
+class Fft:
+    by: Literal["sums", "passes", "tiles"]
+    tile: int = 0  # The most points in a workgroup.
+    points: int = 0  # For a thread.
+
+
+# Of an op that stays whole until it is expanded. A setting of 0 is left to the compiler.
+Form = Scan | Scatter | Sort | Fft
+Schedule = Default | Direct | Flat | Transposed | Tiled | Attention | Fused | Tree | Region | Form
 _KINDS = {kind.__name__.lower(): kind for kind in get_args(Schedule)}
 _NUMBER = r"\d{1,5}"
 _PATTERNS = {
@@ -111,7 +143,7 @@ def from_text(text: str) -> Schedule:
     if (kind := _KINDS.get(name)) is None:
         raise Fault(f"'{name}' is not a kind of schedule. Use one of {', '.join(_KINDS)}.")
     given = {key: value for key, _, value in (setting.partition("=") for setting in settings)}
-    wanted = {field.name: _PATTERNS[field.type] for field in fields(kind)}
+    wanted = {f.name: _PATTERNS.get(f.type) or "|".join(get_args(f.type)) for f in fields(kind)}
     needed = {field.name for field in fields(kind) if field.default is MISSING}
     is_whole = needed <= given.keys() <= wanted.keys()
     if not is_whole or not all(re.fullmatch(wanted[key], given[key]) for key in given):
@@ -122,6 +154,8 @@ def from_text(text: str) -> Schedule:
     def read(value: str) -> object:
         if value in ("yes", "no"):
             return value == "yes"
+        if value.isalpha():
+            return value
         return tuple(map(int, value.split("x"))) if "x" in value else int(value)
 
     return kind(**{key: read(value) for key, value in given.items()})  # pyright: ignore

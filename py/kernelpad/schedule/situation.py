@@ -123,7 +123,7 @@ def fingerprint(
     arrays: Iterable[Array],
     bounds: Sequence[int],
     ops: Iterable[Operation],
-    regions: Sequence[int],
+    kind: Sequence[object],
     options: Options,
 ) -> str:
     """The same for the same work, whatever the program calls its values or puts around it.
@@ -133,7 +133,7 @@ def fingerprint(
     """
     names = Counter(op.name for op in ops if _TELLING.fullmatch(op.name))
     shapes = sorted((str(array.element), array.sizes) for array in arrays)
-    parts = [shapes, bounds, sorted(names.items()), regions, options.float, options.f64]
+    parts = [shapes, bounds, sorted(names.items()), kind, options.float, options.f64]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 

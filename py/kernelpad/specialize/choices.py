@@ -11,6 +11,7 @@ from itertools import combinations
 from typing import Any, cast
 
 from xdsl.dialects import func, scf
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from kernelpad.analysis.aliases import Root
@@ -20,16 +21,20 @@ from kernelpad.executable.target import Target
 from kernelpad.ir.builder import captured_by, children, find, walk
 from kernelpad.ir.diagnostics import Diagnostic, Fault, diagnose, line_of
 from kernelpad.ir.dialects.dispatch import DispatchOp, NestOp
-from kernelpad.ir.dialects.host_ops import AlternativesOp, RowsOp
+from kernelpad.ir.dialects.host_ops import AlternativesOp, FormsOp, RowsOp
+from kernelpad.ir.origins import Origin, origin_of
 from kernelpad.ir.source_loops import place_of
+from kernelpad.ir.traits import ordered_deed
 from kernelpad.ir.types import INDEX, element_of, is_memref
 from kernelpad.loops.shapes import is_tree
 from kernelpad.schedule.dispatches import nest_of
 from kernelpad.schedule.map.choose import LARGE_MAP
+from kernelpad.schedule.pins import why_passed_over
 from kernelpad.schedule.profiles import profile_of
 from kernelpad.schedule.reduction.rows import is_private
 from kernelpad.schedule.schedules import Default, Fused, Region, Schedule, Tree, as_text, from_text
 from kernelpad.schedule.situation import Array, Capacity, Fixed, Problem, Situation, fingerprint
+from kernelpad.schedule.steps.time_loops import host_ops, is_quiet
 from kernelpad.specialize.builds import Builds
 from kernelpad.specialize.frame import Frame
 from kernelpad.specialize.placement import merged
@@ -43,7 +48,7 @@ class Choice:
     def __init__(self, op: Operation, frame: Frame, builds: Builds, target: Target) -> None:
         self.op, self.frame, self._builds, self._target = op, frame, builds, target
         self.is_time_loop = isinstance(op, scf.ForOp)
-        self.has_regions = type(op) is AlternativesOp  # To choose between.
+        self.has_regions = type(op) in (AlternativesOp, FormsOp)  # To choose between.
         self.dispatches = [] if self.has_regions else find(op, DispatchOp)
         self.arguments: list[SSAValue] = []  # Of the situation.
 
@@ -120,6 +125,8 @@ class Choice:
     @cached_property
     def key(self) -> str | None:
         """That its tuning is stored under."""
+        if isinstance(self.op, FormsOp):
+            return cast(StringAttr, self.op.attributes["key"]).data
         if not self.has_regions:
             return self.situation and self.situation.fingerprint()
         values = [*filter(is_memref, captured_by(self.op))]
@@ -142,6 +149,12 @@ class Choice:
     def candidates(self) -> list[Schedule]:
         regions = map(Region, range(1, len(self.op.regions)))
         return [*regions, *(each for p in self.problems for each in p.candidates(self.capacity))]
+
+    def spelled(self, schedule: Schedule) -> str:
+        """As a pin or a tuning has it."""
+        if isinstance(self.op, FormsOp) and isinstance(schedule, Region):
+            return cast(Any, self.op.attributes["schedules"]).data[schedule.number].data
+        return as_text(schedule)
 
     def _problem_for(self, schedule: Schedule) -> Problem | None:
         return next((p for p in self.problems if p.fits(schedule, self.capacity)), None)
@@ -180,11 +193,7 @@ class Choice:
                 return pinned
             if isinstance(self.op, RowsOp):  # It is meant for the first of them alone.
                 return Default()
-            message = (
-                f"'{as_text(pinned)}' does not suit this loop on this device, "
-                "so it is not used. Tune the loop again."
-            )
-            notes.append(diagnose("warning", self.op, message))
+            notes.append(diagnose("warning", self.op, why_passed_over(pinned)))
         if self._has_inner_pins:
             return Default()
         if self._target.tunings:
@@ -199,6 +208,20 @@ class Choice:
     def is_pinned(self) -> bool:
         pinned = self.pin()
         return self._has_inner_pins or (pinned is not None and self.allows(pinned))
+
+    @property
+    def can_be_tuned(self) -> bool:
+        """The tuner runs it over and over, and nobody must see that."""
+        if isinstance(self.op, FormsOp):
+            return True
+        nests = [nest_of(each) for each in self.dispatches]
+        if self.is_pinned or any(ordered_deed(op) for nest in nests for op in walk(nest.loop)):
+            return False
+        if any(origin_of(nest.loop) is Origin.SCHEDULED for nest in nests):
+            return False
+        if self.is_time_loop and not self.problems:
+            return False
+        return all(map(is_quiet, host_ops(self.op))) and self.key is not None
 
     @property
     def _has_inner_pins(self) -> bool:

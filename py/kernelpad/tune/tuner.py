@@ -14,6 +14,7 @@ from kernelpad.ir.diagnostics import Fault, KernelpadError, line_of
 from kernelpad.runtime import host
 from kernelpad.runtime.buffers import Array, Buffer, View
 from kernelpad.runtime.machine import Machine
+from kernelpad.schedule.pins import Wishes
 from kernelpad.schedule.schedules import Default, Fused, Schedule, as_text, from_text
 from kernelpad.specialize.choices import Choice
 from kernelpad.specialize.entry import Specialization, builds_of, signature_of
@@ -68,6 +69,8 @@ class Tuner:
         program, usual, machine = session.program, session.specialize, session.machine
         assert isinstance(program, Compiled)
         number, choices = program.entries.index(session.entry), list[Choice]()
+        if program.form_keys:
+            program = program.replanned(Wishes(keeps_candidates=True))
         trials: dict[tuple[Choice, Schedule], Executable] = {}
         made: list[Specialization] = []
 
@@ -113,7 +116,7 @@ class Tuner:
         await bench.save()
         seconds: dict[Schedule, float] = {}
         for schedule in schedules:
-            tuning.trials.append(trial := Trial(as_text(schedule)))
+            tuning.trials.append(trial := Trial(work.choice.spelled(schedule)))
             try:
                 await bench.check(schedule)
                 trial.seconds = await bench.time(schedule)
@@ -122,7 +125,7 @@ class Tuner:
                 if not seconds:  # The program's own fault.
                     raise
                 trial.failure = str(failure)
-            tuning.best = as_text(min(seconds, key=seconds.__getitem__))
+            tuning.best = work.choice.spelled(min(seconds, key=seconds.__getitem__))
             self._report(tuning)
         await bench.restore(and_free=True)
         return min(seconds, key=seconds.__getitem__)

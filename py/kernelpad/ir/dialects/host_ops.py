@@ -33,6 +33,15 @@ class RowsOp(AlternativesOp):
     name = "kernelpad.rows"
 
 
+class FormsOp(AlternativesOp):
+    """The candidates of a scan, a scatter, a sort or an FFT, while it is tuned.
+
+    It has the attributes `key`, for its tuning, and `schedules`, with the text of each region's.
+    """
+
+    name = "kernelpad.forms"
+
+
 @irdl_op_definition
 class OrderOp(IRDLOperation):
     """A point in the order of async work, which itself runs where it stands.
@@ -80,4 +89,4 @@ class RequireOp(IRDLOperation):
     traits = traits_def(ASSERTS)
 
 
-OPS: list[type[Operation]] = [AlternativesOp, OrderOp, RequireOp, RowsOp, SnapshotOp]
+OPS: list[type[Operation]] = [AlternativesOp, FormsOp, OrderOp, RequireOp, RowsOp, SnapshotOp]

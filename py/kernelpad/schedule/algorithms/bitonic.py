@@ -50,6 +50,7 @@ from kernelpad.schedule.algorithms.code import (
 from kernelpad.schedule.algorithms.lines import Line, Lines, Read, Write
 from kernelpad.schedule.algorithms.neighbours import Ends
 from kernelpad.schedule.algorithms.orders import Order
+from kernelpad.schedule.schedules import Sort
 
 Element = Values  # What is compared of it, and then its origin.
 
@@ -57,23 +58,41 @@ _LONG = 1 << 16  # Beyond this many elements a thread takes several steps, thoug
 _STEPS = 3
 _SMALLEST_TILE = 1 << _STEPS
 _SHARED_TILE = 1024  # Short lines share a tile of so many elements.
+_KNOCKOUT = 4  # A round of a selection must shorten a line by this factor.
 
 
 class BitonicSort:
-    def __init__(self, host: Builder, op: SortOp, lines: Lines, order: Order, ends: Ends) -> None:
+    def __init__(
+        self, host: Builder, op: SortOp, lines: Lines, order: Order, ends: Ends, form: Sort
+    ) -> None:
         self._host, self._op, self._lines, self._order, self._ends = host, op, lines, order, ends
         self._items, length = [*order.items, i32], lines.length
         self._is_padded = not (isinstance(length, int) and length > 1 and length.bit_count() == 1)
         is_small = isinstance(length, int) and length * lines.likely_count <= _LONG
-        self._steps = 1 if is_small or not isinstance(length, int) else _STEPS
+        self._steps = form.steps or (1 if is_small or not isinstance(length, int) else _STEPS)
+        self._room = WORKGROUP_BYTES // sum(max(4, width_of(item) // 8) for item in self._items)
+        self._largest = form.tile or 1 << self._room.bit_length() >> 1
         self.survivors = 1 << (op.wanted.value.data - 1).bit_length() if op.wanted else 0
 
+    @property
+    def fits(self) -> bool:
+        most_steps = _STEPS if isinstance(self._lines.length, int) else 1
+        has_room = _SMALLEST_TILE <= self._largest <= self._room
+        return has_room and self._largest.bit_count() == 1 and self._steps <= most_steps
+
+    @property
+    def knocks_out(self) -> bool:
+        """True if one tile holds a line, or keeps few of its elements."""
+        length, tile = self._lines.length, self._largest
+        return isinstance(length, int) and (
+            length <= tile or 0 < self.survivors * _KNOCKOUT <= tile
+        )
+
     def tile_size(self, count: Index) -> int | None:
-        room = WORKGROUP_BYTES // sum(max(4, width_of(item) // 8) for item in self._items)
-        size = 1 << room.bit_length() >> 1
+        size = self._largest
         while size > 2 and is_at_most(count, size // 2):
             size //= 2
-        return size if room >= _SMALLEST_TILE else None
+        return size if self._room >= _SMALLEST_TILE else None
 
     def by_steps(self) -> None:
         with self._in_memory() as kept:

@@ -1,6 +1,7 @@
 """The parts of an FFT: roots of unity, the places that a pass joins, and short transforms."""
 
 import cmath
+import hashlib
 import math
 from collections.abc import Sequence
 from functools import partial, reduce
@@ -141,7 +142,9 @@ def _table(host: Builder, roots: Sequence[complex], item: Attribute) -> SSAValue
     type = MemRefType(table.get_element_type(), table.get_shape())
     constants = (op for op in module.ops if isinstance(op, memref.GlobalOp) and op.constant)
     found = next((op for op in constants if (op.type, op.initial_value) == (type, table)), None)
-    name = found.sym_name if found else StringAttr(fresh_symbol(module, "roots"))
+    # The device keeps a constant by its name, which another form must not give to another table.
+    digest = hashlib.sha256(table.data.data).hexdigest()[:12]
+    name = found.sym_name if found else StringAttr(fresh_symbol(module, f"roots_{digest}"))
     if found is None:
         Builder.at_start(module.body.block, host.origin).op(
             "memref.global",

@@ -1,11 +1,11 @@
 """Pieces of IR that the expansions write. Integer arithmetic folds where it can."""
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
-from typing import cast
+from typing import TypeVar, cast
 
 from xdsl.dialects.builtin import IntegerType, MemRefType, ModuleOp, StringAttr, SymbolRefAttr, i32
 from xdsl.ir import Attribute, Region, SSAValue
@@ -17,10 +17,12 @@ from kernelpad.ir.symbols import fresh_symbol
 from kernelpad.ir.types import FLOAT_BITS, INDEX, SCALAR_BITS, name_of
 from kernelpad.loops.sizes import THREAD_BUDGET, iterations
 from kernelpad.schedule.nests import allocate, unflatten
+from kernelpad.schedule.schedules import Form, Schedule
 from kernelpad.schedule.situation import function_of
 
 Values = Sequence[SSAValue]
 Account = tuple[Kind, str]  # What `explain` says of an op.
+_Form = TypeVar("_Form", bound=Form)
 
 THREADS, WARP = 256, 32
 WORKGROUP_BYTES = 16384  # What every device has.
@@ -30,6 +32,21 @@ WORKGROUP_BYTES = 16384  # What every device has.
 class Setting:
     has_workgroups: bool
     is_strict: bool  # Floats must be combined in the program's order.
+
+
+class Picker:
+    """Settles one op's form: the first wish that suits it, or else the default."""
+
+    def __init__(self, *wishes: Schedule | None) -> None:
+        self._wishes = wishes
+        self.picked: Form | None = None
+        self.candidates: list[Form] = []  # Worth timing beside the default.
+
+    def pick(self, default: _Form, others: Iterable[_Form], fits: Callable[[_Form], bool]) -> _Form:
+        self.candidates = [each for each in others if each != default and fits(each)]
+        wishes = (cast(_Form, each) for each in self._wishes if type(each) is type(default))
+        self.picked = next((each for each in wishes if each == default or fits(each)), default)
+        return self.picked
 
 
 def _folding(

@@ -29,6 +29,7 @@ from kernelpad.schedule.algorithms.butterflies import (
 )
 from kernelpad.schedule.algorithms.code import (
     Account,
+    Picker,
     Setting,
     Values,
     changed_if,
@@ -44,13 +45,15 @@ from kernelpad.schedule.algorithms.code import (
 from kernelpad.schedule.algorithms.lines import Line, Lines, Read, Write
 from kernelpad.schedule.algorithms.neighbours import Ends
 from kernelpad.schedule.algorithms.workgroup_fft import NARROWEST, WorkgroupPass, largest_tile
+from kernelpad.schedule.schedules import Fft
 
 _LITTLE_WORK = 1 << 18  # So many products are not worth a second launch.
+_SMALLEST_TILE, _MOST_POINTS = 32, 32
 
 
-def expand(host: Builder, op: FftOp, setting: Setting, ends: Ends) -> Account:
-    lines, fft = Lines.of(host, op), _Fft(host, op, setting)
-    length = cast(int, lines.length)
+def expand(host: Builder, op: FftOp, setting: Setting, picker: Picker, ends: Ends) -> Account:
+    lines = Lines.of(host, op)
+    length, fft = cast(int, lines.length), _Fft(host, op, _pick(op, lines, setting, picker))
     ends.take_makers()
     ends.take_user(of_part=True)
 
@@ -65,6 +68,23 @@ def expand(host: Builder, op: FftOp, setting: Setting, ends: Ends) -> Account:
         padded = fft.convolve(lines, *access)
         return "parallel", f"an FFT, as a convolution by three of length {padded}"
     return "parallel", f"an FFT {fft.transform(lines, *access)}"
+
+
+def _pick(op: FftOp, lines: Lines, setting: Setting, picker: Picker) -> Fft:
+    length, room = cast(int, lines.length), largest_tile(op.items[0])
+
+    def fits(form: Fft) -> bool:
+        if form.by != "tiles":
+            return form.by == "passes" or length <= LARGEST_RADIX
+        tile = form.tile or room
+        has_room = _SMALLEST_TILE <= tile <= room and tile.bit_count() == 1
+        return setting.has_workgroups and has_room and form.points <= _MOST_POINTS
+
+    is_small = length <= LARGEST_RADIX and lines.likely_count * length**2 <= _LITTLE_WORK
+    default = Fft("sums" if is_small else "tiles" if setting.has_workgroups else "passes")
+    shapes = (room, 16), (room, 32), (room // 2, 4), (room // 2, 16), (room // 4, 8)
+    others = [Fft("sums"), Fft("passes"), Fft("tiles"), *(Fft("tiles", *each) for each in shapes)]
+    return picker.pick(default, others if factors(length)[1:] else others[:2], fits)
 
 
 def _reader(parts: Values) -> Read:
@@ -123,16 +143,17 @@ def _output(b: Builder, each: Pass, roots: Roots, line: Line, at: Index, read: R
 
 
 class _Fft:
-    def __init__(self, host: Builder, op: FftOp, setting: Setting) -> None:
-        self._host, self._items, self._setting = host, op.items, setting
+    def __init__(self, host: Builder, op: FftOp, form: Fft) -> None:
+        self._host, self._items, self._form = host, op.items, form
+        self._tile = form.tile or largest_tile(op.items[0])
 
     def _radices(self, lines: Lines) -> list[int]:
         """One for each launch."""
         length = cast(int, lines.length)
         radices = factors(length)
-        if not self._setting.has_workgroups or radices[0] not in UNROLLED:
+        if self._form.by == "passes" or radices[0] not in UNROLLED:
             return radices
-        small, room = math.prod(n for n in radices if n in UNROLLED), largest_tile(self._items[0])
+        small, room = math.prod(n for n in radices if n in UNROLLED), self._tile
         if small == length <= room and (lines.are_rows or lines.likely_count < NARROWEST):
             return [length]
         return [*_grouped(small, room // NARROWEST), *(n for n in radices if n not in UNROLLED)]
@@ -140,7 +161,7 @@ class _Fft:
     def transform(self, lines: Lines, read: Read, write: Write) -> str:
         """Says how."""
         host, length, item = self._host, cast(int, lines.length), self._items[0]
-        is_small = length <= LARGEST_RADIX and lines.likely_count * length**2 <= _LITTLE_WORK
+        is_small = self._form.by == "sums"
         radices = [length] if is_small else self._radices(lines)
         passes, uses_workgroups = passes_of(radices), False
         with ExitStack() as stack:
@@ -153,7 +174,8 @@ class _Fft:
                 target = write if each is passes[-1] else _writer(spares[at % 2])
                 if not is_small and factors(each.radix)[1:]:
                     uses_workgroups = True
-                    WorkgroupPass(host, lines, each, item).write(source, target)
+                    large = WorkgroupPass(host, lines, each, item, self._tile, self._form.points)
+                    large.write(source, target)
                 else:
                     self._by_threads(lines, each, source, target)
         if uses_workgroups and not passes[1:]:

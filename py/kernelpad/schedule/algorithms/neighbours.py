@@ -54,6 +54,7 @@ class Ends:
         self._user: Operation | None = None
         self._places: Values = ()  # Where the user reads the outputs.
         self._kept = outputs
+        self.is_settled = False  # Then it takes no more maps.
 
     @property
     def maps(self) -> list[Operation]:
@@ -180,7 +181,7 @@ class FusedEnds(Ends):
 
     def _beside(self, direction: str) -> Iterator[Operation]:
         op = self._op
-        for _ in range(_REACH):
+        for _ in range(0 if self.is_settled else _REACH):
             if (op := getattr(op, direction)) is None:
                 return
             yield op

@@ -42,18 +42,20 @@ _BITS, _DIGITS = 8, THREADS  # A thread keeps the books of one digit.
 _TEAM = 16  # Threads that rank their elements together. There are as many teams.
 _TALLY = 20  # The bit of a team's word from which it counts. Below it are sums of the lanes' bits.
 _TABLE = _TEAM * _DIGITS  # Words of workgroup memory.
-_MOST_SHARE = 15  # Elements for a thread. That leaves room beside a tile for each digit's offset.
+TILES = range(THREADS, _TABLE, THREADS)  # Each leaves room beside it for each digit's offset.
 
 
 _Digit = Callable[[Builder, Values], Index]  # Of an element.
 
 
 class RadixSort:
-    def __init__(self, host: Builder, lines: Lines, order: Order, setting: Setting) -> None:
+    def __init__(
+        self, host: Builder, lines: Lines, order: Order, setting: Setting, tile: int
+    ) -> None:
         self._host, self._lines, self._order, self._setting = host, lines, order, setting
-        self._tiles = host.ceil_div(lines.length, THREADS * _MOST_SHARE)
+        self._tiles = host.ceil_div(lines.length, tile)
         share = host.ceil_div(lines.length, host.mul(most(host, self._tiles, 1), THREADS))
-        self._share = share if isinstance(share, int) else _MOST_SHARE
+        self._share = share if isinstance(share, int) else tile // THREADS
         self._size = self._share * THREADS
         words = reversed([*enumerate(order.widths)])
         self.digits = [(word, shift) for word, width in words for shift in range(0, width, _BITS)]

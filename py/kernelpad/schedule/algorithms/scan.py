@@ -20,6 +20,7 @@ from kernelpad.schedule.algorithms.code import (
     WARP,
     WORKGROUP_BYTES,
     Account,
+    Picker,
     Setting,
     Values,
     call,
@@ -38,15 +39,20 @@ from kernelpad.schedule.algorithms.code import (
 )
 from kernelpad.schedule.algorithms.lines import Line, Lines
 from kernelpad.schedule.algorithms.neighbours import Ends
+from kernelpad.schedule.schedules import Scan
 
 _SHORT = 64  # One thread scans so many elements, and so many make a chunk.
 _BUSY_THREADS, _BUSY_GROUPS = 1 << 15, 1024  # Enough to fill a large GPU.
 _OPEN_CHUNKS = 1 << 14  # The most in a line whose length only the run knows.
 _FEW_TILES = 4  # One workgroup scans them sooner than three launches would.
 _MOST_QUADS, _MOST_COPIED = 4, 96  # For a thread; and the ops that it may copy for each lane.
+_CANDIDATES = [
+    *(Scan("chunks", elements=count) for count in (16, 256)),
+    *(Scan("tiles", *shape) for shape in ((64, 8), (128, 16), (256, 4), (256, 8), (256, 32))),
+]
 
 
-def expand(host: Builder, op: ScanOp, setting: Setting, ends: Ends) -> Account:
+def expand(host: Builder, op: ScanOp, setting: Setting, picker: Picker, ends: Ends) -> Account:
     scan = _Scan(host, op, Lines.of(host, op), ends, bool(op.reverse.value.data))
     lines = scan.lines
     is_wide = lines.lie_side_by_side and lines.likely_count >= _BUSY_THREADS
@@ -54,13 +60,26 @@ def expand(host: Builder, op: ScanOp, setting: Setting, ends: Ends) -> Account:
     ends.take_makers()
     if not is_serial or is_at_most(lines.length, longest_walk(op.combine)):
         ends.take_user()  # Otherwise a launch goes on from the sums that the last one left.
-    if is_serial:
+
+    def fits(form: Scan) -> bool:
+        if form.by == "lines":
+            return is_at_most(lines.length, longest_walk(op.combine))
+        if form.by == "chunks":
+            return bool(op.is_associative.value.data) and form.elements <= longest_walk(op.combine)
+        may_share = setting.has_workgroups and bool(op.is_associative.value.data)
+        return may_share and _Tiles.fitting(scan, form) is not None
+
+    has_tiles = not lines.lie_side_by_side and fits(Scan("tiles"))
+    default = Scan("lines" if is_serial else "tiles" if has_tiles else "chunks")
+    others = [Scan("lines"), Scan("chunks"), *_CANDIDATES]
+    form = picker.pick(default, () if is_at_most(lines.length, LANES) else others, fits)
+    if form.by == "lines":
         scan.by_lines()
         return "parallel" if lines.likely_count > 1 else "serial", "a scan, one thread to a line"
-    if setting.has_workgroups and not lines.lie_side_by_side and (tiles := _Tiles.fitting(scan)):
-        tiles.write(scan)
+    if form.by == "tiles":
+        (tiles := cast(_Tiles, _Tiles.fitting(scan, form))).write(scan)
         return "parallel", f"a scan by workgroups, in tiles of {tiles.size} elements"
-    scan.by_chunks()
+    scan.by_chunks(form.elements or _SHORT)
     return "parallel", "a scan by chunks, from the scan of their totals"
 
 
@@ -69,7 +88,7 @@ def sum_in_place(host: Builder, array: SSAValue, setting: Setting) -> None:
     body = host.inside(*[element_of(array.type)] * 2)
     body.insert(YieldOp.create(operands=[body.compute("arith.addi", *body.block.args)]))
     op = ScanOp.along(len(shape_of(array.type)) - 1, [array] * 2, Region(body.block))
-    expand(host, op, setting, Ends([array], [array]))
+    expand(host, op, setting, Picker(), Ends([array], [array]))
     op.erase()
 
 
@@ -181,10 +200,10 @@ class _Scan:
         first = self.continued(thread, start, before, self.read(thread, line, start))
         self._walk(thread, line, start, strip, first, writes=True)
 
-    def by_chunks(self) -> None:
+    def by_chunks(self, elements: int = _SHORT) -> None:
         host, length = self.host, self.lines.length
         is_static = isinstance(length, int)
-        size = _SHORT if is_static else most(host, host.ceil_div(length, _OPEN_CHUNKS), _SHORT)
+        size = elements if is_static else most(host, host.ceil_div(length, _OPEN_CHUNKS), elements)
         count = host.ceil_div(length, size)
         with temporaries(
             host, self.op.items, self.lines.with_length(count).sizes, "totals"
@@ -236,15 +255,20 @@ class _Tiles:
     quads: int  # The runs of four elements that a thread takes of a tile.
 
     @staticmethod
-    def fitting(scan: _Scan) -> "_Tiles | None":
-        room = WORKGROUP_BYTES // THREADS // sum(max(4, bytes_of(a)) for a in scan.ends.inputs) - 1
+    def fitting(scan: _Scan, form: Scan) -> "_Tiles | None":
+        if form.threads not in (0, 32, 64, 128, THREADS) or form.elements % LANES:
+            return None
+        threads, size = form.threads or THREADS, sum(max(4, bytes_of(a)) for a in scan.ends.inputs)
+        room = min(WORKGROUP_BYTES // threads // size - 1, 2 * _MOST_QUADS)
         ops = sum(len(walk(op)) for op in (scan.op, *scan.ends.maps))
-        quads, threads = min(room, _MOST_QUADS, max(1, _MOST_COPIED // ops)), THREADS
+        quads = form.elements // LANES or min(room, _MOST_QUADS, max(1, _MOST_COPIED // ops))
+        if not 0 < quads <= room:
+            return None
         while threads > WARP and is_at_most(scan.lines.length, threads // 2 * quads * LANES):
             threads //= 2
         while quads > 1 and is_at_most(scan.lines.length, threads * (quads - 1) * LANES):
             quads -= 1
-        return _Tiles(threads, quads) if room > 0 else None
+        return _Tiles(threads, quads)
 
     @property
     def size(self) -> int:

@@ -1,21 +1,17 @@
 """Scatters. Each way leaves what the points would in row-major order, but for rounding."""
 
-import math
-from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import cast
 
-from xdsl.dialects.builtin import IntegerAttr, MemRefType, i32, i64
-from xdsl.ir import Operation, Region, SSAValue
+from xdsl.dialects.builtin import i32
+from xdsl.ir import SSAValue
 
-from kernelpad.ir.builder import Builder, Index, as_index, body_of, named, terminator_of
-from kernelpad.ir.dialects.algorithms import ScatterOp, SortOp, YieldOp
-from kernelpad.ir.traits import Combiner, combiner_of
-from kernelpad.ir.types import MAX_ELEMENTS, WIDE_SCALARS, scalar_of
-from kernelpad.loops.scheduled import in_parallel, launch, repeat
+from kernelpad.ir.builder import Builder
+from kernelpad.ir.dialects.algorithms import ScatterOp
+from kernelpad.loops.scheduled import in_parallel, repeat
+from kernelpad.schedule.algorithms.atomics import Accumulation, atomic_step
 from kernelpad.schedule.algorithms.code import (
-    THREADS,
-    WORKGROUP_BYTES,
     Account,
+    Picker,
     Setting,
     Values,
     as_word,
@@ -27,94 +23,73 @@ from kernelpad.schedule.algorithms.code import (
     longest_walk,
     most,
     point_at,
-    product,
     select,
     shifted_down,
     store_all,
     temporaries,
     update_atomically,
 )
+from kernelpad.schedule.algorithms.points import Points, Update, flattened
+from kernelpad.schedule.schedules import Scatter
 
 # One thread is done with so many points before atomics would be, or a sort.
 _FEW, _FEW_FOR_SORT = 64, 1024
-_MOST_BINS = WORKGROUP_BYTES // 4
-_GROUPS = 1024  # Of a histogram.
-_LEAST_SHARE, _MOST_SHARE = 16, MAX_ELEMENTS // _GROUPS // THREADS  # Its points for each thread.
-_AT_ONCE = 4
+_MANY_FOR_SORT = 1 << 18  # Beyond so many points, sorting them all is not worth timing.
 _NOWHERE = -(2**31)  # The place of a point that is dropped.
+_CANDIDATES = [
+    Scatter("atomics"),
+    *(Scatter("copies", groups) for groups in (128, 512, 2048)),
+    *(Scatter(by, groups) for by in ("cache", "buckets") for groups in (256, 1024)),
+    *(Scatter("rows", rows=count) for count in (16, 128)),
+]
 
 
-class _Update(NamedTuple):
-    is_inside: SSAValue
-    place: Values
-    values: Values
-
-
-def expand(host: Builder, op: ScatterOp, setting: Setting) -> Account:
+def expand(host: Builder, op: ScatterOp, setting: Setting, picker: Picker) -> Account:
     scatter = _Scatter(host, op)
-    count = scatter.count
-    if op.is_unique.value.data or count == 1:
+    count, longest = scatter.count, longest_walk(*op.regions)
+    is_unique = bool(op.is_unique.value.data) or count == 1
+    overwrites = not any(old.first_use for old in op.combine.block.args[: len(op.outputs)])
+    step = None if is_unique else atomic_step(op, setting)
+    sums = step and Accumulation(host, op, step)
+
+    def fits(form: Scatter) -> bool:
+        plain = {"points": is_unique, "thread": is_at_most(count, longest), "election": overwrites}
+        if form.by in (*plain, "sorting"):
+            return plain.get(form.by, True)
+        return sums is not None and setting.has_workgroups and sums.fits(form)
+
+    if is_unique:
+        default = Scatter("points")
+    elif is_at_most(count, min(_FEW if overwrites or sums else _FEW_FOR_SORT, longest)):
+        default = Scatter("thread")
+    elif sums:
+        default = sums.default() if setting.has_workgroups else Scatter("atomics")
+    else:
+        default = Scatter("election" if overwrites else "sorting")
+    others = [Scatter("thread")] * is_at_most(count, 4 * _FEW_FOR_SORT)
+    others += [Scatter("election"), *_CANDIDATES]
+    others += [Scatter("sorting")] * is_at_most(count, _MANY_FOR_SORT)
+    form = picker.pick(default, () if is_unique or is_at_most(count, _FEW) else others, fits)
+
+    if form.by == "points":
         scatter.apply(*in_parallel(host, scatter.sizes))
         return "parallel", "a scatter whose points each have a place of their own"
-    overwrites = not any(old.first_use for old in op.combine.block.args[: len(op.outputs)])
-    atomic = _atomic_step(op, setting)
-    few = _FEW if overwrites or atomic else _FEW_FOR_SORT
-    if is_at_most(count, min(few, longest_walk(*op.regions))):
+    if form.by == "thread":
         scatter.in_one_thread()
         return "serial", "a scatter of few points, which one thread takes in order"
-    if overwrites:
+    if form.by == "election":
         scatter.by_election()
         return "parallel", "a scatter in which an atomic maximum finds the last point of each place"
-    if atomic is None:
+    if form.by == "sorting":
         scatter.by_sorting()
         return "parallel", "a scatter whose points are sorted by place, then combined in order"
-    if setting.has_workgroups and scatter.is_histogram():
-        scatter.by_workgroups(atomic)
-        return "parallel", "a scatter by atomics, first into each workgroup's own copy"
-    scatter.by_atomics(atomic)
-    return "parallel", "a scatter by atomics"
+    return "parallel", f"a scatter {cast(Accumulation, sums).write(form)}"
 
 
-def _atomic_step(op: ScatterOp, setting: Setting) -> Operation | None:
-    """The combiner that alone uses the old element, if its atomics are quick and round little."""
-    old, (new, *others) = op.combine.block.args[0], terminator_of(op.combine).operands
-    step = old.get_user_of_unique_use()
-    if others or step is not new.owner or step is None or not (combiner := combiner_of(step)):
-        return None
-    kind = step.name, scalar_of(new)
-    if combiner.rounds:
-        is_fit = kind == ("arith.addf", "f32") and not setting.is_strict
-    else:
-        is_fit = kind[1] not in (*WIDE_SCALARS, "index") or kind == ("arith.addi", "i64")
-    return step if is_fit and new.has_one_use() else None
+class _Scatter(Points):
+    """The forms that keep to the order of the points."""
 
-
-def _flat(builder: Builder, point: Sequence[Index], sizes: Sequence[Index]) -> Index:
-    flat: Index = 0
-    for index, size in zip(point, sizes, strict=True):
-        flat = builder.add(builder.mul(flat, size) if flat != 0 else 0, index)
-    return flat
-
-
-class _Scatter:
-    def __init__(self, host: Builder, op: ScatterOp) -> None:
-        self._host, self._op, self._arrays = host, op, op.outputs
-        self.sizes = [*map(as_index, op.sizes)]
-        self.count = product(host, self.sizes)
-        self._shape = host.sizes(op.outputs[0])
-
-    def _update_at(self, builder: Builder, point: Values) -> _Update:
-        is_inside, *rest = call(builder, self._op.update, point)
-        return _Update(is_inside, rest[: len(self._shape)], rest[len(self._shape) :])
-
-    def _update_if_any(self, b: Builder, number: Index) -> _Update:
-        """With no branch, so that the loads of several can be under way together."""
-        last = b.sub(self.count, 1)
-        update = self._update_at(b, point_at(b, least(b, number, last), self.sizes))
-        is_inside = b.compute("arith.andi", update.is_inside, b.compare("sle", number, last))
-        return update._replace(is_inside=is_inside)
-
-    def _combine_into(self, builder: Builder, update: _Update) -> None:
+    def _combine_into(self, builder: Builder, update: Update) -> None:
         old = load_all(builder, self._arrays, update.place)
         new = call(builder, self._op.combine, [*old, *update.values])
         store_all(builder, new, self._arrays, update.place)
@@ -127,60 +102,10 @@ class _Scatter:
         turn, number = repeat(in_parallel(self._host, ())[0], 0, self.count)
         self.apply(turn, point_at(turn, number, self.sizes))
 
-    def _each_inside(self) -> tuple[Builder, _Update, Values]:
+    def _each_inside(self) -> tuple[Builder, Update, Values]:
         thread, point = in_parallel(self._host, self.sizes)
         update = self._update_at(thread, point)
         return thread.when(update.is_inside), update, point
-
-    def _apply_atomically(
-        self, b: Builder, update: _Update, step: Operation, array: SSAValue
-    ) -> None:
-        inside, (old, value) = b.when(update.is_inside), self._op.combine.block.args
-        mapping: dict[SSAValue, SSAValue] = {value: update.values[0]}
-        for op in body_of(self._op.combine):
-            if op is not step:
-                inside.keep(op.clone(mapping))
-        term = step.operands[step.operands[0] is old]
-        update_atomically(inside, step.name, mapping.get(term, term), array, update.place)
-
-    def by_atomics(self, step: Operation) -> None:
-        thread, point = in_parallel(self._host, self.sizes)
-        self._apply_atomically(thread, self._update_at(thread, point), step, self._arrays[0])
-
-    def is_histogram(self) -> bool:
-        """True if many points meet in few places, which fit in workgroup memory."""
-        bins = product(self._host, self._shape)
-        return (
-            scalar_of(self._arrays[0]) in ("i32", "f32")
-            and isinstance(bins, int)
-            and bins <= _MOST_BINS
-            and not is_at_most(self.count, _LEAST_SHARE * max(bins, THREADS))
-            and longest_walk(*self._op.regions) >= _MOST_SHARE
-        )
-
-    def by_workgroups(self, step: Operation) -> None:
-        host, (array,), (item,) = self._host, self._arrays, self._op.items
-        bins = math.prod(shape := cast(list[int], self._shape))
-        groups = least(host, host.ceil_div(self.count, _LEAST_SHARE * max(bins, THREADS)), _GROUPS)
-        stride = host.mul(most(host, groups, 1), THREADS)
-        kernel = launch(host, (groups, 1), THREADS)
-        own = named(kernel.local(MemRefType(item, shape), shared=True), array.name_hint)
-        thread = named(kernel.id("thread_id", 0), "thread")
-
-        inner, at = repeat(kernel, thread, bins, THREADS)
-        identity = inner.constant(cast(Combiner, combiner_of(step)).identity(item), item)
-        inner.store(identity, own, point_at(inner, at, shape))
-        kernel.wait()
-        inner, first = repeat(
-            kernel, kernel.id("global_id", 0), self.count, kernel.mul(stride, _AT_ONCE)
-        )
-        numbers = [inner.add(first, inner.mul(stride, n)) for n in range(_AT_ONCE)]
-        for update in [self._update_if_any(inner, number) for number in numbers]:
-            self._apply_atomically(inner, update, step, own)
-        kernel.wait()
-        inner, at = repeat(kernel, thread, bins, THREADS)
-        place = point_at(inner, at, shape)
-        update_atomically(inner, step.name, inner.load(own, place), array, place)
 
     def by_election(self) -> None:
         with temporaries(self._host, [i32], self._shape, "winners") as (winners,):
@@ -188,32 +113,24 @@ class _Scatter:
             thread.store(thread.constant(0, i32), winners, place)
 
             inside, update, point = self._each_inside()
-            number = as_word(inside, _flat(inside, point, self.sizes))
+            number = as_word(inside, flattened(inside, point, self.sizes))
             update_atomically(inside, "arith.maxsi", number, winners, update.place)
 
             inside, update, point = self._each_inside()
-            number = as_word(inside, _flat(inside, point, self.sizes))
+            number = as_word(inside, flattened(inside, point, self.sizes))
             wins = inside.compare("eq", inside.load(winners, update.place), number)
             self._combine_into(inside.when(wins), update)
 
     def by_sorting(self) -> None:
-        host = self._host
-        with temporaries(host, [i32] * 2, [self.count], "sorted") as (places, numbers):
-            with temporaries(host, [i32] * 2, [self.count], "unsorted") as unsorted:
-                thread, (number,) = in_parallel(host, [self.count])
-                update = self._update_at(thread, point_at(thread, number, self.sizes))
-                place = as_word(thread, _flat(thread, update.place, self._shape))
-                place = most(thread, place, _NOWHERE + 1)  # A place out of bounds must still fail.
-                place = thread.compute("arith.select", update.is_inside, place, _NOWHERE)
-                store_all(thread, [place, as_word(thread, number)], unsorted, [number])
-                self._sort([*unsorted, places, numbers])
-            self._combine_runs(places, numbers)
+        def pair(thread: Builder, number: SSAValue) -> Values:
+            update = self._update_at(thread, point_at(thread, number, self.sizes))
+            place = as_word(thread, flattened(thread, update.place, self._shape))
+            place = most(thread, place, _NOWHERE + 1)  # A place out of bounds must still fail.
+            place = thread.compute("arith.select", update.is_inside, place, _NOWHERE)
+            return [place, as_word(thread, number)]
 
-    def _sort(self, arrays: Values) -> None:
-        order = self._host.inside(*[i32] * 4)
-        order.insert(YieldOp.create(operands=[order.compare("slt", *order.block.args[:2])]))
-        axis, regions = {"axis": IntegerAttr(0, i64)}, [Region(order.block)]
-        self._host.insert(SortOp.create(operands=arrays, properties=axis, regions=regions))
+        with self._sorted(self.count, i32, pair, lambda b, x, y: b.compare("slt", x, y)) as arrays:
+            self._combine_runs(*arrays)
 
     def _combine_runs(self, places: SSAValue, numbers: SSAValue) -> None:
         """The first thread of each run of one place takes all of it that lies in this window."""

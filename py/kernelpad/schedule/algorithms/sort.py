@@ -1,5 +1,7 @@
 """Sorts. A long line with an order on keys gets a radix sort, and any other a bitonic network."""
 
+from typing import cast
+
 from xdsl.dialects.builtin import i32
 
 from kernelpad.ir.builder import Builder
@@ -7,6 +9,7 @@ from kernelpad.ir.dialects.algorithms import SortOp
 from kernelpad.schedule.algorithms.bitonic import BitonicSort
 from kernelpad.schedule.algorithms.code import (
     Account,
+    Picker,
     Setting,
     as_word,
     clamped,
@@ -17,35 +20,58 @@ from kernelpad.schedule.algorithms.code import (
 from kernelpad.schedule.algorithms.lines import Lines
 from kernelpad.schedule.algorithms.neighbours import Ends
 from kernelpad.schedule.algorithms.orders import Order
-from kernelpad.schedule.algorithms.radix import RadixSort
+from kernelpad.schedule.algorithms.radix import TILES, RadixSort
+from kernelpad.schedule.schedules import Sort
 
-_KNOCKOUT = 4  # A round of a selection must shorten a line by this factor.
+_FEW = 8  # Elements, for which the networks are much the same.
 _FEW_TILES = 4  # They are merged in fewer launches than a radix sort takes.
 
 
-def expand(host: Builder, op: SortOp, setting: Setting, ends: Ends) -> Account:
+def expand(host: Builder, op: SortOp, setting: Setting, picker: Picker, ends: Ends) -> Account:
     lines, order = Lines.of(host, op), Order(op)
-    network = BitonicSort(host, op, lines, order, ends)
-    length, tile = lines.length, network.tile_size(lines.length)
-    if not setting.has_workgroups or tile is None:
-        network.by_steps()
+    length = lines.length
+
+    def network(form: Sort, host: Builder = host) -> BitonicSort:
+        return BitonicSort(host, op, lines, order, ends, form)
+
+    def fits(form: Sort) -> bool:
+        if form.by == "steps":
+            return True
+        is_fit = network(form).fits if form.by == "bitonic" else form.tile in (0, *TILES)
+        return has_tiles and is_fit and (form.by == "bitonic" or bool(order.keys))
+
+    usual = network(Sort("bitonic"))
+    tile = usual.tile_size(length) or 0
+    has_tiles = setting.has_workgroups and tile > 0
+    is_long = not usual.knocks_out and not is_at_most(length, _FEW_TILES * tile)
+    default = Sort("steps" if not has_tiles else "radix" if order.keys and is_long else "bitonic")
+    others = [Sort("bitonic", size, steps) for size in (tile, tile // 2) for steps in (1, 2, 3)]
+    if usual.knocks_out:  # The others would also fill the places that nothing reads.
+        others = [each for each in others if fits(each) and network(each).knocks_out]
+    else:
+        others = [*(Sort("radix", size) for size in (1024, 2048, TILES[-1])), *others]
+    form = picker.pick(default, () if is_at_most(length, _FEW) else others, fits)
+
+    if form.by == "steps":
+        usual.by_steps()
         return "parallel", "a bitonic sort, one step to a launch"
-    if is_at_most(length, tile):
-        network.by_knockout()
-        return "parallel", "a bitonic sort, each line in one workgroup"
-    if isinstance(length, int) and 0 < network.survivors * _KNOCKOUT <= tile:
-        network.by_knockout()
-        return "parallel", f"a selection, in which each tile of {tile} keeps {network.survivors}"
-    if order.keys and not is_at_most(length, _FEW_TILES * tile):
+    if form.by == "radix":
         if not isinstance(length, int):
             short, host = host.either(host.compare("sle", length, _FEW_TILES * tile))
-            BitonicSort(short, op, lines, order, ends).by_tiles(tile)
-        radix = RadixSort(host, lines, order, setting)
+            network(Sort("bitonic"), short).by_tiles(tile)
+        radix = RadixSort(host, lines, order, setting, form.tile or TILES[-1])
         _by_digits(host, op, lines, order, radix)
         if_short = "" if isinstance(length, int) else ", or a bitonic sort if the lines are short"
         return "parallel", f"a radix sort, by keys of {len(radix.digits) * 8} bits{if_short}"
-    network.by_tiles(tile)
-    return "parallel", f"a bitonic sort, by workgroups within tiles of {tile} elements"
+    chosen = network(form)
+    tile = cast(int, chosen.tile_size(length))
+    if not chosen.knocks_out:
+        chosen.by_tiles(tile)
+        return "parallel", f"a bitonic sort, by workgroups within tiles of {tile} elements"
+    chosen.by_knockout()
+    if is_at_most(length, tile):
+        return "parallel", "a bitonic sort, each line in one workgroup"
+    return "parallel", f"a selection, in which each tile of {tile} keeps {chosen.survivors}"
 
 
 def _by_digits(host: Builder, op: SortOp, lines: Lines, order: Order, radix: RadixSort) -> None:

@@ -39,7 +39,7 @@ from kernelpad.schedule.algorithms.code import (
 from kernelpad.schedule.algorithms.lines import Lines, Read, Write
 
 NARROWEST = 4  # The fewest neighbours worth reading together.
-_SHARE = 8  # The points of a thread, unless the tile is the largest.
+_SHARE = 8  # The points of a thread, by default, unless the tile is the largest.
 
 
 def largest_tile(item: Attribute) -> int:
@@ -56,7 +56,9 @@ class _Task(NamedTuple):
 
 
 class WorkgroupPass:
-    def __init__(self, host: Builder, lines: Lines, large: Pass, item: Attribute) -> None:
+    def __init__(
+        self, host: Builder, lines: Lines, large: Pass, item: Attribute, tile: int, share: int
+    ) -> None:
         self._lines, self._large, self._item = lines, large, item
         self._passes = passes_of(factors(large.radix))
         self._twiddles = Twiddles(host, self._passes, item)
@@ -65,14 +67,14 @@ class WorkgroupPass:
         self._reads_across = large.stride > 1 or not lines.are_rows
         self._writes_across = large.span > 1 or not lines.are_rows
         self._count = host.mul(lines.count(host), large.stride)
-        room = largest_tile(item) // large.radix
+        room = tile // large.radix
         is_across = self._reads_across or self._writes_across
         width = min(room, max(room // 2, 2 * NARROWEST if is_across else 1))
         self._width = 1 << width.bit_length() - 1
         while self._width > 1 and is_at_most(self._count, self._width // 2):
             self._width //= 2
         points = self._width * large.radix
-        self._threads = min(THREADS, -(-points // (_SHARE * WARP)) * WARP)
+        self._threads = min(THREADS, -(-points // ((share or _SHARE) * WARP)) * WARP)
         self._size = max(WARP, 1 << (points - 1).bit_length())
         self._kernel = launch(host, (host.ceil_div(self._count, self._width), 1), self._threads)
         self._thread = named(self._kernel.id("thread_id", 0), "thread")

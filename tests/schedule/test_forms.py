@@ -1,0 +1,105 @@
+"""The forms of scans, scatters, sorts and FFTs: pinned, tuned, and passed over."""
+
+import jax
+import jax.numpy as jnp
+import pytest
+
+import kernelpad
+from kernelpad.runtime import native
+from kernelpad.tune import tuner
+from tests.cases.algorithms import Case, fft, normal, scan, scatter, sort, topk
+from tests.cases.forms import PINS, forced, with_pin
+from tests.support.choices import executable_of, tuned
+
+pytestmark = pytest.mark.usefixtures("default_limits")
+
+
+def run(case, **options):
+    """Gives the warnings, having checked the result and what is said of the op."""
+    program = kernelpad.compile(case.source, **options)
+    assert case.says in " ".join(each.text for each in program.explanations)
+    case.check((result := program.run(*case.inputs)).results)
+    return [e for e in (*program.diagnostics, *result.diagnostics) if e.severity == "warning"]
+
+
+@pytest.mark.parametrize("pin", PINS)
+def test_a_pinned_form_agrees_with_numpy(pin):
+    assert not run(forced(pin, 0))
+
+
+@pytest.mark.parametrize(
+    ("case", "pin", "float"),
+    [
+        (scan("one thread", (300,), 0, "i32", "subi"), "scan by=tiles", "relaxed"),
+        (scan("one thread", (300,), 0, "f32", "addf"), "scan by=chunks", "strict"),
+        (scan("by workgroups", (300,), 0), "scan by=tiles threads=48", "relaxed"),
+        (scan("by workgroups", (300,), 0), "sort by=radix", "relaxed"),
+        (scatter("one thread", (3,), 99, "addf", "f32"), "scatter by=cache", "strict"),
+        (scatter("one thread", (3,), 99, "subi"), "scatter by=points", "relaxed"),
+        (scatter("by atomics", (5000,), 99, "addi"), "scatter by=copies", "relaxed"),
+        (sort("one workgroup", (9,), 0), "sort by=bitonic tile=4096", "relaxed"),
+        (fft("factor of 6", (6,)), "fft by=tiles tile=8", "relaxed"),
+    ],
+)
+def test_a_pin_that_does_not_suit_is_passed_over(case, pin, float):
+    (warning,) = run(with_pin(case, pin), float=float)
+    assert f"'{pin}' does not suit" in warning.message
+
+
+def test_a_malformed_pin_lists_the_ways():
+    with pytest.raises(kernelpad.KernelpadError, match=r"by=lines\|chunks\|tiles \[threads=N\]"):
+        kernelpad.compile(with_pin(scan("", (9,), 0), "scan by=luck").source)
+
+
+@pytest.mark.parametrize("way", ["cache", "buckets", "rows"])
+def test_a_place_outside_is_an_error_though_terms_are_combined(way):
+    case = with_pin(scatter("", (4, 2), 99, "addf", "f32"), f"scatter by={way}")
+    case.inputs[1][3] = 4
+    with pytest.raises(kernelpad.KernelpadError, match=r"4:\d+: error: the index \[4, \d\] is out"):
+        kernelpad.compile(case.source).run(*case.inputs)
+
+
+@pytest.mark.parametrize(
+    ("says", "shape"), [("cache", (70_000,)), ("of rows", (9000, 256)), ("buckets", (5_000_000,))]
+)
+def test_many_floats_are_combined_before_they_are_added_to_memory(says, shape):
+    function = jax.jit(lambda terms, at: jax.ops.segment_sum(terms, at, 5000))
+    types = jax.ShapeDtypeStruct(shape, "f4"), jax.ShapeDtypeStruct(shape[:1], "i4")
+    explanations = kernelpad.compile(function.lower(*types).as_text()).explanations
+    assert says in " ".join(each.text for each in explanations)
+
+
+def shaders_of(case):
+    return [shader.code for shader in executable_of(case.source, *case.inputs).shaders]
+
+
+def between_maps():
+    x, function = normal((3, 701)), jax.jit(lambda x: jnp.cumsum(x * x, 1) / 2 + x)
+    return Case(function.lower(x).as_text(), [x], [function(x)], "", 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("make", "most", "ways"),
+    [
+        (between_maps, 6, {"lines", "chunks", "tiles"}),
+        (lambda: topk("", (1, 40), 3), 3, {"bitonic"}),
+        (lambda: fft("", (2, 144)), 3, {"passes", "tiles"}),
+    ],
+)
+def test_candidates_are_timed_and_a_winner_is_used(make, most, ways, monkeypatch):
+    monkeypatch.setattr(tuner, "_SECONDS", 1e-4)
+    case = make()
+    (tuning,) = (t for t in tuned(case.source, case.inputs, most) if "by=" in t.trials[1].schedule)
+    assert [trial.failure for trial in tuning.trials if not trial.seconds] == []
+    assert {trial.schedule.split()[1][3:] for trial in tuning.trials[1:]} >= ways
+
+    case, winner = (
+        make(),
+        next(t.schedule for t in tuning.trials[::-1] if "tiles" not in t.schedule),
+    )
+    program = kernelpad.compile(case.source)
+    usual = shaders_of(case)
+    case.check(program.run(*case.inputs).results)
+    monkeypatch.setattr(native.native_device(), "tunings", {tuning.key: winner})
+    assert shaders_of(case) != usual
+    case.check(program.run(*case.inputs).results)
