@@ -62,7 +62,7 @@ class Modules:
               const module = await import(`./${{file}}`);
               const program = await module.load({{ device }});
               {HELPERS}
-              try {{ {body} }} finally {{ program.dispose(); }}
+              return (async () => {{ {body} }})().finally(() => program.dispose());
             }}""",
             [path.name, given],
         )

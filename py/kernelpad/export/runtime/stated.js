@@ -18,10 +18,10 @@ const isUnsigned = ({ element, held }) => element.startsWith("ui") && held !== "
 const bitsOf = ({ element }) => Number(element.split("i").at(-1)) || 64;
 
 /** @param {unknown} value */
-export const shown = (value) =>
-  Object(value) === value
-    ? `a ${value?.constructor?.name ?? "bare object"}`
-    : `${typeof value === "string" ? JSON.stringify(value) : value}`;
+export function shown(value) {
+  if (typeof value === "string") return JSON.stringify(value);
+  return Object(value) === value ? (value?.constructor?.name ?? "Object") : String(value);
+}
 
 /** @type {(parameter: Stated, value: Value, element: Element) => Value} */
 function heldNumber(parameter, value, element) {
@@ -75,8 +75,8 @@ export function checkData(parameter, data, { Host }) {
   const Twin = unsignedTwin(Host);
   if (data instanceof Host || data instanceof Twin) return;
   throw new TypeError(
-    `%${parameter.name} holds ${parameter.element}, so it needs a ` +
-      `${(isUnsigned(parameter) ? Twin : Host).name}, not ${shown(data)}.`,
+    `%${parameter.name} holds ${parameter.element}, so it needs ` +
+      `${(isUnsigned(parameter) ? Twin : Host).name} data, not ${shown(data)}.`,
   );
 }
 

@@ -1,0 +1,137 @@
+"""What an exported module says when something is wrong, and that the user's text stays text."""
+
+import pytest
+
+import kernelpad
+
+TAKING = """
+func.func @main(%a: memref<2x?xf32>, %b: memref<2xi32>, %n: i8, %x: f32) {
+  return
+}"""
+GOOD = ["{ shape: [2, 1], data: f32(1, 2) }", "new Int32Array(2)", "1", "1"]
+GATHER = """func.func @main(%a: memref<4xf32>, %at: memref<64xi32>, %out: memref<64xf32>, %k: index) {
+  vector.print %k : index
+  %v = memref.load %a[%k] : memref<4xf32>
+  affine.for %i = 0 to 64 {
+    %j = affine.load %at[%i] : memref<64xi32>
+    %p = arith.index_cast %j : i32 to index
+    %x = memref.load %a[%p] : memref<4xf32>
+    affine.store %x, %out[%i] : memref<64xf32>
+  }
+  vector.print %v : f32
+  return
+}"""
+HOSTILE = "</script><!--<script>*/ `${self.hacked = 1}` \\ \"\u2028'; self.hacked = 1; //"
+
+
+@pytest.fixture(scope="module")
+def taking(modules):
+    return modules.export(TAKING)
+
+
+@pytest.mark.parametrize(
+    ("at", "wrong", "said"),
+    [
+        (0, "undefined", "@main needs argument 0, %a: memref<2x?xf32>."),
+        (0, "f32(1, 2)", "%a is a memref<2x?xf32>, so it needs { shape, data }"),
+        (0, "3", "so it needs an array, not 3."),
+        (0, "{ shape: [3, 1], data: ramp(3) }", "%a needs the shape [2, ?], not [3, 1]."),
+        (0, "{ shape: [2, 2], data: ramp(3) }", "%a needs 4 elements of data, not 3."),
+        (1, "f32(1, 2)", "%b holds i32, so it needs Int32Array data, not Float32Array."),
+        (1, "[1, 2]", "so it needs an array, not Array."),
+        (1, "upload(f32(1))", "%b needs 8 bytes, and its buffer has 4."),
+        (1, "device.createBuffer({ size: 8, usage: 128 })", "STORAGE, COPY_SRC and COPY_DST."),
+        (1, "program.array(0, { shape: [2, 1] })", "%b holds i32, and the array given f32."),
+        (1, "(await module.load({ device })).array(1)", "%b is another program's array."),
+        (1, "((a) => (a.dispose(), a))(program.array(1))", "was disposed of."),
+        (2, "200", "%n holds i8, which 200 does not fit."),
+        (2, "1.5", "needs a safe integer or a bigint, not 1.5."),
+        (3, "'1'", '%x holds f32; "1" will not do.'),
+        (3, "1e39", "%x holds f32, which 1e+39 does not fit."),
+        (3, "1, 2", "@main takes 4 arguments, not 5."),
+    ],
+)
+def test_a_wrong_argument(modules, taking, at, wrong, said):
+    arguments = ", ".join(wrong if place == at else good for place, good in enumerate(GOOD))
+    found = modules.script(taking, f"return failure(async () => program.run({arguments}))")
+    assert said in found["message"] and found["name"] in ("TypeError", "RangeError")
+
+
+def test_a_fault_has_its_line_and_leaves_the_program_usable(modules):
+    host, kernel, later, after = modules.script(
+        GATHER,
+        """const indices = (n) => new Int32Array(64).fill(n), out = program.array(2);
+        return [
+          await failure(() => program.run(ramp(4), indices(0), out, 4)),
+          await failure(() => program.run(ramp(4), indices(9), out, 1)),
+          await failure(() => program.keep(ramp(4), indices(-1), out, 1).then(() => out.read())),
+          (await program.run(ramp(4), indices(3), out, 2)).stdout,
+        ];""",
+    )
+    assert (host["name"], host["line"], host["stdout"]) == ("KernelpadError", 3, "4\n")
+    assert host["message"].startswith("line 3: the index [4] is out of bounds for %a")
+    assert kernel["message"].startswith("line 7: the index [9] is out of bounds for %a")
+    assert later["message"].startswith("line 7: the index [-1]")
+    assert after == "2\n2\n"
+
+
+def test_stop_ends_a_loop_that_would_not(modules):
+    source = """func.func @main(%n: i64) -> i64 {
+      %c0 = arith.constant 0 : i64
+      %c1 = arith.constant 1 : i64
+      %sum = scf.for %i = %c0 to %n step %c1 iter_args(%s = %c0) -> i64 : i64 {
+        %square = arith.muli %s, %s : i64
+        %t = arith.addi %square, %i : i64
+        scf.yield %t : i64
+      }
+      return %sum : i64
+    }"""
+    stopped, after = modules.script(
+        source,
+        """setTimeout(() => program.stop(), 50);
+        return [await failure(() => program.run(2n ** 62n)), `${(await program.run(3)).results}`];""",
+    )
+    assert (stopped["name"], after) == ("AbortError", "3")
+
+
+def test_a_lost_device(modules):
+    found = modules.script(
+        GATHER,
+        """const own = await module.load();
+        own.device.destroy();
+        return failure(() => own.run(ramp(4), new Int32Array(64), ramp(64), 0));""",
+    )
+    assert "The GPU device was lost" in found["message"] and "Load" in found["message"]
+
+
+def test_no_adapter(new_page, browser_without_webgpu, served, taking):
+    (page := new_page(browser_without_webgpu)).goto(served[1])
+    said = page.evaluate(f"import('./{taking.name}').then((m) => m.load()).catch((e) => e.message)")
+    assert said.startswith("There is no WebGPU adapter here.")
+
+
+def test_hostile_names_and_strings_stay_text(modules):
+    quoted = '"' + "".join(f"\\{byte:02X}" for byte in HOSTILE.encode()) + '"'
+    program = kernelpad.compile(f"""
+    memref.global "private" constant @{quoted} : memref<2xf32> = dense<[1.0, 2.0]>
+    func.func @main(%a: memref<2xf32> loc({quoted}), %ok: i1) -> (i1 {{jax.result_info = {quoted}}}) {{
+      %c1 = arith.constant 1 : index
+      %g = memref.get_global @{quoted} : memref<2xf32>
+      memref.copy %g, %a : memref<2xf32> to memref<2xf32>
+      gpu.launch blocks(%x, %y, %z) in (%X = %c1, %Y = %c1, %Z = %c1)
+                 threads(%u, %v, %w) in (%U = %c1, %V = %c1, %W = %c1) {{
+        gpu.printf {quoted}
+        gpu.terminator
+      }}
+      vector.print str {quoted}
+      cf.assert %ok, {quoted}
+      return %ok : i1
+    }}""")
+    path = modules.export(program)
+    for file in (path, path.with_suffix(".d.ts")):
+        text = file.read_text("ascii").lower()
+        assert not any(end in text for end in ("</script", "<!--", "<script", "*/ `"))
+    found, hacked = modules.script(
+        path, "return [await failure(() => program.run(ramp(2), false)), self.hacked]"
+    )
+    assert found["stdout"] == 2 * HOSTILE and found["message"].endswith(HOSTILE) and not hacked
