@@ -16,15 +16,26 @@ DAWN = "webgpu@0.6.2"
 PLATFORM = "process.platform + '-' + (process.platform == 'darwin' ? 'universal' : process.arch)"
 
 
-def pack(folder: Path) -> None:
+def dawn_packages() -> Path:
+    """A `node_modules` that holds the package `webgpu`."""
+
     def install(prefix: Path) -> None:
         run("npm", "install", "--no-save", "--ignore-scripts", "--prefix", prefix, DAWN)
 
-    builds = cached("dawn", digest(DAWN), install) / "node_modules/webgpu/dist"
+    return cached("dawn", digest(DAWN), install) / "node_modules"
+
+
+def pack_node(folder: Path) -> None:
+    """`node` and `dawn.node`, which are all that an exported module needs."""
+    builds = dawn_packages() / "webgpu/dist"
     shutil.copytree(builds / _ask_node(PLATFORM), folder, dirs_exist_ok=True)
+    shutil.copy(_ask_node("process.execPath"), folder)
+
+
+def pack(folder: Path) -> None:
+    pack_node(folder)
     shutil.copytree(_libraries(), folder, dirs_exist_ok=True)
     shutil.copytree(PYODIDE, folder / "pyodide", dirs_exist_ok=True)
-    shutil.copy(_ask_node("process.execPath"), folder)
     options = ["--bundle", "--platform=node", "--format=esm", "--log-level=warning"]
     entry = Path(__file__).with_name("host.ts")
     run_node_tool("esbuild", entry, *options, f"--outfile={folder / 'host.mjs'}")

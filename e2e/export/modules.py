@@ -1,11 +1,20 @@
 """Exports programs into a served folder, and runs scripts on them in one page."""
 
+from base64 import b64decode, b64encode
 from itertools import count
 from pathlib import Path
 
+import numpy as np
 from playwright.sync_api import Page
 
 import kernelpad
+from kernelpad.compiler import compile_text
+from kernelpad.executable.signature import ArrayParameter
+from kernelpad.export.module import export_module
+from kernelpad.ir.types import held_as
+from kernelpad.runtime.arguments import check_array
+from kernelpad.runtime.buffers import HOST_DTYPES
+from kernelpad.runtime.stated import as_stated
 
 # What a script can use, beside `module` and `program`.
 HELPERS = """
@@ -40,6 +49,14 @@ HELPERS = """
     return calls;
   };
 """
+CALL = """
+  const decode = ({ type, bytes }) => new self[type](Uint8Array.fromBase64(bytes).buffer);
+  const encode = ({ shape, data }) =>
+    [shape, new Uint8Array(data.buffer, data.byteOffset, data.byteLength).toBase64()];
+  const args = given.map((each) => each.shape ? { ...each, data: decode(each) } : each.value);
+  const { results } = await program.run(...args);
+  return [args, results].map((values) => values.map((each) => each.data && encode(each)));
+"""
 
 
 class Modules:
@@ -66,3 +83,34 @@ class Modules:
             }}""",
             [path.name, given],
         )
+
+    def write(self, source, fixed=(), **options) -> Path:
+        """With the options of `export_module`."""
+        compiled, path = compile_text(source), self.path()
+        self.entry = compiled.entry(None)
+        path.write_text(export_module(compiled, self.entry, fixed, **options).code)
+        return path
+
+    def call(self, source, inputs, *, is_fixed=False, **options):
+        """Gives the array arguments as they end, and the arrays that are returned."""
+        fixed = [np.shape(each) or None for each in inputs] * is_fixed
+        path, entry = self.write(source, fixed, **options), self.entry
+        found = self.script(path, CALL, [*map(_sent, entry.parameters, inputs)])
+        return [
+            [_received(each.stated, *array) for each, array in zip(*pair, strict=True) if array]
+            for pair in zip((entry.parameters, entry.results), found, strict=True)
+        ]
+
+
+def _sent(parameter, value):
+    if not isinstance(parameter, ArrayParameter):
+        return {"value": np.asarray(value).item()}
+    held = check_array(parameter, np.asarray(value))
+    name = "uint8" if held.dtype == bool else held.dtype.name
+    type = f"{'Big' * (name == 'int64')}{name.capitalize()}Array"
+    return {"shape": np.shape(value), "type": type, "bytes": b64encode(held.tobytes()).decode()}
+
+
+def _received(stated, shape, text):
+    held = np.frombuffer(b64decode(text), HOST_DTYPES[held_as(stated)])
+    return as_stated(held.reshape(shape + [2] * ("complex" in stated)), stated)

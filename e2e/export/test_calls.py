@@ -55,7 +55,7 @@ def test_heat_is_the_same_in_every_kind_of_array(modules, heat):
         """const start = () => new Float32Array(given), steps = 6;
         const [host, buffer, kept] = [start(), upload(start()), program.array("u", start())];
         await program.run({ shape: [258, 258], data: host }, start(), 0.2, steps);
-        await program.run(buffer, { shape: [258, 258], buffer: upload(start()) }, 0.2, BigInt(steps));
+        await program.run(buffer, { shape: [258, 258], buffer: upload(start()) }, 0.2, 6n);
         await program.keep(kept, program.array(1, start()), undefined, steps);
         const dense = upload(new Float32Array(host.length));
         await kept.copyTo(dense);
@@ -92,7 +92,8 @@ def test_a_time_loop_takes_few_submits_and_a_warm_call_makes_nothing(modules, he
 def test_a_callers_buffer_is_bound_without_a_copy(modules, shape):
     copies, values = modules.script(
         doubling(shape),
-        """const buffer = upload(ramp(4096)), call = () => program.keep({ shape: [64, 64], buffer });
+        """const buffer = upload(ramp(4096));
+        const call = () => program.keep({ shape: [64, 64], buffer });
         let launches;
         const copies = await counting(GPUCommandEncoder, "copyBufferToBuffer", async () => {
           launches = await counting(GPUComputePassEncoder, "dispatchWorkgroups", call);
@@ -126,7 +127,7 @@ def test_elements(modules, element, Data, given, doubled):
         const [returned] = (await program.run(data)).results;
         const [same] = (await program.keep(kept)).results;
         const all = [data, returned.data, (await kept.read()).data];
-        return [same === kept, returned.shape, returned.data.constructor.name, ...all.map(list)];""",
+        return [same === kept, returned.shape, all[1].constructor.name, ...all.map(list)];""",
         given,
     )
     assert found == [True, [3], Data, doubled, doubled, doubled]
@@ -144,8 +145,16 @@ def test_elements(modules, element, Data, given, doubled):
         ("index", "7n", "7"),
         ("complex<f64>", "[1, -2]", "[1, -2]"),
         ("tensor<ui4>", "15", "{ shape: [], data: Uint8Array.of(15) }"),
-        ("tensor<2xui32>", "Uint32Array.of(4e9, 1)", "{ shape: [2], data: Uint32Array.of(4e9, 1) }"),
-        ("memref<*xf32>", "{ shape: [1, 2], data: f32(1, 2) }", "{ shape: [1, 2], data: f32(1, 2) }"),
+        (
+            "tensor<2xui32>",
+            "Uint32Array.of(4e9, 1)",
+            "{ shape: [2], data: Uint32Array.of(4e9, 1) }",
+        ),
+        (
+            "memref<*xf32>",
+            "{ shape: [1, 2], data: f32(1, 2) }",
+            "{ shape: [1, 2], data: f32(1, 2) }",
+        ),
         ("memref<?xf32>", "{ shape: [0], data: f32() }", "{ shape: [0], data: f32() }"),
     ],
 )

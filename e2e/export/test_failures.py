@@ -9,7 +9,8 @@ func.func @main(%a: memref<2x?xf32>, %b: memref<2xi32>, %n: i8, %x: f32) {
   return
 }"""
 GOOD = ["{ shape: [2, 1], data: f32(1, 2) }", "new Int32Array(2)", "1", "1"]
-GATHER = """func.func @main(%a: memref<4xf32>, %at: memref<64xi32>, %out: memref<64xf32>, %k: index) {
+GATHER = """\
+func.func @main(%a: memref<4xf32>, %at: memref<64xi32>, %out: memref<64xf32>, %k: index) {
   vector.print %k : index
   %v = memref.load %a[%k] : memref<4xf32>
   affine.for %i = 0 to 64 {
@@ -89,7 +90,8 @@ def test_stop_ends_a_loop_that_would_not(modules):
     stopped, after = modules.script(
         source,
         """setTimeout(() => program.stop(), 50);
-        return [await failure(() => program.run(2n ** 62n)), `${(await program.run(3)).results}`];""",
+        const stopped = await failure(() => program.run(2n ** 62n));
+        return [stopped, `${(await program.run(3)).results}`];""",
     )
     assert (stopped["name"], after) == ("AbortError", "3")
 
@@ -114,7 +116,8 @@ def test_hostile_names_and_strings_stay_text(modules):
     quoted = '"' + "".join(f"\\{byte:02X}" for byte in HOSTILE.encode()) + '"'
     program = kernelpad.compile(f"""
     memref.global "private" constant @{quoted} : memref<2xf32> = dense<[1.0, 2.0]>
-    func.func @main(%a: memref<2xf32> loc({quoted}), %ok: i1) -> (i1 {{jax.result_info = {quoted}}}) {{
+    func.func @main(%a: memref<2xf32> loc({quoted}), %ok: i1)
+        -> (i1 {{jax.result_info = {quoted}}}) {{
       %c1 = arith.constant 1 : index
       %g = memref.get_global @{quoted} : memref<2xf32>
       memref.copy %g, %a : memref<2xf32> to memref<2xf32>
