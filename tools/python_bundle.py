@@ -52,6 +52,7 @@ NATIVE_ONLY = [
     "runtime/native_timers.py",
     "runtime/resident.py",
     "runtime/tunings.py",
+    "runtime/wasm_native.py",
     "runtime/write_back.py",
     "site",
 ]

@@ -80,6 +80,8 @@ class _WatchedMemory(CpuMemory):
 class WrittenMachine(CpuMachine):
     """Counts its work, looks for races between async work, and shakes host code too."""
 
+    must_see_every_step = True
+
     def __init__(
         self,
         program: Lowered,

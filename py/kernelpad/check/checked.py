@@ -71,6 +71,7 @@ class _MarkedMemory(CpuMemory):
 
 class CheckedMachine(CpuMachine):
     memory: _MarkedMemory  # pyright: ignore[reportIncompatibleVariableOverride]
+    must_see_every_step = True
 
     def __init__(self, program: Lowered, entry: Entry, device: Device, checker: Checker) -> None:
         super().__init__(program, entry, device, checker)

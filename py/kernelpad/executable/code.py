@@ -7,6 +7,7 @@ from typing import Any, cast
 from kernelpad.executable.serial import Routine
 from kernelpad.executable.shaders import Shader
 from kernelpad.ir.diagnostics import Diagnostic
+from kernelpad.ir.types import HOST_SCALARS
 
 MAX_PERIOD = 6  # Steps until the arrays of a time loop are back in their roles.
 # How the host holds each type. The narrow floats are rounded before they are stored.
@@ -21,6 +22,11 @@ HOST_FORMATS = {
     },
     **{"f16": "float32", "bf16": "float32", "f32": "float32", "f64": "float64"},
 }
+
+
+def bytes_counted(element: str, count: int = 1) -> int:
+    """Against the memory limit."""
+    return count * max(1, HOST_SCALARS[element] // 8)
 
 
 @dataclass(frozen=True, eq=False)

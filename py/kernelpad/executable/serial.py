@@ -8,7 +8,7 @@ the address of its array's header, its offset, its sizes and its strides.
 from dataclasses import dataclass
 from enum import IntEnum
 
-WORD = 8
+WORD, PAGE = 8, 1 << 16
 RESUME = -1  # In place of a routine's number, after a pause.
 
 # The addresses of words.
@@ -19,8 +19,11 @@ EXCHANGE = 24  # A routine's arguments, and then its results.
 MAX_WORDS = 960  # Of those. A WebAssembly function has at most 1000 parameters.
 GLOBALS = EXCHANGE + WORD * MAX_WORDS  # For each global, the address of its array's header.
 
-# Before an array's elements: its `State` and its number as i32s, and its count as an i64. A scratch
-# array's number is the complement of its place among the module's `names`.
+# Before an array's elements.
+STATE = 0  # A byte.
+IS_SHIFTED = 1  # A byte: 1 if its views need not start where their types say.
+NUMBER = 4  # An i32: the caller's for it, or the complement of its place among the module's names.
+COUNT = 8  # An i64.
 HEADER = 16
 
 

@@ -1,1 +1,1 @@
-"""Turns host functions into the instructions of an executable."""
+"""Turns host functions into the instructions of an executable, and compiles the serial ones."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, cast
 
 from xdsl.dialects import func, memref, scf
@@ -10,6 +11,7 @@ from xdsl.ir import Operation, Region, SSAValue
 from kernelpad.analysis.trips import is_unsigned
 from kernelpad.executable import code
 from kernelpad.host.details import Details, access_details, describe, describe_global, type_of
+from kernelpad.host.survey import Survey
 from kernelpad.ir.builder import body_of, constant_of, terminator_of
 from kernelpad.ir.dialects.host_ops import AlternativesOp
 from kernelpad.ir.dialects.memref import GlobalOp
@@ -51,7 +53,12 @@ class HostCode:
     def finish(self, entry: code.Function) -> code.Executable:
         functions = [entry]
         functions += (self._writer_for(self, each).function(each) for each in self._callees)
-        return code.Executable(tuple(functions), tuple(self._globals))
+        executable = code.Executable(tuple(functions), tuple(self._globals))
+        if not (survey := Survey(executable)).routines:
+            return executable
+        from kernelpad.host.serial import compile_serial  # Most programs have nothing for it.
+
+        return replace(executable, serial=compile_serial(executable, survey))
 
 
 class Writer:

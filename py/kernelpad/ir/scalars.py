@@ -314,7 +314,7 @@ def _float_comparison(predicate: str) -> Function:
 
 
 _MAXIMUM, _MINIMUM = _extreme(max, keeps_nan=True), _extreme(min, keeps_nan=True)
-_SMALLEST_NORMAL = {"f16": 2.0**-14, "bf16": 2.0**-126, "f32": 2.0**-126, "f64": 2.0**-1022}
+SMALLEST_NORMAL = {"f16": 2.0**-14, "bf16": 2.0**-126, "f32": 2.0**-126, "f64": 2.0**-1022}
 _AS_IN_PYTHON = "acos acosh asin asinh atan atan2 cbrt copysign cos cosh erf erfc exp exp2 expm1"
 _FLOAT: dict[str, Function] = {
     **{name: _ieee(getattr(math, name)) for name in f"{_AS_IN_PYTHON} sin sqrt tan tanh".split()},
@@ -356,5 +356,5 @@ def _float_function(op: Arithmetic, mnemonic: str, type: str) -> Function:
     if mnemonic == "fma" and type != "f64":
         return _narrow_multiply_add
     if mnemonic == "isnormal":
-        return lambda x: _SMALLEST_NORMAL[type] <= abs(x) < math.inf
+        return lambda x: SMALLEST_NORMAL[type] <= abs(x) < math.inf
     return _FLOAT[mnemonic]

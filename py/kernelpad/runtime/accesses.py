@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
+from kernelpad.executable import faults
 from kernelpad.executable.code import Instruction
 from kernelpad.ir.diagnostics import Fault
 from kernelpad.runtime.buffers import View
@@ -37,10 +38,7 @@ def locator(access: Access) -> Callable[[Env, View], int]:
             if 0 <= offset < buffer.count:
                 return offset
             view.check_inside()
-        raise Fault(
-            f"the index {[env[number] for number in numbers]} is out of bounds for {buffer.name}, "
-            f"whose shape is {list(sizes)} here. Check the loop's bounds."
-        )
+        raise Fault(faults.stray_index([env[number] for number in numbers], buffer.name, sizes))
 
     return locate
 

@@ -6,18 +6,14 @@ from collections.abc import Sequence
 from typing import Any
 from weakref import WeakSet
 
-from kernelpad.executable.code import Executable, Function, Instruction
+from kernelpad.executable.code import Executable, Function, Instruction, bytes_counted
 from kernelpad.executable.signature import ArrayParameter, Interface
 from kernelpad.ir.diagnostics import Fault, Located, error, format_bytes
-from kernelpad.ir.types import HOST_SCALARS
 from kernelpad.runtime.buffers import Buffer
 from kernelpad.runtime.stated import in_parts
 
 _MAX_CALL_DEPTH = 4
-
-
-def _bytes(element: str, count: int) -> int:
-    return count * max(1, HOST_SCALARS[element] // 8)
+_NO_LIMIT = 1 << 62
 
 
 class Budget:
@@ -31,18 +27,28 @@ class Budget:
         if self.limit is None or buffer in self._buffers:
             return
         self._buffers.add(buffer)
-        self._bytes += _bytes(buffer.element, buffer.count)
+        self._bytes += bytes_counted(buffer.element, buffer.count)
         if self._bytes > self.limit and self._recount() > self.limit:
             gc.collect()
             if self._recount() > self.limit:
                 raise Fault(self._refusal(buffer.name, self._bytes))
+
+    @property
+    def room(self) -> int:
+        """For arrays that are not charged one by one."""
+        return _NO_LIMIT if self.limit is None else min(_NO_LIMIT, self.limit - self._recount())
+
+    def refuse(self, name: str, excess: int) -> None:
+        raise Fault(self._refusal(name, (self.limit or 0) + excess))
 
     def admit_defaults(self, entry: Interface, given: Sequence[Any]) -> None:
         """Before they are made."""
         total = 0
         for at, parameter in enumerate(entry.parameters):
             if isinstance(parameter, ArrayParameter) and (at >= len(given) or given[at] is None):
-                total += _bytes(parameter.element, math.prod(in_parts(parameter).default_shape))
+                total += bytes_counted(
+                    parameter.element, math.prod(in_parts(parameter).default_shape)
+                )
                 self._check(entry, f"%{parameter.name}", total)
 
     def forecast(self, executable: Executable) -> None:
@@ -64,11 +70,13 @@ class Budget:
         for op in function.body.instructions:
             if op.name == "memref.get_global" and op.details["global"] not in sizes:
                 declared = executable.globals[op.details["global"]]
-                size = _bytes(declared.element, math.prod(declared.shape))
+                size = bytes_counted(declared.element, math.prod(declared.shape))
                 sizes[op.details["global"]] = size
                 self._check(op, op.details["name"], total := total + size)
             elif op.name == "memref.alloc" and op.details["is_counted"]:
-                size = _bytes(op.details["element"], math.prod(n or 0 for n in op.details["shape"]))
+                size = bytes_counted(
+                    op.details["element"], math.prod(n or 0 for n in op.details["shape"])
+                )
                 sizes[function, op.results[0]] = size
                 self._check(op, op.details["name"], total := total + size)
             elif op.name == "memref.dealloc" and (function, op.operands[0]) in sizes:
@@ -91,7 +99,7 @@ class Budget:
 
     def _recount(self) -> int:
         self._buffers = WeakSet(buffer for buffer in self._buffers if not buffer.is_freed)
-        self._bytes = sum(_bytes(buffer.element, buffer.count) for buffer in self._buffers)
+        self._bytes = sum(bytes_counted(buffer.element, buffer.count) for buffer in self._buffers)
         return self._bytes
 
     def _refusal(self, name: str, total: int) -> str:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kernelpad.executable import faults
 from kernelpad.executable.code import HOST_FORMATS, Slot
 from kernelpad.executable.layout import Layout, LayoutPlan
 from kernelpad.ir.diagnostics import Fault, writes_constant
@@ -60,6 +61,10 @@ class Buffer:
     @property
     def only_on_device(self) -> bool:
         return self.on_device and not self.on_host
+
+    @property
+    def host_bytes(self) -> int:
+        return self.count * np.dtype(HOST_DTYPES[self.element]).itemsize
 
     def encoded(self, values: Any) -> Array:
         """As the device holds them. A bf16 is the high half of its f32."""
@@ -129,10 +134,7 @@ class View(NamedTuple):
         first = self.offset + sum(reach for reach in reaches if reach < 0)
         last = self.offset + sum(reach for reach in reaches if reach > 0)
         if self.length and not 0 <= first <= last < self.buffer.count:
-            raise Fault(
-                f"this view reaches elements {first} to {last} of {self.buffer.name}, which has "
-                f"{self.buffer.count}. Check its offsets, sizes and strides."
-            )
+            raise Fault(faults.stray_view(first, last, self.buffer.name, self.buffer.count))
 
     def numpy(self) -> Array:
         """The view of the host's copy, whether or not that is the newest."""

@@ -1,8 +1,12 @@
 """Turns an executable's host code into steps, once for each machine."""
 
-from collections.abc import Mapping, Sequence
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
+from kernelpad.executable import faults
 from kernelpad.executable.code import Block, Executable, Function, Instruction
 from kernelpad.ir.diagnostics import Fault, error
 from kernelpad.ir.printf import format_values
@@ -14,38 +18,46 @@ from kernelpad.runtime.host_memory import memory_step
 from kernelpad.runtime.launcher import Site
 from kernelpad.runtime.machine import Machine
 from kernelpad.runtime.replay import ReplayedLoop
-from kernelpad.runtime.steps import Body, Env, Registers, Step, Task, drive
+from kernelpad.runtime.serial import SerialCode
+from kernelpad.runtime.shortcuts import Shortcut
+from kernelpad.runtime.steps import Body, Env, Registers, Step, Task, drive, trips_of
 
 _MAX_LOADED = 16
 
 
 async def call(machine: Machine, executable: Executable, arguments: Sequence[Any]) -> list[Any]:
     """Gives the entry's results."""
-    if (functions := machine.loaded.pop(executable, None)) is None:
-        functions = []
-        functions += (_Function(machine, executable, f, functions) for f in executable.functions)
-        for function in functions:
-            function.load()
+    if (loaded := machine.loaded.pop(executable, None)) is None:
+        loaded = _Loaded(machine, executable)
         if len(machine.loaded) == _MAX_LOADED:
             del machine.loaded[next(iter(machine.loaded))]
             await machine.queue.recycle()  # Its launches go with it.
-    machine.loaded[executable] = functions
+    machine.loaded[executable] = loaded
     results: list[Any] = [None] * len(executable.functions[0].result_types)
-    task = functions[0].call(arguments, results, range(len(results)))
-    await drive(task, machine.queue.device.pause)
+    task = loaded.functions[0].call(arguments, results, range(len(results)))
+    try:
+        await drive(task, machine.queue.device.pause)
+    finally:
+        if loaded.code:
+            loaded.code.rest()
     return results
 
 
+class _Loaded:
+    def __init__(self, machine: Machine, executable: Executable) -> None:
+        self.machine, self.executable = machine, executable
+        self.functions = [_Function(self, each) for each in executable.functions]
+        self.code: SerialCode | None = None
+        if executable.serial and not machine.must_see_every_step:
+            self.code = SerialCode(machine, executable.serial, self.functions[0].step)
+        for function in self.functions:
+            function.load()
+
+
 class _Function:
-    def __init__(
-        self,
-        machine: Machine,
-        executable: Executable,
-        function: Function,
-        functions: Sequence["_Function"],
-    ) -> None:
-        self._machine, self._executable = machine, executable
-        self._function, self._functions = function, functions
+    def __init__(self, loaded: _Loaded, function: Function) -> None:
+        self._machine, self._executable = loaded.machine, loaded.executable
+        self._loaded, self._function = loaded, function
         self._registers = Registers(function.registers)
         self._results = [self._registers.spare() for _ in function.result_types]
         self._body = Body({})
@@ -66,13 +78,13 @@ class _Function:
         self, block: Block, targets: Sequence[int], given: Mapping[Instruction, Step] = {}
     ) -> Body:
         """What it gives goes to the registers `targets`. Some of its steps may be `given`."""
-        steps = {op: given.get(op) or self._step(op) for op in block.instructions}
+        steps = {op: given.get(op) or self.step(op) for op in block.instructions}
         if block.end.operands:
             steps[block.end] = self._registers.mover(block.end.operands, targets)
         watched = self._machine.watched_step
         return Body({watched(self._registers, each, step): each for each, step in steps.items()})
 
-    def _step(self, op: Instruction) -> Step:
+    def step(self, op: Instruction) -> Step:
         machine, registers, details = self._machine, self._registers, op.details
         if op.is_arithmetic:
             return self._arithmetic(op)
@@ -87,8 +99,7 @@ class _Function:
             case "scf.parallel":
                 return self._parallel(op)
             case "func.call":
-                function = self._functions[details["function"]]
-                return lambda env: function.call(get(env), env, op.results)
+                return self._call(op)
             case "launch":
                 site = Site(op.line or 0, [self._executable.shaders[n] for n in details["shaders"]])
                 launch = machine.launcher.launch
@@ -104,6 +115,8 @@ class _Function:
                 return lambda env: machine.print(format_values(format, get(env), types))
             case "cf.assert" | "fail":
                 return _failure(op)
+            case "over_budget":
+                return lambda env: machine.budget.refuse(details["name"], *get(env))
             case "memref.atomic_rmw":
                 return self._atomic(op)
         return memory_step(machine, registers, op, self._executable)
@@ -126,6 +139,27 @@ class _Function:
 
         return general
 
+    def _shortcut(
+        self, op: Instruction, state: Sequence[int], results: Sequence[int]
+    ) -> Shortcut | None:
+        if "routine" not in op.details or not (code := self._loaded.code):
+            return None
+        return Shortcut(self._machine, self._executable, code, self._function, op, state, results)
+
+    def _call(self, op: Instruction) -> Step:
+        function = self._loaded.functions[op.details["function"]]
+        get, shortcut = (
+            self._registers.getter(op.operands),
+            self._shortcut(op, op.operands, op.results),
+        )
+
+        def call(env: Env) -> Any:
+            if shortcut and shortcut.can_run(env):
+                return shortcut.run(env)
+            return function.call(get(env), env, op.results)
+
+        return call
+
     def _for(self, op: Instruction) -> Step:
         registers, (counter, *carried) = self._registers, op.blocks[0].arguments
         body, get_bounds = self._block(op.blocks[0], carried), registers.getter(op.operands[:3])
@@ -136,9 +170,7 @@ class _Function:
         modulus, replayed = 1 << op.details.get("unsigned_bits", 0), None
         is_unsigned = modulus > 1
 
-        def unsigned_counts(*bounds: int) -> Any:
-            counts = range(*(bound % modulus for bound in bounds))
-            return (count - modulus * (count >= modulus // 2) for count in counts)
+        shortcut = self._shortcut(op, [counter, *op.operands[1:3], *carried], carried)
 
         if "inputs" in op.details:
             slots = [self._executable.slots[number] for number in op.details["slots"]]
@@ -147,10 +179,18 @@ class _Function:
         def loop(env: Env) -> Task:
             lower, upper, step = get_bounds(env)
             if step == 0 or (step < 0 and not is_unsigned):
-                raise error(op, f"this loop has a step of {step}. Steps must be positive.")
+                raise error(op, faults.bad_step(step))
             enter(env)
-            counts = (unsigned_counts if is_unsigned else range)(lower, upper, step)
-            yield replayed.run(env, counts) if replayed else body.run(env, counter, counts)
+            if is_unsigned:
+                lower, upper, step = lower % modulus, upper % modulus, step % modulus
+            counts: Any = range(lower, upper, step)
+            trips = trips_of(counts)
+            if is_unsigned:
+                counts = (count - modulus * (count >= modulus // 2) for count in counts)
+            if shortcut:
+                yield shortcut.counted(env, counts, trips, partial(body.run, env, counter))
+            else:
+                yield replayed.run(env, counts) if replayed else body.run(env, counter, counts)
             leave(env)
 
         return loop
@@ -167,15 +207,21 @@ class _Function:
             RunAhead(self._machine, registers, op, self._block) if "tested" in op.details else None
         )
 
+        shortcut = self._shortcut(op, carried, passed)
+
         def loop(env: Env) -> Task:
             enter(env)
-            turns, ops = 0, queue.ops
-            yield before.run(env)
-            while env[condition]:
+            turns, ops, verdicts = 0, queue.ops, shortcut and shortcut.verdicts(env)
+            while True:
+                if shortcut and verdicts and next(verdicts):
+                    yield shortcut.run(env)
+                    break
+                yield before.run(env)
+                if not env[condition]:
+                    break
                 yield after.run(env)
                 if ahead and (turns := turns + 1) == FIRST_TURNS:
                     yield ahead.run(env, (queue.ops - ops) / turns)
-                yield before.run(env)
             leave(env)
 
         return loop
@@ -222,7 +268,9 @@ class _Function:
             for block, total, term in zip(combiners, totals, terms, strict=True)
         ]
 
-        def nest(env: Env, ranges: Sequence[range], axis: int) -> Task:
+        shortcut = self._shortcut(op, [counters[0], *op.operands[1 : 3 * rank], *totals], totals)
+
+        def nest(env: Env, ranges: Sequence[Iterable[int]], axis: int) -> Task:
             for count in ranges[axis]:
                 env[counters[axis]] = count
                 if axis + 1 < rank:
@@ -236,21 +284,31 @@ class _Function:
         def loop(env: Env) -> Task:
             bounds = get_bounds(env)
             if (step := min(bounds[2 * rank :])) <= 0:
-                raise error(op, f"this loop has a step of {step}. Steps must be positive.")
+                raise error(op, faults.bad_step(step))
             enter(env)
-            return nest(env, [range(*bounds[axis::rank]) for axis in range(rank)], 0)
+            outer, *inner = (range(*bounds[axis::rank]) for axis in range(rank))
+
+            def rows(counts: Iterable[int]) -> Task:
+                return nest(env, [counts, *inner], 0)
+
+            if not shortcut:
+                return rows(outer)
+            return shortcut.counted(
+                env, outer, trips_of(outer), rows, math.prod(map(trips_of, inner))
+            )
 
         return loop
 
 
 def _failure(op: Instruction) -> Step:
-    """Unless it has a condition that holds."""
+    """An assertion's first operand is its condition. The others fill in the message."""
+    is_assertion = op.name == "cf.assert"
 
     def check(env: Env) -> None:
-        if not op.operands or not env[op.operands[0]]:
-            message: str = op.details["message"]
-            for place, register in enumerate(op.operands[1:]):
-                message = message.replace(f"{{{place}}}", str(env[register]))
-            raise Fault(message)
+        if not is_assertion or not env[op.operands[0]]:
+            values = {f"{{{at}}}": str(env[n]) for at, n in enumerate(op.operands[is_assertion:])}
+            raise Fault(
+                re.sub(r"{\d+}", lambda at: values.get(at[0], at[0]), op.details["message"])
+            )
 
     return check

@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from kernelpad.executable import faults
 from kernelpad.executable.code import Executable, Instruction
 from kernelpad.ir.diagnostics import Fault
 from kernelpad.ir.types import agree, dense_strides
@@ -124,17 +125,14 @@ def _computation(machine: Machine, op: Instruction, executable: Executable) -> C
                 and all(n == 1 or s in (None, t) for n, t, s in pairs)
             ):
                 return view
-        raise Fault(
-            f"an array of shape {list(view.sizes)}, strides {list(view.strides)} and offset "
-            f"{view.offset} is not a {type}. Change the type, or copy the array."
-        )
+        raise Fault(faults.wrong_type(view.sizes, view.strides, view.offset, type))
 
     return checked
 
 
 def _size(view: View, axis: int) -> int:
     if axis not in range(len(view.sizes)):
-        raise Fault(f"an array of rank {len(view.sizes)} has no axis {axis}. Axes count from 0.")
+        raise Fault(faults.no_such_axis(len(view.sizes), axis))
     return view.sizes[axis]
 
 
@@ -173,11 +171,7 @@ def _check_window(
     for axis, (start, size, step) in enumerate(zip(starts, sizes, steps, strict=True)):
         ends = start, start + (size - 1) * step
         if min(sizes) > 0 and not 0 <= min(ends) <= max(ends) < source.sizes[axis]:
-            raise Fault(
-                f"the indices {ends[0]} to {ends[1]} along axis {axis} are out of bounds for "
-                f"{source.buffer.name}, whose shape is {list(source.sizes)} here. Check the "
-                "slice's offsets, sizes and strides."
-            )
+            raise Fault(faults.stray_window(*ends, axis, source.buffer.name, source.sizes))
 
 
 def _collapse(source: View, groups: Sequence[Sequence[int]]) -> View:
@@ -187,9 +181,7 @@ def _collapse(source: View, groups: Sequence[Sequence[int]]) -> View:
         if part.length and part.strides != tuple(
             s * part.strides[-1] for s in dense_strides(part.sizes)
         ):
-            raise Fault(
-                "these axes are not contiguous, so they cannot collapse. Copy the array first."
-            )
+            raise Fault(faults.NOT_CONTIGUOUS)
         sizes.append(part.length)
         strides.append(part.strides[-1])
     return View(source.buffer, source.offset, tuple(sizes), tuple(strides))
@@ -200,9 +192,7 @@ def _expand(source: View, groups: Sequence[Sequence[int]], sizes: Sequence[int])
     for size, stride, group in zip(source.sizes, source.strides, groups, strict=True):
         parts = [sizes[axis] for axis in group]
         if math.prod(parts) != size:
-            raise Fault(
-                f"an axis of {size} cannot expand to {parts}. Their product must be {size}."
-            )
+            raise Fault(faults.wrong_expansion(size, parts))
         for axis, step in zip(group, dense_strides(parts), strict=True):
             strides[axis] = step * stride
     return View(source.buffer, source.offset, tuple(sizes), tuple(strides))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from kernelpad.executable import faults
 from kernelpad.executable.code import Executable, Global, Instruction
 from kernelpad.executable.layout import LayoutPlan
 from kernelpad.executable.shaders import Shader
@@ -36,6 +37,8 @@ _LARGE_COPY = 1 << 20  # Bytes. A kernel copies four times as fast as WebGPU's c
 
 class Machine:
     """Runs kernels on a GPU. Subclasses run them on the CPU."""
+
+    must_see_every_step = False  # If so, no host code runs compiled.
 
     def __init__(self, device: Device, plan: LayoutPlan) -> None:
         self.queue = Queue(device)
@@ -159,10 +162,7 @@ class Machine:
 
     def check_copy(self, source: View, target: View) -> None:
         if source.sizes != target.sizes:
-            raise Fault(
-                f"an array of shape {list(source.sizes)} cannot be copied to one of shape "
-                f"{list(target.sizes)}. Take a subview of the larger."
-            )
+            raise Fault(faults.unequal_shapes(source.sizes, target.sizes))
         for view in (source, target):
             view.buffer.check_alive()
             view.check_inside()

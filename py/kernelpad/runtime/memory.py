@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 
+from kernelpad.executable import faults
 from kernelpad.executable.code import Slot
 from kernelpad.executable.layout import Layout, LayoutPlan
 from kernelpad.executable.shaders import check_index
@@ -292,9 +293,9 @@ class Memory:
 
 def check_shape(sizes: Sequence[int]) -> None:
     if min(sizes, default=0) < 0:
-        raise Fault(f"an array cannot have the shape {list(sizes)}. Sizes must not be negative.")
+        raise Fault(faults.negative_size(sizes))
     if math.prod(sizes) > MAX_ELEMENTS:
-        raise Fault(f"the shape {list(sizes)} is too large: the limit is {MAX_ELEMENTS} elements.")
+        raise Fault(faults.too_large(sizes))
 
 
 def _per_word(buffer: Buffer) -> int:

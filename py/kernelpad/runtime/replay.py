@@ -13,7 +13,7 @@ from kernelpad.runtime.buffers import Buffer, View
 from kernelpad.runtime.launcher import identity_of
 from kernelpad.runtime.machine import Machine
 from kernelpad.runtime.recording import MAX_RECORDED, Recording
-from kernelpad.runtime.steps import Body, Env, Registers, Task
+from kernelpad.runtime.steps import Body, Env, Registers, Task, trips_of
 
 _MAX_MEMOS = 8  # For one loop.
 
@@ -45,7 +45,7 @@ class ReplayedLoop:
     def run(self, env: Env, counts: range) -> Task:
         memory, inputs = self._machine.memory, self._inputs(env)
         buffers = [value.buffer for value in inputs if isinstance(value, View)]
-        steps = max(0, -((counts.start - counts.stop) // counts.step))
+        steps = trips_of(counts)
         if steps < 2 or not all(not b.is_freed and memory.can_hold(b) for b in buffers):
             yield self._body.run(env, self._counter, counts)
             return

@@ -12,6 +12,7 @@ from time import monotonic
 from types import GeneratorType
 from typing import Any, TypeVar
 
+from kernelpad.executable import faults
 from kernelpad.executable.code import Instruction
 from kernelpad.ir.diagnostics import Fault, error
 from kernelpad.ir.limits import MAX_OPEN_BLOCKS
@@ -23,10 +24,6 @@ Value = TypeVar("Value")
 
 PAUSE_SECONDS = 0.03
 _DONE = object()
-_TOO_DEEP = (
-    f"calls are nested too deeply, past the limit of {MAX_OPEN_BLOCKS:,} open blocks. "
-    "Does the recursion ever end?"
-)
 
 
 class Registers:
@@ -80,8 +77,12 @@ class Body:
         except Fault as fault:
             raise error(step and self._ops[step], str(fault)) from None
         except MemoryError:
-            message = "this is over the limit of the memory there is. Use smaller arrays."
-            raise error(step and self._ops[step], message) from None
+            raise error(step and self._ops[step], faults.NO_MEMORY) from None
+
+
+def trips_of(counts: range) -> int:
+    """`len` overflows, and in a browser already at 2^31."""
+    return max(0, -((counts.start - counts.stop) // counts.step))
 
 
 async def drive(task: Task, pause: Callable[[], Awaitable[None]]) -> None:
@@ -92,7 +93,7 @@ async def drive(task: Task, pause: Callable[[], Awaitable[None]]) -> None:
             stack.pop()
         elif type(rest) is GeneratorType:
             if len(stack) == MAX_OPEN_BLOCKS:
-                _throw(stack, Fault(_TOO_DEEP))
+                _throw(stack, Fault(faults.TOO_DEEP))
             stack.append(rest)
         elif rest is not None:
             try:

@@ -1,0 +1,1 @@
+"""Serial host code beside C: `python -m bench.serial`."""

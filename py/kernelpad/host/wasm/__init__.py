@@ -1,0 +1,1 @@
+"""Writes WebAssembly, and knows nothing of MLIR."""
