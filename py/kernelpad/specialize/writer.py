@@ -14,19 +14,16 @@ from kernelpad.executable import code
 from kernelpad.executable.shaders import Shader
 from kernelpad.executable.target import Target
 from kernelpad.host.writer import HostCode, Writer
-from kernelpad.ir.builder import captured_by, walk
+from kernelpad.ir.builder import captured_by
 from kernelpad.ir.diagnostics import Diagnostic, Fault, OwnFault
 from kernelpad.ir.dialects.dispatch import DispatchOp
 from kernelpad.ir.dialects.gpu_launch import LaunchFuncOp
 from kernelpad.ir.dialects.host_ops import AlternativesOp, OrderOp, RowsOp
-from kernelpad.ir.origins import Origin, origin_of
 from kernelpad.ir.scalars import Arithmetic
-from kernelpad.ir.traits import ordered_deed
 from kernelpad.ir.types import scalar_of
-from kernelpad.schedule.dispatches import nest_of
 from kernelpad.schedule.reduction.rows import is_private
 from kernelpad.schedule.schedules import Default, Fused, Region, Schedule
-from kernelpad.schedule.steps.time_loops import host_ops, is_period_loop, is_quiet
+from kernelpad.schedule.steps.time_loops import is_period_loop
 from kernelpad.schedule.temporaries import is_filled_first
 from kernelpad.specialize.builds import Builds
 from kernelpad.specialize.choices import Choice
@@ -126,7 +123,7 @@ class DeviceWriter(Writer):
     def _choose(self, choice: Choice) -> None:
         op, choices = choice.op, self._assembly.choices
         times = self.use(op.operands[1:2])[0] if choice.is_time_loop else self.register(1)
-        if choices is None or not _can_tune(choice):
+        if choices is None or not choice.can_be_tuned:
             return self._scheduled(choice, choice.pick(self._assembly.notes), times)
         if choice.is_time_loop:  # Its stencils are tuned first, each on its own.
             self.contents(op.regions[0])
@@ -194,15 +191,3 @@ class DeviceWriter(Writer):
 
 def _inputs(op: Operation) -> Sequence[SSAValue]:
     return op.operands if isinstance(op, DispatchOp) else captured_by(op)
-
-
-def _can_tune(choice: Choice) -> bool:
-    """The tuner runs it over and over, and nobody must see that."""
-    nests = [nest_of(each) for each in choice.dispatches]
-    if choice.is_pinned or any(ordered_deed(op) for nest in nests for op in walk(nest.loop)):
-        return False
-    if any(origin_of(nest.loop) is Origin.SCHEDULED for nest in nests):
-        return False
-    if choice.is_time_loop and not choice.problems:
-        return False
-    return all(map(is_quiet, host_ops(choice.op))) and choice.key is not None
