@@ -26,7 +26,7 @@ from kernelpad.export.writes import written_arguments
 from kernelpad.ir.diagnostics import Fault, KernelpadError, error
 from kernelpad.read.entries import Entry
 from kernelpad.runtime.binding import is_by_reference
-from kernelpad.runtime.session import _geometry
+from kernelpad.runtime.session import geometry_of
 from kernelpad.runtime.utilities import copy_shader
 from kernelpad.specialize.entry import builds_of, specialize
 
@@ -66,7 +66,7 @@ def export_module(
     try:
         if len(fixed) > (count := len(entry.parameters)):
             raise Fault(f"@{entry.name} takes {count} arguments, not {len(fixed)}.")
-        writer = _ModuleWriter(compiled, entry, _geometry(entry, grid, block), data_file)
+        writer = _ModuleWriter(compiled, entry, geometry_of(entry, grid, block), data_file)
         return writer.write([*fixed, *[None] * (count - len(fixed))], audiences)
     except Fault as fault:
         raise error(entry, str(fault)) from None
@@ -76,7 +76,7 @@ class _ModuleWriter:
     def __init__(
         self, compiled: Compiled, entry: Entry, geometry: list[int], data_file: str | None
     ) -> None:
-        self._number, self._entry, self._geometry = compiled.entries.index(entry), entry, geometry
+        self._number, self._entry, self.geometry_of = compiled.entries.index(entry), entry, geometry
         self._compiled = cast(Compiled, compiled.again(entry, (), True))
         self._data_file = data_file
         self._parts = Parts(narrow_f64=compiled.plan.narrow_f64, has_data_file=bool(data_file))
@@ -108,7 +108,7 @@ class _ModuleWriter:
             signature=Code("signature"),
             elements=parts.elements,
             copiers=copiers,
-            geometry=[Code(f"{size}n") for size in self._geometry],
+            geometry=[Code(f"{size}n") for size in self.geometry_of],
             variants=variants,
             overlapping=overlapping,
             loadData=call("dataFile", Code(url), len(parts.data)) if parts.data else None,
@@ -129,7 +129,7 @@ class _ModuleWriter:
     def _specialize(
         self, program: Compiled, known: Sequence[Extent | int | None], audiences: Sequence[Audience]
     ) -> dict[Audience, Executable]:
-        signature = Signature(self._number, (*known, *self._geometry))
+        signature = Signature(self._number, (*known, *self.geometry_of))
         may_shuffle = builds_of(program, self._number).has_time_loops
         wanted = (each for each in audiences if may_shuffle or each is not SUBGROUPS)
         return {each: specialize(program, signature, each.target) for each in wanted}

@@ -90,7 +90,7 @@ class Session:
         self.is_sound = True  # False if a call has failed, or was cut off.
         self._executable: Executable | None = None
         with self.reporting():
-            self._geometry = _geometry(entry, grid, block)
+            self._geometry = geometry_of(entry, grid, block)
             machine.budget.admit_defaults(entry, given)
             self.arguments = bind(machine, entry, given, copy=copy)
 
@@ -279,7 +279,7 @@ def _refuse_absolute_offsets(executable: Executable) -> None:
             )
 
 
-def _geometry(
+def geometry_of(
     entry: Interface, grid: Sequence[int] | None, block: Sequence[int] | None
 ) -> list[int]:
     for sizes in (grid, block):
