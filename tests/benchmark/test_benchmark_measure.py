@@ -36,11 +36,14 @@ def test_each_everyday_program_agrees_with_numpy(kind):
     complete(trial.close())
 
 
-def test_a_replayed_call_makes_the_dispatches_of_a_real_one():
+def test_a_replayed_call_makes_the_dispatches_of_a_real_one(monkeypatch):
     trial = Trial(parse("softmax-21"), native_device())
     queue = trial._session.machine.queue
     complete(trial.check())
     in_a_call = queue.dispatches
+    calls, call = [], trial._session.call
+    monkeypatch.setattr(trial._session, "call", lambda: calls.append(1) or call())
     complete(trial._run(7))
+    assert len(calls) <= 2
     assert queue.dispatches == 8 * in_a_call > 0
     complete(trial.close())

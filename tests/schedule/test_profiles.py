@@ -30,19 +30,19 @@ M1S = [
 ]
 BENCHMARKS = {
     "heat-2048x2048-o2": [
-        "fused steps=6 threads=32x4 rows=1 chunk=26 prefetch=3 unroll=3 subgroups=yes"
+        "fused steps=10 threads=32x4 rows=1 chunk=26 prefetch=3 unroll=3 subgroups=yes"
     ],
     "heat-2048x2048-o8": [
-        "fused steps=2 threads=32x4 rows=1 chunk=26 prefetch=2 unroll=9 subgroups=yes"
+        "fused steps=3 threads=32x4 rows=1 chunk=26 prefetch=2 unroll=9 subgroups=yes"
     ],
     "heat-8192x8192-o2": [
-        "fused steps=12 threads=32x4 rows=1 chunk=631 prefetch=3 unroll=3 subgroups=yes"
+        "fused steps=10 threads=128x1 rows=1 chunk=357 prefetch=3 unroll=3 subgroups=no"
     ],
     "heat-8192x8192-o4": [
-        "fused steps=5 threads=128x1 rows=1 chunk=357 prefetch=2 unroll=5 subgroups=no"
+        "fused steps=6 threads=128x1 rows=1 chunk=357 prefetch=2 unroll=5 subgroups=no"
     ],
     "heat-8192x8192-o8": [
-        "fused steps=5 threads=128x1 rows=1 chunk=586 prefetch=2 unroll=9 subgroups=no"
+        "fused steps=3 threads=128x1 rows=1 chunk=357 prefetch=2 unroll=9 subgroups=no"
     ],
     "heat-512x512x512-o2": [
         "fused steps=4 threads=16x16 rows=3 chunk=512 prefetch=1 unroll=3 subgroups=yes"

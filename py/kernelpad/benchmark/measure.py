@@ -72,6 +72,7 @@ class Trial:
         """A call is replayed as a loop's step would be, so that Python is not what is timed."""
         queue = self._session.machine.queue
         for left in reversed(range(times)):
+            self._session.drop_results()  # To free them would spoil the recording.
             with queue.record() as recording:
                 await self._session.call()
             if recording.is_whole:

@@ -125,12 +125,15 @@ class Session:
             )
             return self.specialize(extents_of(self._operands()), target)
 
+    def drop_results(self) -> None:
+        self.results = []
+        self.machine.free_all_but([view.buffer for view in self.arrays.values()])
+
     async def call(self) -> None:
         """Returns once everything is submitted."""
         machine, self.is_sound = self.machine, False
         self._rotate()
-        self.results = []
-        machine.free_all_but([view.buffer for view in self.arrays.values()])
+        self.drop_results()
         if (executable := await self.executable()) is not self._executable:
             machine.budget.forecast(executable)
             if machine.shifted:

@@ -18,7 +18,7 @@ _THREADS_TO_HIDE_LATENCY = 192  # In one core, at which it runs at half its spee
 _MIN_POINTS = 1 << 18  # Below this, building the kernel takes longer than any run that it serves.
 _MIN_GAIN = 1.05
 _MIN_CHUNK, _MAX_UNROLL = 8, 9
-_SHUFFLE, _SHARED_WORD, _STEP = 3, 3, 60  # In instructions.
+_SHUFFLE, _SHARED_WORD, _STEP = 2, 2, 40  # In instructions.
 
 
 class TimeLoop(Protocol):
@@ -96,7 +96,8 @@ def registers(pipeline: Pipeline, schedule: Fused) -> int:
 
 def _resident(pipeline: Pipeline, schedule: Fused, gpu: Profile) -> int:
     """The workgroups that one core runs at once. A window's newest plane replaces its oldest."""
-    live = 40 + LANES * schedule.rows * sum(stream.window - 1 for stream in pipeline.streams)
+    live = LANES * schedule.rows * sum(stream.window - 1 for stream in pipeline.streams)
+    live += 40 if schedule.subgroups else 56
     return max(1, gpu.registers_in_core // (live * math.prod(schedule.threads)))
 
 
@@ -126,4 +127,5 @@ def seconds(loop: TimeLoop, schedule: Fused, gpu: Profile) -> float:
     # Caches save about half of what the tiles' overlap would cost.
     moved = 4 * (read * (loaded + points) / 2 + len(pipeline.outputs) * points)
     moving = moved / _bandwidth(loop, gpu)
-    return (gpu.dispatch_seconds + (computing**3 + moving**3) ** (1 / 3)) / schedule.steps
+    starting = 2 * gpu.dispatch_seconds  # Its windows take as long to fill as it does to launch.
+    return (starting + (computing**3 + moving**3) ** (1 / 3)) / schedule.steps
