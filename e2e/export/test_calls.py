@@ -262,3 +262,49 @@ def test_dispose_destroys_every_buffer_but_the_callers(modules, shift):
     )
     assert made == destroyed > 0 and values == [1] * 4
     assert late["message"] == "This program was disposed of."
+
+
+def test_a_tensor_keeps_its_value_when_a_memref_shares_its_memory(modules):
+    source = """func.func @main(%t: tensor<2xf32>, %m: memref<2xf32>) -> tensor<2xf32> {
+      %zero = arith.constant 0.0 : f32
+      linalg.fill ins(%zero : f32) outs(%m : memref<2xf32>)
+      return %t : tensor<2xf32>
+    }"""
+    found = modules.script(
+        source,
+        """const data = f32(1, 2), { results } = await program.run(data, data);
+        return [results[0].data, data].map(list);""",
+    )
+    assert found == [[1, 2], [0, 0]]
+
+
+def test_a_loop_that_pokes_and_probes_moves_no_array(modules):
+    source = """func.func @main(%a: memref<8192xf32>, %n: index) -> f32 {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %one = arith.constant 1.0 : f32
+      %sum = scf.for %i = %c0 to %n step %c1 iter_args(%s = %one) -> f32 {
+        %x = memref.load %a[%i] : memref<8192xf32>
+        %t = arith.subf %x, %s : f32
+        memref.store %t, %a[%i] : memref<8192xf32>
+        scf.yield %t : f32
+      }
+      return %sum : f32
+    }"""
+    sizes, few, many, values = modules.script(
+        source,
+        """const array = program.array(0, ramp(8192)), sizes = [];
+        await program.finish();
+        device.createBuffer = (descriptor) => {
+          sizes.push(descriptor.size);
+          return GPUDevice.prototype.createBuffer.call(device, descriptor);
+        };
+        const few = await program.run(array, 3).finally(() => delete device.createBuffer);
+        const many = await program.run(array, 8192);
+        return [sizes, few.results, many.results, list((await array.read()).data)];""",
+    )
+    expected = np.arange(8192, dtype=np.float32)
+    assert max(sizes) == 4 and [few, many] == [
+        [*kernelpad.compile(source).run(expected, count).results] for count in (3, 8192)
+    ]
+    assert values == expected.tolist()

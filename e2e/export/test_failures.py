@@ -138,3 +138,38 @@ def test_hostile_names_and_strings_stay_text(modules):
         path, "return [await failure(() => program.run(ramp(2), false)), self.hacked]"
     )
     assert found["stdout"] == 2 * HOSTILE and found["message"].endswith(HOSTILE) and not hacked
+
+
+def test_a_buffer_that_webgpu_refuses_spoils_only_its_own_call(modules):
+    found, after = modules.script(
+        GATHER,
+        """const [dead, out, indices] = [upload(ramp(64)), ramp(64), new Int32Array(64).fill(3)];
+        dead.destroy();
+        const found = await failure(() => program.run(ramp(4), indices, dead, 0));
+        await program.run(ramp(4), indices, out, 0);
+        return [found, list(out)];""",
+    )
+    assert "destroyed" in found["message"] and after == [3] * 64
+
+
+def test_recursion_may_be_deep_but_not_endless(modules):
+    source = """func.func @main(%a: memref<64xf32>, %n: i32) {
+      %c0 = arith.constant 0 : i32
+      %c1 = arith.constant 1 : i32
+      %done = arith.cmpi eq, %n, %c0 : i32
+      scf.if %done {
+        %one = arith.constant 1.0 : f32
+        linalg.fill ins(%one : f32) outs(%a : memref<64xf32>)
+      } else {
+        %m = arith.subi %n, %c1 : i32
+        func.call @main(%a, %m) : (memref<64xf32>, i32) -> ()
+      }
+      return
+    }"""
+    values, endless = modules.script(
+        source,
+        """const data = ramp(64);
+        await program.run(data, 50000);
+        return [list(data), await failure(() => program.run(data, -1))];""",
+    )
+    assert values == [1] * 64 and endless["message"].startswith("line 10: calls are nested")

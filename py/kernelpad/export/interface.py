@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 from kernelpad.executable.code import ArrayType, Function
@@ -12,6 +13,7 @@ from kernelpad.executable.signature import (
     Interface,
     Parameter,
     Returned,
+    ScalarParameter,
 )
 from kernelpad.export.javascript import record
 from kernelpad.ir.diagnostics import Fault
@@ -23,14 +25,25 @@ from kernelpad.runtime.stated import in_parts
 Fixed = tuple[int, ...] | int | float | complex | None  # An array's shape, or a number.
 
 
-def with_shape(parameter: Parameter, fixed: Fixed) -> Parameter:
+def parameters_of(entry: Interface, fixed: Sequence[Fixed]) -> list[Parameter]:
+    """With the shapes that are fixed. C's `main` can be called without `argc`, as in a run."""
+    parameters = [*map(_with_shape, entry.parameters, fixed)]
+    match parameters:
+        case [ScalarParameter(type="i32") as count, ArrayParameter(shape=(), default="zeros")]:
+            parameters[0] = replace(count, declared=count.declared or entry.name == "main")
+    return parameters
+
+
+def _with_shape(parameter: Parameter, fixed: Fixed) -> Parameter:
     if not isinstance(parameter, ArrayParameter) or fixed is None:
         return parameter
     if not isinstance(fixed, tuple):
         if parameter.shape == ():
             return parameter
         raise Fault(f"%{parameter.name} is a {parameter.type}, so it needs an array or a shape.")
-    check_shape(fixed)
+    if not all(isinstance(size, Integral) for size in fixed):
+        raise Fault(f"a shape for %{parameter.name} is a tuple of whole numbers, not {fixed!r}.")
+    check_shape(fixed := tuple(map(int, fixed)))
     if parameter.shape is not None and not agree(fixed, parameter.shape):
         raise Fault(f"%{parameter.name} is a {parameter.type}, so its shape is not {list(fixed)}.")
     return replace(parameter, shape=fixed)
@@ -64,19 +77,18 @@ def _is_complex_number(each: Parameter | Returned) -> bool:
 def parameter_record(parameter: Parameter, fixed: Fixed, is_written: bool) -> dict[str, Any]:
     is_array = isinstance(parameter, ArrayParameter)
     number = parameter.number if is_array else parameter
-    if fixed is not None and not (is_array and isinstance(fixed, tuple)):
-        if not number:
-            raise Fault(f"%{parameter.name} is a {parameter.type}, so it needs an array.")
-        fixed = check_scalar(number, fixed)
-    else:
-        fixed = None
+    is_number = fixed is not None and not (is_array and isinstance(fixed, tuple))
+    fixed = check_scalar(number, fixed) if number and is_number else None
+    default = number.default if number and number.declared else None
+    if is_array and parameter.shape == () and parameter.default == "zeros":
+        default = 0
     members = record(
         name=parameter.name,
         type=parameter.type if is_array else parameter.stated,
         element=parameter.stated,
         held=held_as(parameter.stated),
         isArray=is_array,
-        default=_plain(number.default) if number and number.declared else None,
+        default=_plain(default),
         fixed=_plain(fixed),
     )
     if not is_array:

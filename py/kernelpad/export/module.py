@@ -15,8 +15,8 @@ from kernelpad.export.interface import (
     Fixed,
     known_arguments,
     parameter_record,
+    parameters_of,
     result_records,
-    with_shape,
 )
 from kernelpad.export.javascript import Code, call, literal, record
 from kernelpad.export.linker import link
@@ -83,7 +83,7 @@ class _ModuleWriter:
 
     def write(self, fixed: Sequence[Fixed], audiences: Sequence[Audience]) -> Exported:
         entry, parts, plan = self._entry, self._parts, self._compiled.plan
-        parameters = [*map(with_shape, entry.parameters, fixed)]
+        parameters = parameters_of(entry, fixed)
         known = known_arguments(parameters, fixed, plan)
         executables = self._specialize(self._compiled, known, audiences)
         written = {at for each in executables.values() for at in written_arguments(each)}

@@ -225,6 +225,10 @@ class Program {
 
   /** Gives the variant that can take them. @param {Given[]} arrays */
   async #bind(arrays) {
+    for (const given of overlaps(arrays).flat()) {
+      // A tensor is a value, whatever is then stored to a memref in the same place.
+      if (given.parameter.isTensor) given.source = given.source.slice?.() ?? given.source;
+    }
     const [{ overlapping }, groups] = [this.#definition, overlaps(arrays)];
     for (const group of groups) {
       if (overlapping) await overlapping.bind(this.#machine, group);
