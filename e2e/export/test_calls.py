@@ -283,6 +283,7 @@ def test_a_loop_that_pokes_and_probes_moves_no_array(modules):
       %c0 = arith.constant 0 : index
       %c1 = arith.constant 1 : index
       %one = arith.constant 1.0 : f32
+      linalg.square ins(%a : memref<8192xf32>) outs(%a : memref<8192xf32>)
       %sum = scf.for %i = %c0 to %n step %c1 iter_args(%s = %one) -> f32 {
         %x = memref.load %a[%i] : memref<8192xf32>
         %t = arith.subf %x, %s : f32
@@ -299,12 +300,12 @@ def test_a_loop_that_pokes_and_probes_moves_no_array(modules):
           sizes.push(descriptor.size);
           return GPUDevice.prototype.createBuffer.call(device, descriptor);
         };
-        const few = await program.run(array, 3).finally(() => delete device.createBuffer);
+        const few = await program.run(array, 2).finally(() => delete device.createBuffer);
         const many = await program.run(array, 8192);
         return [sizes, few.results, many.results, list((await array.read()).data)];""",
     )
     expected = np.arange(8192, dtype=np.float32)
     assert max(sizes) == 4 and [few, many] == [
-        [*kernelpad.compile(source).run(expected, count).results] for count in (3, 8192)
+        [*kernelpad.compile(source).run(expected, count).results] for count in (2, 8192)
     ]
     assert values == expected.tolist()
