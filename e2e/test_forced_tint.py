@@ -3,7 +3,7 @@
 import pytest
 
 from tests.cases.forced import KINDS
-from tests.cases.forms import PINS, forced
+from tests.cases.forms import forced
 
 
 @pytest.mark.parametrize("seed", range(6, 8))
@@ -16,7 +16,18 @@ def test_a_forced_schedule_gives_jaxs_answer(kind, seed, tint):
     case.check(results, ran.outcome["dispatches"])
 
 
-@pytest.mark.parametrize("pin", PINS)
+# Those whose kernels differ most from the defaults', which have tests of their own.
+@pytest.mark.parametrize(
+    "pin",
+    [
+        "scan by=tiles threads=32 elements=4",
+        "sort by=bitonic tile=8 steps=3",
+        "fft by=tiles tile=64 points=1",
+        "scatter by=cache groups=1",
+        "scatter by=buckets groups=2",
+        "scatter by=rows rows=7",
+    ],
+)
 def test_a_pinned_form_agrees_with_numpy(pin, tint):
     case = forced(pin, 1)
     ran = tint(case.source, *case.inputs)

@@ -85,6 +85,7 @@ PINS = {
     "fft by=passes": (_fft, "factor of"),
     "fft by=tiles tile=64 points=1": (_fft, "in workgroup memory"),
     "fft by=tiles tile=1024 points=32": (_fft, "in workgroup memory"),
+    "fft by=convolution": (lambda says, random: fft(says, (3, 22)), "convolution"),
     "scatter by=thread": (_scatter, "one thread"),
     "scatter by=election": (_overwrite, "last point"),
     "scatter by=sorting": (_scatter, "combined in order"),

@@ -59,6 +59,16 @@ def test_a_place_outside_is_an_error_though_terms_are_combined(way):
         kernelpad.compile(case.source).run(*case.inputs)
 
 
+@pytest.mark.parametrize("way", ["cache", "rows"])
+def test_a_size_that_is_left_open_may_be_none_or_one(way):
+    def make(shape, count):
+        return scatter("", shape, count, "addf", "f32", is_dynamic=True)
+
+    program = kernelpad.compile(with_pin(make((1, 1), 1), f"scatter by={way}").source)
+    for case in (make((3, 2), 0), make((3, 0), 5), make((1, 1), 1)):
+        case.check(program.run(*case.inputs).results)
+
+
 @pytest.mark.parametrize(
     ("says", "shape"), [("cache", (70_000,)), ("of rows", (9000, 256)), ("buckets", (5_000_000,))]
 )
@@ -67,6 +77,11 @@ def test_many_floats_are_combined_before_they_are_added_to_memory(says, shape):
     types = jax.ShapeDtypeStruct(shape, "f4"), jax.ShapeDtypeStruct(shape[:1], "i4")
     explanations = kernelpad.compile(function.lower(*types).as_text()).explanations
     assert says in " ".join(each.text for each in explanations)
+
+
+def test_many_lines_with_large_primes_are_convolved():
+    text = jax.jit(jnp.fft.fft).lower(jax.ShapeDtypeStruct((999, 23 * 89), "c8")).as_text()
+    assert "convolution" in " ".join(each.text for each in kernelpad.compile(text).explanations)
 
 
 def shaders_of(case):
@@ -82,6 +97,8 @@ def between_maps():
     ("make", "most", "ways"),
     [
         (between_maps, 6, {"lines", "chunks", "tiles"}),
+        (lambda: scatter("", (9, 3), 301, "addf", "f32"), 6, {"thread", "copies", "cache"}),
+        (lambda: sort("", (2100,), 0, "i8", "slt"), 2, {"radix"}),
         (lambda: topk("", (1, 40), 3), 3, {"bitonic"}),
         (lambda: fft("", (2, 144)), 3, {"passes", "tiles"}),
     ],

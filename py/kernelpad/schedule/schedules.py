@@ -109,7 +109,7 @@ class Sort:
 
 @dataclass(frozen=True)
 class Fft:
-    by: Literal["sums", "passes", "tiles"]
+    by: Literal["sums", "passes", "tiles", "convolution"]
     tile: int = 0  # The most points in a workgroup.
     points: int = 0  # For a thread.
 

@@ -19,6 +19,7 @@ from kernelpad.ir.traits import Combiner, combiner_of
 from kernelpad.ir.types import MAX_ELEMENTS, WIDE_SCALARS, scalar_of
 from kernelpad.loops.scheduled import in_parallel, launch, repeat
 from kernelpad.schedule.algorithms.code import (
+    MOST_WORDS,
     THREADS,
     WORKGROUP_BYTES,
     Setting,
@@ -57,7 +58,6 @@ _NOWHERE = -1
 _FOR_CACHE, _FOR_ROWS, _FOR_BUCKETS = 1 << 16, 1 << 21, 1 << 22
 _NARROWEST, _FEWEST_ROWS = 8, 1024
 _BUSY_THREADS, _MOST_ROWS = 1 << 19, 64
-_MOST_SORTED = 30_000_000  # So many words fit a binding on every device.
 
 Term = Values  # Its place as one word, or `_NOWHERE`; and its value.
 _Read = Callable[[Builder, Sequence[Index]], list[Term]]
@@ -111,14 +111,14 @@ class Accumulation(Points):
             return False
         longest = longest_walk(*self._op.regions)
         if form.by == "rows":
-            is_few = not isinstance(self._rows, int) or self._rows <= _MOST_SORTED
+            is_few = not isinstance(self._rows, int) or self._rows <= MOST_WORDS
             return is_few and self._axes > 0 and self._width != 1 and self._share(form) <= longest
         count = self.count if isinstance(self.count, int) else MAX_ELEMENTS
         if count // (form.groups or _GROUPS) // THREADS > longest:
             return False
         if form.by == "copies":
             return is_at_most(self._places, _MOST_BINS)
-        return form.by == "cache" or is_at_most(self.count, _MOST_SORTED)
+        return form.by == "cache" or is_at_most(self.count, MOST_WORDS)
 
     def write(self, form: Scatter) -> str:
         """Says how."""

@@ -26,6 +26,7 @@ _Form = TypeVar("_Form", bound=Form)
 
 THREADS, WARP = 256, 32
 WORKGROUP_BYTES = 16384  # What every device has.
+MOST_WORDS = 30_000_000  # Of a temporary that a form could do without. Every device binds so many.
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ from kernelpad.schedule.algorithms.butterflies import (
     transformed,
 )
 from kernelpad.schedule.algorithms.code import (
+    MOST_WORDS,
     Account,
     Picker,
     Setting,
@@ -41,6 +42,7 @@ from kernelpad.schedule.algorithms.code import (
     shifted_down,
     store_all,
     temporaries,
+    width_of,
 )
 from kernelpad.schedule.algorithms.lines import Line, Lines, Read, Write
 from kernelpad.schedule.algorithms.neighbours import Ends
@@ -48,12 +50,16 @@ from kernelpad.schedule.algorithms.workgroup_fft import NARROWEST, WorkgroupPass
 from kernelpad.schedule.schedules import Fft
 
 _LITTLE_WORK = 1 << 18  # So many products are not worth a second launch.
+# In the products that passes of large primes take: the time of a convolution for each of its
+# points, and that of its launches.
+_CONVOLVED_POINT, _CONVOLUTION = 10, 1 << 24
 _SMALLEST_TILE, _MOST_POINTS = 32, 32
 
 
 def expand(host: Builder, op: FftOp, setting: Setting, picker: Picker, ends: Ends) -> Account:
     lines = Lines.of(host, op)
-    length, fft = cast(int, lines.length), _Fft(host, op, _pick(op, lines, setting, picker))
+    length, form = cast(int, lines.length), _pick(op, lines, setting, picker)
+    fft = _Fft(host, op, form)
     ends.take_makers()
     ends.take_user(of_part=True)
 
@@ -64,7 +70,7 @@ def expand(host: Builder, op: FftOp, setting: Setting, picker: Picker, ends: End
         ends.write_all(b, line(at), value)
 
     access = _inverse(read, write, length) if op.inverse.value.data else (read, write)
-    if max(factors(length)) > LARGEST_RADIX:
+    if form.by == "convolution" or max(factors(length)) > LARGEST_RADIX:
         padded = fft.convolve(lines, *access)
         return "parallel", f"an FFT, as a convolution by three of length {padded}"
     return "parallel", f"an FFT {fft.transform(lines, *access)}"
@@ -72,19 +78,35 @@ def expand(host: Builder, op: FftOp, setting: Setting, picker: Picker, ends: End
 
 def _pick(op: FftOp, lines: Lines, setting: Setting, picker: Picker) -> Fft:
     length, room = cast(int, lines.length), largest_tile(op.items[0])
+    count, padded = lines.likely_count, _padded(length)
+    products = length * sum(n for n in factors(length) if n > max(UNROLLED))
+    is_static = all(isinstance(size, int) for size in lines.sizes)
+    is_needed = max(factors(length)) > LARGEST_RADIX  # Then any form is a convolution's.
+    may_convolve = is_static and count * padded * width_of(op.items[0]) <= 32 * MOST_WORDS
 
     def fits(form: Fft) -> bool:
-        if form.by != "tiles":
+        if form.by in ("sums", "passes"):
             return form.by == "passes" or length <= LARGEST_RADIX
+        if form.by == "convolution" and not (is_needed or (products and may_convolve)):
+            return False
         tile = form.tile or room
         has_room = _SMALLEST_TILE <= tile <= room and tile.bit_count() == 1
         return setting.has_workgroups and has_room and form.points <= _MOST_POINTS
 
-    is_small = length <= LARGEST_RADIX and lines.likely_count * length**2 <= _LITTLE_WORK
+    is_small = length <= LARGEST_RADIX and count * length**2 <= _LITTLE_WORK
     default = Fft("sums" if is_small else "tiles" if setting.has_workgroups else "passes")
+    is_quicker = count * (products - _CONVOLVED_POINT * padded) > _CONVOLUTION
+    if (is_needed or is_quicker) and fits(Fft("convolution")):
+        default = Fft("convolution")
     shapes = (room, 16), (room, 32), (room // 2, 4), (room // 2, 16), (room // 4, 8)
-    others = [Fft("sums"), Fft("passes"), Fft("tiles"), *(Fft("tiles", *each) for each in shapes)]
-    return picker.pick(default, others if factors(length)[1:] else others[:2], fits)
+    others = [*map(Fft, ("sums", "passes", "convolution", "tiles"))]
+    others += [Fft("tiles", *each) for each in shapes]
+    return picker.pick(default, others if factors(length)[1:] else others[:3], fits)
+
+
+def _padded(length: int) -> int:
+    """The length of its convolution."""
+    return 1 << (2 * length - 2).bit_length()
 
 
 def _reader(parts: Values) -> Read:
@@ -197,7 +219,7 @@ class _Fft:
     def convolve(self, lines: Lines, read: Read, write: Write) -> int:
         """As 2jk = j² + k² - (k - j)², the transform is a convolution between two chirps."""
         host, length = self._host, cast(int, lines.length)
-        padded = 1 << (2 * length - 2).bit_length()
+        padded = _padded(length)
         roots, long = Roots(host, 2 * length, self._items[0]), lines.with_length(padded)
 
         def chirp(b: Builder, at: Index) -> Complex:
