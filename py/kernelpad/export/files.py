@@ -30,7 +30,9 @@ def files_of(
     """`given` has an array, a shape, a number or None for each argument, as far as it goes."""
     check_name(name)
     stem, _, suffix = name.rpartition(".")
-    fixed = [each.shape if isinstance(each, np.ndarray) and each.ndim else each for each in given]
+    fixed: list[Any] = [
+        each.shape if isinstance(each, np.ndarray) and each.ndim else each for each in given
+    ]
     made = export_module(compiled, entry, fixed, grid, block, data_file := f"{stem}.bin")
     files = {
         name: made.code.encode(),

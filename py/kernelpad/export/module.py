@@ -32,7 +32,8 @@ from kernelpad.specialize.entry import builds_of, specialize
 
 _RUNTIME = Path(__file__).with_name("runtime")
 _COPIED_AXES = 4  # As in runtime/copies.js.
-_MOST_OVERLAPPING = 8  # Memrefs, of an entry that gets code for when they share memory.
+# An entry with more gets no code for memrefs that overlap, which would take long and be large.
+_MOST_MEMREFS, _MOST_SHADERS = 8, 16
 _SEES_OFFSETS = ("memref.reinterpret_cast", "memref.extract_strided_metadata")
 _HEAD = """// Made by Kernelpad from MLIR. It needs nothing but WebGPU:
 //
@@ -97,7 +98,8 @@ class _ModuleWriter:
             "results": result_records(entry, executables[audiences[-1]].functions[0]),
         }
         variants = self._variants(self._compiled, executables)
-        overlapping = self._overlapping(known, written)
+        is_small = len(executables[audiences[-1]].shaders) <= _MOST_SHADERS
+        overlapping = self._overlapping(known, written) if is_small else None
         for stated in (*signature["parameters"], *signature["results"]):
             if stated["held"]:
                 parts.element(stated["held"])
@@ -159,7 +161,7 @@ class _ModuleWriter:
             for (a, first), (b, second) in combinations(memrefs, 2)
             if first == second and (a in written or b in written)
         ]
-        if not pairs or len(memrefs) > _MOST_OVERLAPPING:
+        if not pairs or len(memrefs) > _MOST_MEMREFS:
             return None
         numbers = [None if isinstance(each, Extent) else each for each in known]
         try:

@@ -77,7 +77,7 @@ def _binding(bound: Bound) -> dict[str, Any]:
     stored = [at for at in bound.arguments if at >= 0 and at not in bound.only_read]
     provider = _PROVIDERS.get(first, "bindTogether" * bool(others))
     return record(
-        arguments=bound.arguments if first >= 0 else None,
+        arguments=bound.arguments if first >= 0 else (),
         stored=None if bound.stored_on is None else stored,
         storedOn=(first >= 0 and bound.stored_on) or None,
         isHandedOver=bound.is_handed_over or None,

@@ -12,9 +12,7 @@ import { blocksAtOnce, spilledBytes } from "./splits.js";
 const POOL_WORDS = 4 << 20;
 
 /** @type {(launch: Launch, binding: Binding) => Allocation[]} */
-const arraysOf = ({ args }, binding) => [
-  ...new Set(binding.arguments?.map((at) => args[at].array)),
-];
+const arraysOf = ({ args }, binding) => [...new Set(binding.arguments.map((at) => args[at].array))];
 
 /** Arguments in different buffers are copied into one for the launch. @type {Required<Binding>["provide"]} */
 export async function bindTogether(machine, it, binding) {

@@ -12,7 +12,7 @@ const ORIGIN = [0, 0, 0];
 
 /** @type {(machine: Machine, shader: Shader, grid: number[], block: number[], ...args: Value[]) => Promise<void>} */
 export async function launch(machine, shader, grid, block, ...args) {
-  const least = Math.min(...grid, ...block);
+  const least = Math.min(grid[0], grid[1], grid[2], block[0], block[1], block[2]);
   if (least < 0) {
     throw new KernelpadError(
       `a grid of (${grid.join(", ")}) and a block of (${block.join(", ")}) cannot run. ` +
@@ -27,12 +27,13 @@ export async function launch(machine, shader, grid, block, ...args) {
   /** @type {Launch} */
   const it = { shader, grid, block, args, bound: [], after: [] };
   for (const binding of shader.bindings) {
-    const { provide, arguments: [first] = [] } = binding;
-    const array = provide ? await provide(machine, it, binding) : args[first].array;
+    const { provide } = binding;
+    const array = provide ? await provide(machine, it, binding) : args[binding.arguments[0]].array;
     if (!array.onDevice) await toDevice(machine, array);
     it.bound.push(array);
   }
-  for (const { stored = [], storedOn } of shader.bindings) {
+  for (const { stored, storedOn } of shader.bindings) {
+    if (!stored) continue;
     for (const at of stored) {
       const { array } = args[at];
       if (array.guard) it.after.push(() => array.guard(storedOn));
@@ -70,7 +71,7 @@ export async function launchOneOf(machine, shaders, grid, block, ...args) {
 function keepsApart({ bindings }, args) {
   const holders = new Map();
   return bindings.every((binding) =>
-    (binding.arguments ?? []).every((at) => {
+    binding.arguments.every((at) => {
       const other = once(holders, args[at].array, () => binding);
       return other === binding || !(other.stored || binding.stored);
     }),
@@ -81,10 +82,7 @@ function keepsApart({ bindings }, args) {
 export function costOf({ queue }, it) {
   const { shader, grid, block } = it;
   const [ops, isGuessed] = typeof shader.ops === "number" ? [shader.ops, false] : shader.ops(it);
-  return [
-    queue.speeds.of(`${shader.id} ${block}`, isGuessed),
-    ops * product(grid) * product(block),
-  ];
+  return [queue.speeds.of(shader.id, isGuessed), ops * product(grid) * product(block)];
 }
 
 /** @type {(machine: Machine, launch: Launch) => number} */
@@ -101,17 +99,19 @@ export function pipelineOf({ pipelines, queue }, { shader, block }) {
 
 /** Of the blocks from `base` on. @type {(machine: Machine, launch: Launch, base: number[], counts: number[], speed: Speed, ops: number) => void} */
 export function dispatch(machine, it, base, counts, speed, ops) {
-  const [{ queue }, { members }, pipeline] = [machine, it.shader, pipelineOf(machine, it)];
-  const values = members.map((member) => memberValue(member, it, base));
-  let groupKey = `${pipeline}`;
-  for (const { id, bytes } of it.bound) groupKey += ` ${id}:${bytes}`;
-  let key = `${groupKey} ${counts}`;
-  for (const value of values) key += Object.is(value, -0) ? " -0" : ` ${value}`;
+  const { queue } = machine;
+  const { members } = it.shader;
+  const pipeline = pipelineOf(machine, it);
+  const key = [pipeline];
+  for (const array of it.bound) key.push(array.id, array.bytes);
+  const bound = key.push(counts[0], counts[1], counts[2]) - 3;
+  for (const member of members) key.push(memberValue(member, it, base));
   let id = queue.prepared.get(key);
   if (!id) {
     const entries = it.bound.map((array) => [array.id, array.bytes]);
-    const struct = uniformStruct(members, values);
+    const struct = uniformStruct(members, key.slice(bound + 3));
     if (members.length) entries.push([queue.arena, struct.byteLength]);
+    const groupKey = key.slice(0, bound);
     const group =
       queue.prepared.get(groupKey) ?? queue.prepare(groupKey, "group", pipeline, entries);
     const offsets = members.length ? [queue.stage(struct, 256)] : [];

@@ -9,7 +9,12 @@ export const product = (sizes) => sizes.reduce((total, size) => total * size, 1)
 export const roundUp = (count, unit) => Math.ceil(count / unit) * unit;
 
 /** @param {number[]} sizes */
-export const denseStrides = (sizes) => sizes.map((_, axis) => product(sizes.slice(axis + 1)));
+export function denseStrides(sizes) {
+  const strides = sizes.slice().fill(1);
+  for (let axis = sizes.length - 1; axis > 0; axis--)
+    strides[axis - 1] = strides[axis] * sizes[axis];
+  return strides;
+}
 
 /** @type {(count: number) => Layout} */
 export const flatLayout = (count) => ({ rows: 1, row: count, pitch: count, lead: 0 });

@@ -66,7 +66,9 @@ export class Allocation {
 
   /** @param {boolean} onDevice Which side has stored to it. */
   changed(onDevice) {
-    [this.onDevice, this.onHost, this.isChanged] = [onDevice, !onDevice, true];
+    this.onDevice = onDevice;
+    this.onHost = !onDevice;
+    this.isChanged = true;
   }
 }
 
@@ -110,16 +112,19 @@ export function newArray(plan, name, element, sizes, layout) {
  * @type {(machine: Machine, name: string, element: Element, sizes: number[],
  *   more?: { layout?: Strided, room?: number, isZeroed?: boolean }) => View}
  */
-export function allocate(machine, name, element, sizes, { layout, ...traits } = {}) {
+export function allocate(machine, name, element, sizes, { layout, room, isZeroed = true } = {}) {
   const view = newArray(machine.plan, name, element, sizes, layout);
-  Object.assign(view.array, traits);
+  view.array.room = room ?? view.array.bytes;
+  view.array.isZeroed = isZeroed;
   return view;
 }
 
 /** @type {(machine: Machine, array: Allocation) => void} */
 export function release(machine, array) {
   if (machine.temporaries.delete(array)) machine.pool.give(array.id, array.room);
-  Object.assign(array, { isFreed: true, onHost: false, onDevice: false, data: null });
+  array.isFreed = true;
+  array.onHost = array.onDevice = false;
+  array.data = null;
 }
 
 /** @type {(machine: Machine, array: Allocation, isOverwritten?: boolean) => Promise<void>} */

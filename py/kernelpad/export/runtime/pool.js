@@ -5,7 +5,7 @@
 const LEAST_ALLOWANCE = 256 << 20;
 
 export class Pool {
-  /** The ids of each size, lowest first, so that like calls get like bind groups. @type {Map<number, number[]>} */
+  /** The ids of each size, lowest last, so that like calls get like bind groups. @type {Map<number, number[]>} */
   #idle = new Map();
   #idleBytes = 0;
   #allowance = LEAST_ALLOWANCE;
@@ -22,7 +22,7 @@ export class Pool {
   take(bytes) {
     this.#leased += bytes;
     this.#peak = Math.max(this.#peak, this.#leased);
-    const id = this.#idle.get(bytes)?.shift();
+    const id = this.#idle.get(bytes)?.pop();
     if (id) this.#idleBytes -= bytes;
     else this.trim();
     return [id ?? this.queue.create("buffer", bytes), !id];
@@ -31,8 +31,9 @@ export class Pool {
   /** @type {(id: number, bytes: number) => void} */
   give(id, bytes) {
     const ids = this.#idle.get(bytes) ?? [];
-    ids.splice(ids.findLastIndex((other) => other < id) + 1, 0, id);
-    this.#idle.delete(bytes);
+    let at = ids.length;
+    for (; at && ids[at - 1] < id; at--) ids[at] = ids[at - 1];
+    ids[at] = id;
     this.#idle.set(bytes, ids);
     this.#leased -= bytes;
     this.#idleBytes += bytes;
@@ -48,7 +49,7 @@ export class Pool {
     this.trim();
   }
 
-  /** The sizes that were longest unused go first. */
+  /** The sizes that came first go first. */
   trim(allowance = this.#allowance) {
     for (const [bytes, ids] of this.#idle) {
       if (this.#idleBytes <= allowance) return;

@@ -4,10 +4,12 @@
 /** @import { Work } from "./speeds.js" */
 /** @import { Data, Speed, Value } from "./types" */
 
+import { IdsByList } from "./ids.js";
 import { roundUp } from "./layout.js";
 import { BATCH_SECONDS, LONG_SECONDS, now, Speeds, secondsOf } from "./speeds.js";
 
 const BATCH_COMMANDS = 1024;
+const FIRST_BATCH = 48;
 const BATCH_BYTES = 32 << 20;
 const ARENA_BYTES = 2 << 20;
 const MOST_PREPARED = 1 << 13;
@@ -18,9 +20,11 @@ export const bytesOf = (data) => new Uint8Array(data.buffer, data.byteOffset, da
 export class Queue {
   /** The batch must be sent when this reaches 1. */
   load = 0;
-  /** Launches and bind groups, until the arena is full. @type {Map<string, number>} */
-  prepared = new Map();
+  /** Launches and bind groups, until the arena is full. */
+  prepared = new IdsByList();
   #ids = 0;
+  /** Of the dispatches and copies in the batch. */
+  #count = 0;
   /** @type {Value[]} */
   #commands = [];
   /** @type {Data[]} */
@@ -51,7 +55,7 @@ export class Queue {
     return this.#ids;
   }
 
-  /** As `create`, for what `prepared` is to hold. @type {(key: string, kind: string, ...details: unknown[]) => number} */
+  /** As `create`, for what `prepared` is to hold. @type {(key: Value[], kind: string, ...details: unknown[]) => number} */
   prepare(key, kind, ...details) {
     this.prepared.set(key, this.create(kind, ...details));
     return this.#ids;
@@ -61,7 +65,7 @@ export class Queue {
   add(...command) {
     this.#pass = null;
     this.#commands.push(command);
-    if (command[0] === "copy") this.#charge(this.speeds.of("copy", false), 8 * command[5] + 1);
+    if (command[0] === "copy") this.#charge(this.speeds.of(-1, false), 8 * command[5] + 1);
     else this.load += 1 / BATCH_COMMANDS;
   }
 
@@ -88,33 +92,36 @@ export class Queue {
 
   /** A guess is put to the test at once. @type {(speed: Speed, ops: number) => void} */
   #charge(speed, ops) {
+    this.#count++;
     this.#work.set(speed, (this.#work.get(speed) ?? 0) + ops);
     const least = speed.isGuessed && !speed.isMeasured ? 1 : 1 / BATCH_COMMANDS;
     this.load += Math.max(least, (speed.seconds * ops) / BATCH_SECONDS);
   }
 
   get #isCrowded() {
-    return this.#used > ARENA_BYTES - (1 << 16) || this.prepared.size > MOST_PREPARED;
+    return this.#used > ARENA_BYTES - (1 << 16) || this.prepared.ids.length > MOST_PREPARED;
   }
 
+  /** An idle device is soon given something, so that it works while the rest is encoded. */
   get isFull() {
-    return this.load >= 1 || this.#isCrowded;
+    const isAwaited = !this.executor.pacer.running && this.#count >= FIRST_BATCH;
+    return this.load >= 1 || this.#isCrowded || isAwaited;
   }
 
   forgetPrepared() {
-    for (const id of this.prepared.values()) this.add("destroy", id);
-    this.prepared.clear();
+    for (const id of this.prepared.ids) this.add("destroy", id);
+    this.prepared = new IdsByList();
   }
 
   async flush() {
     const fresh = this.#staged.subarray(this.#sent, this.#used);
     if (this.#isCrowded) this.forgetPrepared();
-    if (!this.prepared.size) this.#used = 0;
+    if (!this.prepared.ids.length) this.#used = 0;
     const [commands, blobs, work] = [this.#commands, this.#blobs, this.#work];
     const [pipelines, ...rest] = inOrder(commands);
     if (fresh.length) rest[0].push(["write", this.arena, this.#sent, blobs.push(fresh) - 1]);
     [this.#commands, this.#blobs, this.#work, this.#pass] = [[], [], new Map(), null];
-    [this.#sent, this.load] = [this.#used, 0];
+    [this.#sent, this.load, this.#count] = [this.#used, 0, 0];
     const unmeasured = [...work].filter(([speed]) => !speed.isMeasured);
     const mustWait =
       secondsOf(work) > LONG_SECONDS + BATCH_SECONDS ||

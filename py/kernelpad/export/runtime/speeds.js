@@ -14,7 +14,7 @@ export const secondsOf = (work) =>
   [...work].reduce((total, [speed, ops]) => total + speed.seconds * ops, 0);
 
 export class Speeds {
-  /** @type {Map<string, Speed>} */
+  /** @type {Map<number, Speed>} */
   #known = new Map();
   /** Each batch with the time that it was sent. @type {[number, Work][]} */
   running = [];
@@ -24,9 +24,9 @@ export class Speeds {
     this.assumed = isSoftware ? 1 / 2e9 : 1 / 2e11;
   }
 
-  /** A kernel's ops are guessed if they depend on data. @type {(kernel: string, isGuessed: boolean) => Speed} */
+  /** A kernel's ops are guessed if they depend on data. @type {(kernel: number, isGuessed: boolean) => Speed} */
   of(kernel, isGuessed) {
-    const key = `${kernel} ${isGuessed}`;
+    const key = 2 * kernel + Number(isGuessed);
     let speed = this.#known.get(key);
     if (!speed) {
       const slowest = isGuessed ? Infinity : 16 * this.assumed;

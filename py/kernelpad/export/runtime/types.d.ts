@@ -44,7 +44,7 @@ export interface View {
 }
 
 export interface Binding {
-  arguments?: number[];
+  arguments: number[];
   /** The arguments through which it stores, and the line of one such store. */
   stored?: number[];
   storedOn?: number;

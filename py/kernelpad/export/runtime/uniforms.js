@@ -21,17 +21,18 @@ export function memberValue({ kind, argument = 0, axis = 0, less = 0, isFlat }, 
   return start + distance(layout, offset) - less;
 }
 
-/** @type {(members: Member[], values: Value[]) => DataView} */
+const structBytes = new DataView(new ArrayBuffer(1 << 16));
+
+/** Good until the next call. @type {(members: Member[], values: Value[]) => DataView} */
 export function uniformStruct(members, values) {
-  const struct = new DataView(new ArrayBuffer(roundUp(8 * members.length, 16)));
   let at = 0;
   for (const [number, { name, type }] of members.entries()) {
     const value = values[number];
-    if (type === "f32") struct.setFloat32(at, value, true);
-    else if (type === "f64") struct.setFloat64(at, value, true);
-    else if (type === "i64") struct.setBigInt64(at, BigInt(value), true);
-    else struct.setInt32(at, type === "index" ? checkIndex(value, name) : Number(value), true);
+    if (type === "f32") structBytes.setFloat32(at, value, true);
+    else if (type === "f64") structBytes.setFloat64(at, value, true);
+    else if (type === "i64") structBytes.setBigInt64(at, BigInt(value), true);
+    else structBytes.setInt32(at, type === "index" ? checkIndex(value, name) : Number(value), true);
     at += type.endsWith("64") ? 8 : 4;
   }
-  return new DataView(struct.buffer, 0, roundUp(at, 16));
+  return new DataView(structBytes.buffer, 0, roundUp(at, 16));
 }
