@@ -1,4 +1,4 @@
-"""The gallery's page. e2e/ui/test_running.py runs every example in the playground."""
+"""The gallery's page. e2e/ui/test_exporting.py runs every example in the playground."""
 
 from pathlib import Path
 

@@ -18,6 +18,6 @@ def watched_page(browser: Browser, problems: list[str], **options: Any) -> Itera
         context.set_default_timeout(PATIENCE_MS)
         context.on("console", lambda line: line.type == "error" and problems.append(line.text))
         context.on("weberror", lambda error: problems.append(f"uncaught: {error.error}"))
-        own = ("http://127.0.0.1:", "blob:", "data:")
+        own = ("http://127.0.0.1:", "blob:", "data:", "file:")
         context.on("request", lambda r: r.url.startswith(own) or problems.append(f"asks {r.url}"))
         yield context.new_page()

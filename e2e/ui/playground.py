@@ -157,13 +157,18 @@ class Playground:
         """The plot as it is on the screen: rows, columns, RGB."""
         return np.asarray(Image.open(io.BytesIO(self.plot.screenshot())).convert("RGB"), dtype=int)
 
-    def expect_picture(self, holds) -> np.ndarray:
+    def expect_that(self, holds) -> None:
         """Pictures come from the worker with no sign in the DOM, so this looks until one fits."""
         for _ in range(PATIENCE_MS // POLL_MS // 4):
-            if holds(pixels := self.pixels()):
-                return pixels
+            if holds():
+                return
             self.page.wait_for_timeout(POLL_MS)
         raise AssertionError("The plot never showed the expected picture.")
+
+    def expect_picture(self, holds) -> np.ndarray:
+        seen = []
+        self.expect_that(lambda: seen.append(self.pixels()) or holds(seen[-1]))
+        return seen[-1]
 
     def expect_colour(self, across: float, down: float, colour: tuple[int, int, int]) -> None:
         def holds(pixels: np.ndarray) -> bool:

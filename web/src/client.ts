@@ -109,6 +109,7 @@ export class Client {
   /** Does not redraw: unless playing, follow it with `draw`. */
   readonly paint = (request: Argument<"paint">) => this.#request("paint", request);
   readonly save = (request: Argument<"save">) => this.#request("save", request);
+  readonly export = (request: Argument<"export">) => this.#request("export", request);
   readonly mark = (request: Argument<"mark">) => this.#request("mark", request);
 
   /** Plots appear on this canvas, whose `width` and `height` follow them. It outlives restarts. */

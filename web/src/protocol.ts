@@ -1,7 +1,13 @@
 // What the page and the compiler say to each other. `py/kernelpad/page/door.py` is the other side.
 // Lines and columns count from 1; columns count Unicode code points.
 
-import type { ArrayInfo, Box, Placement, ScalarParameter } from "../../py/kernelpad/display/types";
+import type {
+  ArrayInfo,
+  Box,
+  Placement,
+  ScalarParameter,
+  ViewSettings,
+} from "../../py/kernelpad/display/types";
 import type { Traced } from "./threads/trace";
 import type { Tunings } from "./tunings";
 
@@ -158,6 +164,12 @@ export interface Archive extends Options {
   position?: number;
 }
 
+/** A name that ends in `.html` asks for a page; one in `.js` for a module's files, as a zip. */
+export interface Export extends Setup {
+  name: string;
+  view: ViewSettings;
+}
+
 /** An array in a `.safetensors` file, and the bytes of the file that hold it. */
 export interface Tensor {
   name: string;
@@ -302,7 +314,7 @@ export interface Compiler {
    * Brings the array to the device if it is not there. Valid until the next `open` or `call`.
    * Null if the plots' shaders could not read it there.
    */
-  place(request: { array: string }): Placement | null;
+  place(request: { array: string }): (Placement & { buffer: number }) | null;
   /**
    * As f64: the length of a row; an origin; then the values along `axes` at `index` on the other
    * axes, less that origin.
@@ -331,6 +343,8 @@ export interface Compiler {
   check(request: Setup): Outcome;
   /** Runs nothing, and leaves the session alone. */
   asRun(request: Setup & { stages?: boolean }): AsRun;
+  /** Needs no device, and leaves the session alone. */
+  export(request: Export): Uint8Array;
   /** Records a launch on the CPU: by default the first with a fault, else the first that fits. */
   trace(request: Setup & { launch?: number }): Traced;
   /** Marks an answer on the CPU, so it needs no device. `course/protocol.ts` has the shapes. */

@@ -19,9 +19,8 @@ export interface ArrayInfo {
   element: string;
 }
 
-/** Where an array lies on the device. Offset and strides count elements. */
+/** Where an array lies in its buffer on the device. Offset and strides count elements. */
 export interface Placement {
-  buffer: number;
   element: "f32" | "i32";
   /** The type of elements that share a word. A plot widens them to `element`. */
   packed: "i8" | "i16" | "f16" | "bf16" | null;

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import math
 import zlib
 from bisect import bisect_right
 from collections.abc import Awaitable, Callable, Sequence
@@ -13,12 +12,10 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from kernelpad.compiler import Compiled, compile_text
-from kernelpad.executable.signature import Parameter, ScalarParameter
+from kernelpad.display.parameters import describe_parameter
 from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError
 from kernelpad.ir.dialects.registry import all_op_names
 from kernelpad.ir.passes import Listing
-from kernelpad.ir.scalars import shortest
-from kernelpad.ir.types import COMPLEX_PARTS, FLOAT_BITS
 from kernelpad.ir.unit import Options
 from kernelpad.page import inspection
 from kernelpad.read.entries import Entry, default_entry
@@ -60,6 +57,10 @@ class Page:
             from kernelpad.page.uploads import unpack_upload
 
             return unpack_upload(self._program(arguments)[1].parameters, blobs[0], arguments)
+        if method == "export":
+            from kernelpad.page.exporting import exported
+
+            return exported(*self._program(arguments), arguments, blobs)
         if method == "mark":
             from kernelpad.course.marking import answer_page
 
@@ -229,26 +230,6 @@ def _describe_entry(entry: Entry, homes: dict[int, int]) -> Json:
         "name": entry.name,
         "line": entry.line,
         "home": max(bisect_right(list(homes), entry.line) - 1, 0),
-        "parameters": [_describe_parameter(parameter) for parameter in entry.parameters],
+        "parameters": [describe_parameter(parameter) for parameter in entry.parameters],
         "launch": launch if entry.is_kernel else None,
-    }
-
-
-def _describe_parameter(parameter: Parameter) -> Json:
-    common = {"name": parameter.name, "type": parameter.type}
-    if isinstance(parameter, ScalarParameter):
-        type, common["type"] = parameter.type, parameter.stated
-        domain = "float" if type in FLOAT_BITS else "boolean" if type == "i1" else "integer"
-        domain = "complex" if parameter.stated in COMPLEX_PARTS else domain
-        numbers = (parameter.default, *parameter.range)
-        default, *ends = (shortest(n, type) if math.isfinite(n) else 0 for n in numbers)
-        return {**common, "kind": "scalar", "domain": domain, "default": default, "range": ends}
-    return {
-        **common,
-        "kind": "array",
-        "shape": [None] if parameter.shape is None else parameter.shape,
-        "defaultShape": parameter.default_shape,
-        "default": parameter.default,
-        "number": parameter.number and _describe_parameter(parameter.number),
-        "startsAsNumber": bool(parameter.number and parameter.number.declared),
     }

@@ -47,6 +47,12 @@ def describe_default(parameter: Parameter) -> str:
     return f"%{parameter.name} = seeded noise of shape {list(parameter.default_shape)}"
 
 
+def declared_number(parameter: ArrayParameter) -> Array | None:
+    """The default of a tensor of no axes, if that is a number."""
+    number = parameter.number
+    return np.array(number.default) if number and number.declared else None
+
+
 def parse_scalar(parameter: ScalarParameter, text: str) -> Scalar | complex:
     """An integer in hex gives the bits."""
     text, kind = text.strip().lower(), "a whole number"

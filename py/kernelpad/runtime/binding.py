@@ -13,6 +13,7 @@ from kernelpad.ir.types import COMPLEX_PARTS, agree, signless_name
 from kernelpad.runtime.arguments import (
     check_array,
     check_narrowed,
+    declared_number,
     describe_default,
     held_scalar,
     preset_array,
@@ -86,8 +87,7 @@ def bind(machine: Machine, entry: Interface, given: Sequence[Any], *, copy: bool
     for position, parameter in enumerate(parameters):
         value, group = given[position] if position < len(given) else None, groups[position]
         if value is None and isinstance(parameter, ArrayParameter):
-            number = parameter.number
-            value = np.array(number.default) if number and number.declared else None
+            value = declared_number(parameter)
         if value is None and not parameter.declared:
             message = f"no value was given, so {describe_default(parameter)}."
             machine.notes.append(Diagnostic("note", entry.line, 1, message))

@@ -9,6 +9,8 @@ export interface Notice {
   text: string;
   /** Problems stay until they are dismissed; good news fades. */
   problem?: boolean;
+  /** Of work under way, which dismisses it when it is done. */
+  isLasting?: boolean;
   action?: { label: string; run(): void };
 }
 
@@ -24,7 +26,7 @@ export class Notices {
     this.#shown.delete(topic);
   };
 
-  readonly notify = ({ topic, text, problem = false, action }: Notice): void => {
+  readonly notify = ({ topic, text, problem = false, isLasting, action }: Notice): void => {
     this.dismiss(topic);
     const notice = el(
       "div",
@@ -39,7 +41,7 @@ export class Notices {
     );
     this.#shown.set(topic, notice);
     this.dom.byId("notices").append(notice);
-    if (!problem && !action) setTimeout(() => notice.remove(), GOOD_NEWS_MS);
+    if (!problem && !isLasting && !action) setTimeout(() => notice.remove(), GOOD_NEWS_MS);
   };
 
   /** A rejection handler that tells the user what failed, and why. */

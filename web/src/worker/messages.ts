@@ -5,6 +5,7 @@ import type {
   Archive,
   AsRun,
   Compiler,
+  Export,
   Opened,
   Outcome,
   Setup,
@@ -53,7 +54,8 @@ export interface WorkerEvents {
 }
 
 export interface Service
-  extends Omit<Compiler, "open" | "check" | "asRun" | "trace" | "plane" | "unpack"> {
+  extends Omit<Compiler, "open" | "check" | "asRun" | "trace" | "plane" | "unpack" | "export"> {
+  export(request: { setup: Export; blobs: Uint8Array[] }): Uint8Array;
   unpack(request: { archive: Archive; bytes: Uint8Array }): Unpacked;
   open(request: { setup: Setup; blobs: Uint8Array[] }): Opened;
   check(request: { setup: Setup; blobs: Uint8Array[] }): Outcome;

@@ -52,6 +52,10 @@ export class Session {
     return this.#enqueue("stream", () => this.python.do("asRun", setup, blobs));
   }
 
+  export({ setup, blobs }: Argument<"export">) {
+    return this.#enqueue("stream", () => this.python.do("export", setup, blobs));
+  }
+
   trace({ setup, blobs }: Argument<"trace">): Promise<Traced | null> {
     this.endTrace();
     this.#tracing = new AbortController();

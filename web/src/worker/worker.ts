@@ -28,6 +28,7 @@ async function start(): Promise<Handlers> {
     open: (request) => session.open(request),
     check: (request) => session.check(request),
     asRun: (request) => session.asRun(request),
+    export: (request) => session.export(request),
     trace: (request) => session.trace(request),
     endTrace: () => session.endTrace(),
     call: (request) => session.call(request),

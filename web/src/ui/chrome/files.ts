@@ -4,8 +4,11 @@ import { encodeLink } from "../../link";
 import { download, pickFile } from "../dom";
 import { fillFromArchive, isArchive } from "../inputs/archive";
 import type { Program } from "../state/program";
+import { bind, entryOf } from "../state/settings";
 import type { Workspace } from "../workspace";
 import { uploadedNames } from "./share";
+
+const NOT_EXPORTED = "Nothing was exported.";
 
 /** `item` is one of the Examples menu's. */
 export async function exampleText(item: HTMLElement): Promise<string> {
@@ -19,6 +22,29 @@ async function makeExercise(program: Program): Promise<void> {
   const uploaded = uploadedNames(program);
   if (uploaded) throw new Error(`An exercise holds no uploads. Choose a preset for ${uploaded}.`);
   location.assign(`learn.html${await encodeLink(program.snapshot())}`);
+}
+
+/** With the entry, inputs, options and view as they are at the click. */
+async function exportProgram(workspace: Workspace, ending: ".html" | ".js"): Promise<void> {
+  const { backend, compiler, notices, program, session } = workspace;
+  const [text, atClick, view] = [program.source.value, program.settings.value, program.view.value];
+  notices.dismiss(NOT_EXPORTED);
+  notices.notify({ topic: "export", text: "Exporting…", isLasting: true });
+  try {
+    const compiled = await compiler.compileNow();
+    if (!compiled.ok) throw new Error("Fix the program's errors first.");
+    const using = bind(atClick, compiled);
+    const entry = entryOf(compiled, using);
+    const [setup, blobs] = session.requestFor(text, entry, using);
+    const stem = entry?.name.replace(/[^\w-]/g, "").slice(0, 100) || "program";
+    const bytes = await backend.client.export({
+      setup: { ...setup, name: stem + ending, view },
+      blobs,
+    });
+    download(stem + (ending === ".js" ? ".zip" : ending), bytes as Uint8Array<ArrayBuffer>);
+  } finally {
+    notices.dismiss("export");
+  }
 }
 
 function acceptDrops(open: (file: File) => unknown): void {
@@ -60,6 +86,12 @@ export function setUpFiles(workspace: Workspace): void {
     save(shaders.isAsRun.value ? "-as-run.wgsl" : ".wgsl", shaders.text.value),
   );
   dom.bindEnabled("download-wgsl", () => shaders.isCurrent.value && shaders.text.value);
+  dom.onClick("export-page", () =>
+    exportProgram(workspace, ".html").catch(reportFailure(NOT_EXPORTED)),
+  );
+  dom.onClick("export-module", () =>
+    exportProgram(workspace, ".js").catch(reportFailure(NOT_EXPORTED)),
+  );
   dom.onClick("make-exercise", () =>
     makeExercise(program).catch(reportFailure("No exercise was made.")),
   );
