@@ -220,7 +220,7 @@ def test_a_parallel_loop_that_prints_runs_in_order(every_way):
 
 @pytest.mark.parametrize(
     ("entry", "size", "wanted"),
-    [("fibonacci", 15, 610), ("queens", 6, 4), ("collatz", 12, None), ("insertion_sort", 40, None)]
+    [("sieve", 100, 25), ("fibonacci", 15, 610), ("queens", 6, 4), ("collatz", 12, None), ("insertion_sort", 40, None)]
     + [(entry, 3, None) for entry in ("gauss_seidel", "rows", "logistic_f16", "printing")],
 )
 def test_the_benchmarks(every_way, entry, size, wanted):

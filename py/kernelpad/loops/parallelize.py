@@ -7,7 +7,7 @@ from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import MemRefType, i1
 from xdsl.ir import Operation, SSAValue
 
-from kernelpad.analysis.aliases import is_allocation
+from kernelpad.analysis.aliases import is_allocation, root_of
 from kernelpad.analysis.trips import Counted, counters_of, ranges_of, static_trips
 from kernelpad.ir.builder import Builder, body_of, children, move_before, named, walk
 from kernelpad.ir.diagnostics import line_of
@@ -18,8 +18,8 @@ from kernelpad.ir.types import INDEX, MAX_ELEMENTS, shape_of
 from kernelpad.ir.unit import Unit
 from kernelpad.loops.bounds import find_stray
 from kernelpad.loops.candidates import Candidates, is_finished
-from kernelpad.loops.edits import functions_of, tidy
-from kernelpad.loops.effects import Touch, is_timeless, ordered_effect, writes_memory
+from kernelpad.loops.edits import functions_of, slice_for, tidy
+from kernelpad.loops.effects import Touch, accesses_in, is_timeless, ordered_effect, writes_memory
 from kernelpad.loops.nests import Nest, enclose, flatten, inner_loops, nest_at
 from kernelpad.loops.proof import Prover
 from kernelpad.loops.recurrences import may_be_rewritten, rewrite
@@ -162,6 +162,8 @@ class _Placer:
             return f"each would keep one thread for {work} iterations"
         if threads * (1 + work) < _FEW and not trees and not is_structured and _is_busy(first):
             return "they are too few to be worth a launch each time round the loop outside"
+        if not inner and not is_structured and _is_awaited(nest):
+            return "the loop outside reads what they write, and would wait for each launch"
         return None
 
     def _launch(self, nest: Nest) -> None:
@@ -231,6 +233,26 @@ def _is_busy(loop: Operation) -> bool:
         return False
     waits = loop.results or any(isinstance(op, memref.LoadOp) for op in children(around[0]))
     return most(*around) >= (_MAX_ROUND_TRIPS if waits else _MAX_LAUNCHES)
+
+
+def _is_awaited(nest: Nest) -> bool:
+    """True for the only loop in a long one that reads its array and sets its length: a sieve."""
+    loop, *others = nest.loops
+    around = [op for op in ancestors(loop) if isinstance(op, Loop)]
+    if (
+        others
+        or not around
+        or sum(isinstance(op, Loop) for op in walk(around[-1])) > len(around) + 1
+    ):
+        return False
+    written = {root_of(each.array) for each in accesses_in(loop) if each.writes}
+    outside = (each for each in accesses_in(around[0]) if not loop.is_ancestor(each.op))
+    bounds = [each for axis in ranges_of(loop) for each in axis]
+    return (
+        any(isinstance(x.op, memref.LoadOp) and root_of(x.array) in written for x in outside)
+        and slice_for(bounds, around[0], is_certain=True) is None
+        and (isinstance(around[0], scf.WhileOp) or is_open(around[0]) or _is_busy(loop))
+    )
 
 
 def _up_to_its_stores(loop: Counted) -> list[Operation] | None:
