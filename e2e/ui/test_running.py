@@ -1,6 +1,7 @@
 """Run, Stop, the entry and its scalars, the output and the timeline."""
 
 import re
+from contextlib import nullcontext
 
 from playwright.sync_api import expect
 
@@ -143,6 +144,35 @@ def test_stop_ends_an_endless_host_loop(pad: Playground):
     pad.paste(program("squares"))
     pad.run()
     expect(pad.output).to_have_text("0 1 4 9")
+
+
+def test_what_was_printed_stays_after_stop_even_if_the_worker_is_replaced(pad: Playground):
+    now_and_then = """%is_due = arith.cmpi eq, %now, %due : i32
+    scf.if %is_due { vector.print %now : i32 }
+    %next ="""
+    start = "%due = arith.constant 400000000 : i32\n  vector.print %odd : i32\n  %last ="
+    source = program("endless").replace("%next =", now_and_then).replace("%last =", start)
+    pad.paste(source.replace("i32", "i64"))
+    for hangs in (False, True):
+        pad.click("Run")
+        expect(pad.output).to_have_text("7 400000000")
+        worker = pad.page.workers[0]
+        if hangs:
+            worker.evaluate("addEventListener('message', () => { for (;;); })")
+            pad.append("// The worker hears of this.")
+        with pad.page.expect_worker() if hangs else nullcontext():
+            pad.click("Stop")
+        expect(pad.status).to_have_text("Stopped")
+        expect(pad.output).to_have_text("7 400000000")
+
+
+def test_every_example_runs(pad: Playground):
+    for position in range(pad.page.locator("#examples-menu button").count()):
+        pad.paste("")
+        pad.open_example(position)
+        expect(pad.wgsl).to_contain_text("@compute")
+        pad.run()
+        assert int(pad.body.get_attribute("data-dispatches") or 0) > 0
 
 
 def test_pause_says_that_it_waits_for_the_call(pad: Playground):

@@ -155,9 +155,7 @@ class _Scratch:
 
     def __init__(self, function: Function) -> None:
         self._function = function
-        self._owners: dict[
-            int, set[int]
-        ] = {}  # For a register, the arrays that it may be a view of.
+        self._owners: dict[int, set[int]] = {}  # The arrays that each register may be a view of.
         self._sure: set[int] = set()  # The registers that can be nothing else.
         self._freed: set[int] = set()
 

@@ -33,8 +33,13 @@ _OF_SESSION = ("call", "place", "plane", "read", "paint", "save")
 
 
 class Page:
-    def __init__(self, connect: Callable[[], Awaitable[Device]]) -> None:
-        self._connect = connect
+    def __init__(
+        self,
+        connect: Callable[[], Awaitable[Device]],
+        printed: Callable[[str], object] = lambda _: None,
+    ) -> None:
+        """`printed` hears what a call prints, before the call ends."""
+        self._connect, self._printed = connect, printed
         self._compile = lru_cache(1)(compile_text)  # A run follows a compile of the same text.
         self._live: LiveSession | CheckedArrays | None = None
         self._source = ""  # Of that session.
@@ -107,7 +112,9 @@ class Page:
         await self._close()
         try:
             compiled, entry = self._program(setup)
-            self._live = LiveSession(compiled, entry, setup, blobs, await self._device(setup))
+            self._live = LiveSession(
+                compiled, entry, setup, blobs, await self._device(setup), self._printed
+            )
         except KernelpadError as failure:
             return {**_verdict(False, [failure.diagnostic]), "arrays": []}
         return {**_verdict(True, []), "arrays": self._live.describe_arrays()}

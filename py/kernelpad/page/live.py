@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from time import perf_counter
@@ -16,6 +16,7 @@ from kernelpad.executable.signature import ArrayParameter, Parameter, ScalarPara
 from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, error
 from kernelpad.ir.scalars import fit
 from kernelpad.ir.types import COMPLEX_PARTS, FLOAT_BITS, counts_from_zero, signless_name
+from kernelpad.page.printed import ToldOutput
 from kernelpad.read.entries import Entry
 from kernelpad.runtime.arguments import held_scalar, load_npy, parse_scalar, preset_array
 from kernelpad.runtime.binding import check_range
@@ -26,7 +27,6 @@ from kernelpad.runtime.foreign import parse_number
 from kernelpad.runtime.formatting import exactly
 from kernelpad.runtime.memory import WORD
 from kernelpad.runtime.peaks import profile_of
-from kernelpad.runtime.session import Output
 from kernelpad.runtime.stated import as_stated, stated_shape
 from kernelpad.runtime.timeline import Timeline
 
@@ -40,11 +40,17 @@ _MAX_RADIUS = 16384
 
 class LiveSession:
     def __init__(
-        self, compiled: Compiled, entry: Entry, setup: Json, blobs: Sequence[bytes], device: Device
+        self,
+        compiled: Compiled,
+        entry: Entry,
+        setup: Json,
+        blobs: Sequence[bytes],
+        device: Device,
+        tell: Callable[[str], object],
     ) -> None:
         given, geometry = inputs_of(entry, setup, blobs), geometry_of(entry, setup)
         self._is_on_cpu = isinstance(device, Cpu)
-        self._output = Output()
+        self._output = ToldOutput(tell)
         self._session = open_session(compiled, entry, given, device, self._output.write, *geometry)
         self._machine = self._session.machine
         self._machine.notes.clear()  # The form shows the defaults.
@@ -81,6 +87,7 @@ class LiveSession:
             failure = raised.diagnostic
         finally:
             queue.timeline = None
+            self._output.flush()
         ms = (perf_counter() - started) * 1000
         profile = await profile_of(recording, queue.device) if recording else None
         return {

@@ -36,10 +36,10 @@ class AbsentModules:
 
 
 class Bridge:
-    def __init__(self, connect: Any, readers: Any) -> None:
+    def __init__(self, connect: Any, readers: Any, printed: Any) -> None:
         self._absent = AbsentModules(readers)
         sys.meta_path.insert(0, self._absent)
-        self._page = Page(Connector(connect))
+        self._page = Page(Connector(connect), printed)
         self._running: asyncio.Task[Any] | None = None
 
     def admit_readers(self) -> None:

@@ -42,6 +42,8 @@ export interface WorkerEvents {
   gpu: GpuStatus;
   /** Several times a second during a long `call`. */
   progress: { dispatches: number; ms: number };
+  /** The next of what a call prints, as it runs. Its outcome has all of that again. */
+  printed: string;
   frame: Frame;
   tuning: Tuning;
   picture: ImageBitmap;

@@ -3,6 +3,7 @@
 import type { PyodideAPI } from "pyodide";
 import { type Compiler, NOT_LOADED } from "../protocol";
 import bridgeSource from "./bridge.py";
+import { emit } from "./emit";
 import { installNumpy, installReaders, READER_MODULES, startPyodide } from "./loader";
 
 export type Query = "compile" | "stages" | "references" | "operations" | "pythonLines";
@@ -31,7 +32,8 @@ export class Python {
 
   static async start(connect: () => Promise<object>): Promise<Python> {
     const pyodide = await startPyodide();
-    return new Python(pyodide, pyodide.runPython(bridgeSource)(connect, READER_MODULES));
+    const printed = (text: string) => emit("printed", text);
+    return new Python(pyodide, pyodide.runPython(bridgeSource)(connect, READER_MODULES, printed));
   }
 
   async ask<M extends Query>(method: M, request: Request<M>): Promise<ReturnType<Compiler[M]>> {

@@ -8,6 +8,14 @@ import type { Workspace } from "../workspace";
 import { diagnosticItem, onlyNew } from "./diagnostics";
 import { setUpVerdict } from "./verdict";
 
+/** Characters. To lay out all of a flood again and again would keep Stop waiting. */
+const SHOWN_WHILE_RUNNING = 20_000;
+
+function outputOf({ report, activity, printed }: Runner): string {
+  if (report.value) return report.value.outcome?.stdout ?? printed.value;
+  return activity.value ? printed.value.slice(-SHOWN_WHILE_RUNNING) : "";
+}
+
 function whyEmpty({ report, activity, isChecking }: Runner): string {
   if (!report.value && activity.value) return isChecking.value ? "Checking…" : "Running…";
   if (!report.value) return "What the program prints appears here.";
@@ -23,7 +31,7 @@ export function setUpOutputPane(workspace: Workspace, editor: SourceEditor): voi
   const { dom, notices, program, runner } = workspace;
   const { activity, report, staleness } = runner;
   const outcome = computed(() => report.value?.outcome ?? null);
-  dom.bindText("output", () => outcome.value?.stdout ?? "");
+  dom.bindText("output", () => outputOf(runner));
   dom.bindText("output-empty", () => whyEmpty(runner));
   dom.bindText("output-stale", () => staleness.value);
   dom.bindShown("output-stale", () => staleness.value);

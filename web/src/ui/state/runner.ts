@@ -45,6 +45,8 @@ export class Runner {
   readonly activity = signal<Activity | null>(null);
   readonly report = signal<Report | null>(null);
   readonly progress = signal<Events["progress"] | null>(null);
+  /** What the newest call has printed so far. It stays if the call never ends. */
+  readonly printed = signal("");
   /** Play goes on until the call under way returns, which may be never. */
   readonly pauseWanted = signal(false);
   readonly isChecking = signal(false);
@@ -75,6 +77,7 @@ export class Runner {
   /** An attempt that is no longer the newest has been stopped or replaced, and changes nothing more. */
   #newestAttempt = 0;
   #inputsAtStart = "";
+  #isBetweenCalls = true;
 
   constructor(
     private readonly program: Program,
@@ -139,6 +142,10 @@ export class Runner {
     client.on("progress", (now) => {
       this.progress.value = now;
     });
+    client.on("printed", (text) => {
+      this.printed.value = (this.#isBetweenCalls ? "" : this.printed.peek()) + text;
+      this.#isBetweenCalls = false;
+    });
     client.on("lost", ({ message }) => {
       session.drop();
       this.notices.notify({ topic: "lost", text: message, problem: true });
@@ -174,6 +181,7 @@ export class Runner {
       this.isChecking.value = job === "check";
       this.report.value = null;
       this.progress.value = null;
+      this.printed.value = "";
     });
     const ending = await this.#perform(job, isNewest).catch((error) =>
       failed([diagnosticOf(error)]),
@@ -214,6 +222,7 @@ export class Runner {
     if (!isNewest()) return null;
     if (!opened.ok) return failed(opened.diagnostics);
 
+    this.printed.value = ""; // The last words of a stopped call may have come meanwhile.
     const outcome = await (activityOf(job) === "playing"
       ? this.#playUntilPaused(text, isNewest)
       : this.#callOnce(scalarsOf(chosen, using), isNewest, job === "tune"));
@@ -234,6 +243,7 @@ export class Runner {
     const unsubscribe = client.on("frame", ({ outcome }) => {
       if (!isNewest()) return;
       last = outcome;
+      this.#isBetweenCalls = true;
       batch(() => {
         this.session.countCall(outcome);
         this.report.value = { source: text, inputs: this.inputsKey.peek(), ...endingOf(outcome) };
