@@ -220,11 +220,26 @@ def test_a_parallel_loop_that_prints_runs_in_order(every_way):
 
 @pytest.mark.parametrize(
     ("entry", "size", "wanted"),
-    [("sieve", 100, 25), ("fibonacci", 15, 610), ("queens", 6, 4), ("collatz", 12, None), ("insertion_sort", 40, None)]
+    [
+        ("sieve", 100, 25),
+        ("fibonacci", 15, 610),
+        ("queens", 6, 4),
+        ("collatz", 12, None),
+        ("insertion_sort", 40, None),
+    ]
     + [(entry, 3, None) for entry in ("gauss_seidel", "rows", "logistic_f16", "printing")],
 )
 def test_the_benchmarks(every_way, entry, size, wanted):
     assert wanted in (None, every_way(BENCH, size, entry=entry)[1])
+
+
+def test_short_work_is_only_stepped(entries):
+    program = kernelpad.compile(BENCH)
+    assert program.run(10, entry="fibonacci").value == 55
+    assert program.run(50, entry="sieve").value == 15
+    assert not entries
+    assert program.run(32, entry="fibonacci").value == 2178309
+    assert 0 < len(entries) <= 64
 
 
 def test_printing_on_the_way_out_of_a_deep_recursion():
@@ -312,7 +327,7 @@ def test_no_text_of_the_program_is_in_the_module(entries, monkeypatch):
     monkeypatch.setattr(SerialCode, "__init__", lambda *x: modules.append(x[2].module) or start(*x))
     source = (FOLDER / "host/serial_work.mlir").read_text()
     check_output(source, kernelpad.compile(source).run().stdout)
-    assert len(entries) == 3
+    assert len({*entries}) >= 3
     assert not any(name in modules[0] for name in (b"ackermann", b"weights", b"kept", b"bounds"))
 
 

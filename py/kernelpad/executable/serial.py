@@ -49,5 +49,5 @@ class Routine:
     captured: tuple[int, ...]
     globals: tuple[int, ...]
     written: tuple[int, ...]  # The places of the arguments through which it may store.
-    ops: int  # In one turn, without those of inner loops.
-    is_innermost: bool  # It holds no loop and no call.
+    ops: int  # In one turn or call, without those of inner loops.
+    is_innermost: bool  # No loop is inside it, and if it is a loop, no call.

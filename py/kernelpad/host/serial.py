@@ -79,9 +79,12 @@ class _Compiler:
             tuple(captured),
             tuple(sorted(globals)),
             tuple(at for at, each in enumerate(arguments) if written is None or each in written),
-            1 + len(own_instructions(op.blocks)),
-            facts.height == 1 and not facts.callees,
+            1 + len(own_instructions(op.blocks or [self._called(op).body])),
+            facts.height == 1 and not facts.callees if op.blocks else not survey.has_loops(facts),
         )
+
+    def _called(self, op: Instruction) -> Function:
+        return self._executable.functions[op.details["function"]]
 
     def _new(self, function: Function, *registers: Sequence[int]) -> Callee:
         parameters, results = ([function.types[n] for n in each] for each in registers)

@@ -84,13 +84,17 @@ class Survey:
         return sorted(each for each in inner if function.registers[each] is None)
 
     def _routines(self) -> Iterator[tuple[Function, Instruction]]:
-        """Each serial loop, inner ones too, and each call that enters a serial recursion."""
+        """Each serial loop and recursive call that the stepper may come to, inner ones too."""
         for number, function in enumerate(self._executable.functions):
-            if self.is_recursive(number) and self._is_serial(self.bodies[number]):
+            facts = self.bodies[number]
+            if self.is_recursive(number) and self._is_serial(facts) and self.has_loops(facts):
                 continue
             for op in (inner for top in function.body.instructions for inner in top.walk()):
                 if self._is_routine(function, op):
                     yield function, op
+
+    def has_loops(self, facts: Facts) -> bool:
+        return any(each.height for each in self.with_callees(facts))
 
     def _is_serial(self, facts: Facts) -> bool:
         return all(each.is_serial for each in self.with_callees(facts))

@@ -153,10 +153,9 @@ class _Function:
             self._shortcut(op, op.operands, op.results),
         )
 
-        def call(env: Env) -> Any:
-            if shortcut and shortcut.can_run(env):
-                return shortcut.run(env)
-            return function.call(get(env), env, op.results)
+        def call(env: Env) -> Task:
+            stepped = function.call(get(env), env, op.results)
+            return shortcut.called(env, stepped) if shortcut else stepped
 
         return call
 

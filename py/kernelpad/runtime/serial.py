@@ -66,8 +66,11 @@ class SerialCode:
         self._steps: dict[int, Step] = {}  # Of the events that have happened.
         self.has_run = False
         self.ops = 0  # That its loops have cost so far, roughly.
+        # While a recursion is stepped: its depth, and for each call whether to run that compiled.
+        self.recursion: tuple[int, Iterator[bool]] | None = None
 
     def rest(self) -> None:
+        self.recursion = None
         if self._instance and self._instance.size > _MOST_IDLE_BYTES:
             self._instance = None
 

@@ -1,4 +1,4 @@
-"""Decides when a serial loop leaves the stepper for its compiled routine.
+"""Decides when a serial loop or a recursion leaves the stepper for its compiled routine.
 
 Entering a routine costs what some hundred steps do, and its arrays must be copied. So a loop is
 stepped until the turns that are left seem to cost more than that. Costs are counted in ops and not
@@ -23,6 +23,7 @@ _LOAD_OPS, _LOAD_OPS_FOR_A_BYTE = (
 # Steps move an array themselves once they have touched a few of its elements. A loop that has not
 # moved one after so many ops may be a probe, or it may have much else to do.
 _PATIENCE_OPS = 20_000
+_MOST_STEPPED_DEPTH = 32
 _MOST_BYTES = (4 << 30) - (64 << 20)  # In a WebAssembly memory.
 
 
@@ -64,6 +65,18 @@ class Shortcut:
         size = self._code.serial.heap + sum(each.host_bytes for each in buffers)
         return size <= _MOST_BYTES and not any(each.is_freed for each in buffers)
 
+    def called(self, env: Env, step: Task) -> Task:
+        """For a recursive call. Each that is left in a stepped frame costs an entry of its own."""
+        outer = self._code.recursion
+        depth, verdicts = outer or (0, self.verdicts(env))
+        is_long = not self._routine.is_innermost or depth >= _MOST_STEPPED_DEPTH or next(verdicts)
+        if is_long and self.can_run(env):
+            yield self.run(env)
+        else:
+            self._code.recursion = depth + 1, verdicts
+            yield step
+            self._code.recursion = outer
+
     def counted(
         self,
         env: Env,
@@ -102,10 +115,9 @@ class Shortcut:
     def verdicts(self, env: Env, trips: int | None = None, ops: int = 0) -> Iterator[bool]:
         """Before each turn, whether to run the rest. Without `trips`, as much again is expected."""
         code, ops = self._code, ops or self._routine.ops
-        start, turns, next_look = code.ops, 0, 0
+        start, turns, next_look, is_time = code.ops, 0, 0, False
         while True:
-            is_time = False
-            if (spent := code.ops - start) >= next_look:
+            if not is_time and (spent := code.ops - start) >= next_look:
                 next_look = 2 * spent + ops
                 expected = (
                     spent if trips is None else (trips - turns) * max(ops, spent // (turns or 1))
