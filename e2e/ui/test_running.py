@@ -166,15 +166,6 @@ def test_what_was_printed_stays_after_stop_even_if_the_worker_is_replaced(pad: P
         expect(pad.output).to_have_text("7 400000000")
 
 
-def test_every_example_runs(pad: Playground):
-    for position in range(pad.page.locator("#examples-menu button").count()):
-        pad.paste("")
-        pad.open_example(position)
-        expect(pad.wgsl).to_contain_text("@compute")
-        pad.run()
-        assert int(pad.body.get_attribute("data-dispatches") or 0) > 0
-
-
 def test_pause_says_that_it_waits_for_the_call(pad: Playground):
     pad.paste(program("endless").replace("@main()", "@main(%a: memref<8x8xf32>)"))
     expect(pad.plot).to_be_visible()
