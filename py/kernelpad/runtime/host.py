@@ -148,10 +148,8 @@ class _Function:
 
     def _call(self, op: Instruction) -> Step:
         function = self._loaded.functions[op.details["function"]]
-        get, shortcut = (
-            self._registers.getter(op.operands),
-            self._shortcut(op, op.operands, op.results),
-        )
+        get = self._registers.getter(op.operands)
+        shortcut = self._shortcut(op, op.operands, op.results)
 
         def call(env: Env) -> Task:
             stepped = function.call(get(env), env, op.results)

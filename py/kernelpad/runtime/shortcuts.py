@@ -16,10 +16,8 @@ from kernelpad.runtime.steps import Env, Registers, Task
 
 ENTRY_OPS = 400
 _BYTES_IN_AN_OP = 2000  # Copied in and out.
-_LOAD_OPS, _LOAD_OPS_FOR_A_BYTE = (
-    100_000,
-    10,
-)  # To start the engine, and have it compile the module.
+_LOAD_OPS = 100_000  # To start the engine.
+_LOAD_OPS_FOR_A_BYTE = 4  # To have it compile the module.
 # Steps move an array themselves once they have touched a few of its elements. A loop that has not
 # moved one after so many ops may be a probe, or it may have much else to do.
 _PATIENCE_OPS = 20_000

@@ -28,6 +28,7 @@ from kernelpad.host.wasm.values import I32, Local, Type, Value, constant, greate
 # The i32s that start a frame. A word for each local follows.
 PARENT, FUNCTION, POINT, _SAVED = 0, 4, 8, 16
 _FOR_EVER = 1 << 62
+_PERIOD = 64  # Statements.
 
 
 class Stack:
@@ -136,8 +137,16 @@ class Resumable(Function):
         return [*_setting(self.frame, frame), self._stopped, *(x.code[0] for x in nothing)]
 
     def _alive(self, time: int, since: int = 0) -> list[Local]:
-        alive = (each for each in self.locals if since <= each.first < time <= each.last)
-        return [each for each in alive if each not in self._unsaved]
+        return [x for x in self._by_period[time // _PERIOD] if since <= x.first < time <= x.last]
+
+    @cached_property
+    def _by_period(self) -> list[list[Local]]:
+        """The locals to be saved that are alive at some time in each."""
+        periods: list[list[Local]] = [[] for _ in range(self.now // _PERIOD + 1)]
+        for local in (each for each in self.locals if each not in self._unsaved):
+            for period in periods[local.first // _PERIOD : local.last // _PERIOD + 1]:
+                period.append(local)
+        return periods
 
     def _with_ways_in(self, arm: Sequence[Any], since: int) -> tuple[list[Any], int]:
         """The arm with a jump from its start to each construct with points, and the last point.
