@@ -22,14 +22,15 @@ def parse_arguments() -> argparse.Namespace:
     for command in (build, serve):
         command.add_argument("--out", type=Path, default=DIST, help="folder (default: dist)")
     serve.add_argument("--port", type=int, default=8000)
-    commands.add_parser("test", help="run the linters, the type checkers and all tests")
+    test = commands.add_parser("test", help="run the linters, the type checkers and the tests")
+    test.add_argument("--models", action="store_true", help="also download and test GPT-2 (549 MB)")
     return parser.parse_args()
 
 
 def main() -> None:
     arguments = parse_arguments()
     if arguments.command == "test":
-        checks.run_all()
+        checks.run_all(with_models=arguments.models)
         return
     environment.prepare("site")
     environment.run_python("-m", "tools.site", arguments.out.resolve())

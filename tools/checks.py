@@ -9,9 +9,9 @@ from tools.paths import DIST
 WORKERS = 3  # One more than CI's cores, since tests in a browser often wait.
 
 
-def run_all() -> None:
+def run_all(*, with_models: bool) -> None:
     system.require_test_programs()
-    environment.prepare("site", "test")
+    environment.prepare("site", "test", *["models"] * with_models)
     run_python("-m", "ruff", "check")
     run_python("-m", "ruff", "format", "--check")
     run_node_tool("biome", "check", "--error-on-warnings")
@@ -22,4 +22,5 @@ def run_all() -> None:
         built = beside.submit(run_python, "-m", "tools.site", DIST)
         run_python("-m", "pyright")
         built.result()
-    run_python("-m", "pytest", "--numprocesses", str(WORKERS), "--dist", "loadfile")
+    chosen = ["-m", "models or not models"] * with_models
+    run_python("-m", "pytest", "--numprocesses", str(WORKERS), "--dist", "loadfile", *chosen)

@@ -19,6 +19,7 @@ from tools.bundle import bundle
 from tools.cache import digest
 from tools.examples import Example, read_examples
 from tools.gallery import gallery
+from tools.gpt2 import HUB_HOSTS, add_model
 from tools.lessons import CEILINGS, read_lessons
 from tools.licences import licence_text
 from tools.paths import STATIC, WEB
@@ -26,19 +27,18 @@ from tools.python_bundle import add_python
 from tools.selftest import selftest, version
 
 SERVICE_WORKER = "service-worker"
+GPT2_ASSETS = "assets/gpt2"
+NOT_OFFLINE = ("gpt2.html", f"{GPT2_ASSETS}/")  # Few visitors of the playground go there.
 
-CONTENT_SECURITY_POLICY = "; ".join(
-    [
-        "default-src 'none'",
-        "script-src 'self' 'wasm-unsafe-eval'",
-        "worker-src 'self' blob:",
-        "connect-src 'self'",
-        "style-src 'self' 'unsafe-inline'",  # CodeMirror writes its own style element
-        "img-src 'self' data:",
-        "base-uri 'none'",
-        "form-action 'none'",
-    ]
-)
+CONTENT_SECURITY_POLICY = {
+    "default-src": "'none'",
+    "script-src": "'self' 'wasm-unsafe-eval'",
+    "worker-src": "'self' blob:",
+    "style-src": "'self' 'unsafe-inline'",  # CodeMirror writes its own style element
+    "img-src": "'self' data:",
+    "base-uri": "'none'",
+    "form-action": "'none'",
+}
 
 
 class Interface(NamedTuple):
@@ -47,6 +47,8 @@ class Interface(NamedTuple):
     template: Path = WEB / "templates/index.html"
     script: Path = WEB / "src/main.ts"
     styles: Path = STATIC / "styles/main.css"
+    assets: str = "assets"
+    connects_to: str = "'self'"
 
 
 PLAYGROUND = Interface()
@@ -64,6 +66,13 @@ GALLERY = Interface(
     WEB / "templates/gallery/gallery.html",
     WEB / "src/gallery/main.ts",
     STATIC / "styles/gallery.css",
+)
+GPT2 = Interface(
+    WEB / "templates/gpt2/gpt2.html",
+    WEB / "src/gpt2/main.ts",
+    STATIC / "styles/gpt2.css",
+    assets=GPT2_ASSETS,
+    connects_to=f"'self' {HUB_HOSTS}",
 )
 SELFTEST = Interface(
     WEB / "templates/selftest/selftest.html",
@@ -100,15 +109,18 @@ def _render_pages(front: Interface, assets: Path) -> dict[str, str]:
     icons = {path.name: _url(_add_hashed(path, assets)) for path in STATIC.glob("icons/*")}
 
     def render(interface: Interface, **content: object) -> str:
-        script, *chunks = bundle(interface.script, assets, constants)
+        folder = assets.parent / interface.assets
+        script, *chunks = bundle(interface.script, folder, constants)
+        styles, *_ = bundle(interface.styles, folder)
+        policy = CONTENT_SECURITY_POLICY | {"connect-src": interface.connects_to}
         loader = jinja2.FileSystemLoader([interface.template.parent, WEB / "templates"])
         jinja = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
         return jinja.get_template(interface.template.name).render(
-            script=_url(script),
-            chunks=[_url(chunk) for chunk in chunks],
-            styles=_url(bundle(interface.styles, assets)[0]),
+            script=_url(script, interface.assets),
+            chunks=[_url(chunk, interface.assets) for chunk in chunks],
+            styles=_url(styles, interface.assets),
             icons=icons,
-            csp=CONTENT_SECURITY_POLICY,
+            csp="; ".join(map(" ".join, policy.items())),
             **content,
         )
 
@@ -126,6 +138,9 @@ def _render_pages(front: Interface, assets: Path) -> dict[str, str]:
         pages["learn.html"] = render(COURSE, lessons=read_lessons(), ceilings=CEILINGS)
         pages["gallery.html"] = render(GALLERY, **gallery(read_examples(), assets))
         pages["selftest.html"] = render(SELFTEST, **selftest())
+        script, content = add_model(assets.parent / GPT2_ASSETS)
+        constants |= script
+        pages["gpt2.html"] = render(GPT2, **content)
     return pages
 
 
@@ -144,8 +159,8 @@ def _add_hashed(path: Path, assets: Path) -> Path:
     return shutil.copyfile(path, assets / f"{path.stem}-{digest(path)}{path.suffix}")
 
 
-def _url(asset: Path) -> str:
-    return f"assets/{asset.name}"
+def _url(asset: Path, folder: str = "assets") -> str:
+    return f"{folder}/{asset.name}"
 
 
 def _add_service_worker(site: Path) -> None:
@@ -155,6 +170,7 @@ def _add_service_worker(site: Path) -> None:
     assets = sorted(path for path in (site / "assets").rglob("*") if path.is_file())
     files = {asset.relative_to(site).as_posix(): integrity(asset) for asset in assets}
     files |= {page.name: integrity(page) for page in sorted(site.glob("*.html"))}
+    files = {name: hashed for name, hashed in files.items() if not name.startswith(NOT_OFFLINE)}
     files["./"] = files.pop("index.html")
     constants = {"SITE": {"version": digest(*files, *files.values()), "files": files}}
     bundle(WEB / "src/service-worker/service-worker.ts", site, constants, classic=SERVICE_WORKER)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 MODEL = Path(__file__).parents[2] / "static/models/gpt2.mlir"
-LAYERS, HEADS, CONTEXT = 12, 12, 1024
+LAYERS, HEADS, BLOCK = 12, 12, 16
 Array = NDArray[Any]
 Checkpoint = Mapping[str, Array]
 
@@ -19,6 +19,7 @@ class Sizes(NamedTuple):
     head: int
     early_words: int
     late_words: int
+    context: int  # A power of two.
 
     @property
     def width(self) -> int:
@@ -31,10 +32,11 @@ class Sizes(NamedTuple):
     @property
     def numbers(self) -> list[int]:
         """All that the MLIR derives from these."""
-        return [*self, *(n * self.width for n in (1, 2, 3, 4)), self.words, self.words - 1]
+        lasts = self.words - 1, self.context - 1, self.context - BLOCK
+        return [*self, *(n * self.width for n in (1, 2, 3, 4)), self.words, *lasts]
 
 
-FULL, TINY = Sizes(64, 32768, 17489), Sizes(4, 160, 101)
+FULL, TINY = Sizes(64, 32768, 17489, 1024), Sizes(4, 160, 101, 32)
 
 
 def source(sizes: Sizes) -> str:
@@ -50,7 +52,8 @@ def random_checkpoint(sizes: Sizes) -> dict[str, Array]:
     def noise(deviation: float, *shape: int) -> Array:
         return (numbers.random(shape, np.float32) - 0.5) * (deviation * math.sqrt(12))
 
-    made = {"wte.weight": noise(0.2, sizes.words, width), "wpe.weight": noise(0.2, CONTEXT, width)}
+    made = {"wte.weight": noise(0.2, sizes.words, width)}
+    made["wpe.weight"] = noise(0.2, sizes.context, width)
     for name in ["ln_f", *(f"h.{n}.ln_{k}" for n in range(LAYERS) for k in (1, 2))]:
         made |= {f"{name}.weight": 1 + noise(0.1, width), f"{name}.bias": noise(0.1, width)}
     for name, (inputs, outputs, gain) in {

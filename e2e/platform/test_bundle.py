@@ -12,6 +12,7 @@ from tests.read.test_limits import JUST_BELOW
 from tools.imports import imported_names
 from tools.paths import PYTHON_SOURCE, STATIC
 from tools.python_bundle import NATIVE_ONLY, kernelpad_files
+from tools.site import NOT_OFFLINE
 
 IMPORT_ALL = """
 import json, pkgutil, kernelpad, xdsl
@@ -74,6 +75,7 @@ def test_the_deepest_programs_fit_the_stack_of_webassembly(client_page: Page, ti
 
 def test_a_first_visit_keeps_to_its_budget(site: Path):
     files = [file for file in site.rglob("*.*") if file.is_file() and file.suffix != ".txt"]
+    files = [f for f in files if not f.relative_to(site).as_posix().startswith(NOT_OFFLINE)]
     sizes = {file.name: len(gzip.compress(file.read_bytes(), 6)) for file in files}
     compiler = ("pyodide.", "libraries-", "kernelpad-", "worker-")
     assert sum(size for name, size in sizes.items() if name.startswith(compiler)) < 7.6e6

@@ -360,7 +360,7 @@ func.func @step(
   // The masks tell the compiler, too, that no kernel leaves the text or the cache.
   %token = scf.if %reading -> i32 {
     %count = arith.constant 16 : index
-    %blocks = arith.constant 0x3F0 : index
+    %blocks = arith.constant 1008 : index  // 0b1111110000
     %start = arith.andi %position, %blocks : index
     %x = func.call @embed(%text, %start, %count, %wte_early, %wte_late, %wpe_weight)
         : (!text, index, index, !early_words, !late_words, !positions) -> !tokens

@@ -7,11 +7,11 @@ import pytest
 
 import kernelpad
 from bench.gpt2 import reference
-from bench.gpt2.reference import CONTEXT, LAYERS, MODEL, TINY
+from bench.gpt2.reference import LAYERS, MODEL, TINY
 from tools.system import MLIR_OPT
 
 WEIGHTS = reference.random_checkpoint(TINY)
-TEXT = np.random.default_rng(1).integers(TINY.words, size=CONTEXT, dtype=np.int32)
+TEXT = np.random.default_rng(1).integers(TINY.words, size=TINY.context, dtype=np.int32)
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def step(program):
         elif name.startswith(("wpe", "ln_f")):
             arrays[name.replace(".", "_")] = array
     # What lies past the newest position must never count.
-    arrays["cache"] = np.full((LAYERS, CONTEXT, 2 * TINY.width), np.nan, np.float32)
+    arrays["cache"] = np.full((LAYERS, TINY.context, 2 * TINY.width), np.nan, np.float32)
     arrays["logits"] = np.zeros(TINY.words, np.float32)
     resident = {name: kernelpad.to_device(array) for name, array in arrays.items()}
 
@@ -68,4 +68,4 @@ def test_draws_follow_the_softmax_at_that_temperature(program):
 
 def test_a_position_past_the_text_is_refused(step):
     with pytest.raises(kernelpad.KernelpadError, match="past the end of the text"):
-        step(CONTEXT)
+        step(TINY.context)
