@@ -1,4 +1,4 @@
-"""Gathers Node, Dawn, Pyodide and the page's executor: `python -m bench.dawn.pack FOLDER`.
+"""Gathers Node, Dawn, Pyodide, the executor and GPT-2: `python -m bench.dawn.pack FOLDER`.
 
 The folder then works on a machine of the same platform that has no Node and no network.
 """
@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from bench.gpt2.pack import pack_gpt2
 from tools.cache import cached, digest
 from tools.environment import run, run_node_tool
 from tools.python_bundle import PYODIDE, _libraries  # pyright: ignore[reportPrivateUsage]
@@ -34,6 +35,7 @@ def pack_node(folder: Path) -> None:
 
 def pack(folder: Path) -> None:
     pack_node(folder)
+    pack_gpt2(folder)
     shutil.copytree(_libraries(), folder, dirs_exist_ok=True)
     shutil.copytree(PYODIDE, folder / "pyodide", dirs_exist_ok=True)
     options = ["--bundle", "--platform=node", "--format=esm", "--log-level=warning"]
