@@ -6,6 +6,7 @@ import pytest
 import kernelpad
 from kernelpad.runtime.launcher import Launcher
 from kernelpad.runtime.native import native_device
+from kernelpad.runtime.queue import Queue
 
 DECAY = """func.func @main(%x: memref<8xf32>, %seen: memref<?x8xf32>, %least: f32) -> (index, f32) {
   %c0 = arith.constant 0 : index  %c1 = arith.constant 1 : index
@@ -96,3 +97,36 @@ def test_turns_that_only_swap_arrays_are_replayed(bits, monkeypatch):
         assert (done.results, done.dispatches) == ((turns,), turns)
         assert [{*a}, {*b}] == [{turns - turns % 2}, {turns - 1 + turns % 2}]
         assert len(launches) < 12
+
+
+DOUBLING = """func.func @main(%a: memref<4096xi32>, %end: i32) -> index {
+  %c0 = arith.constant 0 : index  %c1 = arith.constant 1 : index  %one = arith.constant 1 : i32
+  %r = scf.while (%n = %c1) : (index) -> index {
+    %now = memref.load %a[%c0] : memref<4096xi32>
+    %more = arith.cmpi slt, %now, %end : i32
+    scf.condition(%more) %n : index
+  } do {
+  ^bb0(%n: index):
+    scf.for %step = %c0 to %n step %c1 {
+      affine.parallel (%i) = (0) to (4096) {
+        %x = affine.load %a[%i] : memref<4096xi32>
+        %y = arith.addi %x, %one : i32
+        affine.store %y, %a[%i] : memref<4096xi32>
+      }
+    }
+    %next = arith.addi %n, %n : index
+    scf.yield %next : index
+  }
+  return %r : index
+}"""
+
+
+def test_turns_that_keep_growing_are_not_taken_far_past_the_end(monkeypatch):
+    """As when a solver doubles its steps until it converges."""
+    enqueue, launches = Queue._enqueue, []
+    monkeypatch.setattr(
+        Queue, "_enqueue", lambda queue, more: launches.extend(more) or enqueue(queue, more)
+    )
+    a = np.zeros(4096, "i4")
+    assert kernelpad.compile(DOUBLING).run(a, 15).results == (16,)
+    assert {*a} == {15} and len(launches) < 100

@@ -26,6 +26,7 @@ from kernelpad.runtime.utilities import append_shader
 
 FIRST_TURNS = 3  # A loop waits on each of these, for it may be short.
 _MOST_TURNS = 64  # Between two waits.
+_MOST_GROWTH = 4  # Of the work between two waits, over all that came before. Turns may grow.
 _MOST_BYTES = 64 << 20  # To set aside. With more, a turn takes longer than a wait does.
 _MOST_SECONDS = 0.005  # For a turn, at the rate of a weak GPU.
 
@@ -91,28 +92,33 @@ class RunAhead:
         }
         for buffer in (self._log, *spares.values()):
             await memory.to_device(buffer, overwritten=True)
-        done = FIRST_TURNS
+        done, ops_before = FIRST_TURNS, queue.ops - FIRST_TURNS * ops_in_a_turn
         try:
-            while await self._round(env, spares, count := min(_MOST_TURNS, 8 + done // 2)):
+            while count := await self._round(
+                env, spares, min(_MOST_TURNS, 8 + done // 2), queue.ops - ops_before
+            ):
                 done += count
         finally:
             self._turns.clear()
         for buffer in (self._log, *spares.values()):
             memory.free(buffer)
 
-    async def _round(self, env: Env, spares: Mapping[Buffer, Buffer], count: int) -> bool:
-        """False if the loop ends within so many turns."""
+    async def _round(
+        self, env: Env, spares: Mapping[Buffer, Buffer], count: int, ops_so_far: float
+    ) -> int:
+        """Takes up to so many turns and counts them. Gives 0 if the loop ends within them."""
         queue, start = self._machine.queue, env.copy()
         dispatches = queue.dispatches
         for buffer, spare in spares.items():
             await self._machine.memory.to_device(buffer)
             self._copy(buffer, spare)
-        taken = 0
+        taken, most_ops = 0, queue.ops + _MOST_GROWTH * ops_so_far
         self._clear_log()
         with suppress(KernelpadError):  # If that turn counts, it fails again.
             while taken < count:
                 await self._take_turn(env)
                 taken += 1
+                count = count if queue.ops <= most_ops else taken
         await self._read_log()
         judged, good = start.copy(), 0
         with suppress(KernelpadError):
@@ -128,7 +134,7 @@ class RunAhead:
         queue.dispatches -= len(self._logged)
         for register in self._tested:
             env[register] = judged[register]
-        return good == count
+        return count if good == count else 0
 
     async def _take_turn(self, env: Env) -> None:
         queue, first = self._machine.queue, len(self._logged)
