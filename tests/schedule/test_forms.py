@@ -79,6 +79,13 @@ def test_many_floats_are_combined_before_they_are_added_to_memory(says, shape):
     assert says in " ".join(each.text for each in explanations)
 
 
+def test_a_sum_of_rows_whose_count_is_left_open_takes_one_launch_for_a_few():
+    case = scatter("", (50, 16), 99, "addf", "f32", is_dynamic=True)
+    result = kernelpad.compile(case.source.replace("?x?x", "?x16x")).run(*case.inputs)
+    case.check(result.results)
+    assert result.dispatches == 1
+
+
 def test_many_lines_with_large_primes_are_convolved():
     text = jax.jit(jnp.fft.fft).lower(jax.ShapeDtypeStruct((999, 23 * 89), "c8")).as_text()
     assert "convolution" in " ".join(each.text for each in kernelpad.compile(text).explanations)

@@ -92,13 +92,11 @@ class Accumulation(Points):
         if self._step.name != "arith.addf" or is_at_most(count, _FOR_CACHE):
             return Scatter("atomics")
         is_wide = isinstance(self._width, int) and self._width >= _NARROWEST
-        if (
-            is_wide
-            and not is_at_most(count, _FOR_ROWS)
-            and not is_at_most(self._rows, _FEWEST_ROWS)
-        ):
+        if not isinstance(count, int):  # It may be small, and a sort is slow to compile.
+            wanted = Scatter("cache")
+        elif is_wide and count > _FOR_ROWS and not is_at_most(self._rows, _FEWEST_ROWS):
             wanted = Scatter("rows")
-        elif not is_at_most(count, _FOR_BUCKETS) and is_at_most(places, THREADS << _SLOT_BITS):
+        elif count > _FOR_BUCKETS and is_at_most(places, THREADS << _SLOT_BITS):
             wanted = Scatter("buckets")
         else:
             wanted = Scatter("cache")
