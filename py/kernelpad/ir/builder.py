@@ -14,12 +14,16 @@ from kernelpad.ir.dialects.builtin import scalar_attribute
 from kernelpad.ir.dialects.registry import op_named
 from kernelpad.ir.scalars import Scalar, value_of
 from kernelpad.ir.types import (
+    FLOAT_BITS,
     INDEX,
+    SCALAR_BITS,
     WORKGROUP,
     element_of,
     in_space,
     in_workgroup_space,
+    name_of,
     shape_of,
+    vector_of,
 )
 
 Index = int | SSAValue
@@ -229,6 +233,29 @@ class Builder:
         return self.compute(
             "vector.extract", vector, self.value(lane), type=element_of(vector.type)
         )
+
+    def gather(self, lanes: Sequence[SSAValue]) -> SSAValue:
+        return self.compute("vector.from_elements", *lanes, type=vector_of(lanes[0].type))
+
+    def resize(self, value: SSAValue, type: Attribute, *, is_unsigned: bool = False) -> SSAValue:
+        """An integer as another type of integer, or a float as another type of float."""
+        if value.type == type:
+            return value
+        grows = SCALAR_BITS[name_of(type)] > SCALAR_BITS[name_of(value.type)]
+        if INDEX in (value.type, type):
+            name = "index_castui" if is_unsigned else "index_cast"
+        elif name_of(type) in FLOAT_BITS:
+            name = "extf" if grows else "truncf"
+        else:
+            name = ("extui" if is_unsigned else "extsi") if grows else "trunci"
+        return self.compute(f"arith.{name}", value, type=type)
+
+    def load_vector(self, memref: SSAValue, indices: Iterable[Index]) -> SSAValue:
+        type = vector_of(element_of(memref.type))
+        return self.op("vector.load", [memref, *indices], [type]).results[0]
+
+    def store_vector(self, vector: SSAValue, memref: SSAValue, indices: Iterable[Index]) -> None:
+        self.op("vector.store", [vector, memref, *indices])
 
     def load(self, memref: SSAValue, indices: Iterable[Index]) -> SSAValue:
         return self.op("memref.load", [memref, *indices], [element_of(memref.type)]).results[0]

@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from kernelpad.ir.diagnostics import Diagnostic
 from kernelpad.ir.passes import Observer, Pass
-from kernelpad.ir.source_loops import SourceLoops
+from kernelpad.ir.source_loops import Place, SourceLoops
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ class Unit:
     diagnostics: list[Diagnostic] = field(default_factory=list)  # Warnings and notes.
     explanations: list[Explanation] = field(default_factory=list)
     part: int | None = None  # That was read, or None for the whole text.
+    i64_places: set[Place] = field(default_factory=set)  # Of the source's own ops on such numbers.
     kernels: list[Any] | None = None  # Once set apart, for legalizing passes that are run by name.
     loops: SourceLoops = field(init=False)  # As the source has them, with the passes' notes.
 

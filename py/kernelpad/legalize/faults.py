@@ -64,7 +64,7 @@ def _check_access(kernel: Kernel, op: Operation, check: Check) -> list[SSAValue]
         if check.is_wide:
             exact[axis] = _in_64_bits(builder, indices[axis], {})
         type = i64 if check.is_wide else i32
-        index, size = (_cast(builder, each, type) for each in (exact[axis], sizes[axis]))
+        index, size = (builder.resize(each, type) for each in (exact[axis], sizes[axis]))
         outside.append(builder.compare("uge", index, size))
     if outside:
         tests["index"] = _any(builder, outside)
@@ -100,7 +100,7 @@ def _check_sources(
         for number, (source, point) in enumerate(behind):
             if number in which:
                 axes = [*zip(builder.values(point), _sizes(builder, source), strict=True)]
-                words = ([_cast(builder, each, i32) for each in axis] for axis in axes)
+                words = ([builder.resize(each, i32) for each in axis] for axis in axes)
                 is_outside = _any(builder, [builder.compare("uge", *pair) for pair in words])
                 strays.append(_all(builder, [*happens, is_outside]))
                 line, rank = line_of(builder.origin), min(len(axes), MAX_AXES)
@@ -135,7 +135,7 @@ def _in_64_bits(
         elif conversion and conversion.name.endswith("ui"):
             made[index] = builder.compute("arith.extui", conversion.operands[0], type=i64)
         else:
-            made[index] = _cast(builder, index, i64)
+            made[index] = builder.resize(index, i64)
     return made[index]
 
 
@@ -150,7 +150,7 @@ def _leaves_allocation(
     if is_box:
         ends = [[builder.compute(f"arith.{end}si", t, 0) for t in terms] for end in ("min", "max")]
     positions = builder.values(reduce(builder.add, end, offset) for end in ends)
-    limit, *words = (_cast(builder, each, i32) for each in (length, *positions))
+    limit, *words = (builder.resize(each, i32) for each in (length, *positions))
     return _any(builder, [builder.compare("uge", word, limit) for word in words])
 
 
@@ -167,11 +167,11 @@ def _record(
     words = [first.constant(key, i32)]
     for index, size in axes[: stray.rank]:
         if index.type == INDEX:
-            low = _cast(first, index, i32)
+            low = first.resize(index, i32)
             words += [low, first.compute("arith.shrsi", low, 31)]
         else:
             words += to_pieces(first, index, i32)
-        words.append(_cast(first, size, i32))
+        words.append(first.resize(size, i32))
     for position, word in enumerate(words, CLAIM + 1):
         first.store(word, faults, [position])
 
@@ -185,10 +185,6 @@ def _skip(op: Operation, condition: SSAValue) -> None:
     for old, new in zip(used, branch.results, strict=True):
         old.replace_all_uses_with(new)
     move_before(done.op("scf.yield", used), [op])
-
-
-def _cast(builder: Builder, value: SSAValue, type: Any) -> SSAValue:
-    return value if value.type == type else builder.compute("arith.index_cast", value, type=type)
 
 
 def _any(builder: Builder, conditions: Sequence[SSAValue]) -> SSAValue:

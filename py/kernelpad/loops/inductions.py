@@ -5,7 +5,6 @@ from xdsl.dialects.builtin import i1
 from xdsl.ir import Attribute, SSAValue
 
 from kernelpad.analysis.algebra import Algebra
-from kernelpad.analysis.integers import bits_of
 from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.ir.builder import (
     Builder,
@@ -14,7 +13,7 @@ from kernelpad.ir.builder import (
 )
 from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.scalars import fit
-from kernelpad.ir.types import INDEX, INTEGER_BITS, name_of
+from kernelpad.ir.types import INTEGER_BITS, name_of
 from kernelpad.loops.edits import copy_ops, slice_for
 from kernelpad.loops.shapes import carried_by
 
@@ -55,22 +54,8 @@ def _steps_to(
     end = counter or builder.compute(f"arith.max{'u' if is_unsigned else 's'}i", loop.ub, loop.lb)
     lower, is_unit = loop.lb, constant_of(loop.step) == 1
     if is_unit and not is_unsigned:  # In this form the prover can read it.
-        end, lower = (_resized(builder, value, wanted) for value in (end, lower))
+        end, lower = (builder.resize(value, wanted) for value in (end, lower))
     steps = builder.compute("arith.subi", end, lower)
     if not is_unit:
         steps = builder.compute("arith.divui" if counter else "arith.ceildivui", steps, loop.step)
-    return _resized(builder, steps, wanted, is_unsigned=True)
-
-
-def _resized(
-    builder: Builder, value: SSAValue, type: Attribute, *, is_unsigned: bool = False
-) -> SSAValue:
-    if value.type == type:
-        return value
-    if INDEX in (value.type, type):
-        name = "index_castui" if is_unsigned else "index_cast"
-    elif INTEGER_BITS[name_of(type)] > bits_of(value):
-        name = "extui" if is_unsigned else "extsi"
-    else:
-        name = "trunci"
-    return builder.compute(f"arith.{name}", value, type=type)
+    return builder.resize(steps, wanted, is_unsigned=True)

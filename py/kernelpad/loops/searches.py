@@ -17,9 +17,9 @@ from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
 from kernelpad.analysis.algebra import Algebra
 from kernelpad.analysis.trips import is_unsigned, static_range
-from kernelpad.ir.builder import Builder, body_of, constant_of, producer, terminator_of, walk
+from kernelpad.ir.builder import Builder, body_of, constant_of, producer, terminator_of
 from kernelpad.ir.scalars import Arithmetic, Scalar, functions_for
-from kernelpad.ir.types import FLOAT_BITS, HOST_SCALARS, INDEX, MAX_ELEMENTS, name_of, scalar_of
+from kernelpad.ir.types import FLOAT_BITS, HOST_SCALARS, MAX_ELEMENTS, name_of, scalar_of
 from kernelpad.ir.unit import Unit
 from kernelpad.loops.edits import copy_ops, functions_of, rebuild, tidy
 from kernelpad.loops.shapes import carried_by, outside_kernels
@@ -173,40 +173,26 @@ def _counts_up(nest: Sequence[scf.ForOp], position: SSAValue) -> bool:
     return rest.is_constant and 0 <= rest.constant < room - reach
 
 
-def _resized(builder: Builder, value: SSAValue, type: Attribute, sign: str = "s") -> SSAValue:
-    if value.type == type:
-        return value
-    grows, is_float = (
-        HOST_SCALARS[name_of(type)] > HOST_SCALARS[scalar_of(value)],
-        f32 in (type, value.type),
-    )
-    name = ("extf" if grows else "truncf") if is_float else f"ext{sign}i" if grows else "trunci"
-    return builder.compute(
-        f"arith.{'index_cast' if INDEX in (type, value.type) else name}", value, type=type
-    )
-
-
 def _arithmetic(builder: Builder) -> Callable[..., SSAValue]:
     return lambda name, *operands: builder.compute(f"arith.{name}", *operands)
 
 
 def _key(builder: Builder, order: _Order, term: SSAValue, position: SSAValue) -> SSAValue:
     """Its lowest bit is a zero's sign, which does not count in the rank."""
-    do, position = _arithmetic(builder), _resized(builder, position, i32)
+    do, position = _arithmetic(builder), builder.resize(position, i32)
     low = do("shli", do("addi", position, 1) if order.is_last else do("subi", _TOP, position), 1)
     if scalar_of(term) in FLOAT_BITS:
-        bits = builder.compute("arith.bitcast", _resized(builder, term, f32), type=i32)
+        bits = builder.compute("arith.bitcast", builder.resize(term, f32), type=i32)
         size, low = do("andi", bits, _TOP), do("ori", low, do("shrui", bits, 31))
         rank = do("select", builder.compare("slt", bits, 0), do("subi", 0, size), size)
         nan = _TOP if order.nan_wins != order.is_least else -_TOP
         rank = do("select", builder.compare("sgt", size, 0x7F800000), nan, rank)
     else:
-        rank = _resized(builder, term, i32, "u" if order.is_unsigned else "s")
+        rank = builder.resize(term, i32, is_unsigned=order.is_unsigned)
         rank = do("xori", rank, ~_TOP) if order.is_unsigned else rank
     rank = do("xori", rank, -1) if order.is_least else rank
-    return do(
-        "ori", do("shli", _resized(builder, rank, i64, "u"), 32), _resized(builder, low, i64, "u")
-    )
+    rank, low = (builder.resize(each, i64, is_unsigned=True) for each in (rank, low))
+    return do("ori", do("shli", rank, 32), low)
 
 
 def _term(
@@ -214,7 +200,7 @@ def _term(
 ) -> list[SSAValue]:
     """The inverse of `_key`."""
     do = _arithmetic(builder)
-    rank, low = (_resized(builder, each, i32) for each in (do("shrui", key, 32), key))
+    rank, low = (builder.resize(each, i32) for each in (do("shrui", key, 32), key))
     rank, place = do("xori", rank, -1) if order.is_least else rank, do("shrui", low, 1)
     if name_of(types[0]) in FLOAT_BITS:
         bits = do("ori", builder.compute("math.absi", rank), do("shli", low, 31))
@@ -222,7 +208,7 @@ def _term(
     else:
         term = do("xori", rank, ~_TOP) if order.is_unsigned else rank
     position = do("subi", place, 1) if order.is_last else do("subi", _TOP, place)
-    return [_resized(builder, *pair) for pair in zip((term, position), types, strict=True)]
+    return [builder.resize(*pair) for pair in zip((term, position), types, strict=True)]
 
 
 def _rank(nest: list[scf.ForOp], search: _Search) -> None:
@@ -266,7 +252,6 @@ def _nest_from(loop: scf.ForOp) -> list[scf.ForOp]:
 
 def rank_searches(unit: Unit) -> None:
     changed, seen = [], set[Operation]()
-    has_i64 = any(i64 in op.result_types for op in walk(unit.module))
     for op in outside_kernels(unit.module):
         if not isinstance(op, scf.ForOp) or not 2 <= len(op.results) <= 8 or op in seen:
             continue
@@ -276,7 +261,5 @@ def rank_searches(unit: Unit) -> None:
                 if search := _search_in(nest, places):
                     _rank(nest, search)
                     changed.append(nest[0])
-    if changed and not has_i64:
-        unit.uses.add("i64 for keys alone")
     for function in functions_of(changed):
         tidy(function)

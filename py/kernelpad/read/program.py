@@ -13,12 +13,14 @@ from xdsl.dialects.builtin import (
     UnrankedTensorType,
     VectorType,
 )
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation
 
+from kernelpad.ir.builder import walk
 from kernelpad.ir.diagnostics import Diagnostic, KernelpadError, error, format_bytes
 from kernelpad.ir.dialects.pointers import is_pointer
 from kernelpad.ir.limits import MAX_LINES, MAX_SOURCE
 from kernelpad.ir.retype import defined_by
+from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.types import (
     COMPLEX_PARTS,
     HOST_SCALARS,
@@ -27,6 +29,7 @@ from kernelpad.ir.types import (
     in_workgroup_space,
     leaves_of,
     name_of,
+    scalar_of,
 )
 from kernelpad.ir.unit import Options, Unit
 from kernelpad.read.advice import root_cause
@@ -107,7 +110,12 @@ def _read(text: str, options: Options, part: int | None) -> tuple[Unit, list[Ent
     if locations := locations_of(text):
         names |= name_arguments(module, parser.definitions, locations)
     entries = find_entries(module, names)
-    return Unit(module, options, uses, notes, part=part), entries
+    places = {place_of(op) for op in walk(module) if _takes_i64(op)}
+    return Unit(module, options, uses, notes, part=part, i64_places=places), entries
+
+
+def _takes_i64(op: Operation) -> bool:
+    return any(held_as(scalar_of(each)) == "i64" for each in (*op.operands, *op.results))
 
 
 def _uses(module: ModuleOp) -> Iterator[str]:

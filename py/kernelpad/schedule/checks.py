@@ -5,6 +5,7 @@ from xdsl.ir import Operation
 
 from kernelpad.ir.builder import walk
 from kernelpad.ir.diagnostics import Diagnostic, diagnose, error
+from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.traits import is_arithmetic
 from kernelpad.ir.types import scalar_of
 from kernelpad.ir.unit import Unit
@@ -22,20 +23,23 @@ def check_kernels(unit: Unit) -> None:
             raise error(found.op, f"this cannot run on the GPU: {found.cause}. {found.remedy}.")
     emulated: dict[str, Operation] = {}
     for root in (*kernels, *host_loops(unit.module)):
-        if (ops := _emulated_ops(root)) and find_obstacle(root) is None:
+        if (ops := _emulated_ops(root, unit)) and find_obstacle(root) is None:
             emulated = ops | emulated
-    if "i64 for keys alone" in unit.uses:  # The author has none to do without.
-        emulated.pop("i64", None)
     for type, remedy in _EMULATED.items():
         if type in emulated and (type, unit.options.f64) != ("f64", "f32"):
             message = f"WebGPU has no {type}, so it is emulated: exact, but slow. {remedy}"
             unit.diagnostics.append(diagnose("note", emulated[type], message))
 
 
-def _emulated_ops(root: Operation) -> dict[str, Operation]:
-    """The first that computes on each emulated type."""
+def _emulated_ops(root: Operation, unit: Unit) -> dict[str, Operation]:
+    """The first that computes on each emulated type. A pass's own i64 is not the author's fault."""
     ops = [op for op in walk(root) if is_arithmetic(op) and len(op.operands) > 1]
-    return {type: op for op in reversed(ops) if (type := scalar_of(op.operands[-1])) in _EMULATED}
+    return {
+        type: op
+        for op in reversed(ops)
+        if (type := scalar_of(op.operands[-1])) == "f64"
+        or (type == "i64" and place_of(op) in unit.i64_places)
+    }
 
 
 def host_loop_warnings(module: ModuleOp) -> list[Diagnostic]:

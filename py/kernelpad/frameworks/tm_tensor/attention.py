@@ -12,7 +12,7 @@ from xdsl.ir.affine import AffineExpr, AffineMap
 from kernelpad.ir.builder import Builder, Index, named
 from kernelpad.ir.dialects.linalg.structured import projection
 from kernelpad.ir.dialects.shaped import item_of
-from kernelpad.ir.types import FLOAT_BITS, name_of, shape_of
+from kernelpad.ir.types import shape_of
 from kernelpad.tensors.arrays import add_assignment, add_generic, empty, position, sizes_of
 
 Values = Sequence[SSAValue]
@@ -52,7 +52,13 @@ def attention(builder: Builder, op: Any, ins: Values, outs: Values) -> Values:
             [array for array, _ in inputs],
             [output],
             maps,
-            lambda b, x: [body(b, *(_resized(b, each, item) for each in x[:-1]), x[-1])],
+            lambda b, x: [
+                body(
+                    b,
+                    *(each if each.type == i1 else b.resize(each, item) for each in x[:-1]),
+                    x[-1],
+                )
+            ],
         )
         return named(generic.results[0], name)
 
@@ -78,7 +84,7 @@ def attention(builder: Builder, op: Any, ins: Values, outs: Values) -> Values:
         zero = b.constant(0.0, item)
         is_blind = b.compute("arith.cmpf", total, zero, type=i1, predicate=_OEQ)
         result = b.compute("arith.select", is_blind, zero, b.compute("arith.divf", weighted, total))
-        return _resized(b, result, out.type)
+        return b.resize(result, out.type)
 
     def folding(name: str) -> Callable[..., SSAValue]:
         return lambda b, x, total: b.compute(name, total, x)
@@ -114,11 +120,3 @@ def _broadcast(mask: SSAValue, rank: int) -> AffineMap:
     sizes = enumerate(shape, start=rank - len(shape))
     at = (AffineExpr.constant(0) if size == 1 else AffineExpr.dimension(d) for d, size in sizes)
     return AffineMap(rank, 0, tuple(at))
-
-
-def _resized(builder: Builder, value: SSAValue, type: Attribute) -> SSAValue:
-    """A float as another type of float."""
-    if value.type in (type, i1):
-        return value
-    is_wider = FLOAT_BITS[name_of(type)] > FLOAT_BITS[name_of(value.type)]
-    return builder.compute("arith.extf" if is_wider else "arith.truncf", value, type=type)

@@ -28,13 +28,11 @@ from kernelpad.ir.origins import Origin, origin_of
 from kernelpad.ir.traits import has_no_effect, is_pure, is_structure
 from kernelpad.ir.types import (
     LANES,
-    element_of,
     is_memref,
     layout_of,
     memref_type,
     scalar_of,
     shape_of,
-    vector_of,
 )
 from kernelpad.loops.effects import Touch
 from kernelpad.lower.eligibility import find_obstacle
@@ -266,14 +264,13 @@ def _is_vector(array: SSAValue, count: int) -> bool:
 def _load_row(b: Builder, array: SSAValue, at: Sequence[Index], count: int) -> Values:
     if not _is_vector(array, count):
         return [b.load(array, point) for point in _row(b, at, count)]
-    (vector,) = b.op("vector.load", [array, *at], [vector_of(element_of(array.type))]).results
+    vector = b.load_vector(array, at)
     return [b.extract(vector, lane) for lane in range(count)]
 
 
 def _store_row(b: Builder, values: Values, array: SSAValue, at: Sequence[Index]) -> None:
     if _is_vector(array, len(values)):
-        vector = b.compute("vector.from_elements", *values, type=vector_of(values[0].type))
-        b.op("vector.store", [vector, array, *at])
+        b.store_vector(b.gather(values), array, at)
     else:
         for value, point in zip(values, _row(b, at, len(values)), strict=True):
             b.store(value, array, point)

@@ -31,7 +31,7 @@ from kernelpad.schedule.contraction.product import (
     multiply,
     splat,
 )
-from kernelpad.schedule.map.lines import Line, Place, Reader, gather
+from kernelpad.schedule.map.lines import Line, Place, Reader
 from kernelpad.schedule.schedules import Attention, Tiled
 from kernelpad.schedule.situation import count_of, counters_at
 
@@ -233,7 +233,7 @@ class Kernel:
             raised = arm.compute("arith.maximumf", peak, highest)
             scale = arm.compute("math.exp", arm.compute("arith.subf", peak, raised))
             gap = arm.compute("arith.subf", highest, raised)
-            news = gather(arm, [raised, scale, gap, arm.compute("math.exp", gap)])
+            news = arm.gather([raised, scale, gap, arm.compute("math.exp", gap)])
             team.store(arm, news, arm.add(team.thread, self._shape.news_start))
             return [raised]
 
@@ -369,4 +369,4 @@ def _fold(builder: Builder, name: str, vectors: Vectors) -> SSAValue:
 
 def _exp(builder: Builder, vector: SSAValue) -> SSAValue:
     lanes = [builder.compute("math.exp", builder.extract(vector, lane)) for lane in range(LANES)]
-    return named(gather(builder, lanes), "weights")
+    return named(builder.gather(lanes), "weights")

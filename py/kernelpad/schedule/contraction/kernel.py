@@ -109,7 +109,7 @@ def _write_kernel(
             continue
         for n, each in totals:
             place = [inner.id("block_id", 2), rows.position(inner, n), inner.mul(vector, LANES)]
-            inner.op("vector.store", [each, partials, *place])
+            inner.store_vector(each, partials, place)
 
 
 def _totals(

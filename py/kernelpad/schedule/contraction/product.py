@@ -13,7 +13,7 @@ from kernelpad.ir.types import LANES, element_of, name_of, vector_of
 from kernelpad.loops.edits import needed_for
 from kernelpad.schedule.contraction.layout import Side
 from kernelpad.schedule.contraction.recognise import RING, Factor
-from kernelpad.schedule.map.lines import Line, Place, Reader, Values, gather, shares_of
+from kernelpad.schedule.map.lines import Line, Place, Reader, Values, shares_of
 from kernelpad.schedule.nests import split
 from kernelpad.schedule.situation import Axes, count_of, counters_at
 
@@ -53,11 +53,10 @@ class Team:
         self._tiles = named(builder.local(type, shared=True), "tiles")
 
     def load(self, builder: Builder, at: Index) -> SSAValue:
-        operands = [self._tiles, builder.mul(at, LANES)]
-        return builder.op("vector.load", operands, [vector_of(self.element)]).results[0]
+        return builder.load_vector(self._tiles, [builder.mul(at, LANES)])
 
     def store(self, builder: Builder, vector: SSAValue, at: Index) -> None:
-        builder.op("vector.store", [vector, self._tiles, builder.mul(at, LANES)])
+        builder.store_vector(vector, self._tiles, [builder.mul(at, LANES)])
 
     def zeros(self, builder: Builder, outputs: int) -> list[SSAValue]:
         """The sums of no terms."""
@@ -108,7 +107,7 @@ class Tile:
                 yield [splat(builder, scalar) for scalar in scalars]
             else:
                 yield [
-                    gather(builder, scalars[n : n + LANES]) for n in range(0, len(scalars), LANES)
+                    builder.gather(scalars[n : n + LANES]) for n in range(0, len(scalars), LANES)
                 ]
 
 
@@ -235,7 +234,7 @@ def masked(
         lanes.append(
             builder.compute("arith.select", is_inside, builder.extract(vector, lane), rest)
         )
-    return gather(builder, lanes)
+    return builder.gather(lanes)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
 
 from kernelpad.ir.builder import Builder, Index, walk
-from kernelpad.ir.types import LANES, vector_of
+from kernelpad.ir.types import LANES
 from kernelpad.loops.edits import copy_ops
 from kernelpad.schedule.accesses import Accesses
 from kernelpad.schedule.map.widen import Row, Tail, Widener, has_lanes
@@ -41,10 +41,6 @@ class Place:
 class Reader(NamedTuple):
     accesses: Accesses
     lanes: Collection[str]  # The types that a vector may hold.
-
-
-def gather(builder: Builder, lanes: Sequence[SSAValue]) -> SSAValue:
-    return builder.compute("vector.from_elements", *lanes, type=vector_of(lanes[0].type))
 
 
 def shares_of(
@@ -98,7 +94,7 @@ class Line:
             mapping = place.lane(builder, lane) | self._point(builder, vector, lane, is_inside)
             copy_ops(builder, self._ops, mapping)
             lanes.append(mapping.get(value, value))
-        return gather(builder, lanes)
+        return builder.gather(lanes)
 
     def write(
         self, builder: Builder, places: Sequence[Place], vector: Index, is_inside: bool

@@ -16,7 +16,7 @@ from kernelpad.loops.edits import copy_ops, needed_for
 from kernelpad.loops.scheduled import kernel_on
 from kernelpad.schedule.accesses import Access, Accesses, only_loads
 from kernelpad.schedule.map.choose import LARGE_MAP
-from kernelpad.schedule.map.lines import Line, Place, Reader, gather, shares_of
+from kernelpad.schedule.map.lines import Line, Place, Reader, shares_of
 from kernelpad.schedule.schedules import Schedule, Transposed
 from kernelpad.schedule.situation import (
     Axes,
@@ -257,7 +257,7 @@ class _Kernel:
                 lanes = [
                     builder.load(tile, [builder.add(first, n), line]) for n in range(self._width)
                 ]
-                held[load.res] = gather(builder, lanes) if lanes[1:] else lanes[0]
+                held[load.res] = builder.gather(lanes) if lanes[1:] else lanes[0]
             at, own = self._position(0, place, self._width), self._counters(0, place)
             inner = builder
             for test in tests:

@@ -211,7 +211,7 @@ class Widener:
             holds = self._lane(builder, condition, row, 0 if is_alike else lane)
             arms = [builder.extract(vector, lane) for vector in pair]
             lanes.append(builder.compute("arith.select", holds, *arms))
-        return builder.compute("vector.from_elements", *lanes, type=pair[0].type)
+        return builder.gather(lanes)
 
     def _is_alike(self, condition: SSAValue) -> bool:
         """In all four lanes, as is a test of the counter against the start of a vector."""
@@ -267,7 +267,7 @@ class Widener:
             for op in ops:
                 inner.origin = op
                 indices = [self._lane(inner, index, row, 0) for index in op.indices]
-                inner.op("vector.store", [self._vector(inner, op.value, row), op.memref, *indices])
+                inner.store_vector(self._vector(inner, op.value, row), op.memref, indices)
         if short and tail:
             for lane in range(tail.lanes or LANES - 1):
                 if lane and tail.lanes is None:
@@ -305,7 +305,7 @@ class Widener:
         if value in row.wide and (vector := row.wide[value].vector):
             return vector
         lanes = [self._lane(builder, value, row, lane) for lane in range(LANES)]
-        return builder.compute("vector.from_elements", *lanes, type=type)
+        return builder.gather(lanes)
 
     def _lane(self, builder: Builder, value: SSAValue, row: Row, lane: int) -> SSAValue:
         if value is self._counter:

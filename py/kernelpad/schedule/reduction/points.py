@@ -11,7 +11,7 @@ from xdsl.ir import Operation, SSAValue
 
 from kernelpad.ir.builder import Builder, captured_by, constant_of, named
 from kernelpad.ir.traits import is_pure, only_reads
-from kernelpad.ir.types import LANES, scalar_of, vector_of
+from kernelpad.ir.types import LANES, scalar_of
 from kernelpad.schedule.accesses import Access, Accesses
 
 Point = dict[SSAValue, SSAValue]  # What stands for each of a loop's values.
@@ -71,12 +71,12 @@ class Copier:
         point.update(zip(op.results, self._known[key], strict=True))
 
     def _address(self, op: Access, point: Point) -> tuple[Hashable, ...]:
-        indices = (point.get(each, each) for each in op.indices)
+        array, indices = self._element(op, point)
         numbers = (each if (number := constant_of(each)) is None else number for each in indices)
-        return point.get(op.memref, op.memref), *numbers
+        return array, *numbers
 
-    def _operands(self, op: Access, point: Point) -> list[SSAValue]:
-        return [point.get(each, each) for each in (op.memref, *op.indices)]
+    def _element(self, op: Access, point: Point) -> tuple[SSAValue, list[SSAValue]]:
+        return point.get(op.memref, op.memref), [point.get(each, each) for each in op.indices]
 
     def _load(self, op: memref.LoadOp, run: Sequence[Point]) -> None:
         builder, addresses = self.builder, [self._address(op, point) for point in run]
@@ -84,10 +84,7 @@ class Copier:
             if len(run) == 1:
                 values = builder.keep(op.clone(dict(run[0]))).results
             else:
-                load = builder.op(
-                    "vector.load", self._operands(op, run[0]), [vector_of(op.res.type)]
-                )
-                vector = named(load.results[0], op.res.name_hint)
+                vector = named(builder.load_vector(*self._element(op, run[0])), op.res.name_hint)
                 values = [builder.extract(vector, lane) for lane in range(LANES)]
             self._loaded.update(zip(addresses, values, strict=True))
         for point, address in zip(run, addresses, strict=True):
@@ -98,6 +95,5 @@ class Copier:
         if len(run) == 1:
             builder.keep(op.clone(dict(run[0])))
         else:
-            vector = builder.compute("vector.from_elements", *values, type=vector_of(op.value.type))
-            builder.op("vector.store", [vector, *self._operands(op, run[0])])
+            builder.store_vector(builder.gather(values), *self._element(op, run[0]))
         self._loaded.update(zip((self._address(op, point) for point in run), values, strict=True))

@@ -7,7 +7,7 @@ from xdsl.ir import Attribute, SSAValue
 
 from kernelpad.ir.builder import Builder, named
 from kernelpad.ir.dialects.vector import SubgroupReadOp
-from kernelpad.ir.types import LANES, element_of, vector_of
+from kernelpad.ir.types import LANES, element_of
 from kernelpad.schedule.schedules import Fused
 from kernelpad.schedule.steps.pipeline import Pipeline, Stream, Tap
 
@@ -84,7 +84,7 @@ class Exchange:
             for ((stream, age, row), lane), (array, start) in self._places.items():
                 vector, at = windows[stream][age][row], builder.add(self._thread, start)
                 if lane is None:
-                    builder.op("vector.store", [vector, array, builder.mul(at, LANES)])
+                    builder.store_vector(vector, array, [builder.mul(at, LANES)])
                 else:
                     builder.store(builder.extract(vector, lane), array, [at])
             builder.wait()
@@ -95,7 +95,7 @@ class Exchange:
         if tap.offset[2] % LANES == 0 and not (distance and self._is_shuffled(distance)):
             return self._vector(builder, windows, held, distance)
         lanes: Sequence[SSAValue] = [self._lane(builder, windows, *source) for source in sources]
-        return builder.compute("vector.from_elements", *lanes, type=vector_of(lanes[0].type))
+        return builder.gather(lanes)
 
     def _vector(self, builder: Builder, windows: Windows, held: Held, distance: int) -> SSAValue:
         stream, age, row = held
@@ -104,8 +104,7 @@ class Exchange:
         if (held, distance) not in self._known:
             array, start = self._places[held, None]
             at = builder.mul(builder.add(self._thread, start + distance), LANES)
-            load = builder.op("vector.load", [array, at], [vector_of(element_of(array.type))])
-            self._known[held, distance] = named(load.results[0], "neighbours")
+            self._known[held, distance] = named(builder.load_vector(array, [at]), "neighbours")
         return self._known[held, distance]
 
     def _lane(

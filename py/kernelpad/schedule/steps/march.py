@@ -220,7 +220,7 @@ class March:
                 )
                 for n, is_inside in enumerate(lanes)
             ]
-            chosen.append(builder.compute("vector.from_elements", *scalars, type=a.type))
+            chosen.append(builder.gather(scalars))
         return chosen
 
     def _load(self, builder: Builder, stream: Stream, z: Index) -> list[SSAValue]:
@@ -236,9 +236,9 @@ class March:
             if self._wraps[2] and sizes[2] % LANES:  # A vector may lie across the edge.
                 xs = (self._wrapped(inner, 2, inner.add(self._x, n)) for n in range(LANES))
                 lanes = [inner.load(array, [*place[:-1], x]) for x in xs]
-                return inner.compute("vector.from_elements", *lanes, type=type)
+                return inner.gather(lanes)
             x = inner.add(inner.mul(place[-1], LANES), origin[2])
-            return inner.op("vector.load", [array, *place[:-1], x], [type]).results[0]
+            return inner.load_vector(array, [*place[:-1], x])
 
         plane = clamped(0, builder.add(z, origin[0]), 0, sizes[0] - 1)
         vector = clamped(2, self._vector, -origin[2] // LANES, (sizes[2] - 1 - origin[2]) // LANES)
@@ -284,7 +284,7 @@ class March:
             ]
             if rest := self._box[2] % LANES:
                 whole, short = whole.either(self._inside[row][-1])
-            whole.op("vector.store", [vector, target, *outer, whole.add(self._x, origin[2])])
+            whole.store_vector(vector, target, [*outer, whole.add(self._x, origin[2])])
             for lane in range(rest):
                 assert short
                 short.store(

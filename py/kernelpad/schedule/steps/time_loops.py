@@ -8,7 +8,7 @@ from typing import Any
 
 from xdsl.dialects import func, memref, scf
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from kernelpad.analysis.trips import is_unsigned
 from kernelpad.executable.code import MAX_PERIOD
@@ -135,7 +135,7 @@ def _expose(loop: scf.ForOp, period: int) -> None:
     """Whole periods run in a loop that holds only their dispatches. The old loop runs the rest."""
     builder, carried = Builder.before(loop), loop.body.block.args[1:]
     type = loop.lb.type  # A narrow one may not hold the count of its steps.
-    lower, upper = (_cast(builder, bound, INDEX) for bound in (loop.lb, loop.ub))
+    lower, upper = (builder.resize(bound, INDEX) for bound in (loop.lb, loop.ub))
     span = builder.compute("arith.subi", builder.compute("arith.maxsi", upper, lower), lower)
     steps = builder.compute("arith.ceildivui", span, constant_of(loop.step))
     periods = builder.compute("arith.divui", steps, period)
@@ -154,14 +154,10 @@ def _expose(loop: scf.ForOp, period: int) -> None:
     if period == 1:
         replace(loop, loop.iter_args)
     else:
-        rest = _cast(builder, builder.compute("arith.remui", steps, period), type)
+        rest = builder.resize(builder.compute("arith.remui", steps, period), type)
         loop.operands = [
             builder.constant(0, type),
             rest,
             builder.constant(1, type),
             *loop.iter_args,
         ]
-
-
-def _cast(builder: Builder, value: SSAValue, type: Attribute) -> SSAValue:
-    return value if value.type == type else builder.compute("arith.index_cast", value, type=type)
