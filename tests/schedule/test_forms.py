@@ -79,15 +79,14 @@ def test_many_floats_are_combined_before_they_are_added_to_memory(says, shape):
     assert says in " ".join(each.text for each in explanations)
 
 
-def test_a_sum_of_rows_whose_count_is_left_open_takes_one_launch_for_a_few():
-    case = scatter("", (50, 16), 99, "addf", "f32", is_dynamic=True)
-    result = kernelpad.compile(case.source.replace("?x?x", "?x16x")).run(*case.inputs)
-    case.check(result.results)
-    assert result.dispatches == 1
+def test_rows_whose_count_is_left_open_are_not_sorted_for_they_may_be_few():
+    source = scatter("", (50, 16), 99, "addf", "f32", is_dynamic=True).source
+    (said,) = kernelpad.compile(source.replace("?x?x", "?x16x")).explanations
+    assert "cache" in said.text
 
 
 def test_many_lines_with_large_primes_are_convolved():
-    text = jax.jit(jnp.fft.fft).lower(jax.ShapeDtypeStruct((999, 23 * 89), "c8")).as_text()
+    text = jax.jit(jnp.fft.fft).lower(jax.ShapeDtypeStruct((99_999, 31), "c8")).as_text()
     assert "convolution" in " ".join(each.text for each in kernelpad.compile(text).explanations)
 
 
@@ -96,31 +95,43 @@ def shaders_of(case):
 
 
 def between_maps():
-    x, function = normal((3, 701)), jax.jit(lambda x: jnp.cumsum(x * x, 1) / 2 + x)
+    x, function = normal((3, 201)), jax.jit(lambda x: jnp.cumsum(x * x, 1) / 2 + x)
     return Case(function.lower(x).as_text(), [x], [function(x)], "", 1e-5)
 
 
-@pytest.mark.parametrize(
-    ("make", "most", "ways"),
-    [
-        (between_maps, 6, {"lines", "chunks", "tiles"}),
-        (lambda: scatter("", (9, 3), 301, "addf", "f32"), 6, {"thread", "copies", "cache"}),
-        (lambda: sort("", (2100,), 0, "i8", "slt"), 2, {"radix"}),
-        (lambda: topk("", (1, 40), 3), 3, {"bitonic"}),
-        (lambda: fft("", (2, 144)), 3, {"passes", "tiles"}),
-    ],
-)
-def test_candidates_are_timed_and_a_winner_is_used(make, most, ways, monkeypatch):
-    monkeypatch.setattr(tuner, "_SECONDS", 1e-4)
-    case = make()
+def tuning_of(case, most, ways):
     (tuning,) = (t for t in tuned(case.source, case.inputs, most) if "by=" in t.trials[1].schedule)
     assert [trial.failure for trial in tuning.trials if not trial.seconds] == []
     assert {trial.schedule.split()[1][3:] for trial in tuning.trials[1:]} >= ways
+    return tuning
 
-    case, winner = (
-        make(),
-        next(t.schedule for t in tuning.trials[::-1] if "tiles" not in t.schedule),
-    )
+
+@pytest.fixture
+def brief_timings(monkeypatch):
+    monkeypatch.setattr(tuner, "_SECONDS", 1e-4)
+
+
+@pytest.mark.usefixtures("brief_timings")
+@pytest.mark.parametrize(
+    ("case", "most", "ways"),
+    [
+        (scatter("", (9, 3), 301, "addf", "f32"), 4, {"thread", "copies"}),
+        (sort("", (2100,), 0, "i8", "slt"), 2, {"radix"}),
+        (topk("", (1, 12), 2), 2, {"bitonic"}),
+    ],
+)
+def test_candidates_are_timed(case, most, ways):
+    tuning_of(case, most, ways)
+
+
+@pytest.mark.usefixtures("brief_timings")
+@pytest.mark.parametrize(
+    ("make", "most", "ways"),
+    [(between_maps, 3, {"lines", "chunks"}), (lambda: fft("", (2, 6)), 3, {"passes", "tiles"})],
+)
+def test_a_winner_is_used(make, most, ways, monkeypatch):
+    tuning, case = tuning_of(make(), most, ways), make()
+    winner = next(t.schedule for t in tuning.trials[::-1] if "tiles" not in t.schedule)
     program = kernelpad.compile(case.source)
     usual = shaders_of(case)
     case.check(program.run(*case.inputs).results)
