@@ -122,6 +122,7 @@ def test_paint_is_the_playgrounds(pad: Playground, opened):
     source = program("scale").replace("[8, 12]", "[80, 120]").replace("2.0,", "0.5,")
     pad.paste(source)
     pad.run()
+    pad.role("spinbutton", "Value").fill("1")
     page = opened(source)
     page.expect_calls(1)
     for each in (pad, page):
