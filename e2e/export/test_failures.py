@@ -3,6 +3,7 @@
 import pytest
 
 import kernelpad
+from e2e.export.test_calls import doubling
 
 TAKING = """
 func.func @main(%a: memref<2x?xf32>, %b: memref<2xi32>, %n: i8, %x: f32) {
@@ -173,3 +174,51 @@ def test_recursion_may_be_deep_but_not_endless(modules):
         return [list(data), await failure(() => program.run(data, -1))];""",
     )
     assert values == [1] * 64 and endless["message"].startswith("line 10: calls are nested")
+
+
+def test_work_that_nobody_awaits_hides_no_failure_and_is_done(modules):
+    found, values = modules.script(
+        doubling("4"),
+        """const [dead, spare] = [upload(ramp(4)), program.array(0, ramp(4))];
+        dead.destroy();
+        const { results } = await program.keep(dead);
+        await device.queue.onSubmittedWorkDone();
+        await new Promise((resolve) => setTimeout(resolve, 20));
+        spare.dispose();
+        const fresh = program.array(0, ramp(4));
+        return [await failure(() => results[0].read()), list((await fresh.read()).data)];""",
+    )
+    assert found["message"].startswith("line 1: WebGPU error") and values == [0, 1, 2, 3]
+
+
+def test_scratch_past_what_webassembly_can_address(modules):
+    source = """func.func @main(%size: index, %turns: index) -> i64 {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %one = arith.constant 1 : i64
+      %last = scf.for %i = %c0 to %turns step %c1 iter_args(%s = %one) -> i64 {
+        %a = memref.alloc(%size) : memref<?xi64>
+        memref.store %s, %a[%i] : memref<?xi64>
+        %x = memref.load %a[%c0] : memref<?xi64>
+        scf.yield %x : i64
+      }
+      return %last : i64
+    }"""
+    found = modules.script(source, "return failure(() => program.run(2 ** 30, 100))")
+    assert found["line"] == 6 and "memory" in found["message"]
+
+
+def test_the_constants_of_another_export_are_refused(modules):
+    def export(first):
+        return modules.export(f"""func.func @main() -> tensor<4096xi32> {{
+          %c = arith.constant dense<{[*range(first, first + 4096)]}> : tensor<4096xi32>
+          return %c : tensor<4096xi32>
+        }}""")
+
+    found = modules.script(
+        export(0),
+        """const data = await (await fetch(given)).arrayBuffer();
+        return failure(() => module.load({ device, data }));""",
+        export(1).with_suffix(".bin").name,
+    )
+    assert "the data given has others" in found["message"]

@@ -75,7 +75,7 @@ def test_node_with_the_webgpu_package(modules, model, tmp_path):
 
 
 def test_constants_can_be_passed_and_must_be_whole(modules, model):
-    assert model.stat().st_size < 100_000 and model.with_suffix(".bin").stat().st_size == 4 * 8192
+    assert model.stat().st_size < 100_000 and model.with_suffix(".bin").stat().st_size > 4 * 8192
     last, cut = modules.script(
         model,
         """const other = await module.load({ device, data: new Float32Array(8192).fill(3) });

@@ -229,7 +229,7 @@ class Program:
         with _turn, linking_faults(compiled.text, settings):
             given = _fetched(chosen, _taken(chosen, values))
             files = files_of(compiled, chosen, path.name, given, grid, block)
-        for name, contents in files.items():
+        for name, contents in reversed(files.items()):  # The module only if the rest is there.
             with replacing(path.with_name(name)) as file:
                 file.write(contents)
         return tuple(map(path.with_name, files))

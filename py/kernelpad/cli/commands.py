@@ -267,7 +267,7 @@ def _export(options: argparse.Namespace, text: str, report: _Report) -> None:
     files = files_of(program, entry, out.name, given, options.grid, options.block)
     for name in files:
         _check_writable(str(out.with_name(name)), inputs)
-    for name, contents in files.items():
+    for name, contents in reversed(files.items()):  # The module only if the rest is there.
         with _writing(str(out.with_name(name))) as file:
             file.write(contents)
 

@@ -1,5 +1,6 @@
 """Specializes an entry for several devices, and writes it with its runtime as one ES module."""
 
+import hashlib
 from collections.abc import Collection, Sequence
 from itertools import combinations
 from pathlib import Path
@@ -77,7 +78,7 @@ class _ModuleWriter:
     def __init__(
         self, compiled: Compiled, entry: Entry, geometry: list[int], data_file: str | None
     ) -> None:
-        self._number, self._entry, self.geometry_of = compiled.entries.index(entry), entry, geometry
+        self._number, self._entry, self._geometry = compiled.entries.index(entry), entry, geometry
         self._compiled = cast(Compiled, compiled.again(entry, (), True))
         self._data_file = data_file
         self._parts = Parts(narrow_f64=compiled.plan.narrow_f64, has_data_file=bool(data_file))
@@ -105,15 +106,15 @@ class _ModuleWriter:
                 parts.element(stated["held"])
         widths = sorted({plan.width(name) for name in parts.elements})
         copiers = {w: parts.shader(copy_shader(_COPIED_AXES, w, is_within=False)) for w in widths}
-        url = f"() => new URL({literal('./' + quote(self._data_file or ''))}, import.meta.url)"
+        load_data = self._seal_data() if parts.data else None
         definition = record(
             signature=Code("signature"),
             elements=parts.elements,
             copiers=copiers,
-            geometry=[Code(f"{size}n") for size in self.geometry_of],
+            geometry=[Code(f"{size}n") for size in self._geometry],
             variants=variants,
             overlapping=overlapping,
-            loadData=call("dataFile", Code(url), len(parts.data)) if parts.data else None,
+            loadData=load_data,
         )
         ending = (
             f"export const signature = {literal(signature, '')};\n\n"
@@ -128,10 +129,17 @@ class _ModuleWriter:
             bytes(parts.data) or None,
         )
 
+    def _seal_data(self) -> Code:
+        """Ends the data with a digest, and gives the function that loads just that data."""
+        data = self._parts.data
+        data += (mark := hashlib.sha256(data).digest()[:8])
+        url = f"() => new URL({literal('./' + quote(self._data_file or ''))}, import.meta.url)"
+        return call("dataFile", Code(url), len(data), [*mark])
+
     def _specialize(
         self, program: Compiled, known: Sequence[Extent | int | None], audiences: Sequence[Audience]
     ) -> dict[Audience, Executable]:
-        signature = Signature(self._number, (*known, *self.geometry_of))
+        signature = Signature(self._number, (*known, *self._geometry))
         may_shuffle = builds_of(program, self._number).has_time_loops
         wanted = (each for each in audiences if may_shuffle or each is not SUBGROUPS)
         return {each: specialize(program, signature, each.target) for each in wanted}

@@ -55,14 +55,19 @@ async function requireUnchanged(machine, { array }, line) {
   if (!array.onDevice) throw new KernelpadError(writesConstant(array.name), line);
 }
 
-/** @type {(url: () => URL, size: number) => (given?: ArrayBuffer | ArrayBufferView) => Promise<Uint8Array>} */
-export const dataFile = (url, size) => async (given) => {
+/**
+ * The file ends with its `mark`, by which another export's is told from it.
+ * @type {(url: () => URL, size: number, mark: number[])
+ *   => (given?: ArrayBuffer | ArrayBufferView) => Promise<Uint8Array>}
+ */
+export const dataFile = (url, size, mark) => async (given) => {
   const found = given ?? (await readFile(url()));
   const bytes = ArrayBuffer.isView(found) ? bytesOf(found) : new Uint8Array(found);
-  if (bytes.length === size) return bytes.byteOffset % 8 ? bytes.slice() : bytes;
+  const isOwn = bytes.length === size && `${bytes.subarray(-mark.length)}` === `${mark}`;
+  if (isOwn) return bytes.byteOffset % 8 ? bytes.slice() : bytes;
   throw new KernelpadError(
     `This program's constants take ${size} bytes, and ${given ? "the data given" : url()} has ` +
-      `${bytes.length}. Use the file that was exported with the module.`,
+      `${bytes.length === size ? "others" : bytes.length}. Use the file that was exported with the module.`,
   );
 };
 

@@ -18,7 +18,7 @@ const disposer =
       if (array.id) machine.temporaries.add(array);
       release(machine, array);
       machine.pool.trim();
-    }).catch(() => {});
+    }).catch(machine.postpone);
 
 /** An array that stays on the GPU between calls. */
 export class DeviceArray {

@@ -35,6 +35,8 @@ export class Machine {
   notes = [];
   /** Rejects if a kernel has reported a fault. */
   checkFaults = async () => {};
+  /** Leaves a failure that has no caller to reject for the next to hear. @param {Value} error */
+  postpone = (error) => this.queue.executor.failures.expect(Promise.resolve(error.cause ?? error));
   /** Aborts the running call. */
   signal = new AbortController().signal;
   #deadline = 0;

@@ -37,8 +37,6 @@ class Program {
   #last = Promise.resolve();
   #stopper = new AbortController();
   #isDisposed = false;
-  /** Failures that had no caller to reject, for the next to hear. @type {Error[]} */
-  #unreported = [];
 
   /**
    * @param {Definition} definition @param {Description} gpu @param {Machine} machine
@@ -68,7 +66,8 @@ class Program {
   }
 
   /** For the parameter of that position or name. @param {number | string} which @param {Value} value */
-  array(which, value = {}) {
+  array(which, value) {
+    value ??= {};
     const { signature, elements } = this.#definition;
     const parameter = signature.parameters.find(({ name }, at) => which === at || which === name);
     if (!parameter?.isArray) throw new TypeError(`@${signature.name} takes no array ${which}.`);
@@ -78,7 +77,7 @@ class Program {
     const sizes = given?.sizes ?? sizesFor(parameter, value.shape);
     const view = newArray(this.#variant.plan, `%${parameter.name}`, element, sizes);
     const array = new DeviceArray(this.#machine, this.#inTurn, view, parameter);
-    if (given) array.write(given.source).catch((error) => this.#unreported.push(error));
+    if (given) array.write(given.source).catch(this.#machine.postpone);
     return array;
   }
 
@@ -105,10 +104,8 @@ class Program {
     const machine = this.#machine;
     const result = this.#last.then(async () => {
       if (this.#isDisposed) throw new KernelpadError("This program was disposed of.");
-      if (this.#unreported.length) throw this.#unreported.shift();
       [machine.line, machine.stdout] = [this.#definition.signature.line, ""];
       try {
-        await machine.queue.executor.failures.throwKnown();
         return await work().finally(() => this.#rest());
       } catch (error) {
         throw await this.#placed(error);
@@ -143,7 +140,7 @@ class Program {
     }
     if (!(error instanceof KernelpadError)) return error;
     const placed = new KernelpadError(`line ${error.line ?? line}: ${error.message}`);
-    return Object.assign(placed, { line: error.line ?? line, stdout });
+    return Object.assign(placed, { line: error.line ?? line, stdout, cause: failure });
   }
 
   /** @param {Value[]} args @param {boolean} keeps */
@@ -151,6 +148,7 @@ class Program {
     const [machine, { signal }] = [this.#machine, this.#stopper];
     return this.#inTurn(async () => {
       signal.throwIfAborted();
+      await machine.queue.executor.failures.throwKnown();
       machine.begin(signal);
       const { operands, arrays } = this.#check(args);
       const { plan, entry } = await this.#bind(arrays);

@@ -20,6 +20,8 @@ const GLOBALS_AT = 24 + 8 * 960;
 const ARRAY_HEADER = 16;
 const PAUSED = 1;
 const RESUME = -1;
+/** A module has no limit like `--memory`. Running out of addresses is a fault of its own. */
+const AMPLE_ROOM = 1n << 62n;
 
 /** Reads and writes a memory's words in turn. */
 class Words {
@@ -59,7 +61,7 @@ export async function runRoutine(machine, serial, routine, args, results, global
   const [places, end] = await putArrays(machine, memory, arrays, serial.heap);
   const placeOf = (/** @type {View} */ view) => BigInt(places[arrays.indexOf(view.array)]);
   const words = new Words(memory, FREE_AT);
-  for (const value of [BigInt(end), 1n << 32n, ...args]) {
+  for (const value of [BigInt(end), AMPLE_ROOM, ...args]) {
     const rest = value?.array ? [value.offset, ...value.sizes, ...value.strides] : null;
     for (const word of rest ? [placeOf(value), ...rest.map(BigInt)] : [value]) words.put(word);
   }
