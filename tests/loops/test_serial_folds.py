@@ -156,3 +156,32 @@ def test_a_long_product_keeps_its_order_on_the_device(pairs, is_static):
     result = compiled(template, "%t = arith.mulf %s, %x : T").run(terms, 3)
     assert result.results == (15,)
     assert result.dispatches >= terms.size // 60_000 + (not is_static)
+
+
+def test_a_product_that_reads_no_array_is_left_to_the_host():
+    source = ONE_ROW.replace("memref.load %a[%i] : memref<?xT>", "arith.constant -1.0 : T")
+    result = compiled(source, "%t = arith.mulf %s, %x : T").run(np.zeros(2001, np.float32), 3)
+    assert (result.results, result.dispatches) == ((-3,), 0)
+
+
+@pytest.mark.parametrize("turns", ["%n", "%many"])
+def test_a_few_threads_with_long_loops_are_left_to_the_host(turns):
+    program = kernelpad.compile(f"""func.func @main(%a: memref<4xi32>, %n: index) {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %many = arith.constant 1200000 : index
+      %c3 = arith.constant 3 : i32
+      affine.for %i = 0 to 4 {{
+        affine.for %twice = 0 to 2 {{
+          scf.for %t = %c0 to {turns} step %c1 {{
+            %x = memref.load %a[%i] : memref<4xi32>
+            %y = arith.muli %x, %c3 : i32
+            %z = arith.xori %y, %x : i32
+            memref.store %z, %a[%i] : memref<4xi32>
+          }}
+        }}
+      }}
+      return
+    }}""")
+    # Its lowest set bit moves up by one at each turn.
+    assert program.run(a := np.int32([1, 2, 3, 4]), 1_200_000).dispatches == 0 and not a.any()

@@ -26,6 +26,7 @@ from kernelpad.loops.recurrences import may_be_rewritten, rewrite
 from kernelpad.loops.shapes import Loop, ancestors, only_repeats
 from kernelpad.loops.sizes import (
     HOST_BUDGET,
+    HOST_THREADS,
     THREAD_BUDGET,
     UNKNOWN_COUNT,
     is_open,
@@ -158,7 +159,8 @@ class _Placer:
             ):
                 return "the host runs them in turn, so that the larger loops inside get the threads"
         whole = (op for op in nest.work if op not in trees and not strip_length(nest.loops, op))
-        if iterations(whole) > THREAD_BUDGET and threads * work <= HOST_BUDGET:
+        suits_host = threads <= HOST_THREADS or threads * work <= HOST_BUDGET
+        if iterations(whole) > THREAD_BUDGET and suits_host:
             return f"each would keep one thread for {work} iterations"
         if threads * (1 + work) < _FEW and not trees and not is_structured and _is_busy(first):
             return "they are too few to be worth a launch each time round the loop outside"
@@ -215,10 +217,14 @@ class _Placer:
 
 
 def _suits_one_thread(loop: scf.ForOp) -> bool:
-    """True for a fold that is long, or may be, and that can take as many launches as it needs."""
+    """True for a fold that is long, or may be, and that can take as many launches as it needs.
+
+    The host is quicker than one thread, so the gain is only that its arrays stay on the device.
+    """
     inner = [op for op in walk(loop)[1:] if isinstance(op, Loop)]
     return (
         (is_open(loop) or iterations([loop]) >= UNKNOWN_COUNT)
+        and bool(accesses_in(loop))
         and longest_strip(loop) is not None
         and all(isinstance(op, scf.ForOp) and not is_open(op) for op in inner)
         and INDEX not in loop.result_types

@@ -23,7 +23,10 @@ from kernelpad.loops.integers import LoopIntegers
 
 # Iterations in one thread, in all. Mesa's software driver cuts them off at 65535.
 THREAD_BUDGET = 60_000
-HOST_BUDGET = 1 << 22  # Iterations that the host gets through in seconds.
+# The host takes a nest whose threads would pass that, if either of these bounds it. Compiled, it is
+# about as quick as a dozen of a GPU's threads.
+HOST_THREADS = 16
+HOST_BUDGET = 1 << 22  # Iterations, for which it needs some milliseconds.
 UNKNOWN_COUNT = 1 << 10
 
 

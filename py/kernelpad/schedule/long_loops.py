@@ -19,7 +19,7 @@ from kernelpad.ir.origins import Origin, set_origin
 from kernelpad.ir.simplify import simplify
 from kernelpad.ir.source_loops import SourceLoops
 from kernelpad.loops.integers import LoopIntegers
-from kernelpad.loops.sizes import HOST_BUDGET, THREAD_BUDGET, is_open, iterations
+from kernelpad.loops.sizes import HOST_BUDGET, HOST_THREADS, THREAD_BUDGET, is_open, iterations
 from kernelpad.lower.serial import serialize
 from kernelpad.schedule.strips import cut_into_strips, cut_open_loop, open_strip_length
 
@@ -64,8 +64,10 @@ def _guard(loop: scf.ParallelOp) -> None:
         move_before(cast(Operation, short.block.last_op), [loop])
         cut_open_loop(copy, length)
         return
-    is_small = builder.compare("sle", builder.mul(work, most(loop)), HOST_BUDGET)
-    host, device = builder.either(builder.compute("arith.andi", is_long, is_small))
+    is_narrow = builder.compare("sle", threads := most(loop), HOST_THREADS)
+    is_small = builder.compare("sle", builder.mul(work, threads), HOST_BUDGET)
+    suits_host = builder.compute("arith.ori", is_narrow, is_small)
+    host, device = builder.either(builder.compute("arith.andi", is_long, suits_host))
     serialize(host.keep(loop.clone()))
     for op in host.block.ops:
         if op.regions:
