@@ -214,6 +214,7 @@ class Program:
 
         Arguments go as for `run`. A number is fixed in the module, and so is the shape of an array,
         for which a tuple of sizes will do. What is left out, or None, stays free.
+        A name in .html gets one page that plays, and the arguments are what it starts with.
         """
         from kernelpad.export.files import check_name, files_of
         from kernelpad.runtime.files import replacing

@@ -51,7 +51,7 @@ def make_parser() -> argparse.ArgumentParser:
     run = add("run", "run a program on this machine's GPU")
     explain = add("explain", "say how each loop runs, and why")
     tune = add("tune", "time each loop's schedules on this GPU, and remember the fastest")
-    export = add("export", "write a program as an ES module that needs only WebGPU")
+    export = add("export", "write a program as an ES module, or as an HTML file that plays")
     link = add("link", "print a share link")
     for command in (compile, run, explain, tune, export):
         command.add_argument(
@@ -90,13 +90,16 @@ def make_parser() -> argparse.ArgumentParser:
             action="append",
             default=[],
             metavar="N=VALUE",
-            help="fixes a number, or an array's shape: as 256x256, or as that of FILE.npy"
+            help="fixes a number, or an array's shape: as 256x256, or as that of FILE.npy. "
+            "For .html, what it starts as"
             if command is export
             else "an argument, by position or name: a number, or FILE.npy. "
             "Or FILE.npz or FILE.safetensors, for several",
         )
     run.add_argument("--save", metavar="OUT.npz", help="write the array arguments and the results")
-    export.add_argument("--out", required=True, metavar="NAME.js", help="others go beside it")
+    export.add_argument(
+        "--out", required=True, metavar="NAME.js|NAME.html", help="others go beside it"
+    )
     compile.add_argument(
         "--as-run",
         action="store_true",
