@@ -78,12 +78,14 @@ def test_constants_can_be_passed_and_must_be_whole(modules, model):
     assert model.stat().st_size < 100_000 and model.with_suffix(".bin").stat().st_size > 4 * 8192
     last, cut = modules.script(
         model,
-        """const other = await module.load({ device, data: new Float32Array(8192).fill(3) });
+        """const data = new Float32Array(await (await fetch(given)).arrayBuffer()).fill(3, 0, 8192);
+        const other = await module.load({ device, data });
         const { results } = await other.run(ramp(8192));
         other.dispose();
         return [results[0].data[2], await failure(() => module.load({ data: ramp(4) }))];""",
+        model.with_suffix(".bin").name,
     )
-    assert last == 6 and "take 32768 bytes, and the data given has 16" in cut["message"]
+    assert last == 6 and "take 32776 bytes, and the data given has 16" in cut["message"]
 
 
 def test_the_declarations_check_a_call(modules, model, tmp_path):
