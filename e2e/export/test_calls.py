@@ -309,3 +309,18 @@ def test_a_loop_that_pokes_and_probes_moves_no_array(modules):
         [*kernelpad.compile(source).run(expected, count).results] for count in (2, 8192)
     ]
     assert values == expected.tolist()
+
+
+def test_one_array_may_stand_for_two_tensors_though_a_helper_sees_it(modules):
+    source = """func.func private @printMemrefF32(tensor<*xf32>)
+    func.func @main(%a: tensor<2xf32>, %b: tensor<2xf32>) -> tensor<2xf32> {
+      %unranked = tensor.cast %a : tensor<2xf32> to tensor<*xf32>
+      func.call @printMemrefF32(%unranked) : (tensor<*xf32>) -> ()
+      %sum = arith.addf %a, %b : tensor<2xf32>
+      return %sum : tensor<2xf32>
+    }"""
+    assert modules.script(
+        source,
+        """const array = program.array(0, f32(1, 2));
+        return list((await program.run(array, array)).results[0].data);""",
+    ) == [2, 4]

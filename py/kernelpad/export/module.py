@@ -89,6 +89,7 @@ class _ModuleWriter:
         known = known_arguments(parameters, fixed, plan)
         executables = self._specialize(self._compiled, known, audiences)
         written = {at for each in executables.values() for at in written_arguments(each)}
+        written &= {at for at, each in enumerate(parameters) if is_by_reference(each)}
         signature = {
             "name": entry.name,
             "line": entry.line,
