@@ -65,13 +65,20 @@ def test_node_with_the_webgpu_package(modules, model, tmp_path):
     shutil.copy(model, tmp_path / "model.mjs")
     (tmp_path / "node_modules").symlink_to(dawn_packages())
     script = USE.format(name="model.mjs", options="{ gpu: create([]) }")
+    script += """import { requestDevice } from "./model.mjs";
+const device = await requestDevice(create([]));
+gc();
+await new Promise((resolve) => setTimeout(resolve));
+await (await load({ device })).run(new Float32Array(8192));
+"""
     (main := tmp_path / "main.mjs").write_text(
         f'import {{ create }} from "webgpu";\n{script}console.log(last);\nprocess.exit();'
     )
     # Dawn refuses Mesa's software driver, so it is offered Chromium's too.
     drivers = ":".join(map(str, Path("/usr/lib").glob("chromium*/vk_swiftshader_icd.json")))
     environment = os.environ | {"VK_ADD_DRIVER_FILES": drivers}
-    assert subprocess.check_output(["node", main], env=environment, timeout=120) == b"16382\n"
+    command = ["node", "--expose-gc", main]
+    assert subprocess.check_output(command, env=environment, timeout=120) == b"16382\n"
 
 
 def test_constants_can_be_passed_and_must_be_whole(modules, model):

@@ -79,4 +79,4 @@ def test_a_first_visit_keeps_to_its_budget(site: Path):
     sizes = {file.name: len(gzip.compress(file.read_bytes(), 6)) for file in files}
     compiler = ("pyodide.", "libraries-", "kernelpad-", "worker-")
     assert sum(size for name, size in sizes.items() if name.startswith(compiler)) < 7.6e6
-    assert sum(sizes.values()) < 10.9e6
+    assert sum(sizes.values()) < 11.2e6

@@ -16,10 +16,11 @@ export async function requestDevice(gpu = globalThis.navigator?.gpu) {
         'localhost. Under Node, call load({ gpu: create([]) }) with the package "webgpu".',
     );
   }
-  return adapter.requestDevice({
+  const device = await adapter.requestDevice({
     requiredLimits: limitsOf(adapter),
     requiredFeatures: adapter.features.has("subgroups") ? ["subgroups"] : [],
   });
+  return Object.assign(device, { gpu }); // Under Node, Dawn crashes once `gpu` is collected.
 }
 
 /** @type {(device: GPUDevice) => Description} */

@@ -24,7 +24,7 @@ export async function loadProgram(definition, { device, gpu, data, print } = {})
   const machine = new Machine(found, definition.copiers, constants, print);
   const variant = await firstSuiting(found, definition.variants);
   // Under Node a device ends with the GPU object that it came from, so that must stay alive.
-  return new Program(definition, found, machine, variant, device ? null : { gpu });
+  return new Program(definition, found, machine, variant, !device);
 }
 
 class Program {
@@ -40,7 +40,7 @@ class Program {
 
   /**
    * @param {Definition} definition @param {Description} gpu @param {Machine} machine
-   * @param {Variant} variant @param {object | null} owned Null if the device is the caller's.
+   * @param {Variant} variant @param {boolean} owned False if the device is the caller's.
    */
   constructor(definition, gpu, machine, variant, owned) {
     this.#definition = definition;
@@ -95,7 +95,7 @@ class Program {
       for (const resource of queue.executor.resources.values()) resource.destroy?.();
       for (const made of [queue.executor.resources, lasting]) made.clear();
       if (this.#owned) this.device.destroy();
-      [this.#owned, this.#machine.data] = [null, undefined];
+      [this.#owned, this.#machine.data] = [false, undefined];
     });
   }
 
