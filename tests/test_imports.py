@@ -11,7 +11,7 @@ PACKAGE = PYTHON_SOURCE / "kernelpad"
 FILES = sorted(PACKAGE.rglob("*.py"))
 READ = {"ir", "executable", "analysis", "read"}
 LOWERED = {*READ, "lower", "loops"}
-RUNNING = {"ir", "executable", "read", "compiler", "runtime", "calls"}
+RUNNING = {"ir", "executable", "read", "compiler", "runtime", "calls", "lab"}
 MAY_IMPORT = {
     "ir": set(),
     "executable": {"ir"},
@@ -23,6 +23,7 @@ MAY_IMPORT = {
     "loops": {*READ, "lower"},
     "frameworks": {*READ, "lower", "tensors"},
     "pipeline": {*LOWERED, "tensors"},
+    "lab": {*LOWERED, "tensors", "pipeline"},
     "check.reference": READ,  # So that it is an independent judge of the later stages.
     "schedule": LOWERED,
     "legalize": LOWERED,
@@ -30,7 +31,7 @@ MAY_IMPORT = {
     "host": READ,
     "compiler": {*LOWERED, "pipeline", "schedule", "legalize", "wgsl"},
     "specialize": {*LOWERED, "schedule", "legalize", "wgsl", "host", "compiler"},
-    "calls": {*RUNNING - {"calls"}, "host", "schedule", "specialize", "check.reference"},
+    "calls": {*RUNNING - {"calls", "lab"}, "host", "schedule", "specialize", "check.reference"},
     "check": {*RUNNING, "analysis", "check.reference"},
     "tune": {*RUNNING, "schedule", "specialize"},
     "benchmark": {*RUNNING, "tune"},

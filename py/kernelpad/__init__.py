@@ -6,7 +6,7 @@ The names here are the whole public interface. Every module in this package is p
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from kernelpad.api import DeviceArray, Program, Result, compile, to_device
+    from kernelpad.api import DeviceArray, Program, Result, compile, parse, to_device
     from kernelpad.ir.diagnostics import Diagnostic, KernelpadError
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "Program",
     "Result",
     "compile",
+    "parse",
     "to_device",
 ]
 

@@ -5,7 +5,7 @@ Compiling must not import NumPy, so the runtime is imported only where it is use
 
 import os
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -30,8 +30,11 @@ from kernelpad.read.locations import traced, with_python_line
 
 if TYPE_CHECKING:
     from kernelpad.calls.local import Outcome
+    from kernelpad.lab.plugins import Plugin
+    from kernelpad.lab.run import Passes
     from kernelpad.runtime.resident import Resident
 
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 # Threads take turns: a device has one queue, and a run compiles into its program.
 _turn = threading.RLock()
 
@@ -124,13 +127,24 @@ def to_device(array: Any) -> DeviceArray:
 class Program:
     """Made by `kernelpad.compile`."""
 
-    def __init__(self, compiled: Compiled, calling: Calling | None = None) -> None:
-        self._compiled, self._calling = compiled, calling
+    def __init__(
+        self, compiled: Compiled, calling: Calling | None = None, passes: str | None = ""
+    ) -> None:
+        self._compiled, self._calling, self._passes = compiled, calling, passes
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It is pickled as its text, so that it can go to another process."""
-        again = partial(compile, **_link_fields(self._compiled.options))
-        return again, (self._compiled.text,), {"_calling": self._calling}
+        return _unpickled, (
+            self._compiled.text,
+            self._compiled.options,
+            self._calling,
+            self._passes,
+        )
+
+    @property
+    def passes(self) -> str | None:
+        """The text of its pipeline, or None if that needed Python of the caller's."""
+        return self._passes
 
     @property
     def wgsl(self) -> str:
@@ -374,44 +388,81 @@ def compile(
     float: Literal["relaxed", "strict"] = "relaxed",
     f64: Literal["exact", "f32"] = "exact",
     part: int | None = None,
+    passes: "Passes" = "",
+    plugins: Paths = (),
 ) -> Program:
     """Takes MLIR text, an xDSL module, or JAX's `Lowered` or `Exported`.
 
     Raises `KernelpadError` if the program is refused.
     `part`, from 1, chooses among the programs of a text with `// -----` lines or several dumps.
+    `passes` run first: a pipeline's text, xDSL `ModulePass` objects, or a list of both. `plugins`
+    are Python files, whose passes and dialects are registered.
     """
     _require("float", float, "relaxed", "strict")
     _require("f64", f64, "exact", "f32")
     if part is not None:
         _require_positive("part", part)
-    options = Options(float, f64, part=part)
+    make = partial(
+        _compile_text, options=Options(float, f64, part=part), passes=passes, plugins=plugins
+    )
+    spelled = (passes or "") if not plugins and (isinstance(passes, str) or not passes) else None
     if isinstance(text, ModuleOp):
-        return Program(_compile_module(text, options))
+        return Program(_compile_module(text, make), None, spelled)
     if isinstance(text, str):
-        return Program(_compile_text(text, options))
+        return Program(make(text), None, spelled)
     if staged := from_jax(text):
-        return Program(_compile_text(staged[0], options), staged[1])
+        return Program(make(staged[0]), staged[1], spelled)
     raise TypeError(
         "compile takes a str, an xDSL ModuleOp, or what jax.jit(f).lower(...) or jax.export gives, "
         f"not a {type(text).__name__}."
     )
 
 
-def _compile_text(text: str, options: Options) -> Compiled:
+def parse(text: str, *, part: int | None = None, plugins: Paths = ()) -> ModuleOp:
+    """The text as a verified xDSL module, each op with its line. Raises `KernelpadError`."""
+    from kernelpad.lab import run
+
+    if not isinstance(text, str):
+        raise TypeError(f"parse takes a str, not a {type(text).__name__}.")
+    if part is not None:
+        _require_positive("part", part)
+    with _turn, linking_faults(text, {"part": part}):
+        return run.parse(text, _read_plugins(plugins), part)
+
+
+def _read_plugins(paths: Paths) -> list["Plugin"]:
+    from kernelpad.lab.plugins import Plugin
+
+    return [*map(Plugin.from_file, [paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def _unpickled(text: str, options: Options, calling: Calling | None, passes: str | None) -> Program:
+    return Program(_compile_text(text, options), calling, passes)
+
+
+def _compile_text(
+    text: str, options: Options, passes: "Passes" = "", plugins: Paths = ()
+) -> Compiled:
+    if passes or plugins:
+        from kernelpad.lab.run import apply_pipeline
+
+        with _turn:
+            stages = apply_pipeline(text, passes or "", _read_plugins(plugins), options)
+        options = replace(options, rewritten=stages[-1].rewritten)
     with _turn, linking_faults(text, _link_fields(options)):
         return compile_text(text, options)
 
 
-def _compile_module(module: ModuleOp, options: Options) -> Compiled:
+def _compile_module(module: ModuleOp, make: Callable[[str], Compiled]) -> Compiled:
     """By way of text, which gives its ops lines: those of `print(module)`.
 
     xDSL prints a few ops in a syntax of its own, so the generic form is the second try.
     """
     try:
-        return _compile_text(str(module), options)
+        return make(str(module))
     except KernelpadError as refusal:
         Printer(generic := StringIO(), print_generic_format=True).print_op(module)
         try:
-            return _compile_text(generic.getvalue(), options)
+            return make(generic.getvalue())
         except KernelpadError:
             raise refusal from None

@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from kernelpad import pipeline
 from kernelpad.executable.layout import LayoutPlan
 from kernelpad.ir.builder import find
-from kernelpad.ir.diagnostics import Diagnostic, Fault, diagnose, error, owning_faults
+from kernelpad.ir.diagnostics import Diagnostic, diagnose, error, reporting
 from kernelpad.ir.dialects.dispatch import NestOp
 from kernelpad.ir.launches import launches_in
 from kernelpad.ir.nearest import nearest
@@ -146,18 +146,6 @@ def compile_text(
     """Raises `KernelpadError` if the program is refused."""
     with reporting(), _collecting_seldom():
         return _compile(text, options, observe)
-
-
-@contextmanager
-def reporting() -> Iterator[None]:
-    with owning_faults():
-        try:
-            yield
-        except Fault as fault:
-            raise error(None, str(fault)) from None
-        except RecursionError:
-            message = "the program is nested too deeply for the stack's limit. Flatten it."
-            raise error(None, message) from None
 
 
 @contextmanager

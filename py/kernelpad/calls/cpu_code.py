@@ -4,9 +4,10 @@ from xdsl.dialects import scf
 from xdsl.ir import Operation
 
 from kernelpad.check.reference.kernel import can_run
-from kernelpad.compiler import Lowered, reporting
+from kernelpad.compiler import Lowered
 from kernelpad.executable.code import Executable
 from kernelpad.host.writer import HostCode, Writer
+from kernelpad.ir.diagnostics import reporting
 from kernelpad.ir.dialects.gpu_launch import Launch
 from kernelpad.ir.dialects.host_ops import OrderOp
 from kernelpad.read.entries import Entry

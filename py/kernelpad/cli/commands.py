@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -17,11 +17,13 @@ from kernelpad.api import Program
 from kernelpad.blame import for_user
 from kernelpad.cli import INTERRUPTED
 from kernelpad.cli.options import UsageError, accessing, make_parser
+from kernelpad.cli.pipelines import list_passes, stages_of, text_at_fault
 from kernelpad.compiler import Lowered, compile_text, lower_text
 from kernelpad.executable.profile import Profile
 from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, error, owning_faults
 from kernelpad.ir.limits import DEFAULT_MEMORY, MAX_SOURCE
 from kernelpad.ir.unit import Options
+from kernelpad.lab.errors import PipelineError
 from kernelpad.link import make_link
 from kernelpad.read.conventions.languages import identify_binary
 from kernelpad.read.entries import Entry
@@ -58,11 +60,12 @@ class _Report:
 def run_command(arguments: Sequence[str]) -> int:
     """Gives the exit status."""
     report, name, text, settings = _Report(), "kernelpad", "", {}
+    options = argparse.Namespace()
     try:
         options = make_parser().parse_args(arguments)
         settings = {field: getattr(options, field, None) for field in _LINK_FIELDS}
         with owning_faults():
-            if "file" in options:
+            if getattr(options, "file", None) is not None:
                 name = "<stdin>" if options.file == "-" else options.file
                 text = _read(options.file)
             _COMMANDS[options.command](options, text, report)
@@ -71,6 +74,10 @@ def run_command(arguments: Sequence[str]) -> int:
     except KernelpadError as failure:
         report.diagnostics.append(failure.diagnostic)
         status = 1
+        if isinstance(failure, PipelineError):
+            name, text = text_at_fault(failure, options)
+            if "--json" in arguments:  # Whose lines are all the program's.
+                report.diagnostics[-1] = Diagnostic("error", None, None, str(failure))
     except BrokenPipeError:
         raise
     except (Fault, OSError) as failure:
@@ -102,8 +109,23 @@ def _read(file: str) -> str:
     return text
 
 
-def _compiling(options: argparse.Namespace) -> Options:
-    return Options(options.float, options.f64, part=options.part)
+def _compiling(options: argparse.Namespace, text: str) -> Options:
+    plain = Options(options.float, options.f64, part=options.part)
+    if not (options.passes or options.plugin):
+        return plain
+    return replace(
+        plain, rewritten=stages_of(text, options.passes, options.plugin, plain)[-1].rewritten
+    )
+
+
+def _opt(options: argparse.Namespace, text: str, report: _Report) -> None:
+    if options.list:
+        sys.stdout.write(list_passes(options.plugin))
+    elif options.file is None:
+        raise UsageError("opt needs a FILE, or --list.")
+    else:
+        plain = Options(options.float, options.f64, part=options.part)
+        sys.stdout.write(stages_of(text, options.passes, options.plugin, plain)[-1].rewritten.text)
 
 
 def _serve(options: argparse.Namespace, text: str, report: _Report) -> None:
@@ -121,7 +143,7 @@ def _link(options: argparse.Namespace, text: str, report: _Report) -> None:
 
 
 def _compile(options: argparse.Namespace, text: str, report: _Report) -> None:
-    compiled = compile_text(text, _compiling(options))
+    compiled = compile_text(text, _compiling(options, text))
     report.diagnostics += compiled.diagnostics
     if not options.as_run:
         if options.entry or options.arg or options.grid or options.block:
@@ -142,7 +164,7 @@ def _compile(options: argparse.Namespace, text: str, report: _Report) -> None:
 
 
 def _explain(options: argparse.Namespace, text: str, report: _Report) -> None:
-    compiled = compile_text(text, _compiling(options))
+    compiled = compile_text(text, _compiling(options, text))
     report.diagnostics += compiled.diagnostics
     for explanation in Program(compiled).explanations:
         print(f"{explanation.line}: {explanation.text}")
@@ -154,7 +176,7 @@ def _run(options: argparse.Namespace, text: str, report: _Report) -> None:
     if options.save is not None:
         _check_writable(options.save, _inputs(options))
     make = lower_text if options.device == "cpu" else compile_text
-    program = make(text, _compiling(options))
+    program = make(text, _compiling(options, text))
     report.diagnostics += program.diagnostics
     entry = program.entry(options.entry)
     arguments = _arguments(entry, options, report)
@@ -236,7 +258,7 @@ def _tune(options: argparse.Namespace, text: str, report: _Report) -> None:
         winners.clear()
 
     winners: dict[str, str] = {}  # Not yet stored.
-    program = compile_text(text, _compiling(options))
+    program = compile_text(text, _compiling(options, text))
     report.diagnostics += program.diagnostics
     entry = program.entry(options.entry)
     with LocalRun(program, entry, _arguments(entry, options, report), memory=options.memory) as run:
@@ -260,7 +282,7 @@ def _export(options: argparse.Namespace, text: str, report: _Report) -> None:
     out, inputs = Path(options.out), _inputs(options)
     _check_writable(options.out, inputs)
     check_name(out.name)
-    program = compile_text(text, _compiling(options))
+    program = compile_text(text, _compiling(options, text))
     report.diagnostics += program.diagnostics
     entry = program.entry(options.entry)
     given = arguments_for(entry, options.arg, DEFAULT_MEMORY, report.diagnostics, takes_shapes=True)
@@ -289,7 +311,7 @@ def _inputs(options: argparse.Namespace) -> dict[str, os.stat_result]:
     """The files that a run reads, by their parts in it."""
     from kernelpad.cli.arguments import files_in
 
-    files = files_in(options.arg)
+    files = [*files_in(options.arg), *options.plugin]
     found = {f"the input {file}": os.stat(file) for file in files if os.path.isfile(file)}
     with suppress(OSError):  # Standard input need not be a file.
         source = sys.stdin.fileno() if options.file == "-" else options.file
@@ -366,4 +388,5 @@ _COMMANDS = {
     "tune": _tune,
     "export": _export,
     "link": _link,
+    "opt": _opt,
 }

@@ -36,11 +36,16 @@ def make_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="kernelpad", description="Compile MLIR to WGSL and run it on WebGPU.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def add(name: str, help: str) -> argparse.ArgumentParser:
+    def add(name: str, help: str, needs_file: bool = True) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=help, description=help, allow_abbrev=False)
         sub.set_defaults(command=name)
         if name != "serve":
-            sub.add_argument("file", metavar="FILE", help="an MLIR file, or - for standard input")
+            sub.add_argument(
+                "file",
+                metavar="FILE",
+                nargs=None if needs_file else "?",
+                help="an MLIR file, or - for standard input",
+            )
         return sub
 
     serve = add("serve", "serve the playground on 127.0.0.1")
@@ -53,7 +58,10 @@ def make_parser() -> argparse.ArgumentParser:
     tune = add("tune", "time each loop's schedules on this GPU, and remember the fastest")
     export = add("export", "write a program as an ES module, or as an HTML file that plays")
     link = add("link", "print a share link")
-    for command in (compile, run, explain, tune, export):
+    opt = add("opt", "print the IR, after a pipeline of passes", needs_file=False)
+    opt.add_argument("--list", action="store_true", help="list the passes and their options")
+    for command in (compile, run, explain, tune, export, opt):
+        add_pipeline_options(command)
         command.add_argument(
             "--float",
             choices=["relaxed", "strict"],
@@ -66,7 +74,7 @@ def make_parser() -> argparse.ArgumentParser:
             default="exact",
             help="f32 computes f64 as f32 on the GPU, which is much faster",
         )
-    for command in (compile, run, explain, tune, export, link):
+    for command in (compile, run, explain, tune, export, link, opt):
         command.add_argument(
             "--part",
             type=_whole(1, 1_000_000),
@@ -124,6 +132,23 @@ def make_parser() -> argparse.ArgumentParser:
     run.add_argument("--json", action="store_true", help="print one JSON object, on failure too")
     link.add_argument("--base", default=LOCAL_SITE, metavar="URL", help="the site")
     return parser
+
+
+def add_pipeline_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "-p",
+        "--passes",
+        default="",
+        metavar="PIPELINE",
+        help="passes to run first, such as 'tile{sizes=8,8},cse'. See kernelpad opt --list",
+    )
+    command.add_argument(
+        "--plugin",
+        action="append",
+        default=[],
+        metavar="FILE.py",
+        help="runs this Python, and registers its passes and dialects",
+    )
 
 
 def _sizes(text: str) -> list[int]:

@@ -70,6 +70,18 @@ class Fault(Exception):
     """A failure in code that does not know its op; the caller that does gives it a place."""
 
 
+@contextmanager
+def reporting() -> Iterator[None]:
+    with owning_faults():
+        try:
+            yield
+        except Fault as fault:
+            raise error(None, str(fault)) from None
+        except RecursionError:
+            message = "the program is nested too deeply for the stack's limit. Flatten it."
+            raise error(None, message) from None
+
+
 def writes_constant(who: str, name: str) -> str:
     return f"{who} writes to {name}, which is a constant. Remove `constant`, or write to a copy."
 

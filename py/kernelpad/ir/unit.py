@@ -2,13 +2,36 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from xdsl.dialects.builtin import ModuleOp
 
-from kernelpad.ir.diagnostics import Diagnostic
+from kernelpad.ir.diagnostics import Diagnostic, error
 from kernelpad.ir.passes import Observer, Pass
 from kernelpad.ir.source_loops import Place, SourceLoops
+
+
+@dataclass(frozen=True)
+class Rewritten:
+    """What a user's pipeline made of a source: IR, and for each line its place there or (0, 0)."""
+
+    text: str = field(repr=False)
+    places: tuple[Place, ...] = field(repr=False)
+
+    def as_listing(self) -> dict[str, Any]:
+        origins = [[line] if line else [] for line, _ in self.places]
+        return {"text": self.text, "origins": origins, "columns": [c for _, c in self.places]}
+
+    @classmethod
+    def of(cls, listing: Any) -> "Rewritten":
+        """From what `as_listing` gave, or from any JSON that claims to be that."""
+        match listing:
+            case {"text": str(text), "origins": list(origins), "columns": list(columns)}:
+                lines = [(each or [0])[0] if isinstance(each, list) else None for each in origins]
+                are_places = all(type(n) is int and 0 <= n < 1 << 31 for n in (*lines, *columns))
+                if are_places and len(lines) == len(columns):
+                    return cls(text, tuple(zip(cast(list[int], lines), columns, strict=True)))
+        raise error(None, "what the pipeline gave is not IR with its lines. Run it again.")
 
 
 @dataclass(frozen=True)
@@ -21,6 +44,7 @@ class Options:
     # A function to start in that would else be dropped, since its callers take in its ops.
     entry: str | None = None
     part: int | None = None  # Of a text that holds several programs. None is the default.
+    rewritten: Rewritten | None = None  # To be compiled in place of the text.
     # For `--check` alone: whether to fuse and rewrite loops, and the marks of lower/watch.py.
     rewrites_loops: bool = True
     is_watched: bool = False

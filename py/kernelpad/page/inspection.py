@@ -1,43 +1,18 @@
 """What the page shows of a program without running it. Private."""
 
 from contextlib import suppress
-from io import StringIO
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
-from xdsl.printer import Printer
 
 from kernelpad.compiler import compile_text
-from kernelpad.ir.diagnostics import KernelpadError, line_of
+from kernelpad.ir.diagnostics import KernelpadError
+from kernelpad.ir.listing import listing_of
 from kernelpad.ir.passes import Listing
 from kernelpad.ir.unit import Options
 from kernelpad.read.locations import locations_of
 from kernelpad.read.parser import SourceParser
 from kernelpad.read.parts import code_of
-
-
-class _TracingPrinter(Printer):
-    """Notes which source line each printed line comes from."""
-
-    def __init__(self) -> None:
-        self.text = StringIO()
-        super().__init__(stream=self.text)
-        self.origins: list[list[int]] = []
-
-    def print_op(self, op: Operation) -> None:
-        first = self._current_line
-        super().print_op(op)
-        self.origins += [[] for _ in range(len(self.origins), self._current_line + 1)]
-        if not isinstance(op, ModuleOp) and (line := line_of(op)):
-            for origins in self.origins[first:]:  # Inner ops have claimed theirs already.
-                origins[:] = origins or [line]
-
-
-def listing_of(module: ModuleOp) -> Listing:
-    printer = _TracingPrinter()
-    printer.print_op(module)
-    return Listing(printer.text.getvalue(), printer.origins)
 
 
 class Stages:

@@ -54,6 +54,7 @@ from kernelpad.ir.types import (
     shape_of,
 )
 
+NAME = "kernelpad.name"  # An argument's, where the text cannot spell it.
 _UNRANKED = UnrankedMemRefType | UnrankedTensorType
 _CALLS = ("func.call", "llvm.call")
 _CASTS = ("memref.cast", "tensor.cast", "stencil.cast", "stencil.external_load")
@@ -143,7 +144,7 @@ def _parameters(
             parameters[argument] = _cell(names[argument], argument)
             continue
         declared = declarations[position] if position < len(declarations) else {}
-        for name, leaf in _leaves(names[argument], argument):
+        for name, leaf in _leaves(_name(names[argument], declared), argument):
             if not held_as(scalar_of(leaf)):
                 return None
             describe = _scalar if element_of(leaf.type) is leaf.type else _array
@@ -156,7 +157,15 @@ def _parameters(
             unsized.append(argument)
     for array in unsized:
         parameters[array] = _grown(array, parameters)
+    if len({each.name for each in parameters.values()}) < len(parameters):
+        raise error(function, f"two arguments have one name. Change a {NAME}.")
     return list(parameters.values())
+
+
+def _name(written: str, declared: Mapping[str, Attribute]) -> str:
+    name = declared.get(NAME)
+    is_fit = isinstance(name, StringAttr) and name.data.strip() and name.data.isprintable()
+    return cast(StringAttr, name).data if is_fit else written
 
 
 def _leaves(name: str, argument: SSAValue) -> list[tuple[str, SSAValue]]:

@@ -5,11 +5,13 @@ import sys
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from dataclasses import dataclass, field
+from itertools import accumulate, islice
 from typing import Any
 
+from xdsl.context import Context
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr
-from xdsl.ir import Operation
+from xdsl.ir import Attribute, Operation
 from xdsl.traits import IsolatedFromAbove
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Input, Span, Token
@@ -19,6 +21,7 @@ from kernelpad.ir.diagnostics import Diagnostic, KernelpadError, line_of, senten
 from kernelpad.ir.dialects.registry import new_context, op_named
 from kernelpad.ir.dialects.resources import parse_resource, skip_metadata
 from kernelpad.ir.limits import MAX_NESTING, MAX_OPS
+from kernelpad.ir.unit import Rewritten
 from kernelpad.read.advice import op_names_in, unknown_op
 from kernelpad.read.conventions.legacy import OLD_TERMINATORS, upgrade
 from kernelpad.read.conventions.skipped import skip_statement
@@ -46,9 +49,25 @@ def _room_to_nest() -> Iterator[None]:
         sys.setrecursionlimit(sys.getrecursionlimit() - extra)
 
 
+@dataclass
+class Extension:
+    """A plugin's ops, types and attributes, by name."""
+
+    ops: dict[str, type[Operation]] = field(default_factory=dict)
+    attributes: dict[str, type[Attribute]] = field(default_factory=dict)
+
+    def load_into(self, context: Context) -> None:
+        for op in self.ops.values():
+            context.load_op(op)
+        for attribute in self.attributes.values():
+            context.load_attr_or_type(attribute)
+
+
 class SourceParser(RepeatParser):
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, extension: Extension | None = None) -> None:
         super().__init__(new_context(), "")
+        self._extension = extension or Extension()
+        self._extension.load_into(self.ctx)
         self._parser_state.lexer = Lexer(Input(mend_words(text), _FILE.data))
         self._line_starts = [0, *(match.end() for match in LINE_BREAK.finditer(text))]
         self._aliases, self._readings = {}, {}
@@ -131,7 +150,7 @@ class SourceParser(RepeatParser):
                     block.last_op.location = op.location
         if op.regions and op.has_trait(IsolatedFromAbove) and op.name != "stencil.apply":
             self.refuse_early_uses()
-        check_types(op)
+        check_types(op, self._extension.attributes)
         self._op_start = outer
         return op
 
@@ -174,7 +193,7 @@ class SourceParser(RepeatParser):
             scopes = reversed(["builtin", *self._parser_state.dialect_stack])
             names = [f"{scope}.{name}" for scope in scopes]
         for full_name in names:
-            if kind := op_named(full_name):
+            if kind := op_named(full_name) or self._extension.ops.get(full_name):
                 if old := getattr(kind, "NEW_SPELLING", None):
                     self.note(name, f"{name} is an older spelling. It is read as {old}.")
                 return kind
@@ -184,4 +203,22 @@ class SourceParser(RepeatParser):
             self.note(older.family, older.note)
             return older.op
         start = self.lexer.input.content.rfind(name, self._op_start, self.pos)
-        self.raise_error(unknown_op(name), max(start, self._op_start))
+        self.raise_error(self._why_unknown(name), max(start, self._op_start))
+
+    def _why_unknown(self, name: str) -> str:
+        return unknown_op(name)
+
+
+class RewrittenParser(SourceParser):
+    """Reads what a pipeline made. Ops and faults get their places in the source."""
+
+    def __init__(self, rewritten: Rewritten, extension: Extension | None = None) -> None:
+        super().__init__(rewritten.text, extension)
+        places = accumulate(rewritten.places, lambda last, own: own if own[0] else last)
+        self._places = [(line or 1, column or 1) for line, column in places] or [(1, 1)]
+
+    def place(self, position: int) -> tuple[int, int]:
+        return self._places[min(super().place(position)[0], len(self._places)) - 1]
+
+    def _why_unknown(self, name: str) -> str:
+        return f"{name} is left after the pipeline, and cannot run. Add a pass that lowers it"

@@ -1,7 +1,8 @@
 """Text to a verified program."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import (
@@ -13,7 +14,7 @@ from xdsl.dialects.builtin import (
     UnrankedTensorType,
     VectorType,
 )
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from kernelpad.ir.builder import walk
 from kernelpad.ir.diagnostics import Diagnostic, KernelpadError, error, format_bytes
@@ -31,15 +32,16 @@ from kernelpad.ir.types import (
     name_of,
     scalar_of,
 )
-from kernelpad.ir.unit import Options, Unit
+from kernelpad.ir.unit import Options, Rewritten, Unit
 from kernelpad.read.advice import root_cause
 from kernelpad.read.conventions.argument_names import name_arguments
 from kernelpad.read.conventions.externals import libm_op
 from kernelpad.read.conventions.languages import identify_binary, identify_language
 from kernelpad.read.conventions.snippets import place_loose_ops
 from kernelpad.read.entries import Entry, find_entries, id_argument
+from kernelpad.read.lexer import LINE_BREAK
 from kernelpad.read.locations import locations_of
-from kernelpad.read.parser import SourceParser
+from kernelpad.read.parser import Extension, RewrittenParser, SourceParser
 from kernelpad.read.parts import Part, code_of, describe, parts_of
 from kernelpad.read.verify import verify, verify_as_signless
 
@@ -49,73 +51,109 @@ TOO_LONG = (
 )
 
 
+@dataclass
+class Reading:
+    module: ModuleOp
+    names: dict[SSAValue, str]  # As written.
+    uses: set[str]
+    notes: list[Diagnostic]
+    part: int | None = None
+    entries: list[Entry] = field(default_factory=list)
+
+
 def read(text: str, options: Options) -> tuple[Unit, list[Entry]]:
+    if options.rewritten is None:
+        found = read_source(text, options.part)
+    else:
+        lines = len(LINE_BREAK.findall(text)) + 1
+        places = ((min(line, lines), column) for line, column in options.rewritten.places)
+        found = read_rewritten(replace(options.rewritten, places=tuple(places)))
+        found.part, found.entries = options.part, find_entries(found.module, found.names)
+    places = {place_of(op) for op in walk(found.module) if _takes_i64(op)}
+    unit = Unit(found.module, options, found.uses, found.notes, part=found.part, i64_places=places)
+    return unit, found.entries
+
+
+def _takes_i64(op: Operation) -> bool:
+    return any(held_as(scalar_of(each)) == "i64" for each in (*op.operands, *op.results))
+
+
+def read_source(text: str, part: int | None, extension: Extension | None = None) -> Reading:
+    _check_text(text)
+    parts, read_part = parts_of(text), partial(_read, text, extension)
+    if part is not None or not parts:
+        return read_part(part)
+    return _read_default(read_part, parts)
+
+
+def read_rewritten(rewritten: Rewritten, extension: Extension | None = None) -> Reading:
+    """With the limits and checks of a source, for it may come from a stranger's Python."""
+    _check_text(rewritten.text)
+    return _checked(RewrittenParser(rewritten, extension))
+
+
+def _check_text(text: str) -> None:
     if len(text) > MAX_SOURCE:
         raise error(None, TOO_LONG)
     if max(text.count("\n"), text.count("\r")) > MAX_LINES:
         raise error(None, f"the text is over the limit of {MAX_LINES:,} lines. Use loops.")
     if binary := identify_binary(text):
         raise KernelpadError(binary)
-    parts = parts_of(text)
-    if options.part is not None or not parts:
-        return _read(text, options, options.part)
-    return _read_default(text, options, parts)
 
 
-def _read_default(text: str, options: Options, parts: list[Part]) -> tuple[Unit, list[Entry]]:
+def _read_default(read_part: Callable[[int | None], Reading], parts: list[Part]) -> Reading:
     """The whole text if it is one program, for `// -----` may be only a rule. Else one part."""
     mains = [part for part in parts if "main" in part.functions]
     named = [part for part in parts if part.is_dump or part.is_file]
     default = next(iter(mains or named or parts * (len(parts) == 1)), None)
     try:
-        unit, entries = _read(text, options, None)
+        whole = read_part(None)
     except KernelpadError as refusal:
         if default is not None:
             try:
-                return _read_noting(text, options, default, parts)
+                return _noted(read_part(default.number), default, parts)
             except KernelpadError as own:
                 refusal = own if len(mains) > 1 or named else refusal
         if len(parts) > 1:
             message = f"{refusal.diagnostic.message} {describe(parts)}"
             refusal = KernelpadError(replace(refusal.diagnostic, message=message))
         raise refusal from None
-    roots = [entry.name for entry in entries if entry.is_root]
+    roots = [entry.name for entry in whole.entries if entry.is_root]
     if default and len(set(roots)) < len(roots) and set(roots) <= set(default.functions):
-        return _read_noting(text, options, default, parts)  # Versions of one program.
-    return unit, entries
+        return _noted(read_part(default.number), default, parts)  # Versions of one program.
+    return whole
 
 
-def _read_noting(
-    text: str, options: Options, part: Part, parts: list[Part]
-) -> tuple[Unit, list[Entry]]:
-    unit, entries = _read(text, options, part.number)
+def _noted(found: Reading, part: Part, parts: list[Part]) -> Reading:
     if len(parts) > 1:
         message = f"only part {part.number} of {len(parts)} is read. {describe(parts)}"
-        unit.diagnostics.insert(0, Diagnostic("note", part.line, 1, message))
-    return unit, entries
+        found.notes.insert(0, Diagnostic("note", part.line, 1, message))
+    return found
 
 
-def _read(text: str, options: Options, part: int | None) -> tuple[Unit, list[Entry]]:
-    parser = SourceParser(code := code_of(text, part))
+def _read(text: str, extension: Extension | None, part: int | None) -> Reading:
+    parser = SourceParser(code := code_of(text, part), extension)
     try:
-        module = parser.read()
-        notes = [*parser.notes.values(), *place_loose_ops(module)]
-        names = {value: at.text[1:] for value, at in parser.definitions.items()}
-        uses = set(_uses(module))
-        ignores_signs = "signs" in uses and uses.isdisjoint(_SIGNED_DIALECTS)
-        (verify_as_signless if ignores_signs else verify)(module, names)
+        found = _checked(parser)
     except KernelpadError as refusal:
         foreign = not parser.mentions and identify_language(code, refusal.diagnostic.line)
         raise KernelpadError(foreign or root_cause(code, refusal.diagnostic)) from None
     if locations := locations_of(text):
-        names |= name_arguments(module, parser.definitions, locations)
-    entries = find_entries(module, names)
-    places = {place_of(op) for op in walk(module) if _takes_i64(op)}
-    return Unit(module, options, uses, notes, part=part, i64_places=places), entries
+        found.names |= name_arguments(found.module, parser.definitions, locations)
+    found.part = part
+    if extension is None or found.uses.isdisjoint(extension.ops):  # Else a pass may yet make them.
+        found.entries = find_entries(found.module, found.names)
+    return found
 
 
-def _takes_i64(op: Operation) -> bool:
-    return any(held_as(scalar_of(each)) == "i64" for each in (*op.operands, *op.results))
+def _checked(parser: SourceParser) -> Reading:
+    module = parser.read()
+    notes = [*parser.notes.values(), *place_loose_ops(module)]
+    names = {value: at.text[1:] for value, at in parser.definitions.items()}
+    uses = set(_uses(module))
+    ignores_signs = "signs" in uses and uses.isdisjoint(_SIGNED_DIALECTS)
+    (verify_as_signless if ignores_signs else verify)(module, names)
+    return Reading(module, names, uses, notes)
 
 
 def _uses(module: ModuleOp) -> Iterator[str]:

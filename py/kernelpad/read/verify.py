@@ -1,7 +1,7 @@
 """Checks parsed IR one op at a time, so that each fault has a line."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from xdsl.dialects import func, memref, scf, stencil
 from xdsl.dialects.builtin import (
@@ -25,6 +25,7 @@ from kernelpad.ir.diagnostics import KernelpadError, error, line_of, sentence
 from kernelpad.ir.dialects import gpu, gpu_launch
 from kernelpad.ir.dialects.memref import GlobalOp
 from kernelpad.ir.dialects.pointers import is_pointer
+from kernelpad.ir.dialects.registry import op_named
 from kernelpad.ir.dialects.scf import UNSIGNED
 from kernelpad.ir.limits import MAX_VECTOR_ELEMENTS
 from kernelpad.ir.retype import retype, without_sign
@@ -36,6 +37,7 @@ from kernelpad.ir.types import (
     HOST_SCALARS,
     INDEX,
     MAX_ELEMENTS,
+    element_of,
     has_strided_layout,
     held_as,
     is_complex,
@@ -54,13 +56,16 @@ _ARRAYS = (
 )
 
 
-def check_types(op: Operation) -> None:
+def check_types(op: Operation, allowed: Container[str] = ()) -> None:
+    """`allowed` are the names of a plugin's types."""
     types = [*op.result_types]
     types += [type for region in op.regions for b in region.blocks for type in b.arg_types]
     if isinstance(op, GlobalOp) and "type" in op.properties:
         types.append(op.type)
     for type in types:
-        if name_of(type) not in HOST_SCALARS and (problem := _type_problem(type)):
+        if name_of(type) in HOST_SCALARS or element_of(type).name in allowed:
+            continue
+        if problem := _type_problem(type):
             raise error(op, sentence(f"{op.name} uses the type {type}, which {problem}"))
     value = op.properties.get("value")
     if isinstance(value, IntegerAttr) and not -(2**63) <= value.value.data < 2**64:
@@ -128,7 +133,8 @@ def verify(module: ModuleOp, names: Mapping[SSAValue, str]) -> None:
 def _check_structure(op: Operation) -> None:
     parent = op.parent_op()
     is_declaration = isinstance(op, _DECLARATIONS) or op.name in _RARE_DECLARATIONS
-    if parent is not None and is_declaration != parent.has_trait(SymbolTable):
+    is_misplaced = parent is not None and is_declaration != parent.has_trait(SymbolTable)
+    if is_misplaced and (op_named(op.name) or op.name.startswith("kernelpad.")):  # Not a plugin's.
         where = "in a module" if is_declaration else "inside a func.func"
         raise error(op, f"{op.name} cannot stand here. Put it {where}.")
     if op.has_trait(IsTerminator) and op.next_op is not None:

@@ -13,11 +13,12 @@ from kernelpad.analysis.facts import Facts, Unknowns
 from kernelpad.analysis.integers import is_number
 from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.analysis.ranges import Array, Given
-from kernelpad.compiler import Compiled, reporting
+from kernelpad.compiler import Compiled
 from kernelpad.executable.code import Executable
 from kernelpad.executable.layout import Layout
 from kernelpad.executable.signature import Extent, Signature
 from kernelpad.executable.target import Target
+from kernelpad.ir.diagnostics import reporting
 from kernelpad.schedule.schedules import Schedule
 from kernelpad.specialize.builds import Builds
 from kernelpad.specialize.choices import Choice

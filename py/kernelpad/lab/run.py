@@ -1,0 +1,137 @@
+"""Takes a text through a user's pipeline. It imports no later stage, for the sandbox runs it."""
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import redirect_stderr, redirect_stdout
+from io import TextIOBase
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from kernelpad.ir.diagnostics import KernelpadError, error, is_own_fault, reporting, sentence
+from kernelpad.ir.pass_registry import context_for
+from kernelpad.ir.unit import Options, Unit
+from kernelpad.lab.errors import PipelineError
+from kernelpad.lab.lines import Before
+from kernelpad.lab.offers import describe, summary_of
+from kernelpad.lab.plugins import Loaded, Plugin, blaming_python, load
+from kernelpad.lab.spelling import MAX_PASSES, passes_in
+from kernelpad.lab.stages import Stage, keep_names, read_back, text_of
+from kernelpad.read.program import Reading, read_source
+
+Passes = str | ModulePass | type[ModulePass] | Sequence[str | ModulePass | type[ModulePass]]
+PYTHON_FILE = "passes.py"  # What the page's Python calls itself.
+_MAX_PRINTED = 100_000
+_DEFAULTS = Options()
+_PARSE = "Reads the text into IR, checks it, and notes the line that each op stands on."
+
+
+def run_pipeline(
+    source: str,
+    pipeline: str,
+    python: str = "",
+    options: Options = _DEFAULTS,
+    printed: Callable[[str], object] | None = None,
+) -> dict[str, Any]:
+    """The stages as far as it gets, what `python` printed, its passes, and any error, as JSON."""
+    stages: list[Stage] = []
+    output, loaded, failure = _Output(printed), Loaded(), None
+    try:
+        with redirect_stdout(output), redirect_stderr(output):  # pyright: ignore
+            loaded = load([Plugin(PYTHON_FILE, python)] if python.strip() else [])
+            for stage in _stages(source, pipeline, loaded, options):
+                stages.append(stage)
+    except KernelpadError as refusal:
+        at = refusal.diagnostic
+        where = refusal.where if isinstance(refusal, PipelineError) else "source"
+        failure = {"where": where, "line": at.line, "column": at.column, "message": at.message}
+    return {
+        "stages": [now.describe(last) for last, now in zip([None, *stages], stages, strict=False)],
+        "printed": "".join(output.pieces),
+        "error": failure,
+        "passes": [describe(kind, "plugin") for kind in loaded.passes.values()],
+    }
+
+
+def apply_pipeline(
+    source: str, passes: Passes, plugins: Iterable[Plugin] = (), options: Options = _DEFAULTS
+) -> list[Stage]:
+    """The parsed source, and the IR after each pass. Raises `KernelpadError`."""
+    return list(_stages(source, passes, load(plugins), options))
+
+
+def parse(source: str, plugins: Iterable[Plugin] = (), part: int | None = None) -> ModuleOp:
+    with reporting():
+        return read_source(source, part, load(plugins).extension).module
+
+
+def _stages(source: str, passes: Passes, loaded: Loaded, options: Options) -> Iterator[Stage]:
+    steps = list(_steps(passes, loaded))
+    if len(steps) > MAX_PASSES:
+        raise PipelineError("pipeline", f"it is over the limit of {MAX_PASSES} passes.")
+    with reporting():
+        reading = read_source(source, options.part, loaded.extension)
+        keep_names(reading.module, reading.names)
+        yield _stage("parse", _PARSE, reading, loaded)
+        for name, step in steps:
+            reading = _apply(step, reading, loaded, options)
+            yield _stage(name, summary_of(type(step)), reading, loaded)
+
+
+def _stage(name: str, summary: str, reading: Reading, loaded: Loaded) -> Stage:
+    if not loaded.extension.ops:
+        return Stage(name, summary, text_of(reading.module))
+    with blaming_python(loaded.files, "printing"):
+        return Stage(name, summary, text_of(reading.module))
+
+
+def _steps(passes: Passes, loaded: Loaded) -> Iterator[tuple[str, ModulePass]]:
+    for each in passes if isinstance(passes, list | tuple) else [passes]:
+        if isinstance(each, str):
+            yield from passes_in(each, loaded)
+            continue
+        step = each() if inspect.isclass(each) and issubclass(each, ModulePass) else each
+        if not isinstance(step, ModulePass):
+            raise TypeError(f"passes takes text and ModulePass objects, not {each!r}.")
+        code = getattr(type(step).apply, "__code__", None)
+        if code and not _is_built_in(step):
+            loaded.files.add(code.co_filename)
+        yield getattr(step, "name", type(step).__name__), step
+
+
+def _is_built_in(step: ModulePass) -> bool:
+    return type(step).__module__.startswith(("kernelpad.", "xdsl."))
+
+
+def _apply(step: ModulePass, reading: Reading, loaded: Loaded, options: Options) -> Reading:
+    module, name = reading.module, getattr(step, "name", type(step).__name__)
+    context = context_for(Unit(module, options, reading.uses))
+    loaded.extension.load_into(context)
+    before = Before(module)
+    if type(step).__module__.startswith("kernelpad."):
+        step.apply(context, module)
+    else:
+        with blaming_python(loaded.files, name):
+            step.apply(context, module)
+    before.give_lines(module)
+    try:
+        return read_back(module, loaded.extension)
+    except KernelpadError as refusal:
+        if is_own_fault(at := refusal.diagnostic):
+            raise
+        raise error(at, sentence(f"{name} made invalid IR: {at.message}")) from None
+
+
+class _Output(TextIOBase):
+    def __init__(self, printed: Callable[[str], object] | None) -> None:
+        self.pieces: list[str] = []
+        self._printed, self._room = printed, _MAX_PRINTED
+
+    def write(self, text: str, /) -> int:
+        if self._room > 0:
+            kept, self._room = text[: self._room], self._room - len(text)
+            self.pieces.append(kept + "\n(The rest is left out.)\n" * (self._room <= 0))
+            if self._printed:
+                self._printed(self.pieces[-1])
+        return len(text)
