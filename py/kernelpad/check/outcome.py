@@ -29,6 +29,7 @@ class Outcome:
     stdout: str = ""
     printers: list[tuple[int, Operation]] = field(default_factory=list)  # After their places.
     values: dict[str, Array] = field(default_factory=dict)  # Arrays, and returned numbers.
+    elements: dict[str, str] = field(default_factory=dict)  # Of those that are arrays.
     stored_to: list[str] = field(default_factory=list)
     unwritten: dict[str, Array] = field(default_factory=dict)  # Of those arrays that have any.
     writers: dict[str, Operation | None] = field(default_factory=dict)  # The last of each.
@@ -79,6 +80,7 @@ class Call:
                 outcome.failure = failure.diagnostic
             if outcome.failure is None or isinstance(machine, CheckedMachine):
                 outcome.values, outcome.stored_to = await session.contents(), session.stored_to
+                outcome.elements = {id: view.buffer.element for id, view in session.arrays.items()}
             if isinstance(machine, CheckedMachine):
                 for name, view in session.arrays.items():
                     outcome.writers[name] = machine.memory.storages[view.buffer].last_writer

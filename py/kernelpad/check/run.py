@@ -191,15 +191,16 @@ async def _compare_as_written(report: Report, call: Call, expected: Outcome, cpu
             report.diagnostics.append(OwnFault(cause, line_of(op) or None).diagnostic)
 
 
-async def _compare_gpu(
-    report: Report, call: Call, expected: Outcome, actual: Outcome, cpu: Cpu
-) -> None:
+async def weigh(
+    report: Report, call: Call, expected: Outcome, actual: Outcome, cpu: Cpu, sides: Sides
+) -> Verdict:
+    """Holds a device's outcome against the reference's, less what a GPU's rounding explains."""
     program = expected.session.program
     latitude, is_narrowed = Latitude(program.module), program.options.f64 == "f32"
     verdict = Verdict(
         expected,
         actual,
-        Sides("the GPU", "the reference"),
+        sides,
         is_narrowed=is_narrowed,
         is_compensated=latitude.is_compensated,
     )
@@ -215,6 +216,14 @@ async def _compare_gpu(
         await _excuse_flushing(report, verdict, call, expected, cpu)
     if is_narrowed:
         verdict.insist_on_range()
+    return verdict
+
+
+async def _compare_gpu(
+    report: Report, call: Call, expected: Outcome, actual: Outcome, cpu: Cpu
+) -> None:
+    verdict = await weigh(report, call, expected, actual, cpu, Sides("the GPU", "the reference"))
+    is_narrowed = expected.session.program.options.f64 == "f32"
     advice = " As f32, sizes outside 1e-38 to 3e38 are lost. Try exact f64." * is_narrowed
     for op, message in verdict.standing():
         report.diagnostics.append(diagnose("error", op, f"{message}.{advice}"))

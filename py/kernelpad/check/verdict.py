@@ -113,8 +113,8 @@ class Verdict:
         return self._describe_output(where) if id == OUTPUT else self._describe_array(id, where)
 
     def _element(self, id: str) -> str:
-        if view := self._session.arrays.get(id):
-            return view.buffer.element
+        if element := self._expected.elements.get(id):
+            return element
         return self._session.typed_results[int(id.removeprefix("result"))][1]
 
     def _describe_output(self, where: Array | None) -> tuple[Operation, str]:

@@ -55,6 +55,8 @@ class _Report:
 
     def __post_init__(self) -> None:
         self.maps: list[str] = []  # Only for people.
+        self.source: tuple[str, str] | None = None  # Of a second file that is at fault: name, text.
+        self.answers_differ = False
 
 
 def run_command(arguments: Sequence[str]) -> int:
@@ -70,9 +72,10 @@ def run_command(arguments: Sequence[str]) -> int:
                 text = _read(options.file)
             _COMMANDS[options.command](options, text, report)
         report.ok = all(each.severity != "error" for each in report.diagnostics)
-        status = 0 if report.ok else 1
+        status = 0 if report.ok and not report.answers_differ else 1
     except KernelpadError as failure:
         report.diagnostics.append(failure.diagnostic)
+        name, text = report.source or (name, text)
         status = 1
         if isinstance(failure, PipelineError):
             name, text = text_at_fault(failure, options)
@@ -294,6 +297,25 @@ def _export(options: argparse.Namespace, text: str, report: _Report) -> None:
             file.write(contents)
 
 
+def _compare(options: argparse.Namespace, text: str, report: _Report) -> None:
+    from kernelpad.cli.compare import compare_files, describe
+
+    texts = {options.file: text}
+
+    def focus(file: str) -> str:
+        name = "<stdin>" if file == "-" else file
+        if file not in texts:
+            report.source = name, ""
+            texts[file] = _read(file)
+        report.source = name, texts[file]
+        return texts[file]
+
+    comparison = compare_files(options, focus, report.diagnostics)
+    report.answers_differ = not comparison.agrees
+    for line in describe(comparison, with_diff=not options.steps):
+        print(_printable(line))
+
+
 def _measure(machine: "Machine", report: _Report) -> None:
     report.dispatches, report.submits = machine.queue.dispatches, machine.queue.submits
     report.device_bytes = machine.memory.peak_bytes
@@ -389,4 +411,5 @@ _COMMANDS = {
     "export": _export,
     "link": _link,
     "opt": _opt,
+    "compare": _compare,
 }

@@ -60,8 +60,20 @@ def make_parser() -> argparse.ArgumentParser:
     link = add("link", "print a share link")
     opt = add("opt", "print the IR, after a pipeline of passes", needs_file=False)
     opt.add_argument("--list", action="store_true", help="list the passes and their options")
-    for command in (compile, run, explain, tune, export, opt):
-        add_pipeline_options(command)
+    compare = add("compare", "compare two programs' WGSL, answers and GPU time")
+    compare.add_argument("other", metavar="OTHER", nargs="?", help="B; by default FILE, which is A")
+    compare.add_argument(
+        "-p",
+        "--passes",
+        dest="pipelines",
+        action="append",
+        default=[],
+        metavar="PIPELINE",
+        help="passes to run on B. Given twice, the first are for A",
+    )
+    compare.add_argument("--steps", action="store_true", help="check and time after each pass")
+    for command in (compile, run, explain, tune, export, opt, compare):
+        add_pipeline_options(command, with_passes=command is not compare)
         command.add_argument(
             "--float",
             choices=["relaxed", "strict"],
@@ -74,14 +86,14 @@ def make_parser() -> argparse.ArgumentParser:
             default="exact",
             help="f32 computes f64 as f32 on the GPU, which is much faster",
         )
-    for command in (compile, run, explain, tune, export, link, opt):
+    for command in (compile, run, explain, tune, export, link, opt, compare):
         command.add_argument(
             "--part",
             type=_whole(1, 1_000_000),
             metavar="N",
             help="which program, from 1, in a file with // ----- lines or several dumps",
         )
-    for command in (run, tune):
+    for command in (run, tune, compare):
         command.add_argument(
             "--memory",
             type=_bytes,
@@ -89,7 +101,7 @@ def make_parser() -> argparse.ArgumentParser:
             metavar="SIZE",
             help=f"the most that the program's arrays may take; default: {DEFAULT_MEMORY >> 30}G",
         )
-    for command in (compile, run, tune, export):
+    for command in (compile, run, tune, export, compare):
         command.add_argument(
             "--entry", metavar="NAME", help="default: main, or the one uncalled function"
         )
@@ -113,12 +125,15 @@ def make_parser() -> argparse.ArgumentParser:
         action="store_true",
         help="print the very shaders that these arguments get on this machine's GPU",
     )
-    for command in (compile, run, export):
+    for command in (compile, run, export, compare):
         command.add_argument(
             "--grid", type=_sizes, metavar="X,Y,Z", help="blocks, for a lone gpu.func"
         )
         command.add_argument("--block", type=_sizes, metavar="X,Y,Z", help="threads in each block")
-    run.add_argument("--device", choices=["gpu", "cpu"], default="gpu", help="where kernels run")
+    for command in (run, compare):
+        command.add_argument(
+            "--device", choices=["gpu", "cpu"], default="gpu", help="where kernels run"
+        )
     run.add_argument(
         "--check",
         action="store_true",
@@ -134,14 +149,15 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def add_pipeline_options(command: argparse.ArgumentParser) -> None:
-    command.add_argument(
-        "-p",
-        "--passes",
-        default="",
-        metavar="PIPELINE",
-        help="passes to run first, such as 'tile{sizes=8,8},cse'. See kernelpad opt --list",
-    )
+def add_pipeline_options(command: argparse.ArgumentParser, *, with_passes: bool = True) -> None:
+    if with_passes:
+        command.add_argument(
+            "-p",
+            "--passes",
+            default="",
+            metavar="PIPELINE",
+            help="passes to run first, such as 'tile{sizes=8,8},cse'. See kernelpad opt --list",
+        )
     command.add_argument(
         "--plugin",
         action="append",
