@@ -42,6 +42,8 @@ NATIVE_ONLY = [
     "jax_stages.py",
     "runtime/files.py",
     "link.py",
+    "notebook.py",
+    "executable/markup.py",
     "server.py",
     "calls/local.py",
     "calls/reruns.py",

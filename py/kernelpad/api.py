@@ -12,12 +12,12 @@ from functools import partial
 from io import StringIO
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.printer import Printer
 
-from kernelpad.blame import linking_faults
+from kernelpad.blame import LOCAL_SITE, linking_faults
 from kernelpad.compiler import Compiled, compile_text
 from kernelpad.executable.profile import Profile
 from kernelpad.executable.signature import ArrayParameter
@@ -124,13 +124,26 @@ def to_device(array: Any) -> DeviceArray:
     return DeviceArray(Resident(copy))
 
 
+class _Pipeline(NamedTuple):
+    """As a link has it."""
+
+    passes: str
+    python: str
+
+
+_NO_PIPELINE = _Pipeline("", "")
+
+
 class Program:
     """Made by `kernelpad.compile`."""
 
     def __init__(
-        self, compiled: Compiled, calling: Calling | None = None, passes: str | None = ""
+        self,
+        compiled: Compiled,
+        calling: Calling | None = None,
+        pipeline: _Pipeline | None = _NO_PIPELINE,
     ) -> None:
-        self._compiled, self._calling, self._passes = compiled, calling, passes
+        self._compiled, self._calling, self._pipeline = compiled, calling, pipeline
 
     def __reduce__(self) -> tuple[Any, ...]:
         """It is pickled as its text, so that it can go to another process."""
@@ -138,13 +151,33 @@ class Program:
             self._compiled.text,
             self._compiled.options,
             self._calling,
-            self._passes,
+            self._pipeline,
         )
 
     @property
     def passes(self) -> str | None:
         """The text of its pipeline, or None if that needed Python of the caller's."""
-        return self._passes
+        return self._pipeline.passes if self._pipeline and not self._pipeline.python else None
+
+    def link(self, base: str = LOCAL_SITE) -> str:
+        """Opens it in the playground at `base`, with its options, its pipeline and its plugin.
+
+        A link cannot hold pass objects or several plugins, so then it has the IR that they made.
+        """
+        from kernelpad.link import make_link
+
+        text, options = self._compiled.text, self._compiled.options
+        fields = _link_fields(options) | (self._pipeline._asdict() if self._pipeline else {})
+        if self._pipeline is None and options.rewritten:
+            text, fields["part"] = options.rewritten.text, None
+        return make_link(text, base, **{name: value for name, value in fields.items() if value})
+
+    def _repr_html_(self) -> str:
+        from kernelpad.notebook import program_html
+
+        passes = self._pipeline.passes if self._pipeline else None
+        text = self._compiled.text
+        return program_html(text, passes, self.wgsl, self.explanations, self.diagnostics)
 
     @property
     def wgsl(self) -> str:
@@ -405,7 +438,7 @@ def compile(
     make = partial(
         _compile_text, options=Options(float, f64, part=part), passes=passes, plugins=plugins
     )
-    spelled = (passes or "") if not plugins and (isinstance(passes, str) or not passes) else None
+    spelled = _spelled(passes, plugins)
     if isinstance(text, ModuleOp):
         return Program(_compile_module(text, make), None, spelled)
     if isinstance(text, str):
@@ -436,8 +469,19 @@ def _read_plugins(paths: Paths) -> list["Plugin"]:
     return [*map(Plugin.from_file, [paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
-def _unpickled(text: str, options: Options, calling: Calling | None, passes: str | None) -> Program:
-    return Program(_compile_text(text, options), calling, passes)
+def _spelled(passes: "Passes", plugins: Paths) -> _Pipeline | None:
+    """None if it takes more than a text and one file."""
+    files = [plugin.text for plugin in _read_plugins(plugins)] if plugins else []
+    steps = passes if isinstance(passes, list | tuple) else [passes or ""]
+    texts = [step for step in steps if isinstance(step, str)]
+    is_text = len(texts) == len(steps) and len(files) <= 1
+    return _Pipeline(",".join(filter(None, texts)), "".join(files)) if is_text else None
+
+
+def _unpickled(
+    text: str, options: Options, calling: Calling | None, pipeline: _Pipeline | None
+) -> Program:
+    return Program(_compile_text(text, options), calling, pipeline)
 
 
 def _compile_text(

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
+_HEAD = ("kernel", "count", "ms", "time", "bytes", "of peak", "operations", "of peak", "lines")
+
 
 @dataclass(frozen=True)
 class Peaks:
@@ -54,14 +56,27 @@ class Profile:
     def __str__(self) -> str:
         if not self.kernels:
             return "No kernel ran on the GPU."
-        head = ("kernel", "count", "ms", "time", "bytes", "of peak", "operations", "of peak")
-        rows = [(*head, "lines"), *map(self._cells, self.kernels)]
+        rows = [_HEAD, *map(self._cells, self.kernels)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = [
             "  ".join([name.ljust(widths[0]), *map(str.rjust, numbers, widths[1:]), source])
             for name, *numbers, source in rows
         ]
         return "\n".join([*lines, *self._notes()])
+
+    def _repr_html_(self) -> str:
+        from kernelpad.executable.markup import MUTED, tag
+
+        def row(kind: str, cells: Sequence[str]) -> str:
+            sides = ["left", *["right"] * (len(cells) - 2), "left"]
+            styles = (f"padding:2px 8px;text-align:{side}" for side in sides)
+            return tag("tr", *(tag(kind, c, style=s) for c, s in zip(cells, styles, strict=True)))
+
+        if not self.kernels:
+            return tag("div", str(self))
+        body = tag("tbody", *(row("td", self._cells(kernel)) for kernel in self.kernels))
+        table = tag("table", tag("thead", row("th", _HEAD)), body)
+        return tag("div", table, *(tag("div", note, style=MUTED) for note in self._notes()))
 
     def _cells(self, kernel: KernelTime) -> tuple[str, ...]:
         ms = "-" if kernel.ms is None else f"{'~' * (kernel.timed < kernel.count)}{kernel.ms:.3f}"
