@@ -39,7 +39,7 @@ MAY_IMPORT = {
     "course": {*RUNNING, "check", "check.reference"},
     "display": {"ir", "executable"},
     "export": {*RUNNING, "specialize", "host", "display"},
-    "page": {*RUNNING, "check", "course", "tune", "display", "export", "compare"},
+    "page": {*RUNNING, "check", "course", "tune", "display", "export", "compare", "lab"},
     "notebook": {"ir", "executable", "read"},
     "link": {"ir"},
     "server": set(),

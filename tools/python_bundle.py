@@ -64,6 +64,8 @@ NATIVE_ONLY = [
 ON_DEMAND = re.compile(
     "/(?:frameworks|stablehlo|chlo|tosa|tm_tensor|iree|complex|algorithms|export)"
 )
+# These come with all the rest of xDSL, when a pipeline is first used.
+LAB = re.compile("/(?:lab|compare)/")
 # What these hold besides Python is text that an export embeds. It comes on demand too.
 EMBEDDED = ["display", "export"]
 OP_NAMES = Path("kernelpad/ir/dialects/names.py")
@@ -106,6 +108,7 @@ def add_python(assets: Path) -> dict[str, object]:
     zipfile.ZipFile(core / "empty.zip", "w").close()
     libraries, own = _libraries(), _kernelpad()
     readers = [libraries / "reader-libraries.tgz", own / "readers.tgz"]
+    lab = [libraries / "lab-libraries.tgz", own / "lab.tgz"]
     return {
         "lock": {"info": PYODIDE_INFO, "packages": {}},
         "standardLibrary": f"/{STANDARD_LIBRARY}",
@@ -113,23 +116,27 @@ def add_python(assets: Path) -> dict[str, object]:
         "emptyZip": describe(core / "empty.zip"),
         "compiler": [add(libraries / "libraries.tgz"), add(own / "kernelpad.tgz")],
         "numpy": add(libraries / "numpy.tgz"),
-        "readers": [add(archive) for archive in readers],
-        "readerModules": [name for archive in readers for name in _modules_in(archive)],
+        "onDemand": {
+            "readers": {"archives": [*map(add, readers)], "modules": _modules_in(*readers)},
+            "lab": {"archives": [*map(add, lab)], "modules": _modules_in(own / "lab.tgz")},
+        },
     }
 
 
-def _modules_in(archive: Path) -> list[str]:
-    with tarfile.open(archive) as opened:
-        files = [Path(name).relative_to(SITE_PACKAGES) for name in opened.getnames()]
+def _modules_in(*archives: Path) -> list[str]:
+    files: list[Path] = []
+    for archive in archives:
+        with tarfile.open(archive) as opened:
+            files += [Path(name).relative_to(SITE_PACKAGES) for name in opened.getnames()]
     modules = (file.with_suffix("") for file in files if file.suffix in (".py", ".pyc"))
     return [".".join(module.parts).removesuffix(".__init__") for module in modules]
 
 
 @cache
 def on_demand_files() -> set[Path]:
-    """What `ON_DEMAND` matches, less what any other file imports at its top."""
+    """What `ON_DEMAND` or `LAB` matches, less what any other file imports at its top."""
     sources = {file for file in kernelpad_files() if file.suffix == ".py"}
-    rare = {f for f in sources if ON_DEMAND.search(f.relative_to(PYTHON_SOURCE).as_posix())}
+    rare = _matching(ON_DEMAND, sources) | _matching(LAB, sources)
     waiting = list(sources - rare)
     while waiting:
         for name in imported_names(waiting.pop(), PYTHON_SOURCE, nested=False):
@@ -137,6 +144,14 @@ def on_demand_files() -> set[Path]:
                 rare.remove(file)
                 waiting.append(file)
     return rare
+
+
+def lab_files() -> set[Path]:
+    return _matching(LAB, on_demand_files())
+
+
+def _matching(pattern: re.Pattern[str], files: Iterable[Path]) -> set[Path]:
+    return {file for file in files if pattern.search(file.relative_to(PYTHON_SOURCE).as_posix())}
 
 
 def kernelpad_files() -> list[Path]:
@@ -182,12 +197,14 @@ def _kernelpad() -> Path:
             (packages / OP_NAMES).write_text(f"OP_NAMES = {_op_names()}")
             _precompile(Path(scratch))
             everything = _files_in(Path(scratch))
-            readers = {
-                packages / f"{file.relative_to(PYTHON_SOURCE)}c" for file in on_demand_files()
-            }
+            readers, lab = (
+                {packages / f"{file.relative_to(PYTHON_SOURCE)}c" for file in part}
+                for part in (on_demand_files(), lab_files())
+            )
             readers |= {packages / name for name in files if _is_embedded(PYTHON_SOURCE / name)}
             _archive(Path(scratch), everything - readers, folder / "kernelpad.tgz")
-            _archive(Path(scratch), readers, folder / "readers.tgz")
+            _archive(Path(scratch), readers - lab, folder / "readers.tgz")
+            _archive(Path(scratch), lab, folder / "lab.tgz")
 
     return cached("kernelpad", digest(*RECIPE, *map(str, files), *files.values()), pack)
 
@@ -207,7 +224,7 @@ def _libraries() -> Path:
         names = set[str]().union(*(used[file] for file in files))
         return sorted(name for name in names if module_file(name, folders))
 
-    imports = imports_of(sources)
+    imports = imports_of(set(sources) - lab_files())
     at_start = imports_of(set(sources) - on_demand_files())
 
     def pack(folder: Path) -> None:
@@ -217,6 +234,8 @@ def _libraries() -> Path:
             xdsl = root / SITE_PACKAGES / "xdsl"
             needed = reachable(imports, xdsl, XDSL_REGISTRIES)
             rare = needed - reachable(at_start, xdsl, XDSL_REGISTRIES)
+            others = {file for file in _files_in(xdsl) - needed if file.suffix == ".py"}
+            _archive(root, others, folder / "lab-libraries.tgz")
             _remove(_files_in(xdsl) - needed)
             (root / "imports.txt").write_text("\n".join([*imports, *LAZY_NUMPY]))
             _precompile(root)

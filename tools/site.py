@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jinja2
 
@@ -24,6 +24,7 @@ from tools.lessons import CEILINGS, read_lessons
 from tools.licences import licence_text
 from tools.paths import STATIC, WEB
 from tools.python_bundle import add_python
+from tools.sandbox import add_sandbox
 from tools.selftest import selftest, version
 
 SERVICE_WORKER = "service-worker"
@@ -39,6 +40,10 @@ CONTENT_SECURITY_POLICY = {
     "base-uri": "'none'",
     "form-action": "'none'",
 }
+
+
+# How the names of assets start that are stored for offline use only once a page has used them.
+KEPT_ON_USE = ["lab", "sandbox", "python-editor"]
 
 
 class Interface(NamedTuple):
@@ -94,7 +99,7 @@ def build_site(out: Path, interface: Interface = PLAYGROUND) -> None:
         _publish(site, out)
 
 
-def _add_worker(assets: Path) -> dict[str, object]:
+def _add_worker(assets: Path) -> dict[str, Any]:
     """Gives the constants that a page's script needs to start it."""
     constants = {
         "PYTHON_BUNDLE": add_python(assets),
@@ -106,6 +111,8 @@ def _add_worker(assets: Path) -> dict[str, object]:
 
 def _render_pages(front: Interface, assets: Path) -> dict[str, str]:
     constants = _add_worker(assets)
+    sandbox, frame_script = add_sandbox(assets, constants["PYTHON_BUNDLE"])
+    constants |= sandbox
     icons = {path.name: _url(_add_hashed(path, assets)) for path in STATIC.glob("icons/*")}
 
     def render(interface: Interface, **content: object) -> str:
@@ -113,6 +120,7 @@ def _render_pages(front: Interface, assets: Path) -> dict[str, str]:
         script, *chunks = bundle(interface.script, folder, constants)
         styles, *_ = bundle(interface.styles, folder)
         policy = CONTENT_SECURITY_POLICY | {"connect-src": interface.connects_to}
+        policy["script-src"] += f" {frame_script}"
         loader = jinja2.FileSystemLoader([interface.template.parent, WEB / "templates"])
         jinja = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
         return jinja.get_template(interface.template.name).render(
@@ -172,7 +180,8 @@ def _add_service_worker(site: Path) -> None:
     files |= {page.name: integrity(page) for page in sorted(site.glob("*.html"))}
     files = {name: hashed for name, hashed in files.items() if not name.startswith(NOT_OFFLINE)}
     files["./"] = files.pop("index.html")
-    constants = {"SITE": {"version": digest(*files, *files.values()), "files": files}}
+    described = {"version": digest(*files, *files.values()), "files": files}
+    constants = {"SITE": {**described, "keptOnUse": KEPT_ON_USE}}
     bundle(WEB / "src/service-worker/service-worker.ts", site, constants, classic=SERVICE_WORKER)
 
 

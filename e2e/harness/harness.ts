@@ -6,7 +6,7 @@ import * as links from "../../web/src/link";
 import { registerOffline } from "../../web/src/offline";
 import { Executor } from "../../web/src/worker/executor";
 import { Gpu } from "../../web/src/worker/gpu";
-import { installNumpy, installReaders, startPyodide } from "../../web/src/worker/loader";
+import { installNumpy, installPart, startPyodide } from "../../web/src/worker/loader";
 import { connectPort } from "../../web/src/worker/port";
 
 const EVENTS = [
@@ -37,7 +37,7 @@ async function startPython(): Promise<void> {
   const gpu = new Gpu();
   const pyodide = await startPyodide();
   await installNumpy(pyodide);
-  await installReaders(pyodide);
+  await installPart(pyodide, "readers");
   pyodide.globals.set("connect_port", () => connectPort(gpu));
   Object.assign(globalThis, { pyodide, gpu });
 }

@@ -46,3 +46,13 @@ class CuttingServer(SiteServer):
             handler.close_connection = True
 
         self.RequestHandlerClass = type("Cutting", (self.RequestHandlerClass,), {"do_GET": do_get})
+
+
+class RecordingServer(SiteServer):
+    def __init__(self, port: int, site: Path) -> None:
+        super().__init__(port, site)
+        self.asked: list[str] = []
+
+    def find(self, target: str) -> Path | None:
+        self.asked.append(target)
+        return super().find(target)

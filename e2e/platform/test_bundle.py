@@ -11,8 +11,8 @@ from e2e.harness.tint import Tint
 from tests.read.test_limits import JUST_BELOW
 from tools.imports import imported_names
 from tools.paths import PYTHON_SOURCE, STATIC
-from tools.python_bundle import NATIVE_ONLY, kernelpad_files
-from tools.site import NOT_OFFLINE
+from tools.python_bundle import LAB, NATIVE_ONLY, kernelpad_files, lab_files
+from tools.site import KEPT_ON_USE, NOT_OFFLINE
 
 IMPORT_ALL = """
 import json, pkgutil, kernelpad, xdsl
@@ -36,12 +36,17 @@ def run(page: Page, code: str, **texts: str) -> object:
     return json.loads(page.evaluate(script, [code, texts]))
 
 
+def is_of_lab(name: str) -> bool:
+    """The lab has all of xDSL, so nothing that it imports can be missing."""
+    return bool(LAB.match(f"{name.removeprefix('kernelpad').replace('.', '/')}/"))
+
+
 def test_every_import_works_in_the_browser(python_page: Page):
-    sources = [file for file in kernelpad_files() if file.suffix == ".py"]
+    sources = {file for file in kernelpad_files() if file.suffix == ".py"} - lab_files()
     names = {name for file in sources for name in imported_names(file, PYTHON_SOURCE)}
     native = tuple(f"kernelpad.{n.removesuffix('.py').replace('/', '.')}" for n in NATIVE_ONLY)
     native += tuple(f"kernelpad.{name}" for name in kernelpad.__all__)  # Those of api.py.
-    names = sorted(name for name in names if not name.startswith(native))
+    names = sorted(n for n in names if not n.startswith(native) and not is_of_lab(n))
     assert "xdsl.parser" in names
     assert run(python_page, IMPORT_ALL, names=json.dumps(names)) == []
 
@@ -77,6 +82,7 @@ def test_a_first_visit_keeps_to_its_budget(site: Path):
     files = [file for file in site.rglob("*.*") if file.is_file() and file.suffix != ".txt"]
     files = [f for f in files if not f.relative_to(site).as_posix().startswith(NOT_OFFLINE)]
     sizes = {file.name: len(gzip.compress(file.read_bytes(), 6)) for file in files}
+    sizes = {name: size for name, size in sizes.items() if not name.startswith(tuple(KEPT_ON_USE))}
     compiler = ("pyodide.", "libraries-", "kernelpad-", "worker-")
     assert sum(size for name, size in sizes.items() if name.startswith(compiler)) < 7.6e6
     assert sum(sizes.values()) < 11.2e6

@@ -2,13 +2,16 @@
 
 import io
 from collections.abc import Iterator
+from pathlib import Path
 
 import pytest
 from marionette_driver.marionette import Marionette
 from PIL import Image, ImageColor
 
 from e2e.harness.firefox import evaluate, firefox
+from e2e.harness.hosting import RecordingServer, serving
 from e2e.platform.programs import COUNT, SQUARES
+from e2e.ui.lab import CONTAINED, MULTIPLY_TO_ADD, trespass
 from kernelpad.link import make_link
 
 
@@ -27,6 +30,20 @@ def test_the_page_compiles_and_runs_a_kernel(gecko: Marionette, site_url: str):
     assert body.get_attribute("data-dispatches") == "1"
     output = gecko.find_element("css selector", "[role=log][aria-label='Program output']")
     assert output.text.strip() == "49"
+
+
+def test_python_runs_in_the_sandbox_and_reaches_nothing(gecko: Marionette, site: Path):
+    with serving(site, RecordingServer) as server:
+        python = trespass(server.url) + MULTIPLY_TO_ADD
+        gecko.navigate(make_link(SQUARES, server.url, passes="multiply-to-add", python=python))
+        gecko.find_element("css selector", "body[data-state=ready]")
+        for button in ("Python", "Run Python", "Run"):
+            gecko.find_element("xpath", f"//button[normalize-space() = '{button}']").click()
+        body = gecko.find_element("css selector", "body:is([data-state=done], [data-state=error])")
+        assert CONTAINED in body.text
+        output = gecko.find_element("css selector", "[role=log][aria-label='Program output']")
+        assert output.text.strip() == "14"
+    assert [target for target in server.asked if "leak" in target] == []
 
 
 def test_frames_are_played_and_drawn(gecko: Marionette, harness_url: str):

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import Browser, Page
 
 from e2e.harness.pages import watched_page
+from e2e.ui.lab import Lab
 from e2e.ui.playground import WIDE, Playground
 
 FORGET_DRAFTS = """() => {
@@ -52,3 +53,11 @@ def pad(shared: tuple[Playground, list[str]]) -> Iterator[Playground]:
 def newcomer(new_page: Callable[..., Page]) -> Playground:
     """A blank page in a profile of its own, spared the cost of storing the site for offline use."""
     return Playground(new_page(viewport=WIDE, service_workers="block"))
+
+
+@pytest.fixture
+def lab(pad: Playground) -> Iterator[Lab]:
+    """The shared page. A pipeline would outlast the next test's paste, so it is put away."""
+    yield Lab(pad.page)
+    pad.page.keyboard.press("Escape")
+    pad.click("File", "New")

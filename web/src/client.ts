@@ -4,6 +4,7 @@
 // for the user. Requests may be made at once: they wait until the worker is ready.
 
 import type { View } from "../../py/kernelpad/display/types";
+import { keepOffline } from "./offline";
 import { OWN_FAULT, type Setup } from "./protocol";
 import { storedTunings } from "./tunings";
 import type {
@@ -89,6 +90,9 @@ export class Client {
   readonly stages = this.#newestOnly("stages");
   readonly references = this.#newestOnly("references");
   readonly operations = () => this.#request("operations", {});
+  readonly passes = () => this.#request("passes", {});
+  readonly applyPipeline = (request: Argument<"applyPipeline">) =>
+    this.#request("applyPipeline", request);
   readonly pythonLines = (source: string) => this.#request("pythonLines", { source });
   readonly unpack = (request: Argument<"unpack">) => this.#request("unpack", request);
 
@@ -192,6 +196,12 @@ export class Client {
       this.#fail(message.detail.message);
     } else {
       if (message.event === "ready") this.#ready = true;
+      if (
+        message.event === "loading" &&
+        message.detail.part === "lab" &&
+        message.detail.fraction === 1
+      )
+        void keepOffline("lab");
       this.#emit(message.event, message.detail);
     }
   }

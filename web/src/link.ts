@@ -2,8 +2,10 @@
 
 import type { Input, Options, Triple } from "./protocol";
 
-export interface Shared extends Options {
+export interface Shared extends Omit<Options, "staged"> {
   source: string;
+  /** The user's passes. It is code, which only `sandbox/` runs, and only when the reader asks. */
+  python?: string;
   entry?: string;
   /** By position. An uploaded array does not fit a link: `encodeLink` leaves `null` for it. */
   inputs?: (Input | null)[];
@@ -50,8 +52,12 @@ export function optionsOf(stored: { [name in keyof Options]?: unknown }): Option
     ...(stored.float === "strict" && { float: "strict" }),
     ...(stored.f64 === "f32" && { f64: "f32" }),
     ...(part > 0 && { part }),
+    ...(isWritten(stored.passes) && { passes: stored.passes }),
   };
 }
+
+export const isWritten = (text: unknown): text is string =>
+  typeof text === "string" && text.trim() !== "";
 
 export async function encodeFragment(
   prefix: string,
@@ -132,6 +138,8 @@ async function inflate(deflated: Uint8Array<ArrayBuffer>): Promise<ArrayBuffer> 
 function checked(json: unknown): Shared {
   if (!isObject(json) || typeof json.source !== "string") throw new LinkError("damaged");
   const fields = {
+    passes: isText,
+    python: isText,
     entry: isText,
     inputs: isInputs,
     grid: isTriple,

@@ -23,6 +23,18 @@ export async function registerOffline(onUpdate?: (apply: () => void) => void): P
   registration.addEventListener("updatefound", () => watch(registration.installing));
 }
 
+/** Adds parts that few visitors need to the offline copy, now that they have been used. */
+export async function keepOffline(
+  ...parts: ("lab" | "sandbox" | "python-editor")[]
+): Promise<void> {
+  try {
+    const { active, waiting } = await navigator.serviceWorker.ready;
+    for (const worker of [active, waiting]) for (const part of parts) worker?.postMessage(part);
+  } catch {
+    // As in `register`.
+  }
+}
+
 /** Gives nothing where service workers are missing or blocked: the page then stays online. */
 async function register(): Promise<ServiceWorkerRegistration | undefined> {
   try {

@@ -21,6 +21,10 @@ export interface Diagnostic {
   message: string;
   /** The other access of a race, where that is on another line. */
   otherLine?: number;
+  /** Where the fault is the user's Python's. */
+  pythonLine?: number | null;
+  /** Where it is the pipeline's; 0 stands for all of that. */
+  pipelineColumn?: number;
 }
 
 /** How a message starts if the program is not to blame. `ir/diagnostics.py` has the same words. */
@@ -71,6 +75,23 @@ export interface Options {
   f64?: "exact" | "f32";
   /** From 1, for a text that holds several programs. By default the compiler chooses. */
   part?: number;
+  /** The user's pipeline. Without `staged` the compiler runs it, if it has all its passes. */
+  passes?: string;
+  /** What that pipeline made of the source, which is compiled in its place. */
+  staged?: Staged;
+}
+
+/** IR with, for each of its lines, its line and column in the source. */
+export interface Staged extends Listing {
+  columns: number[];
+}
+
+/** A pass that a pipeline may name. */
+export interface PassInfo {
+  name: string;
+  summary: string;
+  group: "loops" | "kernelpad" | "xdsl" | "plugin";
+  options: { name: string; type: string; summary: string }[];
 }
 
 export interface Part {
@@ -99,12 +120,20 @@ export interface Compiled {
   part: number | null;
   /** A digest of each program in the text, by which it is known when its number changes. */
   homes: number[];
+  /** The page adds this, where a pipeline came before the compile. */
+  made?: Made;
+}
+
+export interface Made {
+  staged: Staged;
+  /** Which press of Run Python made it; 0 if no Python did. */
+  press: number;
 }
 
 /** The IR after one pass. The first stage is the parsed source and the last is the WGSL. */
 export interface Stage {
   name: string;
-  phase: "read" | "tensors" | "lower" | "loops" | "schedule" | "legalize" | "wgsl";
+  phase: "pipeline" | "read" | "tensors" | "lower" | "loops" | "schedule" | "legalize" | "wgsl";
   /** One sentence on what the pass does. */
   summary: string;
   changed: boolean;
@@ -298,6 +327,9 @@ export interface Compiler {
   references(request: { source: string; part?: number }): Reference[];
   /** By line, the place in Python that its op came from, where `loc(...)` says so. */
   pythonLines(request: { source: string }): Record<number, string>;
+  passes(request: object): PassInfo[];
+  /** Runs no Python of the user's. `sandbox/applied.ts` reads the answer. */
+  applyPipeline(request: { source: string } & Options): unknown;
   operations(request: object): string[];
 
   /** The file is the request's blob. Leaves the session alone. */

@@ -16,8 +16,7 @@ from kernelpad.display.parameters import describe_parameter
 from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError
 from kernelpad.ir.dialects.registry import all_op_names
 from kernelpad.ir.passes import Listing
-from kernelpad.ir.unit import Options
-from kernelpad.page import inspection
+from kernelpad.page import inspection, pipelines
 from kernelpad.read.entries import Entry, default_entry
 from kernelpad.read.locations import with_python_line
 from kernelpad.read.parts import Part, parts_of
@@ -48,7 +47,9 @@ class Page:
         """Needs neither NumPy nor a device."""
         answers: dict[str, Callable[..., Any]] = {
             "compile": lambda source, **asked: _traced(self._describe(source, **asked), source),
-            "stages": lambda source, **asked: inspection.stages(source, _options(asked)),
+            "stages": lambda source, **asked: _stages(source, asked),
+            "passes": pipelines.offers,
+            "applyPipeline": lambda source, **asked: pipelines.outcome(source, asked),
             "references": inspection.references,
             "operations": all_op_names,
             "pythonLines": inspection.python_lines,
@@ -88,7 +89,7 @@ class Page:
     def _describe(self, source: str, **asked: Any) -> Json:
         parts = [{"number": part.number, "title": part.title} for part in parts_of(source)]
         try:
-            compiled = self._compile(source, _options(asked))
+            compiled = self._compile(source, pipelines.options_after(source, asked))
         except KernelpadError as failure:
             refusal = {"wgsl": {"text": "", "origins": []}, "entries": [], "defaultEntry": None}
             refusal |= {"explanations": [], "parts": parts, "part": None, "homes": []}
@@ -183,7 +184,7 @@ class Page:
             await previous.close()
 
     def _program(self, setup: Json) -> tuple[Compiled, Entry]:
-        compiled = self._compile(setup["source"], _options(setup))
+        compiled = self._compile(setup["source"], pipelines.options_after(setup["source"], setup))
         return compiled, compiled.entry(setup.get("entry"))
 
     async def _device(self, setup: Json) -> Device:
@@ -198,8 +199,11 @@ class Page:
         return Cpu(lambda: asyncio.sleep(0.001))  # A timer, so that messages get their turn.
 
 
-def _options(asked: Json) -> Options:
-    return Options(asked.get("float", "relaxed"), asked.get("f64", "exact"), part=asked.get("part"))
+def _stages(source: str, asked: Json) -> list[Json]:
+    try:
+        return inspection.stages(source, pipelines.options_after(source, asked))
+    except KernelpadError:
+        return []
 
 
 def _verdict(ok: bool, diagnostics: Sequence[Diagnostic]) -> Json:

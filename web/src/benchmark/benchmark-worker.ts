@@ -3,7 +3,7 @@
 import { emit } from "../worker/emit";
 import { GpuError } from "../worker/executor";
 import { Gpu } from "../worker/gpu";
-import { installNumpy, installReaders, startPyodide } from "../worker/loader";
+import { installNumpy, installPart, startPyodide } from "../worker/loader";
 import { connectPort } from "../worker/port";
 import type { Request } from "./protocol";
 import startSource from "./start.py";
@@ -16,7 +16,7 @@ async function run(request: Request): Promise<void> {
   await gpu.connect(); // Without one, there is no reason to download Python.
   const pyodide = await startPyodide();
   await installNumpy(pyodide);
-  await installReaders(pyodide);
+  await installPart(pyodide, "readers");
   await pyodide.runPython(startSource)(
     JSON.stringify(BENCHMARK_SOURCES),
     JSON.stringify(request),

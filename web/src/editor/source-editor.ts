@@ -28,6 +28,8 @@ interface Options {
   knowledge: Knowledge;
   onEdit(text: string, kind: Edit): void;
   onPoint: PointHandler;
+  /** Where the Python shares its place: brings that on show at a line, or with none, the source. */
+  show?(pythonLine?: number): void;
 }
 
 function kindOf({ changes, startState: { doc } }: ViewUpdate): Edit {
@@ -70,7 +72,10 @@ export class SourceEditor {
   readonly view: EditorView;
   private readonly extensions: Extension;
 
-  constructor({ parent, knowledge, onEdit, onPoint }: Options) {
+  readonly show: Options["show"];
+
+  constructor({ parent, knowledge, onEdit, onPoint, show }: Options) {
+    this.show = show;
     this.extensions = [
       lineLabels(),
       loopMarkers,
@@ -121,6 +126,7 @@ export class SourceEditor {
   }
 
   goTo(line: number, column: number): void {
+    this.show?.();
     jumpTo(this.view, offsetOf(this.view.state.doc, line, column));
   }
 }

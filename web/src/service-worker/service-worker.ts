@@ -3,8 +3,14 @@
 
 declare const self: ServiceWorkerGlobalScope;
 
-/** Set by the build. `files` maps each path to the hash of its content, as `integrity` takes it. */
-declare const SITE: { version: string; files: Record<string, string> };
+/** Set by the build. */
+declare const SITE: {
+  version: string;
+  /** Maps each path to the hash of its content, as `integrity` takes it. */
+  files: Record<string, string>;
+  /** Parts that are stored only once a page has used them. Each is the start of its assets' names. */
+  keptOnUse: string[];
+};
 
 const { scope } = self.registration;
 /** Several copies of the site may share an origin. */
@@ -22,9 +28,12 @@ const PAGES = new Map([
     ]),
 ]);
 
-self.addEventListener("install", (event) => event.waitUntil(store()));
+self.addEventListener("install", (event) => event.waitUntil(install()));
 self.addEventListener("activate", (event) => event.waitUntil(takeOver()));
-self.addEventListener("message", ({ data }) => data === "activate" && self.skipWaiting());
+self.addEventListener("message", (event) => {
+  if (event.data === "activate") void self.skipWaiting();
+  else event.waitUntil(store((path) => partOf(path) === event.data));
+});
 
 self.addEventListener("fetch", (event) => {
   const { origin, pathname } = new URL(event.request.url);
@@ -43,8 +52,18 @@ async function answer(request: Request, stored: Promise<Response | undefined>): 
   return (await stored) ?? fetch(request);
 }
 
+const partOf = (path: string) => SITE.keptOnUse.find((part) => path.startsWith(`assets/${part}-`));
+
+/** With the parts that earlier versions have kept, so that what worked offline still does. */
+async function install(): Promise<void> {
+  const names = (await caches.keys()).filter((name) => name.startsWith(CACHE_PREFIX));
+  const stored = await Promise.all(names.map(async (name) => (await caches.open(name)).keys()));
+  const used = new Set(stored.flat().map(({ url }) => partOf(url.slice(scope.length))));
+  await store((path) => !partOf(path) || used.has(partOf(path)));
+}
+
 /** Fails unless every file is this version's, as when the host is halfway through an upload. */
-async function store(): Promise<void> {
+async function store(isWanted: (path: string) => boolean): Promise<void> {
   const download = async ([path, integrity]: [string, string]) => {
     const url = new URL(path, scope);
     const response = path.startsWith("assets/")
@@ -53,7 +72,8 @@ async function store(): Promise<void> {
     // A browser refuses to open a stored response that came by way of a redirect.
     return [url, response.redirected ? new Response(response.body, response) : response] as const;
   };
-  const files = await Promise.all(Object.entries(SITE.files).map(download));
+  const wanted = Object.entries(SITE.files).filter(([path]) => isWanted(path));
+  const files = await Promise.all(wanted.map(download));
   const cache = await caches.open(CACHE);
   await Promise.all(files.map(([url, response]) => cache.put(url, response)));
 }

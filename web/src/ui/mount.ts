@@ -17,6 +17,7 @@ import type { Workspace } from "./workspace";
 
 /** Plots are drawn again when `theme` changes. */
 export function mount(workspace: Workspace, theme: ReadonlySignal<string>): void {
+  workspace.python.start(workspace.opener.opened);
   workspace.compiler.compileAsTyped();
   workspace.runner.start();
   workspace.shaders.start();

@@ -10,6 +10,7 @@ import { Compiler } from "./state/compiler";
 import { Opener } from "./state/opener";
 import { Pointer } from "./state/pointer";
 import { Program } from "./state/program";
+import { Python } from "./state/python";
 import { Runner } from "./state/runner";
 import { Session } from "./state/session";
 import { Shaders } from "./state/shaders";
@@ -23,7 +24,8 @@ export class Workspace {
   readonly pointer = new Pointer(this.program.source);
   readonly autosave = new Autosave(this.program, this.uploads);
   readonly opener = new Opener(this.program, this.autosave, this.uploads);
-  readonly compiler = new Compiler(this.program, this.backend.client, this.uploads);
+  readonly python = new Python(this.program, this.backend.client);
+  readonly compiler = new Compiler(this.program, this.backend.client, this.uploads, this.python);
   readonly session = new Session(this.program, this.backend, this.uploads);
   readonly dom: Dom;
   readonly notices: Notices;

@@ -1,6 +1,6 @@
 """The worker's handle on `Page`. Each answer is a pair: an error's text or None, then the value.
 
-An answer of None means that the request must be made again once the readers are installed.
+An answer that is a module's name means that the request must be made again once that is installed.
 """
 
 import asyncio
@@ -32,25 +32,25 @@ class AbsentModules:
 
     def find_spec(self, name: str, *_: Any) -> None:
         if name in self.names:
-            raise NotDownloaded
+            raise NotDownloaded(name)
 
 
 class Bridge:
-    def __init__(self, connect: Any, readers: Any, printed: Any) -> None:
-        self._absent = AbsentModules(readers)
+    def __init__(self, connect: Any, absent: Any, printed: Any) -> None:
+        self._absent = AbsentModules(absent)
         sys.meta_path.insert(0, self._absent)
         self._page = Page(Connector(connect), printed)
         self._running: asyncio.Task[Any] | None = None
 
-    def admit_readers(self) -> None:
-        sys.meta_path.remove(self._absent)
+    def admit(self, modules: Any) -> None:
+        self._absent.names -= set(modules)
 
     def ask(self, method: str, request: str) -> Any:
         try:
             with owning_faults():
                 return to_js([None, self._page.ask(method, request)])
-        except NotDownloaded:
-            return None
+        except NotDownloaded as absent:
+            return str(absent)
         except Exception as error:
             return _failure(error)
 
@@ -60,8 +60,8 @@ class Bridge:
             files = [blob.to_bytes() for blob in blobs]
             with owning_faults():
                 return to_js([None, await self._page.do(method, request, blobs=files)])
-        except NotDownloaded:
-            return None
+        except NotDownloaded as absent:
+            return str(absent)
         except (Exception, asyncio.CancelledError) as error:
             return _failure(error)
         finally:

@@ -3,6 +3,7 @@
 import { parseTarGzip } from "nanotar";
 import { type Lockfile, loadPyodide, type PyodideAPI } from "pyodide";
 import { emit } from "./emit";
+import { install, type Unpacked } from "./install";
 import type { WorkerEvents } from "./messages";
 
 interface Asset {
@@ -19,11 +20,11 @@ declare const PYTHON_BUNDLE: {
   emptyZip: Asset;
   compiler: Asset[];
   numpy: Asset;
-  readers: Asset[];
-  readerModules: string[];
+  onDemand: Record<Part, { archives: Asset[]; modules: string[] }>;
 };
 
-type Files = Awaited<ReturnType<typeof parseTarGzip>>;
+/** What is downloaded when it is first imported. */
+export type Part = "readers" | "lab";
 type Fetch = (url: string | URL) => Promise<Response>;
 
 /** Few, because each one repaints the page while Python is trying to start. */
@@ -54,18 +55,18 @@ export async function installNumpy(pyodide: PyodideAPI): Promise<void> {
   pyodide.pyimport("numpy").destroy();
 }
 
-/** The modules that are not there until `installReaders`. */
-export const READER_MODULES = PYTHON_BUNDLE.readerModules;
+/** The modules that are not there until `installPart`. */
+export const modulesOf = (part: Part): string[] => PYTHON_BUNDLE.onDemand[part].modules;
 
-export async function installReaders(pyodide: PyodideAPI): Promise<void> {
-  const { readers } = PYTHON_BUNDLE;
-  const download = downloader("readers", readers);
+export async function installPart(pyodide: PyodideAPI, part: Part): Promise<void> {
+  const { archives } = PYTHON_BUNDLE.onDemand[part];
+  const download = downloader(part, archives);
   try {
-    const archives = await Promise.all(readers.map((asset) => fetchArchive(asset, download)));
-    install(pyodide.FS, archives.flat());
+    const files = await Promise.all(archives.map((asset) => fetchArchive(asset, download)));
+    install(pyodide.FS, files.flat());
     pyodide.runPython("import sys; sys.path_importer_cache.clear()");
   } finally {
-    emit("loading", { part: "readers", fraction: 1 });
+    emit("loading", { part, fraction: 1 });
   }
 }
 
@@ -112,16 +113,7 @@ function downloader(part: WorkerEvents["loading"]["part"], assets: Asset[]): Fet
   };
 }
 
-async function fetchArchive(asset: Asset, download: Fetch): Promise<Files> {
+async function fetchArchive(asset: Asset, download: Fetch): Promise<Unpacked> {
   const response = await download(locate(asset.url));
   return parseTarGzip(await response.arrayBuffer());
-}
-
-function install(fs: PyodideAPI["FS"], files: Files): void {
-  const folders = new Set(files.map(({ name }) => name.slice(0, name.lastIndexOf("/"))));
-  for (const folder of folders) fs.mkdirTree(`/${folder}`);
-  // With `canOwn`, which Pyodide's types leave out, a file keeps the bytes instead of a copy.
-  for (const { name, data } of files) {
-    fs.writeFile(`/${name}`, data ?? "", { canOwn: true } as object);
-  }
 }

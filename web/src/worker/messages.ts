@@ -36,7 +36,7 @@ export interface Frame {
 
 export interface WorkerEvents {
   /** `fraction` is the share of that part which is downloaded. Only the first precedes `ready`. */
-  loading: { part: "compiler" | "numpy" | "readers"; fraction: number };
+  loading: { part: "compiler" | "numpy" | "readers" | "lab"; fraction: number };
   ready: null;
   /** Sent once per worker, usually before `ready`, and again when a lost device is replaced. */
   gpu: GpuStatus;

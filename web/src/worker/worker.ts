@@ -24,6 +24,8 @@ async function start(): Promise<Handlers> {
     references: (request) => python.ask("references", request),
     operations: (request) => python.ask("operations", request),
     pythonLines: (request) => python.ask("pythonLines", request),
+    passes: (request) => python.ask("passes", request),
+    applyPipeline: (request) => python.ask("applyPipeline", request),
     unpack: (request) => session.unpack(request),
     open: (request) => session.open(request),
     check: (request) => session.check(request),

@@ -41,7 +41,7 @@ async function openNamedExample({ dom, notices, opener }: Workspace): Promise<bo
   const item = dom.frame.querySelector<HTMLElement>(`[data-example="${id}"]`);
   try {
     if (!item) throw new Error("There is none of that name.");
-    opener.show({ program: { source: await exampleText(item) } });
+    opener.show({ program: { source: await exampleText(item), passes: item.dataset.passes } });
     return true;
   } catch (error) {
     notices.reportFailure(`The example “${name}” could not be opened.`)(error);

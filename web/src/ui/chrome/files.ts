@@ -76,12 +76,14 @@ export function setUpFiles(workspace: Workspace): void {
   for (const item of dom.byId("examples-menu").querySelectorAll<HTMLElement>("[data-url]")) {
     item.onclick = () =>
       exampleText(item)
-        .then((text) => opener.openText(text))
+        .then((text) => opener.openText(text, item.dataset.passes))
         .catch(reportFailure("The example could not be opened."));
   }
   dom.onClick("new-program", () => opener.openText(""));
-  dom.onClick("open-file", () => pickFile(".mlir,.txt,.md").then(open));
+  dom.onClick("open-file", () => pickFile(".mlir,.txt,.md,.py").then(open));
   dom.onClick("download-mlir", () => save(".mlir", program.source.value));
+  dom.onClick("download-python", () => download("passes.py", program.python.value));
+  dom.bindShown("download-python", () => program.python.value);
   dom.onClick("download-wgsl", () =>
     save(shaders.isAsRun.value ? "-as-run.wgsl" : ".wgsl", shaders.text.value),
   );

@@ -91,7 +91,7 @@ const KEYS: Record<string, (talk: Presentation) => unknown> = {
   "-": (talk) => talk.resize(-1),
   r: ({ workspace }) => workspace.runner.run(),
   c: ({ workspace }) => workspace.runner.check(),
-  s: ({ workspace }) => workspace.runner.stop(),
+  s: ({ workspace }) => workspace.dom.byId("stop").click(),
   a({ workspace: { shaders } }) {
     shaders.isAsRun.value = !shaders.isAsRun.peek();
   },
@@ -101,7 +101,7 @@ const KEYS: Record<string, (talk: Presentation) => unknown> = {
   },
   e(talk) {
     talk.show("source");
-    talk.pane.querySelector<HTMLElement>(".cm-content")!.focus();
+    talk.pane.querySelector<HTMLElement>("[role=tabpanel]:not([hidden]) .cm-content")!.focus();
   },
   f: toggleFullScreen,
   escape: (talk) => talk.leave(),

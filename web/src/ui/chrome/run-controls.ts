@@ -3,13 +3,16 @@
 import { effect } from "@preact/signals-core";
 import type { Workspace } from "../workspace";
 
-export function setUpRunControls({ dom, runner }: Workspace): void {
+export function setUpRunControls({ dom, runner, python }: Workspace): void {
   const { activity, report, run, check, stop } = runner;
   dom.onClick("run", run);
   dom.onClick("check", check);
-  dom.onClick("stop", stop);
+  dom.onClick("stop", () => {
+    stop();
+    python.stop();
+  });
   for (const id of ["run", "check"]) dom.bindEnabled(id, () => activity.value !== "calling");
-  dom.bindEnabled("stop", () => activity.value);
+  dom.bindEnabled("stop", () => activity.value || python.state.value !== "idle");
 
   dom.frame.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;

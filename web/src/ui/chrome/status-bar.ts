@@ -3,23 +3,32 @@
 import { effect } from "@preact/signals-core";
 import { el } from "../dom";
 import { count, duration } from "../format";
+import { awaitsPress } from "../state/python";
 import type { Workspace } from "../workspace";
 
-const PARTS = { compiler: "the compiler", numpy: "NumPy", readers: "more dialects" };
+const PARTS = {
+  compiler: "the compiler",
+  numpy: "NumPy",
+  readers: "more dialects",
+  lab: "the passes",
+};
 const dispatches = (amount: number) => count(amount, "dispatch", "dispatches");
 
-function status({ backend, program, runner }: Workspace): string {
+function status({ backend, program, python, runner }: Workspace): string {
   const { startFailure, loading } = backend;
   const { current, source } = program;
   const { activity, isChecking, pauseWanted, report } = runner;
   if (startFailure.value) return "The compiler did not start";
   if (loading.value)
     return `${loading.value.fraction < 1 ? "Loading" : "Starting"} ${PARTS[loading.value.part]}…`;
+  if (python.state.value !== "idle")
+    return python.state.value === "loading" ? "Starting Python…" : "Running Python…";
   if (activity.value === "calling") return isChecking.value ? "Checking…" : "Running…";
   if (activity.value) return pauseWanted.value ? "Pausing after this call…" : "Playing";
   if (!current.value) return "Compiling…";
   const errors = current.value.diagnostics.filter(({ severity }) => severity === "error").length;
   if (errors > 0 && source.value.trim() !== "") return count(errors, "error");
+  if (awaitsPress(current.value)) return "Waiting for Run Python";
   if (report.value?.source !== source.value) return "Ready";
   const { outcome } = report.value;
   if (outcome?.findings) return outcome.ok ? "Check passed" : "Check failed";

@@ -13,6 +13,7 @@ import { type Dom, el } from "../dom";
 import type { Notices } from "../notices";
 
 const PHASES: Record<Stage["phase"], string> = {
+  pipeline: "Your pipeline",
   read: "Read",
   tensors: "Tensors",
   lower: "Lower",
@@ -71,6 +72,7 @@ export class PassViewer {
   readonly listing: DiffView;
   /** The source lines of each line on show. */
   readonly origins: ReadonlySignal<number[][]>;
+  readonly stage: ReadonlySignal<Stage | undefined>;
 
   constructor({ byId, onClick, bindEnabled, bindText }: Dom, wiring: Wiring) {
     const asDiff = signal(true);
@@ -92,6 +94,7 @@ export class PassViewer {
       return before.value ? diffRows(before.value.listing, listing) : rowsOf(listing);
     });
 
+    this.stage = stage;
     this.origins = computed(() => rows.value.map((row) => row.origins));
     this.listing = new DiffView(byId("pass-listing"), "IR after the pass", wiring.onPoint);
     effect(() => this.listing.show(rows.value, stage.value?.phase === "wgsl" ? wgsl : mlir));

@@ -34,8 +34,15 @@ function followCompiles(workspace: Workspace, isOpen: ReadonlySignal<boolean>) {
   const { program, backend, notices } = workspace;
   const plain = signal<Lowering | null>(null);
   async function fetch(of: Compilation): Promise<void> {
-    const stages = await fetchStages(backend.client, notices, { source: of.source, ...of.options });
-    if (stages) plain.value = { of, stages };
+    const { source, options, applied } = of;
+    const users = options.passes ? applied!.stages : [];
+    const isCompiled = !options.passes || options.staged;
+    const own = isCompiled
+      ? await fetchStages(backend.client, notices, { source, ...options })
+      : [];
+    // The compiler's first stage is the user's last, read again.
+    if (own && of === program.latest.peek())
+      plain.value = { of, stages: [...users, ...own.slice(users.length > 0 ? 1 : 0)] };
   }
   effect(() => {
     const latest = program.latest.value;
@@ -59,6 +66,25 @@ function followShaders({ shaders }: Workspace, plain: ReadonlySignal<Lowering | 
   return shown;
 }
 
+function whyNoProgram(stage?: Stage): string {
+  if (!stage || stage.phase === "wgsl") return "Only MLIR opens as a program";
+  const isPrivate = /^\s*(?:%[^=]*=\s*)?"?kernelpad\./m.test(stage.listing.text);
+  return isPrivate ? "This stage holds the compiler's own ops, which a program may not" : "";
+}
+
+function setUpOpening({ dom, opener, program }: Workspace, { stage }: PassViewer): void {
+  dom.bindEnabled("open-stage", () => !whyNoProgram(stage.value));
+  effect(() => {
+    dom.byId("open-stage").title = whyNoProgram(stage.value) || "Edit and run the IR of this stage";
+  });
+  // The Python comes along, for the stage may hold ops of its dialects.
+  dom.onClick("open-stage", () => {
+    const source = stage.value!.listing.text;
+    const gone = { passes: undefined, part: undefined };
+    opener.open({ program: { ...program.snapshot(), source, ...gone, view: { pass: "" } } });
+  });
+}
+
 export function setUpPassesPane(workspace: Workspace, isOpen: ReadonlySignal<boolean>): void {
   const { dom, program, pointer, shaders } = workspace;
   const shown = followShaders(workspace, followCompiles(workspace, isOpen));
@@ -71,6 +97,7 @@ export function setUpPassesPane(workspace: Workspace, isOpen: ReadonlySignal<boo
     onPoint: pointer.from("pass", origins),
   });
   pointer.follow("pass", viewer.listing.view, origins);
+  setUpOpening(workspace, viewer);
 
   dom.bindShown("passes-state", () => shaders.isAsRun.value && shown.value);
   dom.bindText("passes-state", () => {

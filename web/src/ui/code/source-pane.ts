@@ -8,6 +8,8 @@ import { diagnosticItem, onlyNew } from "../results/diagnostics";
 import { compilerKnowledge } from "../state/knowledge";
 import type { Workspace } from "../workspace";
 import { setUpParts } from "./parts";
+import { setUpPipelineBar } from "./pipeline-bar";
+import { setUpPythonTab } from "./python-tab";
 
 /** Null while the verdict on an edit is still out: the marks before it stay, and move with the text. */
 function problemsOf({ program, runner }: Workspace): ReadonlySignal<Diagnostic[] | null> {
@@ -21,9 +23,17 @@ function problemsOf({ program, runner }: Workspace): ReadonlySignal<Diagnostic[]
     );
   });
   return computed(() => {
-    if (!latest.value || source.value.trim() === "") return [];
+    if (!latest.value) return [];
+    // A fault in the Python is worth telling even where no pipeline uses it yet.
+    const { problem } = latest.value.applied ?? {};
+    const ofPython = problem && problem.line === null ? [problem] : [];
+    if (source.value.trim() === "") return ofPython.filter(({ pythonLine }) => pythonLine);
     if (!current.value) return null;
-    return onlyNew([...current.value.diagnostics, ...JSON.parse(runDiagnostics.value)]);
+    return onlyNew([
+      ...ofPython,
+      ...current.value.diagnostics,
+      ...JSON.parse(runDiagnostics.value),
+    ]);
   });
 }
 
@@ -40,6 +50,7 @@ export function setUpSourcePane(workspace: Workspace): SourceEditor {
     ),
     onEdit: (text, kind) => opener.edit(text, kind),
     onPoint: pointer.from("source", () => ownLines.value),
+    show: setUpPythonTab(workspace),
   });
   opener.opened.subscribe(({ source: text }) => editor.load(text));
   pointer.follow("source", editor.view, () => ownLines.value);
@@ -61,6 +72,7 @@ export function setUpSourcePane(workspace: Workspace): SourceEditor {
     if (explanations) queueMicrotask(() => editor.explain(explanations));
   });
 
+  setUpPipelineBar(workspace);
   setUpParts(workspace);
   dom.bindText("program-title", () => titleOf(source.value));
   dom.bindText("draft-state", () => autosave.state.value);

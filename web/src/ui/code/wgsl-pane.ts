@@ -4,6 +4,7 @@ import { computed, effect } from "@preact/signals-core";
 import { lineLabels } from "../../editor/common";
 import { listingView, showWhole } from "../../editor/listing-view";
 import { wgsl } from "../../editor/wgsl";
+import { awaitsPress } from "../state/python";
 import type { Workspace } from "../workspace";
 import { setUpAsRun, whyNoneAsRun } from "./as-run";
 import { setUpOptions } from "./options";
@@ -17,6 +18,7 @@ function whyEmpty(workspace: Workspace): string {
   if (!compiler.started.value) return "Starting the compiler. You can type already.";
   if (program.source.value.trim() === "") return "The WGSL appears here as you type.";
   if (!latest) return "Compiling…";
+  if (awaitsPress(latest.result)) return "No WGSL until the pipeline's Python has run.";
   if (!latest.result.ok) return "No WGSL until the errors in the source are fixed.";
   return shaders.isAsRun.value ? whyNoneAsRun(workspace) : "This program has no GPU kernels.";
 }

@@ -1,7 +1,7 @@
 // Keeps a workspace's program as a draft, from its first edit on.
 
 import { computed, effect, signal } from "@preact/signals-core";
-import { optionsOf } from "../../link";
+import { isWritten, optionsOf } from "../../link";
 import { randomId } from "../../random-id";
 import { isFilledIn, uploadsIn } from "../state/forms";
 import type { Program } from "../state/program";
@@ -16,7 +16,7 @@ function essence({ program, inputs }: Kept): string {
     .filter(isFilledIn)
     .map(({ home, ...form }) => JSON.stringify(form));
   const chosen = filledIn?.sort() ?? [program.inputs, program.grid, program.block];
-  return JSON.stringify([program.source, optionsOf(program), chosen]);
+  return JSON.stringify([program.source, optionsOf(program), program.python, chosen]);
 }
 
 export class Autosave {
@@ -84,7 +84,8 @@ export class Autosave {
     if (!this.#isStarted) return;
     const kept = this.#kept();
     const isChanged = JSON.stringify(kept) !== JSON.stringify(this.#lastSeen);
-    if (this.#isUsersOwn && kept.program.source.trim() !== "" && isChanged) this.write(kept);
+    const hasText = [kept.program.source, kept.program.python].some(isWritten);
+    if (this.#isUsersOwn && hasText && isChanged) this.write(kept);
     this.drafts.writeTab(this.id.peek(), kept);
   }
 

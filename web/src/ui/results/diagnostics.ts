@@ -15,7 +15,7 @@ export function onlyNew(diagnostics: Diagnostic[], known: Diagnostic[] = []): Di
 
 /** `program` is what a link must hold to show a fault of ours again. */
 export function diagnosticItem(
-  { severity, line, column, message, otherLine }: Diagnostic,
+  { severity, line, column, message, otherLine, pythonLine, pipelineColumn }: Diagnostic,
   editor: SourceEditor,
   notices: Notices,
   program: () => Shared = () => ({ source: editor.view.state.doc.toString() }),
@@ -28,6 +28,13 @@ export function diagnosticItem(
     el("span", { className: "severity" }, severity),
     line !== null && link(line, column ?? 1),
     otherLine !== undefined && link(otherLine),
+    typeof pythonLine === "number" &&
+      el(
+        "button",
+        { className: "link", onclick: () => editor.show?.(pythonLine) },
+        `Python line ${pythonLine}`,
+      ),
+    pipelineColumn !== undefined && el("span", {}, "in the pipeline:"),
     el("span", { className: "message" }, message),
     message.startsWith(OWN_FAULT) && reproduction(notices, program),
   );

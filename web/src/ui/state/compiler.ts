@@ -12,11 +12,18 @@ import {
 import type { Uploads } from "../drafts/uploads";
 import { messageOf } from "../format";
 import { uploadsIn } from "./forms";
-import type { Program } from "./program";
+import type { Compilation, Program, Recipe } from "./program";
+import type { Python } from "./python";
 import { bind } from "./settings";
 
 export function diagnosticOf(error: unknown): Diagnostic {
   return { severity: "error", line: null, column: null, message: messageOf(error) };
+}
+
+function refusal(diagnostic: Diagnostic): Compiled {
+  const nothing = { explanations: [], entries: [], parts: [], homes: [] };
+  const wgsl = { text: "", origins: [] };
+  return { ok: false, diagnostics: [diagnostic], wgsl, defaultEntry: null, part: null, ...nothing };
 }
 
 async function ask(client: Client, text: string, asked: Options): Promise<Compiled> {
@@ -24,18 +31,7 @@ async function ask(client: Client, text: string, asked: Options): Promise<Compil
     // Requests go one at a time, so none is superseded.
     return (await client.compile({ source: text, ...asked }))!;
   } catch (error) {
-    if (error instanceof Stopped) return ask(client, text, asked);
-    const wgsl = { text: "", origins: [] };
-    const nothing = {
-      wgsl,
-      explanations: [],
-      entries: [],
-      defaultEntry: null,
-      parts: [],
-      part: null,
-      homes: [],
-    };
-    return { ok: false, diagnostics: [diagnosticOf(error)], ...nothing };
+    return error instanceof Stopped ? ask(client, text, asked) : refusal(diagnosticOf(error));
   }
 }
 
@@ -48,48 +44,65 @@ export class Compiler {
     private readonly program: Program,
     private readonly client: Client,
     private readonly uploads: Uploads,
+    private readonly python: Python,
   ) {}
 
   /** Compiles the text as it is now, whatever is typed meanwhile. */
   compileNow(): Promise<Compiled> {
-    const { source, options, generation } = this.program;
-    const [text, asked, ofProgram] = [source.peek(), options.peek(), generation.peek()];
+    const { source, recipe, generation } = this.program;
+    const [text, asked, ofProgram] = [source.peek(), recipe.peek(), generation.peek()];
     return this.#inTurn(() => this.#compileAndPublish(text, asked, ofProgram));
   }
 
   /** At once after each edit. Of the edits made while the compiler is busy, only the last counts. */
   compileAsTyped(): void {
-    const { source, options, generation } = this.program;
+    const { source, recipe, generation } = this.program;
     effect(() => {
-      const [text, asked, ofProgram] = [source.value, options.value, generation.value];
+      const [text, asked, ofProgram] = [source.value, recipe.value, generation.value];
       const stillWanted = () =>
-        text === source.peek() && asked === options.peek() && ofProgram === generation.peek();
+        text === source.peek() && asked === recipe.peek() && ofProgram === generation.peek();
       this.#inTurn(async () => stillWanted() && this.#compileAndPublish(text, asked, ofProgram));
     });
   }
 
-  async #compileAndPublish(text: string, asked: Options, ofProgram: number): Promise<Compiled> {
+  async #compileAndPublish(text: string, asked: Recipe, ofProgram: number): Promise<Compiled> {
     const { latest, accepted, settings, generation } = this.program;
     const known = latest.peek();
     // A crash or a failed download may have had another cause than this text, so Run tries again.
     const crashed = known?.result.diagnostics.some(({ message }) =>
       [OWN_FAULT, NOT_LOADED].some((words) => message.startsWith(words)),
     );
-    if (known?.source === text && known.options === asked && !crashed) return known.result;
+    if (known?.source === text && known.recipe === asked && !crashed) return known.result;
     // With a draft's uploads at hand, whatever follows a compile can make the arrays at once.
-    const [result] = await Promise.all([
-      ask(this.client, text, asked),
+    const [compilation] = await Promise.all([
+      this.#compile(text, asked),
       this.uploads.load(uploadsIn(settings.peek().forms)),
     ]);
+    const { result } = compilation;
     batch(() => {
       this.started.value = true;
       if (ofProgram !== generation.peek()) return;
-      latest.value = { source: text, options: asked, result };
+      latest.value = compilation;
       if (!result.ok) return;
       accepted.value = latest.value;
       settings.value = bind(settings.peek(), result);
     });
     return result;
+  }
+
+  async #compile(source: string, recipe: Recipe): Promise<Compilation> {
+    const { options, press } = recipe;
+    const applied = options.passes || press ? await this.python.follow(source, recipe) : undefined;
+    const known = { source, recipe, options, applied };
+    if (!options.passes) return { ...known, result: await ask(this.client, source, options) };
+    const { staged, problem } = applied!;
+    if (!staged) return { ...known, result: refusal(problem!) };
+    const result = await ask(this.client, source, { ...options, staged });
+    return {
+      ...known,
+      options: { ...options, staged },
+      result: { ...result, made: { staged, press } },
+    };
   }
 
   #inTurn<T>(job: () => Promise<T>): Promise<T> {

@@ -4,6 +4,7 @@ import { batch, computed, signal } from "@preact/signals-core";
 import type { ViewSettings } from "../../../../py/kernelpad/display/types";
 import { optionsOf, type Shared } from "../../link";
 import type { Compiled, Options } from "../../protocol";
+import type { Applied } from "../../sandbox/applied";
 import { byValue } from "./by-value";
 import { type Forms, isFilledIn } from "./forms";
 import { entryOf, type Settings, settingsOf, storable } from "./settings";
@@ -15,9 +16,22 @@ export interface Work {
   inputs?: Forms;
 }
 
+/** All but the text that a compile depends on. */
+export interface Recipe {
+  options: Options;
+  /** Left out while it can have no effect. */
+  python?: string;
+  /** The press of Run Python that has allowed it, or 0. */
+  press: number;
+}
+
 export interface Compilation {
   source: string;
+  recipe: Recipe;
+  /** As the compiler had them: with what the pipeline made. */
   options: Options;
+  /** What the pipeline or the Python came to, if there is one. */
+  applied?: Applied;
   result: Compiled;
 }
 
@@ -26,6 +40,14 @@ export class Program {
   readonly settings = signal<Settings>({ homes: [], forms: [] });
   /** The same object for as long as they stay the same. */
   readonly options = byValue(() => optionsOf(this.settings.value));
+  readonly python = computed(() => this.settings.value.python ?? "");
+  /** The Python that the reader has asked to run, and the number of that press. It is never stored. */
+  readonly allowed = signal<{ python: string; press: number } | null>(null);
+  readonly recipe = byValue((): Recipe => {
+    const [options, python, allowed] = [this.options.value, this.python.value, this.allowed.value];
+    const press = allowed?.python === python ? allowed.press : 0;
+    return { options, python: press || options.passes ? python : undefined, press };
+  });
   readonly view = signal<ViewSettings>({});
   /** Counts the programs that have been here. An edit leaves it alone. */
   readonly generation = signal(0);
@@ -42,7 +64,7 @@ export class Program {
   /** The verdict on the text as it stands, once it is in. */
   readonly current = computed(() => {
     const latest = this.latest.value;
-    const isCurrent = latest?.source === this.source.value && latest.options === this.options.value;
+    const isCurrent = latest?.source === this.source.value && latest.recipe === this.recipe.value;
     return isCurrent ? latest.result : null;
   });
   readonly entry = computed(() =>

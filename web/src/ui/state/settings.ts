@@ -1,19 +1,22 @@
 // What the user has chosen for a program: its options, its entry and its inputs.
 // Plain data, never mutated.
 
-import { optionsOf, type Shared } from "../../link";
-import type { Compiled, Entry, Input, Options, Parameter, Setup } from "../../protocol";
+import { isWritten, optionsOf, type Shared } from "../../link";
+import type { Compiled, Entry, Input, Made, Options, Parameter, Setup } from "../../protocol";
 import { type Choice, type Form, type Forms, follow, formOf, isUpload, type Upload } from "./forms";
 
 export interface Settings extends Options, Forms {
   entry?: string;
+  python?: string;
+  /** What the pipeline made of the text that these were last bound to. */
+  made?: Made;
   /** The entry's inputs as a link has them, until a compile says whose they are. */
   unbound?: Pick<Shared, "inputs" | "grid" | "block">;
 }
 
 export function settingsOf(program: Shared, kept: Forms = { homes: [], forms: [] }): Settings {
-  const { entry, inputs, grid, block } = program;
-  return { entry, ...kept, unbound: { inputs, grid, block }, ...optionsOf(program) };
+  const { entry, python, inputs, grid, block } = program;
+  return { entry, python, ...kept, unbound: { inputs, grid, block }, ...optionsOf(program) };
 }
 
 export function entryOf({ entries, defaultEntry }: Compiled, settings: Settings): Entry | null {
@@ -48,7 +51,7 @@ export function amended(
 
 /** Fits the settings to what has just been compiled. */
 export function bind({ unbound, ...settings }: Settings, compiled: Compiled): Settings {
-  const bound = { ...settings, ...follow(settings, compiled, settings.entry) };
+  const bound = { ...settings, ...follow(settings, compiled, settings.entry), made: compiled.made };
   // A draft's own forms say all that its `inputs` do, and more.
   if (!unbound || settings.forms.length > 0) return bound;
   const { inputs, grid, block } = unbound;
@@ -75,6 +78,7 @@ export function storable(entry: Entry | null, settings: Settings): Omit<Shared, 
     grid,
     block,
     ...optionsOf(settings),
+    python: isWritten(settings.python) ? settings.python : undefined,
   };
 }
 
@@ -106,7 +110,11 @@ export function setupOf(
     const bytes = bytesOf(choice);
     return bytes ? { npy: blobs.push(bytes) - 1 } : { lost: choice.file };
   });
-  const rest = { ...launchOf(entry, settings), ...optionsOf(settings) };
+  const rest = {
+    ...launchOf(entry, settings),
+    ...optionsOf(settings),
+    staged: settings.made?.staged,
+  };
   return [{ source, entry: entry?.name ?? null, inputs, device, ...rest }, blobs];
 }
 
@@ -116,6 +124,6 @@ export function arraysKey(entry: Entry | null, settings: Settings): string {
     if (isUpload(choice)) return choice.id;
     return entry?.parameters[position].kind === "array" ? choice : null;
   });
-  const rest = [launchOf(entry, settings), optionsOf(settings)];
+  const rest = [launchOf(entry, settings), optionsOf(settings), settings.made?.press];
   return JSON.stringify([entry?.name, entry?.home, entry?.parameters, arrays, rest]);
 }

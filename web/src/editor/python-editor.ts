@@ -1,0 +1,84 @@
+// Loaded when Python is first shown.
+
+import { autocompletion, closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
+import { history, historyKeymap, indentLess, indentMore } from "@codemirror/commands";
+import { python } from "@codemirror/lang-python";
+import { indentOnInput, indentUnit } from "@codemirror/language";
+import { setDiagnostics } from "@codemirror/lint";
+import { EditorState, type Extension, type StateCommand } from "@codemirror/state";
+import { EditorView, highlightActiveLineGutter, keymap, placeholder } from "@codemirror/view";
+import { keepOffline } from "../offline";
+import { common, lineLabels } from "./common";
+import { jumpTo } from "./definitions";
+import { offsetOf } from "./positions";
+
+export { default as SAMPLE } from "./sample_pass.py";
+
+interface Options {
+  parent: HTMLElement;
+  onEdit(text: string): void;
+}
+
+/** Tab indents a selection, or within a line's indentation. Elsewhere it leaves the editor, as ever. */
+const whereIndenting =
+  (command: StateCommand): StateCommand =>
+  (target) => {
+    const { from, empty } = target.state.selection.main;
+    const before = target.state.sliceDoc(target.state.doc.lineAt(from).from, from);
+    return (!empty || /^ +$/.test(before)) && command(target);
+  };
+
+export class PythonEditor {
+  readonly view: EditorView;
+  private readonly extensions: Extension;
+
+  constructor({ parent, onEdit }: Options) {
+    void keepOffline("python-editor");
+    this.extensions = [
+      lineLabels(),
+      highlightActiveLineGutter(),
+      history(),
+      indentOnInput(),
+      indentUnit.of("    "),
+      closeBrackets(),
+      autocompletion({ icons: false, selectOnOpen: false }),
+      keymap.of([
+        ...closeBracketsKeymap,
+        ...historyKeymap,
+        { key: "Tab", run: whereIndenting(indentMore), shift: whereIndenting(indentLess) },
+      ]),
+      common("Python source"),
+      python(),
+      placeholder("Write xDSL passes, patterns and dialects here."),
+      EditorView.domEventHandlers({
+        drop: ({ dataTransfer }) => Boolean(dataTransfer?.files.length),
+      }),
+      EditorView.updateListener.of((update) => {
+        if (update.docChanged) onEdit(update.state.doc.toString());
+      }),
+    ];
+    this.view = new EditorView({ parent, extensions: this.extensions });
+  }
+
+  /** Starts on another text, with an undo history of its own. */
+  load(text: string): void {
+    this.view.setState(EditorState.create({ doc: text, extensions: this.extensions }));
+  }
+
+  mark(problem: { pythonLine?: number | null; message: string } | null): void {
+    const { state } = this.view;
+    const marks = [];
+    if (problem?.pythonLine) {
+      const { text, to } = state.doc.lineAt(offsetOf(state.doc, problem.pythonLine, 1));
+      const from = to - text.trimStart().length;
+      marks.push({ from, to, message: problem.message, severity: "error" as const });
+    }
+    this.view.dispatch(setDiagnostics(state, marks));
+  }
+
+  goTo(line: number): void {
+    const { doc } = this.view.state;
+    const { text, to } = doc.lineAt(offsetOf(doc, line, 1));
+    jumpTo(this.view, to - text.trimStart().length);
+  }
+}
