@@ -9,7 +9,7 @@ from textwrap import dedent
 
 from tools.paths import STATIC
 
-_FIELD = re.compile(r"(group|picture): *(.*)")
+_FIELD = re.compile(r"(group|picture|passes): *(.*)")
 _PICTURE = re.compile(r"(%[\w$.-]+)? *(?:after ([1-9]\d*) calls?)?")
 
 
@@ -26,6 +26,8 @@ class Example:
     calls: int
     python: str
     """The script that printed it, if any."""
+    passes: str
+    """The pipeline that it opens with, if any."""
 
     @property
     def id(self) -> str:
@@ -62,4 +64,7 @@ def read_example(path: Path) -> Example:
         shown=picture[1],
         calls=int(picture[2] or 1),
         python=dedent(python),
+        passes=",".join(
+            f[2].rstrip(",") for f in map(_FIELD.fullmatch, lines) if f and f[1] == "passes"
+        ),
     )

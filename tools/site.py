@@ -160,6 +160,7 @@ def _add_example(example: Example, assets: Path) -> dict[str, str]:
         "group": example.group,
         "url": _url(_add_hashed(example.path, assets)),
         "source": example.source,
+        "passes": example.passes,
     }
 
 

@@ -235,7 +235,7 @@ class Program:
             raise ValueError(f"entry must be a function's name, not {entry!r}.")
         compiled, chosen = self._compiled, self._compiled.entry(entry)
         calling = self._calling if chosen.name == "main" else None
-        settings = {**_link_fields(compiled.options), "entry": entry, "grid": grid, "block": block}
+        settings = {**_fault_fields(compiled.options), "entry": entry, "grid": grid, "block": block}
         values = _in_order(chosen, calling, arguments, named)
         with _turn, linking_faults(compiled.text, settings):
             given = _taken(chosen, values)
@@ -272,7 +272,7 @@ class Program:
             raise ValueError(str(fault)) from None
         compiled, chosen = self._compiled, self._compiled.entry(entry)
         calling = self._calling if chosen.name == "main" and (arguments or named) else None
-        settings = {**_link_fields(compiled.options), "entry": entry, "grid": grid, "block": block}
+        settings = {**_fault_fields(compiled.options), "entry": entry, "grid": grid, "block": block}
         values = _in_order(chosen, calling, arguments, named)
         with _turn, linking_faults(compiled.text, settings):
             given = _fetched(chosen, _taken(chosen, values))
@@ -415,6 +415,12 @@ def _link_fields(options: Options) -> dict[str, Any]:
     return {"float": options.float, "f64": options.f64, "part": options.part}
 
 
+def _fault_fields(options: Options) -> dict[str, Any]:
+    """What a pipeline made shows a fault without anybody's Python."""
+    made = {"source": options.rewritten.text, "part": None} if options.rewritten else {}
+    return _link_fields(options) | made
+
+
 def compile(
     text: str | ModuleOp | Any,
     *,
@@ -493,7 +499,7 @@ def _compile_text(
         with _turn:
             stages = apply_pipeline(text, passes or "", _read_plugins(plugins), options)
         options = replace(options, rewritten=stages[-1].rewritten)
-    with _turn, linking_faults(text, _link_fields(options)):
+    with _turn, linking_faults(text, _fault_fields(options)):
         return compile_text(text, options)
 
 

@@ -25,7 +25,7 @@ def _with_link(diagnostic: Diagnostic, text: str, settings: dict[str, Any]) -> D
     for name in fields.keys() & {"grid", "block"}:
         fields[name] = [*map(int, fields[name]), 1, 1, 1][:3]
     try:
-        link = make_link(text, LOCAL_SITE, **fields)
+        link = make_link(fields.pop("source", text), LOCAL_SITE, **fields)
         ending = f"This link reproduces it under `kernelpad serve`: {link}"
     except ValueError:
         ending = "Attach the file, which is too long for a link."

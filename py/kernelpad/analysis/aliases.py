@@ -137,8 +137,9 @@ class Aliases:
         if function is None:
             return []
         positions = sorted(each.index for each in (a, b) if isinstance(each, BlockArgument))
-        if (function.sym_name.data, *positions) in self._unit.options.overlaps:
+        if (pair := (function.sym_name.data, *positions)) in self._unit.options.overlaps:
             return None
+        self._unit.distinct.add(pair)
 
         def given(root: Root, call: func.CallOp) -> Root:
             return root_of(call.operands[root.index]) if isinstance(root, BlockArgument) else root

@@ -17,7 +17,7 @@ from kernelpad.api import Program
 from kernelpad.blame import for_user
 from kernelpad.cli import INTERRUPTED
 from kernelpad.cli.options import UsageError, accessing, make_parser
-from kernelpad.cli.pipelines import list_passes, stages_of, text_at_fault
+from kernelpad.cli.pipelines import link_fields, list_passes, stages_of, text_at_fault
 from kernelpad.compiler import Lowered, compile_text, lower_text
 from kernelpad.executable.profile import Profile
 from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, error, owning_faults
@@ -66,6 +66,7 @@ def run_command(arguments: Sequence[str]) -> int:
     try:
         options = make_parser().parse_args(arguments)
         settings = {field: getattr(options, field, None) for field in _LINK_FIELDS}
+        settings |= link_fields(options)
         with owning_faults():
             if getattr(options, "file", None) is not None:
                 name = "<stdin>" if options.file == "-" else options.file
@@ -139,8 +140,11 @@ def _serve(options: argparse.Namespace, text: str, report: _Report) -> None:
 
 def _link(options: argparse.Namespace, text: str, report: _Report) -> None:
     code_of(text, options.part)  # Refuses a part that is not there.
+    if len(options.plugin) > 1:
+        raise UsageError("a link holds one Python file. Join the plugins into one.")
+    fields = link_fields(options) | ({"part": options.part} if options.part else {})
     try:
-        print(make_link(text, options.base, **({"part": options.part} if options.part else {})))
+        print(make_link(text, options.base, **fields))
     except ValueError as failure:
         raise error(None, str(failure)) from None
 

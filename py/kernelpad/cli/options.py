@@ -145,6 +145,7 @@ def make_parser() -> argparse.ArgumentParser:
         help="give each kernel's GPU time, lines, bytes, operations and share of the GPU's peaks",
     )
     run.add_argument("--json", action="store_true", help="print one JSON object, on failure too")
+    add_pipeline_options(link)
     link.add_argument("--base", default=LOCAL_SITE, metavar="URL", help="the site")
     return parser
 

@@ -5,7 +5,7 @@ import sys
 import textwrap
 from collections.abc import Sequence
 from contextlib import redirect_stdout, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kernelpad.cli.options import UsageError, accessing
 from kernelpad.ir.unit import Options
@@ -36,6 +36,13 @@ def stages_of(text: str, passes: str, plugins: Sequence[str], options: Options) 
 
     with redirect_stdout(sys.stderr):
         return apply_pipeline(text, passes, [*map(_plugin, plugins)], options)
+
+
+def link_fields(options: argparse.Namespace) -> dict[str, Any]:
+    """Reads the plugins, and runs none."""
+    python = "\n".join(_plugin(path).text for path in getattr(options, "plugin", ()))
+    fields = {"passes": getattr(options, "passes", ""), "python": python}
+    return {name: value for name, value in fields.items() if value}
 
 
 def text_at_fault(failure: PipelineError, options: argparse.Namespace) -> tuple[str, str]:

@@ -26,3 +26,4 @@ MIN_LOOP_TURNS = 1 << 16
 # On a small GPU: about a second. Each op counts for what it costs, those of inner loops too.
 MAX_SMALL_LOOP_OPS = 1 << 26
 MAX_REFERENCE_LOOP_OPS = 1 << 23  # The CPU reference takes microseconds for each.
+MAX_UNROLLED = 20_000  # Ops that one pass of a pipeline may unroll loops into.

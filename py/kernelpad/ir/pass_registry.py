@@ -32,6 +32,13 @@ def context_for(unit: Unit) -> Context:
     return register_dialects(_UnitContext(allow_unregistered=True, unit=unit))
 
 
+def unit_of(ctx: Context, module: ModuleOp) -> Unit:
+    unit = ctx.unit if isinstance(ctx, _UnitContext) else None
+    if unit is None or unit.module is not module:
+        return Unit(module, unit.options if unit else Options(), set())
+    return unit
+
+
 @dataclass(frozen=True)
 class RegisteredPass(ModulePass):
     """Its docstring is its sentence."""
@@ -39,10 +46,7 @@ class RegisteredPass(ModulePass):
     STEP: ClassVar[Pass[Unit]]
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        unit = ctx.unit if isinstance(ctx, _UnitContext) else None
-        if unit is None or unit.module is not op:
-            unit = Unit(op, unit.options if unit else Options(), set())
-        self.STEP.run(unit)
+        self.STEP.run(unit_of(ctx, op))
 
 
 def _register(step: Pass[Unit]) -> type[ModulePass]:

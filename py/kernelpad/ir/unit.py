@@ -70,6 +70,8 @@ class Unit:
     part: int | None = None  # That was read, or None for the whole text.
     i64_places: set[Place] = field(default_factory=set)  # Of the source's own ops on such numbers.
     kernels: list[Any] | None = None  # Once set apart, for legalizing passes that are run by name.
+    # The pairs of arguments that a proof has taken to be distinct, in the form of `overlaps`.
+    distinct: set[tuple[Any, ...]] = field(default_factory=set)
     loops: SourceLoops = field(init=False)  # As the source has them, with the passes' notes.
 
     def __post_init__(self) -> None:

@@ -19,6 +19,8 @@ from xdsl.passes import ModulePass
 from kernelpad.ir.diagnostics import KernelpadError, sentence
 from kernelpad.ir.dialects.registry import DIALECTS, op_named
 from kernelpad.lab.errors import PipelineError
+from kernelpad.lab.offers import pass_names
+from kernelpad.lab.xdsl_passes import REFUSED
 from kernelpad.read.parser import Extension
 
 
@@ -73,7 +75,9 @@ def _register(member: object, home: str, loaded: Loaded) -> None:
     elif not inspect.isclass(member) or not isinstance(getattr(member, "name", None), str):
         return
     elif issubclass(member, ModulePass):
-        if not inspect.isabstract(member) and not member.__module__.startswith("xdsl."):
+        is_known = member.name in (*pass_names(), *REFUSED)
+        is_imported = member.__module__.startswith(("xdsl.", "kernelpad."))
+        if not inspect.isabstract(member) and not (is_known and is_imported):
             loaded.passes[member.name] = member
     elif member.__module__ == home and issubclass(member, Operation | Attribute):
         _extend(member, loaded.extension)

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from kernelpad.ir.diagnostics import KernelpadError, error, is_own_fault, reporting, sentence
+from kernelpad.ir.origins import keep
 from kernelpad.ir.pass_registry import context_for
 from kernelpad.ir.unit import Options, Unit
 from kernelpad.lab.errors import PipelineError
@@ -17,11 +18,13 @@ from kernelpad.lab.lines import Before
 from kernelpad.lab.offers import describe, summary_of
 from kernelpad.lab.plugins import Loaded, Plugin, blaming_python, load
 from kernelpad.lab.spelling import MAX_PASSES, passes_in
-from kernelpad.lab.stages import Stage, keep_names, read_back, text_of
+from kernelpad.lab.stages import Stage, keep_names, note_distinct, read_back, text_of
+from kernelpad.lab.xdsl_passes import check_fit
 from kernelpad.read.program import Reading, read_source
 
 Passes = str | ModulePass | type[ModulePass] | Sequence[str | ModulePass | type[ModulePass]]
 PYTHON_FILE = "passes.py"  # What the page's Python calls itself.
+_LOOPS = ("scf.for", "scf.parallel", "affine.for", "affine.parallel")
 _MAX_PRINTED = 100_000
 _DEFAULTS = Options()
 _PARSE = "Reads the text into IR, checks it, and notes the line that each op stands on."
@@ -106,21 +109,32 @@ def _is_built_in(step: ModulePass) -> bool:
 
 def _apply(step: ModulePass, reading: Reading, loaded: Loaded, options: Options) -> Reading:
     module, name = reading.module, getattr(step, "name", type(step).__name__)
-    context = context_for(Unit(module, options, reading.uses))
+    context = context_for(unit := Unit(module, options, reading.uses))
     loaded.extension.load_into(context)
     before = Before(module)
     if type(step).__module__.startswith("kernelpad."):
         step.apply(context, module)
     else:
+        if _is_built_in(step):
+            check_fit(name, module)
         with blaming_python(loaded.files, name):
             step.apply(context, module)
+        _keep_new_loops(module, before)
     before.give_lines(module)
+    note_distinct(unit)
     try:
         return read_back(module, loaded.extension)
     except KernelpadError as refusal:
         if is_own_fault(at := refusal.diagnostic):
             raise
         raise error(at, sentence(f"{name} made invalid IR: {at.message}")) from None
+
+
+def _keep_new_loops(module: ModuleOp, before: Before) -> None:
+    """What a pass has built or moved is what is to run."""
+    for op in module.walk():
+        if op.name in _LOOPS and before.parents.get(op) is not op.parent_op():
+            keep(op)
 
 
 class _Output(TextIOBase):

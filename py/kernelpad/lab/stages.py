@@ -6,20 +6,23 @@ Reading it again also turns ops of xDSL's own classes into ours.
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from xdsl.dialects import func, get_all_dialects
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, StringAttr
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, ModuleOp, StringAttr
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
+from kernelpad.ir.builder import find
 from kernelpad.ir.diagnostics import KernelpadError, error
 from kernelpad.ir.dialects.registry import DIALECTS, op_named
 from kernelpad.ir.listing import TracingPrinter
 from kernelpad.ir.origins import OriginAttr
-from kernelpad.ir.unit import Rewritten
-from kernelpad.read.entries import NAME
+from kernelpad.ir.unit import Rewritten, Unit
+from kernelpad.read.entries import DISTINCT, NAME
 from kernelpad.read.parser import Extension
 from kernelpad.read.program import Reading, read_rewritten
+
+Side = Literal["arg_attrs", "res_attrs"]
 
 
 @dataclass(frozen=True)
@@ -57,16 +60,41 @@ def keep_names(module: ModuleOp, names: Mapping[SSAValue, str]) -> None:
     for function in module.walk():
         if not isinstance(function, func.FuncOp) or not function.body.blocks:
             continue
-        declared = [dict(each.data) for each in function.arg_attrs or ()]
-        declared += [{} for _ in function.args[len(declared) :]]
         seen = Counter[str | None]()
-        for argument, attributes in zip(function.args, declared, strict=False):
+        for argument in function.args:
             hint = argument.name_hint
             printed = f"{hint}_{seen[hint]}" if hint and seen[hint] else hint or str(seen[None])
             seen[hint] += 1
-            if names.get(argument, printed) != printed:
-                attributes.setdefault(NAME, StringAttr(names[argument]))
-                function.arg_attrs = ArrayAttr(map(DictionaryAttr, declared))
+            is_named = NAME in declared(function, "arg_attrs", argument.index)
+            if names.get(argument, printed) != printed and not is_named:
+                declare(function, "arg_attrs", argument.index, NAME, StringAttr(names[argument]))
+
+
+def note_distinct(unit: Unit) -> None:
+    """So that a run whose arrays overlap after all is refused, and not given a wrong answer."""
+    functions = {op.sym_name.data: op for op in find(unit.module, func.FuncOp)}
+    for name, first, second in sorted(pair for pair in unit.distinct if len(pair) == 3):
+        if function := functions.get(name):
+            known = declared(function, "arg_attrs", first).get(DISTINCT)
+            others = [
+                *(known.data if isinstance(known, ArrayAttr) else ()),
+                IntegerAttr(second, 64),
+            ]
+            declare(function, "arg_attrs", first, DISTINCT, ArrayAttr(dict.fromkeys(others)))
+
+
+def declared(function: func.FuncOp, side: Side, position: int) -> Mapping[str, Attribute]:
+    """The attributes of an argument or a result."""
+    found = list(getattr(function, side) or ())
+    return found[position].data if position < len(found) else {}
+
+
+def declare(function: func.FuncOp, side: Side, position: int, name: str, value: Attribute) -> None:
+    type = function.function_type
+    count = len(type.inputs if side == "arg_attrs" else type.outputs)
+    rows = [dict(declared(function, side, at)) for at in range(count)]
+    rows[position][name] = value
+    function.properties[side] = ArrayAttr(map(DictionaryAttr, rows))
 
 
 def read_back(module: ModuleOp, extension: Extension) -> Reading:
@@ -75,8 +103,6 @@ def read_back(module: ModuleOp, extension: Extension) -> Reading:
     _check_values(ops)
     for op in ops:
         op.attributes.pop(OriginAttr.name, None)
-        if op.name.startswith("kernelpad."):
-            raise error(op, f"{op.name} is the compiler's own, and no program may hold it.")
         if not op_named(op.name) and op.name not in extension.ops:
             _adopt(type(op), extension)
     # xDSL's syntax for an op need not be MLIR's, nor its generic form be ours.

@@ -7,7 +7,7 @@ from kernelpad.analysis.aliases import is_allocation
 from kernelpad.analysis.trips import static_count
 from kernelpad.ir.builder import children, walk
 from kernelpad.ir.dialects import gpu_launch
-from kernelpad.ir.origins import Origin, origin_of
+from kernelpad.ir.origins import KEEP, Origin, origin_of
 from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.types import is_memref
 from kernelpad.ir.unit import Unit
@@ -23,6 +23,7 @@ class Candidates:
         self._is_placed = any(
             isinstance(op, gpu_launch.LaunchOp | gpu_launch.FuncOp)
             and origin_of(op) is Origin.WRITTEN
+            and KEEP not in op.attributes
             for op in walk(unit.module)
         )
 
@@ -45,6 +46,8 @@ class Candidates:
     def objection(self, loop: Loop) -> str | None:
         if effect := ordered_effect(loop, but_calls=True, but_asserts=may_assert_anywhere(loop)):
             return effect
+        if origin_of(loop) is Origin.KEPT:
+            return "it runs as it stands"
         if isinstance(loop, scf.ForOp) and any(
             is_memref(now) and now is not following for now, _, following in carried_by(loop)
         ):

@@ -37,7 +37,7 @@ from kernelpad.loops.edits import (
     zero_of,
 )
 from kernelpad.loops.effects import Touch, ordered_effect
-from kernelpad.loops.shapes import ancestors, only_repeats, outside_kernels
+from kernelpad.loops.shapes import ancestors, holds_kernels, only_repeats, outside_kernels
 
 
 def promote_variables(unit: Unit) -> None:
@@ -128,13 +128,13 @@ def promote_accumulators(unit: Unit) -> None:
     functions, changed = functions_of(roots), False
     for loop in [loop for root in roots for loop in reversed(find(root, scf.ForOp))]:
         is_open = ordered_effect(loop) is None and not only_repeats(loop)
-        while is_open and (wider := _promote_one(aliases, loop)):
+        while is_open and (wider := promote_one(aliases, loop)):
             loop, changed = wider, True
     for function in functions if changed else ():
         tidy(function)
 
 
-def _promote_one(aliases: Aliases, loop: scf.ForOp) -> scf.ForOp | None:
+def promote_one(aliases: Aliases, loop: scf.ForOp) -> scf.ForOp | None:
     """Gives the loop that now carries one more value, if there was one to carry."""
     dependences = Dependences(aliases, loop)
     for touches in _accumulators(dependences, loop):
@@ -213,7 +213,8 @@ def _may_touch_early(dependences: Dependences, loop: scf.ForOp, touches: Sequenc
         if is_beside and list(map(integers.read, earlier.operands[2:])) == subscripts:
             return True
         earlier = earlier.prev_op
-    return not any(isinstance(op, scf.ParallelOp) for op in ancestors(loop)) and all(
+    is_shared = any(isinstance(op, scf.ParallelOp) or holds_kernels(op) for op in ancestors(loop))
+    return not is_shared and all(
         is_never_negative(integers, block, side)
         for axis, subscript in enumerate(subscripts)
         for side in (subscript, integers.size(first.array, axis) - subscript - 1)

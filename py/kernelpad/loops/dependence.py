@@ -43,6 +43,8 @@ class Order:
     steps: int = 1
     # A slope, and an inner counter: then the second is in no later wave `slope * later + inner`.
     wave: tuple[int, BlockArgument] | None = None
+    same: tuple[BlockArgument, ...] = ()  # Counters that are equal at both.
+    back: BlockArgument | None = None  # One that is less at the second.
 
 
 class Dependences:
@@ -147,21 +149,24 @@ class Dependences:
         accesses = self.accesses if among is None else among
         return self.conflict(accesses, accesses, Order(counter, counter))
 
-    def describe(self, first: Access, second: Access, counter: BlockArgument) -> str:
+    def describe(
+        self, first: Access, second: Access, counter: BlockArgument, when: str = ""
+    ) -> str:
         if self._pairs > _MAX_PAIRS or len(self._answers) >= _MAX_QUESTIONS:
             return "it has too many different accesses to prove that they never meet"
         does, did = "writes" if second.writes else "reads", "wrote" if first.writes else "read"
         late, early = f"line {line_of(second.op)}", f"line {line_of(first.op)}"
         pair = self._in_common(first, second)
         if pair is None or any(self._is_opaque(each) for side in pair for each in side):
-            text = f"{late} may {does[:-1]} what {early} {did} in an earlier iteration"
+            text = f"{late} may {does[:-1]} what {early} {did} {when or 'in an earlier iteration'}"
             if pair is not None:
                 return f"{text}: the subscripts are not known before the run"
             a, b = (f"%{each.array.name_hint}" for each in (second, first))
             is_named = first.array.name_hint and second.array.name_hint and a != b
             return f"{text}: {f'{a} and {b}' if is_named else 'their arrays'} may share memory"
-        is_far = self.may_meet(first, second, Order(counter, counter, 2))
-        when = "in an earlier iteration" if is_far else "one iteration earlier"
+        if not when:
+            is_far = self.may_meet(first, second, Order(counter, counter, 2))
+            when = "in an earlier iteration" if is_far else "one iteration earlier"
         return f"{late} {does} what {early} {did} {when}"
 
     def _is_opaque(self, subscript: Polynomial) -> bool:
@@ -256,6 +261,9 @@ class Dependences:
             if order.wave is not None:
                 slope, inner = order.wave[0], integers.read(order.wave[1])
                 ordering.append(inner - self._second(inner) - gap * slope)
+            if order.back is not None:
+                ordering.append((back := integers.read(order.back)) - self._second(back) - 1)
+            zeros = [*zeros, *(n - self._second(n) for n in map(integers.read, order.same))]
         mine = constraints_in(integers, cast(Block, first.op.parent), [*pair[0], step])
         theirs = constraints_in(integers, cast(Block, second.op.parent), pair[1])
         strides = {

@@ -40,17 +40,17 @@ def distribute(unit: Unit) -> None:
     for loop in [loop for root in roots for loop in reversed(find(root, scf.ForOp))]:
         is_placed = any(isinstance(op, scf.ParallelOp) for op in ancestors(loop))
         if not (is_placed or loop.results or ordered_effect(loop)):
-            pieces = _Body(prover, loop).split()
+            pieces = Body(prover, loop).split()
             changed |= len(pieces) > 1
             for piece in pieces:
-                while _Body(prover, piece).sink():
+                while Body(prover, piece).sink():
                     changed = True
     for function in functions if changed else ():
         tidy(function)
 
 
-class _Body:
-    def __init__(self, prover: Prover, loop: scf.ForOp) -> None:
+class Body:
+    def __init__(self, prover: Prover, loop: Counted) -> None:
         self._prover, self._loop, self._counter = prover, loop, loop.body.block.args[0]
         self._dependences = dependences = Dependences(prover.aliases, loop)
         self._ops = body_of(loop.body)
@@ -73,14 +73,14 @@ class _Body:
     def _of(self, ops: Sequence[Operation]) -> list[Access]:
         return [access for op in ops for access in self._accesses[op]]
 
-    def split(self) -> list[scf.ForOp]:
-        if not 1 < len(self._statements) <= _MAX_STATEMENTS or len(tied := self._tied()) == 1:
+    def split(self) -> Sequence[Counted]:
+        if not 1 < len(self._statements) <= _MAX_STATEMENTS or len(tied := self.tied()) == 1:
             return [self._loop]
         if not any(op.regions for op in self._ops) and self._prover.is_parallel(self._loop):
             return [self._loop]
         pieces: list[Group] = []
         previous = None
-        for group in self._ordered(tied):
+        for group in self.ordered(tied):
             kind = self._kind(group)
             if kind == previous != "nest" and self._kind([*pieces[-1], *group]) == kind:
                 pieces[-1] += group
@@ -93,7 +93,7 @@ class _Body:
         replace(self._loop)
         return loops
 
-    def _tied(self) -> list[Group]:
+    def tied(self) -> list[Group]:
         """The statements, grouped by the values that they pass one another."""
         groups = {op: [op] for op in self._statements}
         sources: dict[SSAValue, set[Operation]] = {}
@@ -108,7 +108,7 @@ class _Body:
             sources |= dict.fromkeys(op.results, found)
         return list({id(group): group for group in groups.values()}.values())
 
-    def _ordered(self, groups: list[Group]) -> list[Group]:
+    def ordered(self, groups: list[Group]) -> list[Group]:
         """Joins the groups that depend on one another in a cycle, and sorts the rest."""
         number = {op: at for at, group in enumerate(groups) for op in group}
         needs = [{at} for at in range(len(groups))]
@@ -140,11 +140,13 @@ class _Body:
             return "nest" if isinstance(inner, scf.ForOp) and self._can_sink(inner) else "serial"
         return "nest" if inner and self._prover.is_parallel(inner) else "parallel"
 
+    def copy(self, builder: Builder, group: Group, counter: SSAValue) -> None:
+        copy_ops(builder, needed_for((), self._ops, group), {self._counter: counter})
+
     def _loop_of(self, group: Group) -> scf.ForOp:
-        kept = needed_for((), self._ops, group)
         builder = Builder.before(self._loop)
         inner = builder.inside(self._counter.type)
-        copy_ops(inner, kept, {self._counter: named(inner.block.args[0], self._counter.name_hint)})
+        self.copy(inner, group, named(inner.block.args[0], self._counter.name_hint))
         inner.op("scf.yield")
         loop = builder.op("scf.for", self._loop.operands, (), [inner.block])
         loop.attributes |= self._loop.attributes

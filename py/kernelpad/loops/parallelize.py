@@ -120,17 +120,7 @@ class _Placer:
         self._notes.note(counter, "serial", why)
 
     def _unfit(self, loop: Counted) -> str | None:
-        """Why the GPU would fail at a loop that the host gets right, or miss its fault."""
-        if found := find_obstacle(loop):
-            return found.cause
-        if stray := find_stray([loop]):
-            return f"line {line_of(stray)} goes out of bounds, which the host reports"
-        if not self._is_structured_op(loop) and needs_wide_indices(loop):
-            return "its indices may need more than the GPU's 32 bits"
-        arrays = [op.results[0] for op in walk(loop) if is_allocation(op)]
-        if sum(math.prod(n or 1 for n in shape_of(a.type)) for a in arrays) > _MAX_LOCAL_ELEMENTS:
-            return "its own arrays are too large for a thread"
-        return None
+        return why_unfit(loop, is_structured=self._is_structured_op(loop))
 
     def _objection(self, nest: Nest) -> str | None:
         first, prover = nest.loops[0], self._prover
@@ -214,6 +204,20 @@ class _Placer:
         self._note_inside([loop])
         set_origin(enclose([loop, *stores], loop), Origin.PROVED)
         return True
+
+
+def why_unfit(loop: Counted, *, is_structured: bool = False) -> str | None:
+    """Why the GPU would fail at a loop that the host gets right, or miss its fault."""
+    if found := find_obstacle(loop):
+        return found.cause
+    if stray := find_stray([loop]):
+        return f"line {line_of(stray)} goes out of bounds, which the host reports"
+    if not is_structured and needs_wide_indices(loop):
+        return "its indices may need more than the GPU's 32 bits"
+    arrays = [op.results[0] for op in walk(loop) if is_allocation(op)]
+    if sum(math.prod(n or 1 for n in shape_of(a.type)) for a in arrays) > _MAX_LOCAL_ELEMENTS:
+        return "its own arrays are too large for a thread"
+    return None
 
 
 def _suits_one_thread(loop: scf.ForOp) -> bool:

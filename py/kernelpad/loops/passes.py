@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 
 from kernelpad.analysis.aliases import is_allocation
 from kernelpad.ir.builder import walk
-from kernelpad.ir.origins import Origin, origin_of
+from kernelpad.ir.origins import KEEP, Origin, origin_of
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.unit import Unit
 from kernelpad.loops.candidates import Candidates
@@ -74,7 +74,12 @@ def _load(name: str) -> Pass[Unit]:
 
 
 def every_pass() -> Iterator[Pass[Unit]]:
-    return map(_load, _PASSES)
+    yield from map(_load, _PASSES)
+    yield from _keeping()
+
+
+def _keeping() -> list[Pass[Unit]]:
+    return import_module("kernelpad.lab.loops.keeping").PASSES
 
 
 def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
@@ -93,6 +98,10 @@ def passes_for(unit: Unit) -> Iterator[Pass[Unit]]:
         yield _load("count-loops")
         if any(map(is_allocation, outside_kernels(unit.module))):
             yield _load("privatize")
+    if KEEP in unit.uses:
+        yield _load("widen-indices")
+        yield from _keeping()
+    if has_serial_loops:
         yield _load("distribute")
         yield _load("promote-accumulators")
     if has_dispatches and any(map(_is_step, outside_kernels(unit.module))):

@@ -50,7 +50,7 @@ class Prover:
             return Verdict("how often it runs is not known when it starts")
         if (step := constant_of(loop.step)) is not None and step <= 0:
             return Verdict("its step is not positive")
-        if UNSIGNED in loop.attributes and not _is_plainly_signed(loop):
+        if UNSIGNED in loop.attributes and not is_plainly_signed(loop):
             return Verdict("its unsigned bounds may be past the largest signed number")
         counter, dependences = loop.body.block.args[0], Dependences(self.aliases, loop)
         if pair := dependences.carried(counter):
@@ -59,13 +59,13 @@ class Prover:
         for carried, found in zip(loop.body.block.args[1:], reductions, strict=True):
             if found is None or (found.forgetful and writes_memory(loop)):
                 return Verdict(f"each iteration passes {carried_name(carried)} on", is_fold=True)
-            if why := self._keeps_order(found):
+            if why := self.keeps_order(found):
                 is_ordered = why == found.ordered and None not in reductions
                 text = f"its {found.combiner.noun} keeps its order, {why}"
                 return Verdict(text, is_fold=True, is_ordered=is_ordered)
         return Verdict(None, [*filter(None, reductions)])
 
-    def _keeps_order(self, reduction: Reduction) -> str | None:
+    def keeps_order(self, reduction: Reduction) -> str | None:
         type = name_of(reduction.type)
         if self._is_strict and reduction.kind.endswith("f"):
             return "as floats are strict"
@@ -74,6 +74,6 @@ class Prover:
         return reduction.ordered
 
 
-def _is_plainly_signed(loop: scf.ForOp) -> bool:
+def is_plainly_signed(loop: scf.ForOp) -> bool:
     integers = LoopIntegers()
     return all(integers.interval(integers.read(bound))[0] >= 0 for bound in loop.operands[:3])

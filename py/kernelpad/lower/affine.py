@@ -17,7 +17,7 @@ from kernelpad.ir.dialects.affine.control import ForOp, IfOp, YieldOp
 from kernelpad.ir.dialects.affine.dma import Address, DmaOp
 from kernelpad.ir.dialects.affine.indices import AccessOp, DelinearizeOp, LinearizeOp, MapOp
 from kernelpad.ir.dialects.affine.parallel import ParallelOp
-from kernelpad.ir.origins import Origin, set_origin
+from kernelpad.ir.origins import KEEP, Origin, keep, set_origin
 from kernelpad.ir.passes import Pass
 from kernelpad.ir.traits import Combiner, combiner_named
 from kernelpad.ir.types import INDEX, memref_type
@@ -94,8 +94,12 @@ def _move(
     new = builder.insert(
         kind.create(operands=operands, result_types=op.result_types, regions=regions)
     )
-    _replace(op, new.results)
+    _replace(op, _like(op, new).results)
     return new
+
+
+def _like(old: Operation, new: Operation) -> Operation:
+    return keep(new) if KEEP in old.attributes else new
 
 
 def _apply(builder: Builder, map: AffineMap, inputs: Sequence[SSAValue]) -> list[SSAValue]:
@@ -198,7 +202,7 @@ def _lower_parallel(builder: Builder, op: ParallelOp) -> None:
             for kind, type in zip(op.kinds, op.result_types, strict=True)
         ],
     )
-    _replace(op, builder.insert(loop).results)
+    _replace(op, builder.insert(_like(op, loop)).results)
 
 
 PASSES: list[Pass[Unit]] = [

@@ -21,10 +21,10 @@ def drop_workgroup_space(module: ModuleOp) -> None:
     in_kernels = {op for kernel in find(module, gpu_launch.KernelBody) for op in walk(kernel)}
     for loop in find(module, scf.ParallelOp):
         if loop not in in_kernels and not find(loop, gpu_launch.Launch):
-            _make_plain(loop)
+            make_plain(loop)
 
 
-def _make_plain(loop: Operation) -> None:
+def make_plain(loop: Operation) -> None:
     # A global's name must keep the global's type, so it is cast outside the loop like the rest.
     move_before(loop, [op for op in find(loop, memref.GetGlobalOp) if _is_workgroup(op.memref)])
     cast = Builder.before(loop).compute

@@ -5,7 +5,7 @@
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import repeat
 from typing import cast
@@ -17,6 +17,7 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     MemRefType,
     ModuleOp,
+    NoneAttr,
     StringAttr,
     TensorType,
     TupleType,
@@ -55,6 +56,8 @@ from kernelpad.ir.types import (
 )
 
 NAME = "kernelpad.name"  # An argument's, where the text cannot spell it.
+TENSOR = "kernelpad.tensor"  # On a memref that its caller passes or gets as a tensor.
+DISTINCT = "kernelpad.distinct"  # On an argument: the positions of those that it may not overlap.
 _UNRANKED = UnrankedMemRefType | UnrankedTensorType
 _CALLS = ("func.call", "llvm.call")
 _CASTS = ("memref.cast", "tensor.cast", "stencil.cast", "stencil.external_load")
@@ -121,6 +124,21 @@ def id_argument(function: func.FuncOp) -> SSAValue | None:
     return None
 
 
+def refuse_overlaps(entries: list[Entry], overlaps: Iterable[tuple[str, int, int]]) -> None:
+    """Arrays that share memory in a run, though a pipeline has counted on their being distinct."""
+    for name, first, second in sorted(overlaps):
+        for entry in (each for each in entries if each.name == name):
+            declared = [each.data for each in entry.function.arg_attrs or ()][first : first + 1]
+            others = declared[0].get(DISTINCT) if declared else None
+            if isinstance(others, ArrayAttr) and IntegerAttr(second, 64) in others.data:
+                a, b = (entry.parameters[at].name for at in (first, second))
+                raise error(
+                    entry.function,
+                    f"%{a} and %{b} share memory, but the loops were transformed for distinct "
+                    "arrays. Pass a copy of one, or run without the pipeline.",
+                )
+
+
 def default_entry(entries: list[Entry]) -> Entry | None:
     """`main`, else the only function that nothing calls."""
     for candidates in ([e for e in entries if e.name == "main"], [e for e in entries if e.is_root]):
@@ -144,7 +162,10 @@ def _parameters(
             parameters[argument] = _cell(names[argument], argument)
             continue
         declared = declarations[position] if position < len(declarations) else {}
-        for name, leaf in _leaves(_name(names[argument], declared), argument):
+        stated = argument
+        if (type := _stated(argument.type, declared)) is not argument.type:
+            stated = Block(arg_types=[type]).args[0]
+        for name, leaf in _leaves(_name(names[argument], declared), stated):
             if not held_as(scalar_of(leaf)):
                 return None
             describe = _scalar if element_of(leaf.type) is leaf.type else _array
@@ -152,7 +173,7 @@ def _parameters(
                 parameters[leaf] = describe(name, leaf, declared)
             except ValueError as failure:
                 raise error(function, f"for %{name}, {failure}.") from None
-        is_open = isinstance(argument.type, MemRefType) and None in shape_of(argument.type)
+        is_open = isinstance(type, MemRefType) and None in shape_of(type)
         if is_open and "kernelpad.shape" not in declared:
             unsized.append(argument)
     for array in unsized:
@@ -168,6 +189,12 @@ def _name(written: str, declared: Mapping[str, Attribute]) -> str:
     return cast(StringAttr, name).data if is_fit else written
 
 
+def _stated(type: Attribute, declared: Mapping[str, Attribute]) -> Attribute:
+    if TENSOR in declared and isinstance(type, MemRefType) and isinstance(type.layout, NoneAttr):
+        return TensorType(type.element_type, type.shape)
+    return type
+
+
 def _leaves(name: str, argument: SSAValue) -> list[tuple[str, SSAValue]]:
     """A tuple is passed as its members, which are named `name.0`, `name.1` and so on."""
     if not isinstance(argument.type, TupleType):
@@ -179,6 +206,8 @@ def _leaves(name: str, argument: SSAValue) -> list[tuple[str, SSAValue]]:
 def _results(function: Function) -> list[Returned]:
     types = list(leaves_of(function.function_type.outputs))
     declared = function.res_attrs if isinstance(function, func.FuncOp) else None
+    if declared and len(declared) == len(types):
+        types = [_stated(type, each.data) for type, each in zip(types, declared, strict=True)]
     paths = [each.data.get("jax.result_info") for each in declared or ()]
     names = [p.data if isinstance(p, StringAttr) and p.data.isprintable() else None for p in paths]
     return [

@@ -20,6 +20,7 @@ from kernelpad.ir.builder import walk
 from kernelpad.ir.diagnostics import Diagnostic, KernelpadError, error, format_bytes
 from kernelpad.ir.dialects.pointers import is_pointer
 from kernelpad.ir.limits import MAX_LINES, MAX_SOURCE
+from kernelpad.ir.origins import KEEP
 from kernelpad.ir.retype import defined_by
 from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.types import (
@@ -38,7 +39,7 @@ from kernelpad.read.conventions.argument_names import name_arguments
 from kernelpad.read.conventions.externals import libm_op
 from kernelpad.read.conventions.languages import identify_binary, identify_language
 from kernelpad.read.conventions.snippets import place_loose_ops
-from kernelpad.read.entries import Entry, find_entries, id_argument
+from kernelpad.read.entries import Entry, find_entries, id_argument, refuse_overlaps
 from kernelpad.read.lexer import LINE_BREAK
 from kernelpad.read.locations import locations_of
 from kernelpad.read.parser import Extension, RewrittenParser, SourceParser
@@ -69,6 +70,8 @@ def read(text: str, options: Options) -> tuple[Unit, list[Entry]]:
         places = ((min(line, lines), column) for line, column in options.rewritten.places)
         found = read_rewritten(replace(options.rewritten, places=tuple(places)))
         found.part, found.entries = options.part, find_entries(found.module, found.names)
+    if options.overlaps:
+        refuse_overlaps(found.entries, options.overlaps)
     places = {place_of(op) for op in walk(found.module) if _takes_i64(op)}
     unit = Unit(found.module, options, found.uses, found.notes, part=found.part, i64_places=places)
     return unit, found.entries
@@ -161,6 +164,8 @@ def _uses(module: ModuleOp) -> Iterator[str]:
         if op.name != "vector.print":  # Of a scalar, it needs no lowering.
             yield op.name.partition(".")[0]
             yield op.name
+        if op.regions and KEEP in op.attributes:
+            yield KEEP
         if op.name == "ub.unreachable" or any(len(region.blocks) > 1 for region in op.regions):
             yield "cf"
         if isinstance(op, func.FuncOp) and _is_whole(op):

@@ -1,0 +1,1 @@
+"""The classic loop transformations. Each proves that it keeps the results, or says why not."""
