@@ -78,3 +78,21 @@ def gaussian_elimination(upper, solution, equations, diagonal):
         system[i] - np.linalg.solve(matrix[:i, :i].T, matrix[i, :i]) @ system[:i] for i in range(32)
     ]
     return {"upper": np.array(rows), "solution": np.linalg.solve(matrix, system[:, 32])}
+
+
+def tiling_a_matmul(c, a, b):
+    return {"c": c + a @ b}
+
+
+def interchange(blurred, image):
+    blurred = blurred.copy()
+    blurred[1:-1, 1:-1] = (image[:-2] + image[1:-1] + image[2:])[:, 1:-1] / 3
+    return {"blurred": blurred}
+
+
+def fuse_and_interchange(out, trail, image):
+    out, trail = out.copy(), trail.copy()
+    for row in range(1, 256):
+        trail[row] = 0.9 * trail[row - 1] + image[row]
+        out[row] = 0.9 * out[row - 1] + trail[row]
+    return {"out": out, "trail": trail}

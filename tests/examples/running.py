@@ -15,7 +15,7 @@ EXAMPLES = {example.id: example for example in read_examples()}
 
 @cache
 def program(name):
-    return kernelpad.compile(EXAMPLES[name].source)
+    return kernelpad.compile(EXAMPLES[name].source, passes=EXAMPLES[name].passes)
 
 
 @cache

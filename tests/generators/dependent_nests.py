@@ -13,6 +13,7 @@ from random import Random
 import numpy as np
 
 import kernelpad
+from kernelpad.lab.run import run_pipeline
 
 SIDE, N = 14, 9  # N is the value of %n, which the compiler does not see.
 COUNTERS = "ijk"
@@ -153,8 +154,6 @@ def make_pipeline(seed, rank):
 
 def legal_part(source, passes):
     """The program under those of the passes that are not refused, and which those are."""
-    from kernelpad.lab.run import run_pipeline
-
     while failure := (outcome := run_pipeline(source, ",".join(passes)))["error"]:
         assert any(why in failure["message"] for why in _REFUSALS), (passes, failure)
         at = len(outcome["stages"]) - 1
