@@ -65,7 +65,7 @@ ON_DEMAND = re.compile(
     "/(?:frameworks|stablehlo|chlo|tosa|tm_tensor|iree|complex|algorithms|export)"
 )
 # These come with all the rest of xDSL, when a pipeline is first used.
-LAB = re.compile("/(?:lab|compare)/")
+LAB = re.compile("/(?:lab/|compare/|page/comparing|course/rewrites)")
 # What these hold besides Python is text that an export embeds. It comes on demand too.
 EMBEDDED = ["display", "export"]
 OP_NAMES = Path("kernelpad/ir/dialects/names.py")

@@ -43,7 +43,7 @@ CONTENT_SECURITY_POLICY = {
 
 
 # How the names of assets start that are stored for offline use only once a page has used them.
-KEPT_ON_USE = ["lab", "sandbox", "python-editor"]
+KEPT_ON_USE = ["lab", "sandbox", "python-editor", "pass-desk", "compare"]
 
 
 class Interface(NamedTuple):

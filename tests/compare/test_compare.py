@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from kernelpad.cli import main
-from kernelpad.compare import race
+from kernelpad.compare import race, wording
+from kernelpad.compare.comparison import Comparison, Row
 from kernelpad.compare.race import Timing
 
 SCALE = """func.func @main(%a: memref<8x32xf32>, %out: memref<8x32xf32>,
@@ -176,3 +177,18 @@ def test_only_spreads_that_lie_apart_have_a_winner():
     assert Timing.of([5, 6, 6, 6, 10.5]).speed_over(slow) is None
     assert Timing.of([6] * 14 + [50]).speed_over(slow) == 2  # One hiccup in many turns.
     assert Timing.of([9.9] * 5).speed_over(Timing.of([10] * 5)) is None
+
+
+@pytest.mark.parametrize(
+    ("whole", "ending"),
+    [
+        (15, "."),
+        (90, " in its kernels, but with its host code a call takes longer: 90 ms against 20 ms."),
+    ],
+)
+def test_work_that_has_moved_to_the_host_is_no_gain(whole, ending):
+    a = Row("A", "", timing=Timing.of([10] * 5), whole=Timing.of([20] * 5))
+    b = Row("B", "", timing=Timing.of([5] * 5), whole=Timing.of([whole] * 5), speed=2)
+    assert (
+        wording.speed(Comparison([a, b], "a GPU", True)) == f"B is 2.0 times as fast as A{ending}"
+    )

@@ -37,6 +37,7 @@ const SESSION_METHODS: Method[] = [
   "asRun",
   "trace",
   "mark",
+  "compare",
 ];
 
 export interface Events extends Omit<WorkerEvents, "picture" | "crashed"> {
@@ -114,6 +115,8 @@ export class Client {
   readonly paint = (request: Argument<"paint">) => this.#request("paint", request);
   readonly save = (request: Argument<"save">) => this.#request("save", request);
   readonly export = (request: Argument<"export">) => this.#request("export", request);
+  readonly compare = (setup: Argument<"compare">["setup"], blobs: Uint8Array[]) =>
+    this.#request("compare", { setup: { tunings: storedTunings(), ...setup }, blobs });
   readonly mark = (request: Argument<"mark">) => this.#request("mark", request);
 
   /** Plots appear on this canvas, whose `width` and `height` follow them. It outlives restarts. */

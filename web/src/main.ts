@@ -2,6 +2,7 @@
 
 import { registerOffline } from "./offline";
 import { followAddress } from "./ui/chrome/address";
+import { setUpCompareButton } from "./ui/chrome/compare-button";
 import { setUpFiles } from "./ui/chrome/files";
 import { setUpPresentation } from "./ui/chrome/presentation";
 import { setUpShare, setUpWayOutOfEmbed } from "./ui/chrome/share";
@@ -27,6 +28,7 @@ async function main(): Promise<void> {
     setUpDraftsMenu(workspace);
     setUpFiles(workspace);
     setUpShare(workspace);
+    setUpCompareButton(workspace);
     setUpPresentation(workspace);
   }
 

@@ -25,7 +25,7 @@ export async function registerOffline(onUpdate?: (apply: () => void) => void): P
 
 /** Adds parts that few visitors need to the offline copy, now that they have been used. */
 export async function keepOffline(
-  ...parts: ("lab" | "sandbox" | "python-editor")[]
+  ...parts: ("lab" | "sandbox" | "python-editor" | "pass-desk" | "compare")[]
 ): Promise<void> {
   try {
     const { active, waiting } = await navigator.serviceWorker.ready;

@@ -8,6 +8,7 @@ import type {
   ScalarParameter,
   ViewSettings,
 } from "../../py/kernelpad/display/types";
+import type { CompareRequest, Comparison, Refusal } from "./compare/protocol";
 import type { Traced } from "./threads/trace";
 import type { Tunings } from "./tunings";
 
@@ -379,6 +380,8 @@ export interface Compiler {
   export(request: Export): Uint8Array;
   /** Records a launch on the CPU: by default the first with a fault, else the first that fits. */
   trace(request: Setup & { launch?: number }): Traced;
+  /** Leaves the session alone. */
+  compare(request: CompareRequest): Comparison | Refusal;
   /** Marks an answer on the CPU, so it needs no device. `course/protocol.ts` has the shapes. */
   mark(request: object): object;
 }

@@ -57,6 +57,7 @@ class Row:
     wgsl: str  # As it ran, or on the CPU, the plain shader.
     agreement: Agreement | None = None
     timing: Timing | None = None  # None if it launched no kernel, failed, or ran on the CPU.
+    whole: Timing | None = None  # With host code and uploads.
     speed: float | None = None  # Over the first's. None if they cannot be told apart.
 
 
@@ -160,9 +161,9 @@ class _Bench:
             if run.outcome.session.machine.queue.dispatches and not run.outcome.failure
         ]
         timings = await race([call for _, call in timed], device) if timed else []
-        for (row, _), timing in zip(timed, timings, strict=True):
-            row.timing = timing
-            row.speed = rows[0].timing and timing.speed_over(rows[0].timing)
+        for (row, _), times in zip(timed, timings, strict=True):
+            row.timing, row.whole = times
+            row.speed = rows[0].timing and row.timing.speed_over(rows[0].timing)
         return Comparison(rows, device.adapter.name, device.has_timestamps)
 
     async def _wgsl(self, run: _Run) -> str:

@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from statistics import median
 from time import perf_counter
+from typing import NamedTuple
 
 from kernelpad.calls.opening import machine_for, open_session
 from kernelpad.check.outcome import Call
@@ -22,7 +23,7 @@ _LEAST_RATIO = 1.03
 
 @dataclass(frozen=True)
 class Timing:
-    """Milliseconds in kernels, for one call."""
+    """Milliseconds for one call."""
 
     median: float
     low: float
@@ -43,6 +44,11 @@ class Timing:
         return ratio if max(ratio, 1 / ratio) >= _LEAST_RATIO else None
 
 
+class Times(NamedTuple):
+    kernels: Timing
+    whole: Timing  # By the wall clock, with host code and uploads.
+
+
 class _Runner:
     """Keeps one program's pipelines and buffers warm between its turns."""
 
@@ -50,11 +56,12 @@ class _Runner:
         self._call, self._device = call, device
         self._machine = machine_for(call.program, call.entry, device)
 
-    async def turn(self) -> float:
+    async def turn(self) -> tuple[float, float]:
+        """A call's milliseconds in kernels, and in all."""
         started, total, calls = perf_counter(), await self._once(), 1
         while total < _TURN_MS and perf_counter() < started + _TURN_SECONDS:
             total, calls = total + await self._once(), calls + 1
-        return total / calls
+        return total / calls, 1e3 * (perf_counter() - started) / calls
 
     async def _once(self) -> float:
         """On fresh arguments, for a second call on the results may do other work."""
@@ -79,7 +86,7 @@ class _Runner:
             await self._machine.close()
 
 
-async def race(calls: Sequence[Call], device: Device) -> list[Timing]:
+async def race(calls: Sequence[Call], device: Device) -> list[Times]:
     async with AsyncExitStack() as stack:
         runners = [_Runner(call, device) for call in calls]
         for runner in runners:
@@ -90,11 +97,11 @@ async def race(calls: Sequence[Call], device: Device) -> list[Timing]:
             for runner in runners:
                 await runner.turn()
 
-        times: dict[_Runner, list[float]] = {runner: [] for runner in runners}
+        times: dict[_Runner, list[tuple[float, float]]] = {runner: [] for runner in runners}
         enough = perf_counter() + _SECONDS_EACH * len(runners)
         for turn in range(_MOST_TURNS):
             if turn >= _FEWEST_TURNS and perf_counter() > enough:
                 break
             for runner in runners[:: -1 if turn % 2 else 1]:  # None is always first.
                 times[runner].append(await runner.turn())
-        return [Timing.of(each) for each in times.values()]
+        return [Times(*map(Timing.of, zip(*each, strict=True))) for each in times.values()]

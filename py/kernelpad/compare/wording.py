@@ -45,7 +45,11 @@ def speed(comparison: Comparison) -> str:
         return f"Neither {first.name} nor {last.name} is measurably faster: {cause}."
     faster, slower = (last, first) if last.speed > 1 else (first, last)
     factor = _factor(max(last.speed, 1 / last.speed))
-    return f"{faster.name} is {factor} times as fast as {slower.name}."
+    verdict = f"{faster.name} is {factor} times as fast as {slower.name}"
+    if faster.whole and slower.whole and (faster.whole.speed_over(slower.whole) or 1) < 1:
+        times = f"{_duration(faster.whole.median)} against {_duration(slower.whole.median)}"
+        return f"{verdict} in its kernels, but with its host code a call takes longer: {times}."
+    return f"{verdict}."
 
 
 def cells(row: Row, first: Row) -> dict[str, str]:

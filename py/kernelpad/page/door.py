@@ -67,6 +67,14 @@ class Page:
             from kernelpad.page.exporting import exported
 
             return exported(*self._program(arguments), arguments, blobs)
+        if method == "compare":
+            from kernelpad.page.comparing import answer
+
+            return json.dumps(await answer(arguments, blobs, await self._device(arguments)))
+        if method == "mark" and "python" in arguments:
+            from kernelpad.course import rewrites
+
+            return json.dumps(await rewrites.answer_page(**arguments))
         if method == "mark":
             from kernelpad.course.marking import answer_page
 

@@ -13,7 +13,7 @@ from kernelpad.page.live import GONE, npy_bytes, plane_bytes, plotted, texts_of
 from kernelpad.runtime.buffers import Array
 
 Json = dict[str, Any]
-_MOST_PICTURES = 4
+MOST_PICTURES = 4
 _MOST_CELLS = 96  # Along a side of a picture.
 
 
@@ -86,7 +86,7 @@ def describe(report: Report) -> Json:
             "faults": len(report.faults),
             "faultyLaunch": faulty[0] if faulty else None,
             "arrays": len(report.arrays),
-            "differences": [difference(*each) for each in differing[:_MOST_PICTURES]],
+            "differences": [difference(*each) for each in differing[:MOST_PICTURES]],
         },
     }
 

@@ -1,6 +1,7 @@
 // What the page's `Client` and the worker say to each other.
 
 import type { Drawn, View } from "../../../py/kernelpad/display/types";
+import type { CompareRequest, Comparison, Refusal } from "../compare/protocol";
 import type {
   Archive,
   AsRun,
@@ -56,8 +57,12 @@ export interface WorkerEvents {
 }
 
 export interface Service
-  extends Omit<Compiler, "open" | "check" | "asRun" | "trace" | "plane" | "unpack" | "export"> {
+  extends Omit<
+    Compiler,
+    "open" | "check" | "asRun" | "trace" | "plane" | "unpack" | "export" | "compare"
+  > {
   export(request: { setup: Export; blobs: Uint8Array[] }): Uint8Array;
+  compare(request: { setup: CompareRequest; blobs: Uint8Array[] }): Comparison | Refusal;
   unpack(request: { archive: Archive; bytes: Uint8Array }): Unpacked;
   open(request: { setup: Setup; blobs: Uint8Array[] }): Opened;
   check(request: { setup: Setup; blobs: Uint8Array[] }): Outcome;

@@ -56,6 +56,10 @@ export class Session {
     return this.#enqueue("stream", () => this.python.do("export", setup, blobs));
   }
 
+  compare({ setup, blobs }: Argument<"compare">) {
+    return this.#enqueue("exact", () => this.python.do("compare", setup, blobs));
+  }
+
   trace({ setup, blobs }: Argument<"trace">): Promise<Traced | null> {
     this.endTrace();
     this.#tracing = new AbortController();

@@ -5,6 +5,11 @@ declare module "*.py" {
   export default text;
 }
 
+declare module "*.css" {
+  const text: string;
+  export default text;
+}
+
 declare module "*.wgsl" {
   const text: string;
   export default text;

@@ -31,6 +31,7 @@ async function start(): Promise<Handlers> {
     check: (request) => session.check(request),
     asRun: (request) => session.asRun(request),
     export: (request) => session.export(request),
+    compare: (request) => session.compare(request),
     trace: (request) => session.trace(request),
     endTrace: () => session.endTrace(),
     call: (request) => session.call(request),

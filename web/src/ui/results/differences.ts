@@ -1,4 +1,4 @@
-// Pictures of where an array from the GPU differs from the reference's. Loaded when one does.
+// Pictures of where one run's array differs from another's. Loaded when one does.
 
 import {
   finiteRange,
@@ -39,7 +39,11 @@ function whatIsShown({ shape, plane, width }: Difference): string {
   return shape.length === 1 && width < shape[0] ? ` Shown in rows of ${width}.` : "";
 }
 
-export function differenceFigure(difference: Difference): HTMLElement {
+export function differenceFigure(
+  difference: Difference,
+  ours: string,
+  theirs: string,
+): HTMLElement {
   const { name, shape, wrong, columns, actual, expected, distance } = difference;
   const range = finiteRange(finite([...actual, ...expected]));
   const [, worst] = finiteRange(finite(distance));
@@ -71,8 +75,8 @@ export function differenceFigure(difference: Difference): HTMLElement {
       el("code", {}, `${name} ${dimensions(shape)}`),
       ` ${amount} ${wrong === 1 ? "differs" : "differ"}.${whatIsShown(difference)}`,
     ),
-    panel("GPU", actual, heat, scale),
-    panel("Reference", expected, heat, scale),
+    panel(ours, actual, heat, scale),
+    panel(theirs, expected, heat, scale),
     panel("Difference", distance, alarm, worst > 0 ? `up to ${significant(worst)}` : ""),
   );
 }

@@ -35,7 +35,11 @@ export function setUpVerdict({ dom, notices, runner, threads }: Workspace): void
   async function showDifferences(of: Checked): Promise<void> {
     const { differenceFigure } = await import("./differences");
     if (of === checked.peek())
-      dom.byId("differences").replaceChildren(...of.findings.differences.map(differenceFigure));
+      dom
+        .byId("differences")
+        .replaceChildren(
+          ...of.findings.differences.map((each) => differenceFigure(each, "GPU", "Reference")),
+        );
   }
 
   dom.bindShown("verdict", () => checked.value);
