@@ -27,6 +27,12 @@ _LAYOUT = re.compile(
     r"^## Task\n(?P<task>.*?)(?:^## Hints\n(?P<hints>.*))?",
     re.DOTALL | re.MULTILINE,
 )
+_TRIAL = re.compile(
+    r"// (?P<title>.+)\n// ops: (?P<ops>[\w.]+ \d+(?:, [\w.]+ \d+)*)\n"
+    r"(?:// limits: (?P<limits>.+)\n)?"
+    r"(?P<source>(?s:.+?))(?:^// means:\n(?P<meaning>(?s:.+)))?",
+    re.MULTILINE,
+)
 _TEXT_FIELDS = ("title", "part", "summary")
 _RESERVED_IDS = ("teach",)
 
@@ -43,6 +49,9 @@ class Lesson:
     starter: str
     solution: str
     limits: dict[str, Any]
+    # Where the answer is a pass: its name, and the fields of each `Trial`, the sample's first.
+    pipeline: str | None
+    trials: list[dict[str, Any]]
 
 
 def read_lessons(folder: Path = LESSONS) -> list[Lesson]:
@@ -65,22 +74,42 @@ def read_lesson(path: Path) -> Lesson:
     if not (parts := _LAYOUT.fullmatch(path.read_text(encoding="utf-8-sig"))):
         raise ValueError("It needs front matter between two `+++` lines, and a `## Task` heading.")
     head = tomllib.loads(parts["head"])
-    limits = head.pop("limits", {})
+    limits, pipeline = head.pop("limits", {}), head.pop("pipeline", None)
     if head.keys() != set(_TEXT_FIELDS) or not all(isinstance(v, str) for v in head.values()):
         raise ValueError("Its front matter must have a title, a part and a summary, then [limits].")
     if not isinstance(limits, dict):
         raise ValueError("Its limits must stand under a line [limits].")
+    if not isinstance(pipeline, str | None):
+        raise ValueError("Its pipeline must be the name of the pass to write, in quotes.")
     _EXERCISE["check_limits"](limits)
+    language = "py" if pipeline else "mlir"
+    programs = _beside(path, "programs.mlir").split("// -----\n") if pipeline else []
     return Lesson(
         id=name[1],
         **head,
         text=Markup(_MARKDOWN.render(parts["text"])),
         task=Markup(_MARKDOWN.render(parts["task"])),
         hints=_list_items(parts["hints"] or ""),
-        starter=_program(path, "starter"),
-        solution=_program(path, "solution"),
+        starter=_beside(path, f"starter.{language}"),
+        solution=_beside(path, f"solution.{language}"),
         limits=limits,
+        pipeline=pipeline,
+        trials=[_trial(program, limits) for program in programs],
     )
+
+
+def _trial(program: str, limits: dict[str, Any]) -> dict[str, Any]:
+    if not (parts := _TRIAL.fullmatch(program)):
+        raise ValueError("Start each of its programs with `// A title`, then `// ops: scf.for 4`.")
+    limits = limits | tomllib.loads(f"own = {{{parts['limits'] or ''}}}")["own"]
+    _EXERCISE["check_limits"](limits)
+    return {
+        "title": parts["title"],
+        "source": parts["source"],
+        "meaning": parts["meaning"] or parts["source"],
+        "ops": {name: int(count) for name, count in map(str.split, parts["ops"].split(", "))},
+        "limits": limits,
+    }
 
 
 def _list_items(markdown: str) -> list[Markup]:
@@ -94,7 +123,7 @@ def _list_items(markdown: str) -> list[Markup]:
     ]
 
 
-def _program(lesson: Path, kind: str) -> str:
-    if not (path := lesson.with_suffix(f".{kind}.mlir")).is_file():
+def _beside(lesson: Path, ending: str) -> str:
+    if not (path := lesson.with_suffix(f".{ending}")).is_file():
         raise ValueError(f"{path.name} is missing.")
     return path.read_text(encoding="utf-8-sig")

@@ -1,5 +1,6 @@
 """The course as a student uses it."""
 
+import re
 from pathlib import Path
 
 from playwright.sync_api import Locator, Page, expect
@@ -15,7 +16,7 @@ class Learn:
     def __init__(self, page: Page, site_url: str) -> None:
         self.page = page
         self.url = f"{site_url}learn.html"
-        self.source = self.role("textbox", "MLIR source")
+        self.source = page.get_by_role("textbox", name=re.compile("^(MLIR|Python) source$"))
         self.result = self.role("tabpanel", "Result")
         self.verdict = self.role("status", "Verdict")
         self.hints = self.role("list", "Hints").get_by_role("listitem")
@@ -50,7 +51,7 @@ class Learn:
         return self.page.evaluate("navigator.clipboard.readText()")
 
     def check(self) -> bool:
-        self.click("Check")
+        self.page.get_by_role("button", name=re.compile("^(Check|Run Python and check)$")).click()
         expect(self.page.locator("body")).not_to_have_attribute("data-state", "running")
         assert self.page.locator("#check-failure").text_content() == ""
         return self.verdict.inner_text().startswith("Passed")

@@ -22,7 +22,7 @@ from tests.support.event_loop import run_async
 from tests.support.mlir_tools import mlir_opt
 from tools.lessons import LESSONS, read_lessons
 
-BY_ID = {lesson.id: lesson for lesson in read_lessons()}
+BY_ID = {lesson.id: lesson for lesson in read_lessons() if not lesson.pipeline}
 
 
 def exercise_of(id):

@@ -113,7 +113,7 @@ def _differing(verdict: Verdict, own: Outcome, other: Outcome) -> list[Differing
     for id in own.elements:
         if (difference := verdict.differences.get(id)) and difference.wrong.any():
             stated = session.stated(id)
-            arrays = (as_stated(each.values[id], stated) for each in (other, own))
+            actual, expected = (as_stated(each.values[id], stated) for each in (other, own))
             name = session.entry.array_names().get(id, id)
-            found.append(DifferingArray(name, *arrays, any_part(difference.wrong, stated)))
+            found.append(DifferingArray(name, actual, expected, any_part(difference.wrong, stated)))
     return found

@@ -44,6 +44,17 @@ class Exercise:
         check_limits(self.limits)
 
 
+@dataclass(frozen=True)
+class Trial:
+    """A program that a student's pass is tried on."""
+
+    title: str
+    source: str
+    meaning: str  # A program that gives the results which the rewritten one must give.
+    ops: dict[str, int]  # How many of each the rewritten one must have.
+    limits: dict[str, Any]
+
+
 def check_limits(limits: dict[str, Any]) -> None:
     """Raises ValueError. A limit that was passed over would let wrong answers through."""
     for name, value in limits.items():

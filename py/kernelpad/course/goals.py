@@ -1,6 +1,7 @@
 """Holds an answer to its exercise's limits: how it got its results, not what they are."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, cast
@@ -40,6 +41,7 @@ class Answer:
 
     def __init__(self, text: str) -> None:
         self.written: dict[str, int] = {}  # Each op of the source, and the line of its first use.
+        self.counts = Counter[str]()  # Of each op of the source.
         self.false_promises: list[Goal] = []
         self.compiled: Compiled = compile_text(text, observe=self._note_ops)
         self.lowered: Lowered = lower_text(text, self.compiled.options)
@@ -48,6 +50,7 @@ class Answer:
         if phase == "read":
             for op in module.walk():
                 self.written.setdefault(op.name, line_of(op))
+                self.counts[op.name] += 1
                 if isinstance(op, GenericOp):
                     self.false_promises += _judge_iterators(op)
 

@@ -44,13 +44,13 @@ def _solution(text: str) -> Lowered:
     return lower_text(text, Options())
 
 
-_answer = lru_cache(1)(Answer)  # The thread view asks again about the text that was marked.
+answer_to = lru_cache(1)(Answer)  # The thread view asks again about the text that was marked.
 
 
 async def mark(exercise: Exercise, text: str, cpu: Cpu, seed: int | None = None) -> Marks:
     """Gives the marks of the first trial that fails, else of the first."""
     try:
-        answer = _answer(text)
+        answer = answer_to(text)
         entry = answer.lowered.entry(exercise.entry)
     except KernelpadError as failure:
         return _refused("The program does not compile", failure.diagnostic)
@@ -94,7 +94,7 @@ async def trace(
     exercise: Exercise, text: str, cpu: Cpu, seed: int, trial: int, launch: int | Literal["auto"]
 ) -> dict[str, Any] | None:
     """What each thread of one launch did, on the inputs that `mark` used."""
-    program = _answer(text).lowered
+    program = answer_to(text).lowered
     arguments = make_arguments(_solution(exercise.solution).entry(exercise.entry), seed, trial)
     entry = program.entry(exercise.entry)
     return (
@@ -106,7 +106,10 @@ async def answer_page(exercise: dict[str, Any], source: str, replay: Any = None)
     task, cpu = Exercise(**exercise), Cpu(lambda: asyncio.sleep(0))
     if replay:
         return await trace(task, source, cpu, **replay)
-    marks = await mark(task, source, cpu)
+    return describe_marks(await mark(task, source, cpu))
+
+
+def describe_marks(marks: Marks) -> dict[str, Any]:
     return {
         "passed": marks.passed,
         "goals": [asdict(goal) for goal in marks.goals],

@@ -104,7 +104,7 @@ async function makeLink(): Promise<void> {
   const standard = standardOf(exercise);
   const refuse = (program: Program, marks: Marks, problem: string) => {
     edit(program);
-    marked.value = { source: exercise[program], standard, marks };
+    marked.value = { source: exercise[program], program: exercise[program], standard, marks };
     say(problem);
   };
   say("");
@@ -120,7 +120,7 @@ async function makeLink(): Promise<void> {
   }
 
   const shown = source.peek() === exercise.solution ? ofSolution : ofStarter;
-  marked.value = { source: source.peek(), standard, marks: shown };
+  marked.value = { source: source.peek(), program: source.peek(), standard, marks: shown };
   const link = location.origin + location.pathname + (await encodeExercise("exercise", exercise));
   byId<HTMLInputElement>("exercise-link").value = link;
   byId<HTMLAnchorElement>("try-exercise").href = link;

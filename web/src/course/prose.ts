@@ -1,5 +1,6 @@
 // Text and code samples as DOM nodes. Nothing here parses markup.
 
+import type { Language } from "@codemirror/language";
 import { highlightCode } from "@lezer/highlight";
 import { highlighter } from "../editor/common";
 import { mlirLanguage } from "../editor/mlir";
@@ -17,11 +18,14 @@ export function plainProse(text: string): DocumentFragment {
   return prose;
 }
 
-function coloured(source: string): DocumentFragment {
+export function coloured(
+  source: string,
+  parser: Language["parser"] = mlirLanguage.parser,
+): DocumentFragment {
   const code = new DocumentFragment();
   highlightCode(
     source,
-    mlirLanguage.parser.parse(source),
+    parser.parse(source),
     highlighter,
     (text, className) => code.append(className ? el("span", { className }, text) : text),
     () => code.append("\n"),
@@ -29,8 +33,10 @@ function coloured(source: string): DocumentFragment {
   return code;
 }
 
-export function codeSample(source: string): HTMLElement {
-  return el("pre", { tabIndex: 0 }, el("code", {}, coloured(source)));
+/** Python gets its colours when its editor has arrived. */
+export function codeSample(source: string, language: "mlir" | "python"): HTMLElement {
+  const code = language === "mlir" ? coloured(source) : source;
+  return el("pre", { tabIndex: 0 }, el("code", { className: `language-${language}` }, code));
 }
 
 /** A copy to put on the page, with its MLIR in colour. */

@@ -15,6 +15,24 @@ export interface Standard {
   block?: Triple;
 }
 
+/** A program that a student's pass is tried on: see `kernelpad/course/exercise.py`. */
+export interface Trial {
+  title: string;
+  source: string;
+  meaning: string;
+  ops: Record<string, number>;
+  limits: Limits;
+}
+
+/** A task whose answer is Python, which defines the pass `pipeline`. The sample is the first trial. */
+export interface PassTask {
+  pipeline: string;
+  trials: Trial[];
+}
+
+/** What the pass made of one trial, or else why it made nothing, and on which line of Python. */
+export type Attempt = { text: string } | { text: null; problem: string; line: number | null };
+
 export interface Goal {
   label: string;
   met: boolean;
@@ -46,4 +64,9 @@ export interface Marks {
   /** These two make the same inputs again, for the thread view. */
   seed: number;
   trial: number;
+}
+
+export interface PassMarks extends Marks {
+  /** The trial that they are of: the first that failed, else the sample. */
+  shown: number;
 }

@@ -19,7 +19,7 @@ const neighbour = (of: Task, step: number): Task | undefined =>
 export function loadWork(): void {
   const opened = task.peek();
   if (!opened) return;
-  const { id, starter, standard } = opened;
+  const { id, starter, standard, pass } = opened;
   let lastSeen = workOn(id).text;
 
   function save(text: string): void {
@@ -39,6 +39,7 @@ export function loadWork(): void {
   const afterLast = lessons.includes(opened) ? { label: "All lessons", href: "#" } : undefined;
   openText(lastSeen ?? starter, {
     standard: () => standard,
+    pass,
     onEdit: save,
     onPass: () => change(id, (stored) => ({ ...stored, done: true })),
     next: next ? { label: `Next: ${next.title}`, href: `#${next.id}` } : afterLast,
@@ -61,7 +62,9 @@ export function study(opened: Task): void {
   byId("task-title").textContent = opened.title;
   byId("task-text").replaceChildren(dressed(opened.text));
   byId("task-statement").replaceChildren(dressed(opened.task));
-  byId("solution-code").replaceChildren(codeSample(opened.standard.solution));
+  byId("solution-code").replaceChildren(
+    codeSample(opened.standard.solution, opened.pass ? "python" : "mlir"),
+  );
   byId<HTMLDetailsElement>("solution").open = false;
   byId("hints").replaceChildren();
   showHints();

@@ -8,7 +8,7 @@ import { light, type PointHandler, reveal } from "../editor/lit-lines";
 import type { SourceEditor } from "../editor/source-editor";
 import { wgsl } from "../editor/wgsl";
 import { bindText, byId, reportFailure } from "../page";
-import { compiled, source, tab } from "./state";
+import { compiled, passTask, source, tab } from "./state";
 
 const shader = computed(() => compiled.value?.result.wgsl ?? { text: "", origins: [] });
 const origins = () => (compiled.peek()?.source === source.peek() ? shader.peek().origins : []);
@@ -24,7 +24,10 @@ export const pointAtSource: PointHandler = (line, settled) => {
 
 function whyNoShader(): string {
   if (shader.value.text) return "";
-  if (!compiled.value) return "Waiting for the compiler…";
+  if (!compiled.value)
+    return passTask.value
+      ? "This shows the WGSL of what your pass makes, once it has run."
+      : "Waiting for the compiler…";
   return compiled.value.result.ok
     ? "No WGSL: this program has no kernel, so all of it runs on the host."
     : "No WGSL until the errors in the source are fixed.";
@@ -33,13 +36,14 @@ function whyNoShader(): string {
 function setUpTabList(): void {
   const buttons = [...document.querySelectorAll<HTMLElement>("[role=tab]")];
   const panelOf = (button: HTMLElement) => button.getAttribute("aria-controls")!;
-  for (const [index, button] of buttons.entries()) {
+  for (const button of buttons) {
     button.onclick = () => {
       tab.value = panelOf(button);
     };
     button.onkeydown = ({ key }) => {
       const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
-      const next = step && buttons.at((index + step) % buttons.length);
+      const shown = buttons.filter(({ hidden }) => !hidden);
+      const next = step && shown.at((shown.indexOf(button) + step) % shown.length);
       if (!next) return;
       next.focus();
       next.click();

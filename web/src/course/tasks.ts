@@ -3,7 +3,7 @@
 import { el } from "../ui/dom";
 import type { Exercise } from "./exercise-link";
 import { plainProse } from "./prose";
-import type { Standard } from "./protocol";
+import type { PassTask, Standard } from "./protocol";
 
 export interface Task {
   /** What its progress is kept under, and for a lesson its address. */
@@ -16,15 +16,20 @@ export interface Task {
   hints: DocumentFragment[];
   starter: string;
   standard: Standard;
+  /** Set where the starter and the solution are Python. */
+  pass?: PassTask;
 }
 
 function lessonOf(template: HTMLTemplateElement, index: number, all: unknown[]): Task {
-  const { id, title, part, starter, solution, limits } = JSON.parse(template.dataset.lesson!);
+  const { id, title, part, starter, solution, limits, pipeline, trials } = JSON.parse(
+    template.dataset.lesson!,
+  );
   const [text, task, ...hints] = [...template.content.querySelectorAll("template")].map(
     ({ content }) => content,
   );
   const place = `Lesson ${index + 1} of ${all.length} · ${part}`;
-  return { id, title, place, text, task, hints, starter, standard: { solution, limits } };
+  const pass = pipeline ? { pipeline, trials } : undefined;
+  return { id, title, place, text, task, hints, starter, standard: { solution, limits }, pass };
 }
 
 export const lessons: Task[] = [

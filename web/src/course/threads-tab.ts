@@ -34,7 +34,7 @@ export function setUpThreadsTab(
     const { seed, trial, launches } = asked.marks;
     const request = {
       exercise: asked.standard,
-      source: asked.source,
+      source: asked.program,
       replay: { seed, trial, launch },
     };
     try {
@@ -51,7 +51,7 @@ export function setUpThreadsTab(
     annotate();
     if (!isOpen || (check && check === shown)) return;
     shown = check;
-    if (!check) view.say("Press Check, and this shows what each thread read and wrote.");
+    if (!check) view.say("Check your answer, and this shows what each thread read and wrote.");
     else if (check.marks.launches.length === 0) view.say("The last check launched no threads.");
     else {
       view.say("Following the threads…");
