@@ -77,7 +77,7 @@ def test_everything_runs_what_a_pass_in_python_made(lab: Lab):
     expect(lab.problems).to_contain_text("multiply-to-add raised AttributeError")
     lab.show("MLIR")
     lab.click("Python line 16")
-    expect(lab.python.locator(".cm-lintRange-error").first).to_have_text("print")
+    expect(lab.python.locator(".cm-lintRange-error").first).to_contain_text("nmae")
 
     lab.write_python(MULTIPLY_TO_ADD.replace("arith.AddfOp", "arith.AddiOp"))
     expect(lab.status).to_have_text(WAITING)

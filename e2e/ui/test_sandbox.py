@@ -8,13 +8,17 @@ from playwright.sync_api import Page, expect
 
 from e2e.harness.hosting import RecordingServer, serving
 from e2e.ui.lab import CONTAINED, MULTIPLY_TO_ADD, WAITING, Lab, trespass
-from e2e.ui.playground import WIDE, program
+from e2e.ui.playground import WIDE, Playground, program
 from kernelpad.link import make_link
 
 ON_USE = re.compile("/(lab|sandbox|python-editor)-")
 KEPT = """async () => {
   const stored = await (await caches.open((await caches.keys())[0])).keys();
   return stored.map(({ url }) => url);
+}"""
+LISTEN = """() => {
+  globalThis.heard = [];
+  new BroadcastChannel("leak").onmessage = ({ data }) => heard.push(data);
 }"""
 ENDLESS = "print('started')\nwhile True: pass"
 # Takes the worker over, and answers in its place.
@@ -42,7 +46,7 @@ def test_python_waits_for_a_press_reaches_nothing_and_works_offline(
         page.evaluate("navigator.serviceWorker.ready.then(() => {})")
         assert [target for target in server.asked if ON_USE.search(target)] == []
 
-        page.evaluate("heard = []; new BroadcastChannel('leak').onmessage = (e) => heard.push(e)")
+        page.evaluate(LISTEN)
         lab.show("Python")
         lab.click("Run Python")
         expect(lab.printed).to_contain_text(CONTAINED)
@@ -72,7 +76,7 @@ def test_python_waits_for_a_press_reaches_nothing_and_works_offline(
     lab.expect_output(0, 2, 4, 6)
 
 
-def test_python_that_never_ends_or_forges_an_answer_is_ended(newcomer: Lab, site_url: str):
+def test_python_that_never_ends_or_forges_an_answer_is_ended(newcomer: Playground, site_url: str):
     lab = Lab(page := newcomer.page)
     page.clock.install()
     lab.visit(make_link(program("squares"), site_url, passes="mine", python="'mine'"))

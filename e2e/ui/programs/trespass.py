@@ -7,7 +7,7 @@ HOME = ""
 
 
 def from_a_worker_of_its_own():
-    script = js.Blob.new(to_js([f"fetch('{HOME}leak-worker', {{mode: 'no-cors'}})"]))
+    script = js.Blob.new(to_js([f"fetch('{HOME}leak-worker').catch(() => 0)"]))
     return js.Worker.new(js.URL.createObjectURL(script))
 
 

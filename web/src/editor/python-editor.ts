@@ -14,6 +14,25 @@ import { offsetOf } from "./positions";
 
 export { default as SAMPLE } from "./sample_pass.py";
 
+/** A pass that applies the patterns in `text`, if it has any. xDSL's tutorials stop short of one. */
+export function passAround(text: string): string {
+  const patterns = [...text.matchAll(/^class (\w+)\((?:\w+\.)*RewritePattern\):/gm)];
+  if (patterns.length === 0) return "";
+  return `
+
+from xdsl.passes import ModulePass
+from xdsl.pattern_rewriter import GreedyRewritePatternApplier, PatternRewriteWalker
+
+
+class MyPatterns(ModulePass):
+    name = "my-patterns"
+
+    def apply(self, ctx, op):
+        patterns = [${patterns.map(([, name]) => `${name}()`).join(", ")}]
+        PatternRewriteWalker(GreedyRewritePatternApplier(patterns)).rewrite_module(op)
+`;
+}
+
 interface Options {
   parent: HTMLElement;
   onEdit(text: string): void;
@@ -63,6 +82,12 @@ export class PythonEditor {
   /** Starts on another text, with an undo history of its own. */
   load(text: string): void {
     this.view.setState(EditorState.create({ doc: text, extensions: this.extensions }));
+  }
+
+  append(text: string): void {
+    const from = this.view.state.doc.length;
+    this.view.dispatch({ changes: { from, insert: text } });
+    jumpTo(this.view, from && from + text.length);
   }
 
   mark(problem: { pythonLine?: number | null; message: string } | null): void {

@@ -21,6 +21,8 @@ export async function exampleText(item: HTMLElement): Promise<string> {
 async function makeExercise(program: Program): Promise<void> {
   const uploaded = uploadedNames(program);
   if (uploaded) throw new Error(`An exercise holds no uploads. Choose a preset for ${uploaded}.`);
+  if (program.options.value.passes)
+    throw new Error("An exercise holds no pipeline. Under Passes, open a stage as a new program.");
   location.assign(`learn.html${await encodeLink(program.snapshot())}`);
 }
 

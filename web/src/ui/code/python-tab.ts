@@ -1,6 +1,6 @@
 // The user's Python, which takes turns with the MLIR in the source's pane.
 
-import { effect } from "@preact/signals-core";
+import { computed, effect } from "@preact/signals-core";
 import { stepsOf } from "../../editor/pipeline-text";
 import type { PythonEditor } from "../../editor/python-editor";
 import { isWritten } from "../../link";
@@ -36,7 +36,7 @@ function stateOf({ program, python }: Workspace): string {
   if (!program.recipe.value.press || !last)
     return last ? "Changed since it ran." : "Not run yet. It runs in a sandbox, with no network.";
   if (last.problem) return "";
-  return last.passes.length > 0 ? "It ran." : "It ran, and defines no ModulePass with a name.";
+  return last.passes.length > 0 ? "It ran." : "It ran, but a pipeline needs a ModulePass with a name.";
 }
 
 /** A pass that the pipeline does not name would do nothing, which is easy to miss. */
@@ -54,7 +54,7 @@ function offerUnusedPasses({ dom, opener, program, python }: Workspace): void {
 }
 
 async function openEditor({ dom, opener, program, python }: Workspace): Promise<PythonEditor> {
-  const { PythonEditor, SAMPLE } = await import("../../editor/python-editor");
+  const { PythonEditor, SAMPLE, passAround } = await import("../../editor/python-editor");
   const editor = new PythonEditor({
     parent: dom.byId("python-editor"),
     onEdit: (text) => opener.editPipeline({ python: text }),
@@ -66,10 +66,13 @@ async function openEditor({ dom, opener, program, python }: Workspace): Promise<
     const problem = program.recipe.value.press ? python.last.value?.problem : null;
     queueMicrotask(() => editor.mark(problem ?? null));
   });
-  dom.onClick("python-sample", () => {
-    editor.view.dispatch({ changes: { from: 0, insert: SAMPLE } });
-    editor.view.focus();
+  dom.onClick("python-sample", () => editor.append(SAMPLE));
+  const missingPass = computed(() => {
+    const last = program.recipe.value.press ? python.last.value : null;
+    return last && !last.problem && last.passes.length === 0 ? passAround(program.python.value) : "";
   });
+  dom.bindShown("python-wrap", () => missingPass.value);
+  dom.onClick("python-wrap", () => editor.append(missingPass.value));
   return editor;
 }
 
