@@ -76,7 +76,7 @@ UNUSED_STANDARD_LIBRARY = """
     mailbox.py modulefinder.py multiprocessing optparse.py pdb.py pickletools.py plistlib.py
     poplib.py profile.py pstats.py pydoc.py smtplib.py socketserver.py sqlite3 trace.py unittest
     wave.py wsgiref xml xmlrpc encodings/cp[05-9]* encodings/cp1* encodings/iso* encodings/mac*
-    email logging/config.py logging/handlers.py urllib/request.py urllib/robotparser.py
+    email/mime logging/config.py logging/handlers.py urllib/request.py urllib/robotparser.py
     asyncio/proactor_events.py asyncio/windows_* ctypes/macholib concurrent/futures/process.py
 """.split()  # noqa: SIM905
 UNUSED_NUMPY = """
@@ -235,8 +235,9 @@ def _libraries() -> Path:
             needed = reachable(imports, xdsl, XDSL_REGISTRIES)
             rare = needed - reachable(at_start, xdsl, XDSL_REGISTRIES)
             others = {file for file in _files_in(xdsl) - needed if file.suffix == ".py"}
+            others |= _files_in(root / STANDARD_LIBRARY / "email")  # For `xdsl.universe`.
             _archive(root, others, folder / "lab-libraries.tgz")
-            _remove(_files_in(xdsl) - needed)
+            _remove(others | _files_in(xdsl) - needed)
             (root / "imports.txt").write_text("\n".join([*imports, *LAZY_NUMPY]))
             _precompile(root)
             everything, numpy = _files_in(root), _files_in(root / SITE_PACKAGES / "numpy")

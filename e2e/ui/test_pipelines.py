@@ -10,6 +10,14 @@ from e2e.ui.lab import MULTIPLY_TO_ADD, WAITING, Lab
 from e2e.ui.playground import program
 
 ADDS = re.compile(r"\+ [\w.(]*factor")
+PATTERN = """
+import xdsl.universe
+from xdsl.pattern_rewriter import RewritePattern
+
+class Look(RewritePattern):
+    def match_and_rewrite(self, op, rewriter):
+        print("saw", op.name)
+"""
 TWICE = program("squares").replace(
     "    memref.store %square",
     "    %again = arith.muli %number, %number : i32\n"
@@ -73,6 +81,13 @@ def test_everything_runs_what_a_pass_in_python_made(lab: Lab):
     module = zipfile.ZipFile(io.BytesIO(lab.download("File", "Export as a JavaScript module")))
     assert ADDS.search(module.read("scale.js").decode())
 
+    lab.pipeline.clear()
+    lab.run_python(PATTERN)
+    lab.click("Add one that applies the patterns", "Run Python")
+    lab.write_pipeline("my-patterns")
+    expect(lab.printed).to_contain_text("saw arith.mulf")
+
+    lab.write_pipeline("multiply-to-add")
     lab.run_python(MULTIPLY_TO_ADD.replace("each.name)", "each.nmae)"))
     expect(lab.problems).to_contain_text("multiply-to-add raised AttributeError")
     lab.show("MLIR")

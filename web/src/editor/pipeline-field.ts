@@ -90,9 +90,13 @@ const shownSentence = StateField.define<Tooltip | null>({
 });
 
 const nameMark = Decoration.mark({ class: "tok-operation" });
-const names = EditorView.decorations.compute(["doc"], ({ doc }) =>
+const commaMark = Decoration.mark({ class: "tok-punctuation may-break" });
+const colours = EditorView.decorations.compute(["doc"], ({ doc }) =>
   Decoration.set(
-    stepsOf(`${doc}`).map(({ name, from }) => nameMark.range(from, from + name.length)),
+    stepsOf(`${doc}`).flatMap(({ name, from, to }) => [
+      nameMark.range(from, from + name.length),
+      ...(doc.sliceString(to, to + 1) === "," ? [commaMark.range(to, to + 1)] : []),
+    ]),
   ),
 );
 
@@ -123,7 +127,7 @@ export class PipelineField {
         ...historyKeymap,
         ...standardKeymap,
       ]),
-      names,
+      colours,
       shownSentence,
       placeholder("Passes to run first, such as tile{sizes=16,16},cse"),
       EditorView.domEventHandlers({ click: offerAllIfEmpty }),

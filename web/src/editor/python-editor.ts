@@ -82,6 +82,7 @@ export class PythonEditor {
   /** Starts on another text, with an undo history of its own. */
   load(text: string): void {
     this.view.setState(EditorState.create({ doc: text, extensions: this.extensions }));
+    this.view.scrollDOM.scrollTo(0, 0);
   }
 
   append(text: string): void {

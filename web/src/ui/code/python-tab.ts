@@ -36,7 +36,9 @@ function stateOf({ program, python }: Workspace): string {
   if (!program.recipe.value.press || !last)
     return last ? "Changed since it ran." : "Not run yet. It runs in a sandbox, with no network.";
   if (last.problem) return "";
-  return last.passes.length > 0 ? "It ran." : "It ran, but a pipeline needs a ModulePass with a name.";
+  return last.passes.length > 0
+    ? "It ran."
+    : "It ran, but a pipeline needs a ModulePass with a name.";
 }
 
 /** A pass that the pipeline does not name would do nothing, which is easy to miss. */
@@ -69,7 +71,9 @@ async function openEditor({ dom, opener, program, python }: Workspace): Promise<
   dom.onClick("python-sample", () => editor.append(SAMPLE));
   const missingPass = computed(() => {
     const last = program.recipe.value.press ? python.last.value : null;
-    return last && !last.problem && last.passes.length === 0 ? passAround(program.python.value) : "";
+    return last && !last.problem && last.passes.length === 0
+      ? passAround(program.python.value)
+      : "";
   });
   dom.bindShown("python-wrap", () => missingPass.value);
   dom.onClick("python-wrap", () => editor.append(missingPass.value));

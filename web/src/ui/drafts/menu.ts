@@ -11,6 +11,9 @@ function row(workspace: Workspace, draft: Draft): HTMLElement {
   const { dom, notices, autosave, opener } = workspace;
   const title = titleOf(draft.program.source);
   const lines = count(draft.program.source.trimEnd().split("\n").length, "line");
+  const extras = [draft.program.passes && "pipeline", draft.program.python && "Python"].filter(
+    Boolean,
+  );
   const newest = () => autosave.drafts.read(draft.id) ?? draft;
 
   function reopen(): void {
@@ -39,7 +42,7 @@ function row(workspace: Workspace, draft: Draft): HTMLElement {
       "button",
       { className: "menu-item", ariaCurrent, onclick: reopen },
       el("strong", {}, title),
-      el("span", {}, `${when.format(draft.updated)} · ${lines}`),
+      el("span", {}, [when.format(draft.updated), lines, ...extras].join(" · ")),
     ),
     el(
       "button",
