@@ -9,7 +9,7 @@ import kernelpad
 from kernelpad.lab.offers import offers
 from kernelpad.lab.run import run_pipeline
 from kernelpad.lab.xdsl_passes import REFUSED
-from tests.programs import FOLDER
+from tests.programs import EXAMPLES, FOLDER
 
 SCALARS = """
 func.func private @twice(%x: f32) -> f32 {
@@ -130,6 +130,8 @@ CASES = [
     *((BLOCKS, each) for each in ("lower-branches", "lower-branches,flatten")),
     *((STABLEHLO, each) for each in ("lower-frameworks", "linalg-to-loops")),
     (STENCIL, "lower-stencil"),
+    ((FOLDER / "stencils/in_place.mlir").read_text(), "lower-stencil,tile{sizes=2}"),
+    (SCALARS.replace("@main", "@only_root"), "gpu-map"),
     (VECTORS, "scalarize-vectors"),
     (VECTORS, "unroll{factor=2}"),
     ((FOLDER / "loops/memory_spaces.mlir").read_text(), "gpu-map"),
@@ -158,6 +160,15 @@ def test_its_stage_is_a_program_with_the_same_results(source, passes):
     assert stage["changed"]
     assert all(stage["listing"]["origins"][1:-1])
     assert outcome(stage["listing"]["text"]) == outcome(source)
+
+
+def test_a_stencil_takes_its_fields_as_before():
+    source, finals = EXAMPLES[0].read_text(), []
+    for passes in ("", "lower-stencil,tile{sizes=8,16}"):
+        plates = np.random.default_rng(0).random((2, 258, 258), "f")
+        kernelpad.compile(source, passes=passes).run(*plates, 0.2, 3)
+        finals.append(plates)
+    np.testing.assert_allclose(*finals, atol=1e-6)
 
 
 def test_every_offer_is_tested_and_has_a_sentence():
@@ -193,7 +204,7 @@ def test_a_wrong_pipeline_is_refused_where_it_is_wrong(passes, column, why):
     [
         ("host/odd_widths", "canonicalize", "unsigned bounds as signed"),
         ("host/serial_work", "scf-for-loop-unroll", "the limit of 20,000 ops"),
-        ("stencils/in_place", "lower-stencil", "which no program can hold"),
+        ("tensors/torch_and_iree", "linalg-to-loops", "which no program can hold"),
     ],
 )
 def test_an_offered_pass_refuses_a_program_that_it_would_get_wrong(name, passes, why):

@@ -155,6 +155,28 @@ def test_a_listing_is_not_trusted(listing):
     assert (refusal.value.diagnostic.line or 0) <= 6
 
 
+def test_a_dialect_may_have_its_own_functions():
+    python = f"""{TUTORIAL}
+from xdsl.dialects import func
+from xdsl.rewriter import Rewriter
+from xdsl.traits import NoTerminator
+@irdl_op_definition
+class ProcedureOp(IRDLOperation):
+    name = "demo.procedure"
+    sym_name, body, traits = attr_def(), region_def(), traits_def(NoTerminator())
+class Functions(ModulePass):
+    name = "functions"
+    def apply(self, ctx, op):
+        for old in list(op.ops):
+            old.body.block.add_op(func.ReturnOp())
+            Rewriter.replace_op(old, func.FuncOp(old.sym_name.data, ((), ()), old.detach_region(0)))
+"""
+    body = "%x = arith.constant 7 : i32 vector.print %x : i32"
+    source = f'"demo.procedure"() ({{ {body} }}) {{sym_name = "main"}} : () -> ()'
+    text = run_pipeline(source, "functions", python)["stages"][1]["listing"]["text"]
+    assert kernelpad.compile(text).run(device="cpu").stdout == "7\n"
+
+
 def test_passes_may_be_objects_and_new_ops_take_the_lines_of_the_old():
     assert kernelpad.compile(SUMS, passes=Shifts()).run(3).value == 36
     assert kernelpad.compile(SUMS, passes=[Shifts(2), "cse"]).run(3).value == 144

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import cast
 
 from xdsl.context import Context
 from xdsl.dialects import func
@@ -9,7 +10,6 @@ from xdsl.dialects.builtin import (
     FunctionType,
     MemRefType,
     ModuleOp,
-    TensorType,
     UnitAttr,
 )
 from xdsl.ir import Attribute
@@ -21,8 +21,9 @@ from kernelpad.ir.diagnostics import error
 from kernelpad.ir.pass_registry import unit_of
 from kernelpad.ir.symbols import callee_of
 from kernelpad.ir.types import element_of, shape_of
-from kernelpad.ir.unit import Unit
-from kernelpad.lab.stages import declare
+from kernelpad.ir.unit import Unit, run_passes
+from kernelpad.lab.stages import Side, declare
+from kernelpad.lower import snapshots
 from kernelpad.read.entries import TENSOR
 
 _BLOCKS = ("lower-branches", "flatten")
@@ -78,6 +79,8 @@ def lower(unit: Unit, name: str) -> None:
             break
         if step.name in wanted:
             step.run(unit)
+    if "stencil" in unit.uses and "lower-stencil" in wanted:
+        run_passes(snapshots.PASSES, unit)
 
 
 @dataclass(frozen=True)
@@ -108,12 +111,14 @@ class _Lowering(ModulePass):
                     f"{self.name} is refused: it would change what @{function.sym_name.data} "
                     f"takes and gives, from {old} to {new}. Convert inside the function.",
                 )
-            for position in (at for at, type in enumerate(was) if type != now.data[at]):
-                declare(function, key, position, TENSOR, UnitAttr())
+            for position in (
+                at for at, type in enumerate(was) if type != now.data[at] and type.name == "tensor"
+            ):
+                declare(function, cast(Side, key), position, TENSOR, UnitAttr())
 
 
 def _is_held_as(old: Attribute, new: Attribute) -> bool:
-    if isinstance(old, TensorType) and isinstance(new, MemRefType):
+    if old.name in ("tensor", "stencil.field") and isinstance(new, MemRefType):
         return (shape_of(old), element_of(old)) == (shape_of(new), element_of(new))
     return old == new
 

@@ -6,12 +6,16 @@ from contextlib import redirect_stderr, redirect_stdout
 from io import TextIOBase
 from typing import Any
 
+from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
+from kernelpad.ir.builder import find, replace
 from kernelpad.ir.diagnostics import KernelpadError, error, is_own_fault, reporting, sentence
 from kernelpad.ir.origins import keep
 from kernelpad.ir.pass_registry import context_for
+from kernelpad.ir.symbols import callee_of
 from kernelpad.ir.unit import Options, Unit
 from kernelpad.lab.errors import PipelineError
 from kernelpad.lab.lines import Before
@@ -19,7 +23,7 @@ from kernelpad.lab.offers import describe, summary_of
 from kernelpad.lab.plugins import Loaded, Plugin, blaming_python, load
 from kernelpad.lab.spelling import MAX_PASSES, passes_in
 from kernelpad.lab.stages import Stage, keep_names, note_distinct, read_back, text_of
-from kernelpad.lab.xdsl_passes import check_fit
+from kernelpad.lab.xdsl_passes import CLEAN_UPS, check_fit
 from kernelpad.read.program import Reading, read_source
 
 Passes = str | ModulePass | type[ModulePass] | Sequence[str | ModulePass | type[ModulePass]]
@@ -113,13 +117,16 @@ def _apply(step: ModulePass, reading: Reading, loaded: Loaded, options: Options)
     loaded.extension.load_into(context)
     before = Before(module)
     if type(step).__module__.startswith("kernelpad."):
+        called = _called(module)
         step.apply(context, module)
+        _drop_inlined(module, called)
     else:
         if _is_built_in(step):
             check_fit(name, module)
         with blaming_python(loaded.files, name):
             step.apply(context, module)
-        _keep_new_loops(module, before)
+        if not (_is_built_in(step) and name in CLEAN_UPS):
+            _keep_new_loops(module, before)
     before.give_lines(module)
     note_distinct(unit)
     try:
@@ -130,11 +137,33 @@ def _apply(step: ModulePass, reading: Reading, loaded: Loaded, options: Options)
         raise error(at, sentence(f"{name} made invalid IR: {at.message}")) from None
 
 
+def _called(module: ModuleOp) -> set[Operation]:
+    return {*map(callee_of, find(module, func.CallOp))}
+
+
+def _drop_inlined(module: ModuleOp, called: set[Operation]) -> None:
+    """Without a @main, a run starts in the one function that nothing calls."""
+    if all(function.sym_name.data != "main" for function in find(module, func.FuncOp)):
+        while unused := [function for function in called - _called(module) if function.parent]:
+            for function in unused:
+                replace(function)
+
+
 def _keep_new_loops(module: ModuleOp, before: Before) -> None:
     """What a pass has built or moved is what is to run."""
     for op in module.walk():
-        if op.name in _LOOPS and before.parents.get(op) is not op.parent_op():
+        if op.name in _LOOPS and (
+            op not in before.parents
+            or _loop_around(op, before.parents.get) is not _loop_around(op, Operation.parent_op)
+        ):
             keep(op)
+
+
+def _loop_around(
+    op: Operation, parent_of: Callable[[Operation], Operation | None]
+) -> Operation | None:
+    parent = parent_of(op)
+    return parent if parent is None or parent.name in _LOOPS else _loop_around(parent, parent_of)
 
 
 class _Output(TextIOBase):

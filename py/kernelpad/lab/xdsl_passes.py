@@ -35,6 +35,7 @@ REFUSED = {
     "shape-inference": "it gives some stencils bounds that do not verify. Use lower-stencil",
     "stencil-inlining": "it loses values that a stencil takes from outside. Use lower-stencil",
 }
+CLEAN_UPS = ("canonicalize", "licm", "control-flow-hoist")  # They move loops, but build no nest.
 _READ_BOUNDS = ("canonicalize", "scf-for-loop-flatten", "scf-for-loop-unroll")
 
 

@@ -1,5 +1,7 @@
 """Inlines the calls that keep a loop from being analysed."""
 
+from collections.abc import Iterable
+
 from xdsl.dialects import func
 from xdsl.ir import Operation, SSAValue
 
@@ -16,6 +18,12 @@ _TOO_MANY = _MAX_OPS + 1
 
 
 def inline_calls(unit: Unit) -> None:
+    for function in functions_of(inline_in(Candidates(unit).unfinished())):
+        tidy(function)
+
+
+def inline_in(roots: Iterable[Operation]) -> list[Operation]:
+    """Gives the loops that have changed."""
     sizes: dict[Operation, int] = {}
 
     def added(root: Operation, depth: int) -> int:
@@ -30,15 +38,14 @@ def inline_calls(unit: Unit) -> None:
         return sizes[function]
 
     changed: list[Operation] = []
-    for root in Candidates(unit).unfinished():
+    for root in roots:
         for loop in (op for op in walk(root) if isinstance(op, Loop)):
             if 0 < added(loop, 0) <= _MAX_OPS and not _only_repeats(loop):
                 changed.append(loop)
                 while calls := find(loop, func.CallOp):
                     for call in calls:
                         _inline(call)
-    for function in functions_of(changed):
-        tidy(function)
+    return changed
 
 
 def _only_repeats(loop: Loop) -> bool:

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import accumulate, islice
+from itertools import islice
 from typing import Any
 
 from xdsl.context import Context
@@ -214,11 +214,12 @@ class RewrittenParser(SourceParser):
 
     def __init__(self, rewritten: Rewritten, extension: Extension | None = None) -> None:
         super().__init__(rewritten.text, extension)
-        places = accumulate(rewritten.places, lambda last, own: own if own[0] else last)
-        self._places = [(line or 1, column or 1) for line, column in places] or [(1, 1)]
+        self._places = [(1, 1)]  # By line, from 1. One with no place takes the one before.
+        for line, column in rewritten.places:
+            self._places.append((line, column or 1) if line else self._places[-1])
 
     def place(self, position: int) -> tuple[int, int]:
-        return self._places[min(super().place(position)[0], len(self._places)) - 1]
+        return self._places[min(super().place(position)[0], len(self._places) - 1)]
 
     def _why_unknown(self, name: str) -> str:
         return f"{name} is left after the pipeline, and cannot run. Add a pass that lowers it"

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal, cast
 
 from xdsl.dialects import scf
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from kernelpad.analysis.polynomial import Polynomial
 from kernelpad.analysis.trips import Counted
@@ -128,7 +128,7 @@ class Band:
                 continue
             seen.add(value)
             if value in self.counters:
-                axes.add(self.counters.index(value))
+                axes.add(self.counters.index(cast(BlockArgument, value)))
                 continue
             op = cast(Operation, value.owner)
             pending += op.operands

@@ -19,6 +19,7 @@ from kernelpad.ir.unit import Unit
 from kernelpad.lab.loops.forms import counter_of, loops_in, split_parallel
 from kernelpad.lab.loops.tidy import tidy_indices
 from kernelpad.lab.own_passes import lower
+from kernelpad.loops.calls import inline_in
 from kernelpad.loops.proof import Prover
 from kernelpad.loops.shapes import ancestors
 from kernelpad.lower.forall import lower_forall
@@ -98,6 +99,7 @@ def _to_scf(unit: Unit) -> None:
     lower(unit, "lower-affine")
     if "scf.forall" in unit.uses and "tensor" not in unit.uses:
         lower_forall(unit.module)
+    inline_in(list(outermost(unit.module, lambda loop: True)))
     for loop in find(unit.module, scf.ParallelOp):
         if len(loop.step) > 1:
             (serialize if loop.results else split_parallel)(loop)

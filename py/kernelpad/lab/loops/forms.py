@@ -47,7 +47,7 @@ def initial_of(loop: Counted) -> Values:
     return loop.operands[3:]
 
 
-def carried_in(loop: Counted) -> Values:
+def carried_in(loop: Counted) -> Sequence[BlockArgument]:
     return loop.body.block.args[1:]
 
 

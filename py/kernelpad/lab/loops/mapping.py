@@ -261,7 +261,7 @@ class GpuMap(LoopPass):
         if isinstance(loop, scf.ForOp):
             for inner in host_loops(loop):
                 yield from self._nests(prover, inner, refusals)
-        elif not loop.results and any(map(self.chooses, loops_in(loop)[1:])):
+        elif self.is_choosing and any(map(self.chooses, loops_in(loop)[1:])):
             self.refuse(loop, f"{name_of_loop(loop)} is an scf.parallel, and so a kernel itself")
 
     def _plan(self, prover: Prover, outer: Counted) -> Plan:

@@ -58,8 +58,9 @@ class Unroll(LoopPass):
                     f"{copies:,} copies of {name_of_loop(loop)} would pass the limit of "
                     f"{MAX_UNROLLED:,} ops. Give a smaller factor",
                 )
-            if around := next((op for op in ancestors(loop) if isinstance(op, Counted)), None):
-                keep(around)
+            around = [op for op in ancestors(loop) if isinstance(op, Counted)][:1]
+            for each in (*around, *loops_in(loop)):
+                keep(each)
             replace_loop(loop, (_by_factor if self.factor else _wholly)(loop, copies))
 
 

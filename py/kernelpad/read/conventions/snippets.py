@@ -46,7 +46,8 @@ def _is_sound(module: ModuleOp) -> bool:
 
 
 def _is_loose(op: Operation) -> bool:
-    return symbol_name(op) is None and not isinstance(op, ModuleOp)
+    is_symbol = symbol_name(op) is not None or "sym_name" in op.attributes  # As a plugin's may be.
+    return not is_symbol and not isinstance(op, ModuleOp)
 
 
 def _check_unshared(ops: list[Operation]) -> None:
