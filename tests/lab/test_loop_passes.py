@@ -3,6 +3,8 @@ from random import Random
 
 import numpy as np
 import pytest
+from xdsl.dialects import affine
+from xdsl.passes import ModulePass
 
 import kernelpad
 from kernelpad.lab.run import apply_pipeline
@@ -179,6 +181,24 @@ def test_the_order_that_was_built_is_the_order_that_runs():
     serial = in_place("%a[%i - 1, %j]")
     launches = [kernelpad.compile(serial, passes=p).run().dispatches for p in ("", "keep-loops")]
     assert launches == [1, 10]
+
+
+def test_a_loop_that_a_users_pass_moves_runs_as_it_stands():
+    class Swap(ModulePass):
+        name = "swap"
+
+        def apply(self, ctx, op):
+            outer, inner = (each for each in op.walk() if isinstance(each, affine.ForOp))
+            body = list(inner.body.ops)[:-1]
+            for each in (*body, inner):
+                each.detach()
+            outer.body.block.insert_ops_before(body, outer.body.block.last_op)
+            outer.parent.insert_op_before(inner, outer)
+            outer.detach()
+            inner.body.block.insert_op_before(outer, inner.body.block.last_op)
+
+    found = kernelpad.compile(in_place("%b[%i, %j]"), passes=Swap).explanations
+    assert [each.text[-1] for each in found] == ["x", "y"]
 
 
 def test_an_empty_range_launches_nothing():

@@ -87,6 +87,8 @@ def show_body(printer: Printer, op: Operation, region: Region) -> None:
     printer.print_region(
         region, print_entry_block_args=False, print_block_terminators=bool(op.results)
     )
+    if len(op.regions) == 1:
+        printer.print_op_attributes(op.attributes)
 
 
 @extends(
