@@ -75,7 +75,8 @@ class Profile:
         if not self.kernels:
             return tag("div", str(self))
         body = tag("tbody", *(row("td", self._cells(kernel)) for kernel in self.kernels))
-        table = tag("table", tag("thead", row("th", _HEAD)), body)
+        style = "color:inherit;font-size:13px;white-space:nowrap"
+        table = tag("table", tag("thead", row("th", _HEAD)), body, style=style)
         return tag("div", table, *(tag("div", note, style=MUTED) for note in self._notes()))
 
     def _cells(self, kernel: KernelTime) -> tuple[str, ...]:
