@@ -15,8 +15,8 @@
 
 func.func @main(
     %c: !matrix {kernelpad.default = "zeros"},
-    %a: !matrix {kernelpad.default = "noise"},
-    %b: !matrix {kernelpad.default = "noise"}) {
+    %a: !matrix {kernelpad.default = "blob"},
+    %b: !matrix {kernelpad.default = "ramp"}) {
   affine.for %i = 0 to 256 {
     affine.for %j = 0 to 256 {
       affine.for %k = 0 to 256 {

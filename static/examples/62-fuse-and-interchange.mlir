@@ -15,7 +15,7 @@
 func.func @main(
     %out: !image {kernelpad.default = "zeros"},
     %trail: !image {kernelpad.default = "zeros"},
-    %image: !image {kernelpad.default = "noise"}) {
+    %image: !image {kernelpad.default = "blob"}) {
   %decay = arith.constant 0.9 : f32
   affine.for %row = 1 to 256 {
     affine.for %column = 0 to 256 {
