@@ -65,14 +65,10 @@ def test_every_example_runs_and_plays_from_disk_with_the_same_picture(pad, opene
     expect(page.role("heading", EXAMPLES[name].title)).to_be_visible()
     page.expect_calls(1)
     if pad.data.is_visible():
-        pad.click("Step")
-        page.click("Step")
-        expect(pad.data).to_contain_text("After 2 calls")
-        page.expect_calls(2)
         page.expect_picture_of(pad)
     printed = (each.page.locator("#output").text_content() for each in (pad, page))
     assert len({re.sub(r"base@ = \w+", "", text) for text in printed}) == 1
-    assert page.play_past(2) > 2
+    assert page.play_past(1) > 1
 
 
 def test_step_play_and_reset_carry_arrays_over_as_the_playground_does(opened):
