@@ -24,13 +24,14 @@ def parse_arguments() -> argparse.Namespace:
     serve.add_argument("--port", type=int, default=8000)
     test = commands.add_parser("test", help="run the linters, the type checkers and the tests")
     test.add_argument("--models", action="store_true", help="also download and test GPT-2 (549 MB)")
+    test.add_argument("--thorough", action="store_true", help="also run the longest tests")
     return parser.parse_args()
 
 
 def main() -> None:
     arguments = parse_arguments()
     if arguments.command == "test":
-        checks.run_all(with_models=arguments.models)
+        checks.run_all(with_models=arguments.models, is_thorough=arguments.thorough)
         return
     environment.prepare("site")
     environment.run_python("-m", "tools.site", arguments.out.resolve())

@@ -13,6 +13,7 @@ NAMES = (
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.thorough
 def test_the_edges_of_each_op(tint, name):
     lowered, arguments, answers, tolerance = lowered_with_answers(*CASES[name])
     ran = tint(lowered.as_text(), *map(np.asarray, arguments))

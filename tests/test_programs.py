@@ -34,6 +34,7 @@ def test_prints_exactly_what_mlir_runner_does(path):
 
 @programs(without=rf"stencil\.|module_end|{NOT_MLIR_22}")
 @pytest.mark.parametrize("flags", [[], ["--mlir-print-op-generic"]], ids=["custom", "generic"])
+@pytest.mark.thorough
 def test_reads_what_mlir_22_prints(path, flags):
     source = path.read_text()
     flags = ["--allow-unregistered-dialect", "--mlir-print-debuginfo", *flags]
@@ -74,6 +75,7 @@ def as_mlir(source):
 
 
 @pytest.mark.parametrize("path", PROGRAMS + EXAMPLES[:8], ids=name_of)
+@pytest.mark.thorough
 def test_every_op_keeps_a_source_line_through_every_pass(path):
     source = path.read_text()
     found = stages(source)

@@ -9,7 +9,7 @@ from tools.paths import DIST
 WORKERS = 3  # One more than CI's cores, since tests in a browser often wait.
 
 
-def run_all(*, with_models: bool) -> None:
+def run_all(*, with_models: bool, is_thorough: bool) -> None:
     system.require_test_programs()
     environment.prepare("site", "test", *["models"] * with_models)
     run_python("-m", "ruff", "check")
@@ -22,5 +22,6 @@ def run_all(*, with_models: bool) -> None:
         built = beside.submit(run_python, "-m", "tools.site", DIST)
         run_python("-m", "pyright")
         built.result()
-    chosen = ["-m", "models or not models"] * with_models
+    left_out = ["not models"] * (not with_models) + ["not thorough"] * (not is_thorough)
+    chosen = ["-m", " and ".join(left_out)]
     run_python("-m", "pytest", "--numprocesses", str(WORKERS), "--dist", "loadfile", *chosen)

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 PROGRAMS = [
@@ -10,6 +11,7 @@ PROGRAMS = [
 ]
 
 
+@pytest.mark.thorough
 def test_it_stops_and_then_checks_plots_and_tabulates_every_program(page, site_url):
     page.goto(f"{site_url}benchmark.html?quick")
     assert not page.workers

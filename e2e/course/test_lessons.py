@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import Page, expect
 
 from e2e.course.learn import FIXTURES, LESSONS, WIDE, Learn
@@ -13,6 +14,7 @@ from kernelpad.link import make_link
 from tools.paths import NODE_MODULES
 
 
+@pytest.mark.thorough
 def test_every_lesson_can_be_finished(learn: Learn):
     learn.page.goto(learn.url)
     learn.role("link", "Start the first lesson").click()
@@ -158,6 +160,7 @@ def test_axe_finds_nothing_serious_and_nothing_overflows(learn: Learn):
             assert page.evaluate("document.documentElement.scrollWidth") == viewport["width"]
 
 
+@pytest.mark.thorough
 def test_under_a_sub_path_and_then_offline(page: Page, site: Path, tmp_path: Path):
     shutil.copytree(site, tmp_path / "class notes/pad")
     with serving(tmp_path) as server:

@@ -115,6 +115,7 @@ def test_greedy_text_and_logits_are_numpys_up_to_the_limit(regular: Visitor, tmp
     assert regular.log.text_content() == last
 
 
+@pytest.mark.thorough
 def test_the_kernels_that_a_laptop_gets_agree_too(page, site_url, files):
     """They are slow on a software adapter, so this takes just one block and one token."""
     (visitor := with_tiny_model(page, site_url, "ANY")).open()

@@ -4,6 +4,7 @@ import gzip
 import json
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import Page
 
 import kernelpad
@@ -51,6 +52,7 @@ def test_every_import_works_in_the_browser(python_page: Page):
     assert run(python_page, IMPORT_ALL, names=json.dumps(names)) == []
 
 
+@pytest.mark.thorough
 def test_the_browser_compiles_and_refuses_as_native_python_does(client_page: Page):
     from kernelpad.page.door import Page as Compiler
 

@@ -156,6 +156,7 @@ def test_a_half_uploaded_update_is_not_taken(page: Page, host: Host, problems: l
     problems.clear()
 
 
+@pytest.mark.thorough
 def test_going_offline_in_an_update_leaves_one_whole_version(
     page: Page, tmp_path: Path, problems: list[str]
 ):

@@ -1,5 +1,6 @@
 """The worker's memory: when the GPU has none left, and after a long afternoon of edits."""
 
+import pytest
 from playwright.sync_api import Page
 
 from e2e.harness.tint import Tint
@@ -57,6 +58,7 @@ def test_a_gpu_out_of_memory_is_said_and_the_next_run_works(client_page: Page, t
     assert tint(SQUARES).outcome["stdout"] == "49\n"
 
 
+@pytest.mark.thorough
 def test_500_edits_and_runs_leave_memory_and_buffers_level(client_page: Page):
     client_page.evaluate("client.operations()")
     (worker,) = client_page.workers

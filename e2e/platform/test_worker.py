@@ -169,6 +169,7 @@ def test_a_failed_download_is_reported(
 
 
 @pytest.mark.parametrize("cut", ["*/*.wasm", "libraries-*", "numpy-*"])
+@pytest.mark.thorough
 def test_a_half_finished_download_is_reported_and_not_kept(
     page: Page, harness: Path, problems: list[str], cut: str
 ):

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import Page, expect
 
 from e2e.harness.pages import PATIENCE_MS
@@ -23,6 +24,7 @@ def copied_report(page: Page) -> str:
     return page.evaluate("navigator.clipboard.readText()")
 
 
+@pytest.mark.thorough
 def test_every_program_passes_with_default_limits_and_no_features(page: Page, site_url: str):
     page.goto(f"{site_url}selftest.html?default-limits")
     expect(page.get_by_role("checkbox")).to_be_checked()

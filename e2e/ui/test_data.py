@@ -22,6 +22,7 @@ def expect_calls(pad: Playground, pattern: str) -> None:
     expect(pad.data).to_contain_text(re.compile(f"After {pattern} call"))
 
 
+@pytest.mark.thorough
 def test_it_opens_on_a_simulation_that_one_click_sets_moving(newcomer: Playground, site_url: str):
     pad = newcomer.visit(site_url)
     start = pad.expect_picture(lambda p: is_near(p, HIGH).any() and is_near(p, LOW).any())

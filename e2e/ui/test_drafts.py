@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import Locator, expect
 
 from e2e.ui.playground import Playground, program
@@ -154,6 +155,7 @@ def test_a_draft_is_stored_in_version_1_and_never_over_another(newcomer: Playgro
     assert left == [newer, newer]
 
 
+@pytest.mark.thorough
 def test_inputs_changed_after_sharing_survive_a_reload(newcomer: Playground, site_url: str):
     pad = newcomer.visit(site_url)
     pad.load("scale")

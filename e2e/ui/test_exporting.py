@@ -53,7 +53,10 @@ def opened(tab, tmp_path):
     assert not found
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(n, marks=[pytest.mark.thorough] * (at > 2)) for at, n in enumerate(EXAMPLES)],
+)
 def test_every_example_runs_and_plays_from_disk_with_the_same_picture(pad, opened, name):
     pad.click("Examples")
     pad.page.locator(f".menu-item[data-url*='{EXAMPLES[name].path.stem}']").click()

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from e2e.ui.playground import Playground, program
@@ -112,6 +113,7 @@ def test_the_same_text_or_file_comes_back_with_its_inputs_and_options(pad: Playg
         expect_mine(pad)
 
 
+@pytest.mark.thorough
 def test_a_reload_keeps_uploads_and_the_inputs_of_every_part(newcomer: Playground, site_url: str):
     """One test, because each reload starts Python."""
     pad = newcomer.visit(site_url)

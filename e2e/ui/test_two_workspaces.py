@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from e2e.harness.hosting import serving
@@ -27,6 +28,7 @@ def test_no_part_of_a_workspace_keeps_state_in_its_module_or_searches_the_docume
     assert [file.name for file in files if SHARED_STATE.search(file.read_text("utf-8"))] == []
 
 
+@pytest.mark.thorough
 def test_two_programs_compile_run_and_draw_side_by_side(new_page, tmp_path: Path):
     build_site(tmp_path, PAIR)
     page = new_page(viewport={"width": 1440, "height": 1400})

@@ -21,6 +21,7 @@ def test_the_edges_of_each_op(name):
 
 
 @pytest.mark.parametrize("seed", range(16))
+@pytest.mark.thorough
 def test_random_programs(seed):
     jax_programs.check(seed, "cpu" if seed % 4 == 3 else "gpu")
 

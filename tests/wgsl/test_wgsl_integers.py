@@ -57,6 +57,7 @@ def test_the_library_adds_only_exponents_in_i32():
 
 
 @pytest.mark.parametrize("name", SOURCES)
+@pytest.mark.thorough
 def test_only_indices_that_a_launch_has_proved_are_added_in_i32(name):
     compiled = compile_text(SOURCES[name]())
     texts = [compiled.wgsl.text]
