@@ -25,5 +25,6 @@ def describe_parameter(parameter: Parameter) -> dict[str, Any]:
         "defaultShape": parameter.default_shape,
         "default": parameter.default,
         "number": parameter.number and describe_parameter(parameter.number),
+        "picture": parameter.picture and parameter.picture._asdict(),
         "startsAsNumber": bool(parameter.number and parameter.number.declared),
     }

@@ -1,13 +1,15 @@
 """What an entry takes, and what one call of it fixes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kernelpad.executable.layout import Layout
 from kernelpad.ir.scalars import Scalar
-from kernelpad.ir.types import Extents
+from kernelpad.ir.types import COMPLEX_PARTS, Extents
 
-PRESETS = ("zeros", "noise", "ramp", "blob")
+PRESETS = ("zeros", "noise", "ramp", "blob", "picture")
+_CHANNELS = (1, 3, 4)
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,13 @@ class ScalarParameter:
     range: tuple[Scalar, Scalar]
     declared: bool
     stated: str  # As the text has it: `ui4`, say, where the core holds an `i8`.
+
+
+class PictureAxes(NamedTuple):
+    """The columns follow the rows. Any axes before these are a batch."""
+
+    rows: int
+    channels: int | None
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,21 @@ class ArrayParameter:
     stated: str  # The element as the text has it.
     number: ScalarParameter | None = None  # A tensor of no axes is how a framework passes one.
 
+    @property
+    def picture(self) -> PictureAxes | None:
+        """How a picture would lie in it. The type decides, and else the default shape."""
+        shape, rank = self.shape or (), len(self.shape or ())
+        if rank < 2 or self.stated in COMPLEX_PARTS:
+            return None
+        for sizes in (shape, self.default_shape) if rank > 2 else ():
+            if sizes[-1] in _CHANNELS:
+                return PictureAxes(rank - 3, rank - 1)
+            if sizes[-3] in _CHANNELS:
+                return PictureAxes(rank - 2, rank - 3)
+        if rank > 2 and shape[-3:] == (None, None, None):
+            return PictureAxes(rank - 3, rank - 1)
+        return None if rank > 2 and shape[-1] == 2 else PictureAxes(rank - 2, None)
+
 
 Parameter = ScalarParameter | ArrayParameter
 
@@ -43,7 +67,8 @@ class Returned(NamedTuple):
     type: str
     stated: str  # Its element.
     is_array: bool
-    name: str | None = None  # That a framework gave it.
+    name: str | None = None  # That a framework or the text gave it.
+    shape: Extents | None = None  # Of a ranked array.
 
 
 @dataclass(frozen=True)
@@ -57,6 +82,8 @@ class Interface:
     is_kernel: bool
     grid: tuple[int, ...] | None = field(default=None, kw_only=True)
     block: tuple[int, ...] | None = field(default=None, kw_only=True)
+    # By position: see `binds.py`. They change no code, so an entry is the same with others.
+    binds: Mapping[int, str] = field(default_factory=dict, kw_only=True, compare=False)
 
     def array_names(self) -> dict[str, str]:
         """What the user knows `arg0`, `result0` and so on as."""

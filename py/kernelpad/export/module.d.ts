@@ -90,6 +90,8 @@ export interface Parameter extends Stated {
   isWritten?: boolean;
   default?: number | bigint | [number, number];
   fixed?: number | bigint | [number, number];
+  /** What a page that plays passes for it: `result0` of the last call, `time`, `pointer.x`, … */
+  bind?: string;
 }
 
 export declare const signature: {

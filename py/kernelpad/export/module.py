@@ -95,6 +95,7 @@ class _ModuleWriter:
             "line": entry.line,
             "parameters": [
                 parameter_record(parameter, fixed[at], at in written)
+                | record(bind=entry.binds.get(at))
                 for at, parameter in enumerate(parameters)
             ],
             "results": result_records(entry, executables[audiences[-1]].functions[0]),

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from kernelpad.compiler import Compiled, compile_text
 from kernelpad.display.parameters import describe_parameter
+from kernelpad.executable.binds import sources_of
 from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError
 from kernelpad.ir.dialects.registry import all_op_names
 from kernelpad.ir.passes import Listing
@@ -249,6 +250,13 @@ def _describe_entry(entry: Entry, homes: dict[int, int]) -> Json:
         "name": entry.name,
         "line": entry.line,
         "home": max(bisect_right(list(homes), entry.line) - 1, 0),
-        "parameters": [describe_parameter(parameter) for parameter in entry.parameters],
+        "parameters": [
+            describe_parameter(parameter)
+            | {"bind": entry.binds.get(at), "offer": entry.offer.get(at), "sources": sources}
+            for at, (parameter, sources) in enumerate(
+                zip(entry.parameters, sources_of(entry), strict=True)
+            )
+        ],
+        "resultNames": [result.name for result in entry.results],
         "launch": launch if entry.is_kernel else None,
     }

@@ -10,15 +10,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from kernelpad.calls.motion import Motion
 from kernelpad.calls.opening import open_session
 from kernelpad.compiler import Compiled
+from kernelpad.executable.binds import LIVE, Binds, takes_live
 from kernelpad.executable.signature import ArrayParameter, Parameter, ScalarParameter
 from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError, error
 from kernelpad.ir.scalars import fit
 from kernelpad.ir.types import COMPLEX_PARTS, FLOAT_BITS, counts_from_zero, signless_name
 from kernelpad.page.printed import ToldOutput
 from kernelpad.read.entries import Entry
-from kernelpad.runtime.arguments import held_scalar, load_npy, parse_scalar, preset_array
+from kernelpad.runtime.arguments import (
+    check_array,
+    held_scalar,
+    load_npy,
+    parse_scalar,
+    preset_array,
+)
 from kernelpad.runtime.binding import check_range
 from kernelpad.runtime.buffers import Array, View
 from kernelpad.runtime.cpu import Cpu
@@ -27,6 +35,7 @@ from kernelpad.runtime.foreign import parse_number
 from kernelpad.runtime.formatting import exactly
 from kernelpad.runtime.memory import WORD
 from kernelpad.runtime.peaks import profile_of
+from kernelpad.runtime.session import Session
 from kernelpad.runtime.stated import as_stated, stated_shape
 from kernelpad.runtime.timeline import Timeline
 
@@ -52,6 +61,11 @@ class LiveSession:
         self._is_on_cpu = isinstance(device, Cpu)
         self._output = ToldOutput(tell)
         self._session = open_session(compiled, entry, given, device, self._output.write, *geometry)
+        self._motion = Motion(self._session, binds_of(entry, setup))
+        # As they were last set, by position.
+        self._numbers = {
+            str(at): wish.get("value") for at, wish in enumerate(setup.get("inputs", ())) if wish
+        }
         self._machine = self._session.machine
         self._machine.notes.clear()  # The form shows the defaults.
         self._failure: Diagnostic | None = None
@@ -62,17 +76,25 @@ class LiveSession:
 
     def describe_arrays(self) -> list[Json]:
         names = self._session.entry.array_names()
+        fed_back = {f"result{at}" for at in self._motion.feedback.values()}
         return [
             {
                 "id": id,
                 "name": names.get(id, id),
                 "shape": self._view(id).sizes,
                 "element": self._session.stated(id),
+                "isFedBack": id in fed_back,
             }
             for id in self._session.arrays
         ]
 
-    async def call(self, scalars: Mapping[str, str], timeline: bool, tune: bool = False) -> Json:
+    async def call(
+        self,
+        scalars: Mapping[str, str],
+        timeline: bool,
+        tune: bool = False,
+        live: Mapping[str, float] = {},
+    ) -> Json:
         session, queue = self._session, self._machine.queue
         started, dispatches, submits = perf_counter(), queue.dispatches, queue.submits
         queue.timeline = recording = Timeline() if timeline else None
@@ -80,8 +102,8 @@ class LiveSession:
         failure, numbers = self._failure, {}
         try:
             if failure is None:
-                self._set(scalars)
-                await self._call(tune and not self._is_on_cpu)
+                await self._set(scalars)
+                await self._call(live, tune and not self._is_on_cpu)
                 numbers = await session.lone_numbers()
         except KernelpadError as raised:
             failure = raised.diagnostic
@@ -104,23 +126,31 @@ class LiveSession:
             "profile": profile and asdict(profile),
         }
 
-    async def _call(self, tunes: bool) -> None:
+    async def _call(self, live: Mapping[str, float], tunes: bool) -> None:
         """After a failure the session's state is unknown, so it takes no more calls."""
         try:
-            session, device = self._session, self._machine.queue.device
-            await (_tuner(device).call(session) if tunes else session.call())
-            await self._session.finish()
+            device = self._machine.queue.device
+            await self._motion.call(live, _tuner(device).call if tunes else Session.call)
         except KernelpadError as raised:
             self._failure = raised.diagnostic
             raise
 
-    def _set(self, scalars: Mapping[str, str]) -> None:
-        for position, parameter in enumerate(self._session.entry.parameters):
-            if isinstance(parameter, ScalarParameter) and str(position) in scalars:
-                with self._session.reporting():
-                    value = held_scalar(parameter, parse_scalar(parameter, scalars[str(position)]))
+    async def _set(self, scalars: Mapping[str, str]) -> None:
+        session = self._session
+        for at, parameter in enumerate(session.entry.parameters):
+            text = scalars.get(str(at))
+            if text is None or at in self._motion.binds or text == self._numbers.get(str(at)):
+                continue
+            with session.reporting():
+                if isinstance(parameter, ScalarParameter):
+                    value = held_scalar(parameter, parse_scalar(parameter, text))
                     check_range(self._machine, parameter, value)
-                    self._session.arguments[position] = value
+                    session.arguments[at] = value
+                elif parameter.number:
+                    array = check_array(parameter, parse_number(parameter, text))
+                    check_range(self._machine, parameter, array)
+                    await self._machine.memory.write(session.arguments[at], array)
+            self._numbers[str(at)] = text
 
     async def place(self, array: str) -> Json | None:
         view, stated = self._view(array), self._session.stated(array)
@@ -263,10 +293,19 @@ def geometry_of(entry: Entry, setup: Json) -> tuple[Any, Any]:
     return (setup.get("grid"), setup.get("block")) if entry.is_kernel else (None, None)
 
 
+def binds_of(entry: Entry, setup: Json) -> Binds:
+    chosen = setup.get("binds")
+    return entry.binds if chosen is None else {int(at): each for at, each in chosen.items()}
+
+
 def inputs_of(entry: Entry, setup: Json, blobs: Sequence[bytes]) -> list[Any]:
+    """An argument that is bound to the clock or the pointer is as at the first call."""
+    wishes = dict(enumerate(setup.get("inputs", ())[: len(entry.parameters)]))
+    for at, source in binds_of(entry, setup).items():
+        if source in LIVE and takes_live(entry.parameters[at], source):
+            wishes[at] = {"value": LIVE[source]}
     try:
-        pairs = enumerate(zip(entry.parameters, setup.get("inputs", ()), strict=False))
-        return [_make(parameter, wish, at, blobs) for at, (parameter, wish) in pairs]
+        return [_make(each, wishes.get(at), at, blobs) for at, each in enumerate(entry.parameters)]
     except Fault as fault:
         raise error(entry.function, str(fault)) from None
     except MemoryError:
@@ -274,7 +313,7 @@ def inputs_of(entry: Entry, setup: Json, blobs: Sequence[bytes]) -> list[Any]:
 
 
 def _make(parameter: Parameter, wish: Json | None, position: int, blobs: Sequence[bytes]) -> Any:
-    if wish is None:
+    if wish is None or wish.keys() == {"bind"}:
         return None
     if isinstance(parameter, ScalarParameter) and "value" in wish:
         return parse_scalar(parameter, str(wish["value"]))
@@ -282,6 +321,12 @@ def _make(parameter: Parameter, wish: Json | None, position: int, blobs: Sequenc
         return parse_number(parameter, str(wish["value"]))
     if isinstance(parameter, ArrayParameter) and "npy" in wish:
         return load_npy(bytes(blobs[wish["npy"]]), f"the file for %{parameter.name}")
+    if isinstance(parameter, ArrayParameter) and "pixels" in wish:
+        from kernelpad.runtime.pictures import as_picture, picture_size
+
+        size = picture_size(parameter, wish["shape"])
+        rgba = np.frombuffer(bytes(blobs[wish["pixels"]]), np.uint8).reshape(*size, 4)
+        return as_picture(parameter, rgba, wish["shape"])
     if "lost" in wish:
         raise Fault(
             f"this browser no longer has {wish['lost']}, the file for %{parameter.name}. "

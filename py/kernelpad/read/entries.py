@@ -6,9 +6,9 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import repeat
-from typing import cast
+from typing import Any, cast
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import (
@@ -18,6 +18,7 @@ from xdsl.dialects.builtin import (
     MemRefType,
     ModuleOp,
     NoneAttr,
+    ShapedType,
     StringAttr,
     TensorType,
     TupleType,
@@ -27,6 +28,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Block, SSAValue
 
+from kernelpad.executable.binds import Binds, result_of
 from kernelpad.executable.signature import (
     PRESETS,
     ArrayParameter,
@@ -54,6 +56,8 @@ from kernelpad.ir.types import (
     scalar_of,
     shape_of,
 )
+from kernelpad.read.binds import BIND, declared_binds, first_value
+from kernelpad.read.feedback import guess_feedback
 
 NAME = "kernelpad.name"  # An argument's, where the text cannot spell it.
 TENSOR = "kernelpad.tensor"  # On a memref that its caller passes or gets as a tensor.
@@ -62,6 +66,7 @@ _UNRANKED = UnrankedMemRefType | UnrankedTensorType
 _CALLS = ("func.call", "llvm.call")
 _CASTS = ("memref.cast", "tensor.cast", "stencil.cast", "stencil.external_load")
 _SMALL_SIZE, _SMALL_COUNT, _PLAIN_FLOAT = 16, 8, 0.5
+_PICTURE_ROWS, _PICTURE_COLUMNS = 256, 384
 _MAX_GROWN = 1 << 26
 
 
@@ -69,6 +74,8 @@ _MAX_GROWN = 1 << 26
 class Entry(Interface):
     function: Function
     is_root: bool  # Nothing else calls or launches it.
+    # The feedback that the page offers, where the text declares none.
+    offer: Binds = field(default_factory=dict, kw_only=True, compare=False)
 
 
 def find_entries(module: ModuleOp, names: Mapping[SSAValue, str]) -> list[Entry]:
@@ -99,12 +106,28 @@ def find_entries(module: ModuleOp, names: Mapping[SSAValue, str]) -> list[Entry]
             launch = (True, None, None)
         else:
             launch = (False, None, None)
-        if (parameters := _parameters(function, id, names)) is not None:
+        if (found := _parameters(function, id, names)) is not None:
+            parameters = list(found.values())
             name, is_root = function.sym_name.data, function not in used
             is_kernel, grid, block = launch
             interface = name, *place_of(function), parameters, _results(function), is_kernel
             entries.append(Entry(*interface, function, is_root, grid=grid, block=block))
+            entries[-1] = _with_binds(entries[-1], list(found))
     return entries
+
+
+def _with_binds(entry: Entry, arguments: list[SSAValue]) -> Entry:
+    """`arguments` has a value for each parameter. The leaves of a tuple are not the function's."""
+    function = entry.function
+    written = dict(zip(function.body.blocks[0].args, function.arg_attrs or (), strict=False))
+    if any(isinstance(a.type, TupleType) and BIND in each.data for a, each in written.items()):
+        raise error(function, f"{BIND} is on a tuple. Pass its members as arguments of their own.")
+    declarations = [written[a].data if a in written else {} for a in cast(list[Any], arguments)]
+    binds = declared_binds(function, entry.parameters, declarations, entry.results)
+    entry = replace(entry, binds=binds)
+    if not entry.is_root or any(result_of(source) is not None for source in binds.values()):
+        return entry
+    return replace(entry, offer=guess_feedback(entry, function, arguments, declarations))
 
 
 def id_argument(function: func.FuncOp) -> SSAValue | None:
@@ -149,7 +172,7 @@ def default_entry(entries: list[Entry]) -> Entry | None:
 
 def _parameters(
     function: Function, id: SSAValue | None, names: Mapping[SSAValue, str]
-) -> list[Parameter] | None:
+) -> dict[SSAValue, Parameter] | None:
     """None if an argument, such as a token, is of a kind that only a program can make."""
     arguments = function.body.blocks[0].args[: len(function.function_type.inputs)]
     declarations = [entry.data for entry in function.arg_attrs or ()]
@@ -174,13 +197,14 @@ def _parameters(
             except ValueError as failure:
                 raise error(function, f"for %{name}, {failure}.") from None
         is_open = isinstance(type, MemRefType) and None in shape_of(type)
-        if is_open and "kernelpad.shape" not in declared:
+        is_picture = declared.get("kernelpad.default") == StringAttr("picture")
+        if is_open and "kernelpad.shape" not in declared and not is_picture:
             unsized.append(argument)
     for array in unsized:
         parameters[array] = _grown(array, parameters)
     if len({each.name for each in parameters.values()}) < len(parameters):
         raise error(function, f"two arguments have one name. Change a {NAME}.")
-    return list(parameters.values())
+    return parameters
 
 
 def _name(written: str, declared: Mapping[str, Attribute]) -> str:
@@ -208,10 +232,16 @@ def _results(function: Function) -> list[Returned]:
     declared = function.res_attrs if isinstance(function, func.FuncOp) else None
     if declared and len(declared) == len(types):
         types = [_stated(type, each.data) for type, each in zip(types, declared, strict=True)]
-    paths = [each.data.get("jax.result_info") for each in declared or ()]
+    paths = [each.data.get(NAME) or each.data.get("jax.result_info") for each in declared or ()]
     names = [p.data if isinstance(p, StringAttr) and p.data.isprintable() else None for p in paths]
     return [
-        Returned(str(type), name_of(element_of(type)), element_of(type) is not type, name)
+        Returned(
+            str(type),
+            name_of(element_of(type)),
+            element_of(type) is not type,
+            name,
+            _scalar_shape(type) if isinstance(type, ShapedType) else None,
+        )
         for type, name in zip(
             types, names if len(names) == len(types) else repeat(None), strict=False
         )
@@ -257,6 +287,8 @@ def _scalar(name: str, argument: SSAValue, declared: Mapping[str, Attribute]) ->
     is_float = type in FLOAT_BITS
     most = math.inf if is_float else integer_range(scalar_of(argument))[1]
     default = _PLAIN_FLOAT if is_float else int(min(_SMALL_COUNT, most))
+    if (first := first_value(declared)) is not None:
+        default = float(first) if is_float else int(first)
     if "kernelpad.default" in declared:
         default = _number(declared["kernelpad.default"], is_float)
     ends = [min(0, 2 * default), min(max(1 if is_float else 64, 2 * default), most)]
@@ -264,7 +296,7 @@ def _scalar(name: str, argument: SSAValue, declared: Mapping[str, Attribute]) ->
         ends = _numbers(declared["kernelpad.range"], is_float)
         if len(ends) != 2 or not ends[0] <= ends[1]:
             raise ValueError("kernelpad.range must be [lowest, highest]")
-    is_declared = "kernelpad.default" in declared
+    is_declared = "kernelpad.default" in declared or first is not None
     return ScalarParameter(
         name, type, default, (ends[0], ends[1]), is_declared, scalar_of(argument)
     )
@@ -293,8 +325,8 @@ def _array(name: str, argument: SSAValue, declared: Mapping[str, Attribute]) -> 
         raise ValueError("kernelpad.default must be one of " + ", ".join(f'"{p}"' for p in PRESETS))
     is_plain = isinstance(type, MemRefType) and shape == shape_of(type)
     layout = layout_of(cast(MemRefType, type)) if is_plain else None
-    is_declared = "kernelpad.default" in declared
-    return ArrayParameter(
+    is_declared = "kernelpad.default" in declared or bool(number and number.declared)
+    parameter = ArrayParameter(
         name,
         str(type),
         _held(argument),
@@ -306,6 +338,17 @@ def _array(name: str, argument: SSAValue, declared: Mapping[str, Attribute]) -> 
         scalar_of(argument),
         number,
     )
+    if preset.data != "picture":
+        return parameter
+    if (axes := parameter.picture) is None:
+        raise ValueError(
+            f"a picture does not fit {type}. Give it two axes, and perhaps 1, 3 or 4 channels"
+        )
+    if "kernelpad.shape" in declared:
+        return parameter
+    usual = {axes.rows: _PICTURE_ROWS, axes.rows + 1: _PICTURE_COLUMNS, axes.channels: 3}
+    sizes = (usual.get(at, 1) if n is None else n for at, n in enumerate(_expected_shape(argument)))
+    return replace(parameter, default_shape=tuple(sizes))
 
 
 def _scalar_shape(type: Attribute) -> Extents:

@@ -226,6 +226,10 @@ def preset_array(
     """Floats lie between 0 and 1; integers are small enough to index a small array."""
     shape = tuple(parameter.default_shape if shape is None else shape)
     _check_shape(parameter, shape)
+    if preset == "picture":
+        from kernelpad.runtime.pictures import as_picture, landscape, picture_size
+
+        return as_picture(parameter, landscape(*picture_size(parameter, shape)), shape)
     if parameter.stated in COMPLEX_PARTS:
         if preset == "noise":
             return as_stated(

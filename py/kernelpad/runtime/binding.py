@@ -98,7 +98,7 @@ def bind(machine: Machine, entry: Interface, given: Sequence[Any], *, copy: bool
             check_range(machine, parameter, values[position])
         elif value is None:
             array = preset_array(parameter, parameter.default, position)
-            if parameter.stated != parameter.element:
+            if parameter.stated != parameter.element or parameter.default == "picture":
                 array = check_array(parameter, array)
             values[position] = hold(machine, parameter, array, entry.line)
         elif isinstance(value, Placed):

@@ -104,23 +104,24 @@ class Machine:
         await self.finish()
         return self.now()
 
+    @property
+    def global_buffers(self) -> list[Buffer]:
+        return [view.buffer for view in self._globals.values()]
+
     def free_all_but(self, kept: Sequence[Buffer]) -> None:
         """Programs often leak, and the page calls them over and over."""
-        globals = (view.buffer for view in self._globals.values())
-        self.memory.free_all_but([*kept, *globals, *self.launcher.own_buffers])
+        self.memory.free_all_but([*kept, *self.global_buffers, *self.launcher.own_buffers])
 
     async def rest(self) -> None:
         """Ends a run that went well. Its constants stay, and its buffers go to the pool."""
         self._globals = {key: v for key, v in self._globals.items() if v.buffer.is_constant}
-        self.memory.rest(
-            [view.buffer for view in self._globals.values()], self.launcher.own_buffers
-        )
+        self.memory.rest(self.global_buffers, self.launcher.own_buffers)
         self._print, self.callback = _ignore, None
         await self.queue.flush()
 
     async def close(self) -> None:
         """Its steps hold it in cycles, and arrays cannot wait for the collector."""
-        self.memory.close(view.buffer for view in self._globals.values())
+        self.memory.close(self.global_buffers)
         self._globals.clear()
         self.loaded.clear()
         self._print, self.callback = _ignore, None

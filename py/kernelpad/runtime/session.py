@@ -88,6 +88,8 @@ class Session:
         self.results: list[Any] = []
         self.may_use_subgroups = self.may_use_f16 = False
         self.is_sound = True  # False if a call has failed, or was cut off.
+        self.rotates = True  # False if the caller hands results back itself.
+        self.changing = frozenset[int]()  # The positions of numbers that no code is to be made for.
         self._executable: Executable | None = None
         with self.reporting():
             self._geometry = geometry_of(entry, grid, block)
@@ -123,7 +125,11 @@ class Session:
             target = await target_of(
                 self.machine.queue.device, subgroups=self.may_use_subgroups, f16=self.may_use_f16
             )
-            return self.specialize(extents_of(self._operands()), target)
+            known = [
+                each if isinstance(each, Extent) or at not in self.changing else None
+                for at, each in enumerate(extents_of(self._operands()))
+            ]
+            return self.specialize(known, target)
 
     def drop_results(self) -> None:
         self.results = []
@@ -250,7 +256,7 @@ class Session:
         """An entry that returns its arrays in another order gets them back in that order."""
         returned = [value for value in self.results if isinstance(value, View)]
         places = [at for at, value in enumerate(self.arguments) if value in returned]
-        if not self._executable or len(set(returned)) != len(places):
+        if not (self.rotates and self._executable) or len(set(returned)) != len(places):
             return
         wanted = [self._executable.functions[0].parameter_types[at] for at in places]
         if wanted == [type for type, _, value in self.typed_results if isinstance(value, View)]:

@@ -149,6 +149,7 @@ export interface Parameter extends Stated {
   isWritten?: boolean;
   default?: Value;
   fixed?: Value;
+  bind?: string;
 }
 
 /** Notes the source line of what is done next. */
