@@ -25,14 +25,17 @@ def imported_names(file: Path, root: Path, *, nested: bool = True) -> Iterator[s
             yield from (f"{module}.{alias.name}" for alias in node.names)
 
 
-def reachable(names: Iterable[str], package: Path, registries: Container[str]) -> set[Path]:
-    """The files of `package` that `names` can lead to, less what `registries` import on demand."""
+def reachable(
+    names: Iterable[str], package: Path, registries: Container[str], unused: tuple[str, ...]
+) -> set[Path]:
+    """The files of `package` that `names` can lead to, less what `registries` import on demand
+    and what only the `unused` modules lead to."""
     root = package.parent
     found: set[Path] = set()
     waiting = list(names)
     seen: set[str] = set()
     while waiting:
-        if (name := waiting.pop()) in seen:
+        if (name := waiting.pop()) in seen or name.startswith(unused):
             continue
         seen.add(name)
         if "." in name:

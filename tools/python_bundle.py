@@ -89,7 +89,19 @@ UNUSED_NUMPY = """
 LAZY_NUMPY = ["numpy.ma", "numpy.random"]
 XDSL_WHEEL_EXTRAS = ["benchmarks", "docs", "scripts", "tests", "typings"]
 # These import every dialect and pass on demand; Kernelpad imports the ones it uses by name.
-XDSL_REGISTRIES = ["xdsl.dialects", "xdsl.transforms", "xdsl.universe"]
+XDSL_REGISTRIES = ["xdsl.dialects", "xdsl.universe"]
+# xDSL's ops import these only to be canonicalized or folded, which no stage but a pipeline asks.
+XDSL_REWRITING = ("xdsl.transforms", "xdsl.interpreter")
+# For a user's Python. They come with the lab, but for those that the compiler's imports load.
+LAB_STANDARD_LIBRARY = """
+    _markupbase.py _pydatetime.py _pyio.py _strptime.py argparse.py calendar.py cmd.py code.py
+    compileall.py concurrent/interpreters/*.py csv.py ctypes/_aix.py ctypes/wintypes.py email/*.py
+    filecmp.py fileinput.py getopt.py getpass.py gettext.py graphlib.py importlib/metadata/*.py
+    importlib/resources/*.py mimetypes.py netrc.py pty.py py_compile.py pyclbr.py pyodide/console.py
+    rlcompleter.py runpy.py sched.py shelve.py shlex.py symtable.py tabnanny.py tarfile.py
+    timeit.py tomllib/*.py uuid.py zipapp.py zoneinfo/*.py */__main__.py asyncio/tools.py
+    encodings/cp2* encodings/cp424.py encodings/hp_* encodings/k* encodings/p[at]* encodings/tis*
+""".split()  # noqa: SIM905
 
 
 def add_python(assets: Path) -> dict[str, object]:
@@ -232,17 +244,24 @@ def _libraries() -> Path:
         with tempfile.TemporaryDirectory() as scratch:
             root = shutil.copytree(unpacked, Path(scratch, "root"))
             xdsl = root / SITE_PACKAGES / "xdsl"
-            needed = reachable(imports, xdsl, XDSL_REGISTRIES)
-            rare = needed - reachable(at_start, xdsl, XDSL_REGISTRIES)
-            others = {file for file in _files_in(xdsl) - needed if file.suffix == ".py"}
-            others |= _files_in(root / STANDARD_LIBRARY / "email")  # For `xdsl.universe`.
-            _archive(root, others, folder / "lab-libraries.tgz")
-            _remove(others | _files_in(xdsl) - needed)
+            needed, first = (
+                reachable(each, xdsl, XDSL_REGISTRIES, XDSL_REWRITING)
+                for each in (imports, at_start)
+            )
+            rare = needed - first
             (root / "imports.txt").write_text("\n".join([*imports, *LAZY_NUMPY]))
+            _remove(file for file in _files_in(xdsl) if file.suffix != ".py")
             _precompile(root)
             everything, numpy = _files_in(root), _files_in(root / SITE_PACKAGES / "numpy")
             readers = {file for file in everything if file.with_suffix(".py") in rare}
-            _archive(root, everything - numpy - readers, folder / "libraries.tgz")
+            lab = (
+                _files_in(xdsl)
+                .difference(needed)
+                .union(*map((root / STANDARD_LIBRARY).glob, LAB_STANDARD_LIBRARY))
+            )
+            lab = {file for file in lab if file.suffix == ".py"}  # What was loaded is bytecode.
+            _archive(root, everything - numpy - readers - lab, folder / "libraries.tgz")
+            _archive(root, lab, folder / "lab-libraries.tgz")
             _archive(root, numpy, folder / "numpy.tgz")
             _archive(root, readers, folder / "reader-libraries.tgz")
 
