@@ -129,6 +129,7 @@ CASES = [
     *((TENSORS, each) for each in ("linalg-to-loops", "linalg-to-loops,tile{sizes=4,4},gpu-map")),
     *((BLOCKS, each) for each in ("lower-branches", "lower-branches,flatten")),
     *((STABLEHLO, each) for each in ("lower-frameworks", "linalg-to-loops")),
+    (TENSORS, "linalg-to-loops,gpu-map,share-tiles"),
     (STENCIL, "lower-stencil"),
     ((FOLDER / "stencils/in_place.mlir").read_text(), "lower-stencil,tile{sizes=2}"),
     (SCALARS.replace("@main", "@only_root"), "gpu-map"),

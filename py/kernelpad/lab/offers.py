@@ -14,6 +14,7 @@ from kernelpad.lab.loops.bodies import Distribute, Fuse, PromoteAccumulators
 from kernelpad.lab.loops.keeping import KeepLoops
 from kernelpad.lab.loops.mapping import GpuMap
 from kernelpad.lab.loops.reordering import Interchange, Tile
+from kernelpad.lab.loops.sharing import ShareTiles
 from kernelpad.lab.loops.unroll import Unroll
 from kernelpad.lab.own_passes import NEEDS, own_pass
 
@@ -26,6 +27,7 @@ _LOOPS = {
         Fuse,
         Distribute,
         GpuMap,
+        ShareTiles,
         PromoteAccumulators,
         KeepLoops,
     )

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 from xdsl.context import Context
 from xdsl.dialects import scf
@@ -42,6 +42,7 @@ def outermost(root: Operation, suits: Callable[[Counted], object]) -> Iterator[C
 class LoopPass(ModulePass):
     loop: tuple[str, ...] = option((), "Only the loops with these counters.")
     line: tuple[int, ...] = option((), "Only the loops on these lines of the source.")
+    NEEDS_LOOP: ClassVar[bool] = True
 
     @abstractmethod
     def transform(self, prover: Prover, module: ModuleOp) -> None: ...
@@ -51,7 +52,8 @@ class LoopPass(ModulePass):
             if not is_in_kernel(barrier):
                 self.refuse(barrier, "with this barrier, the loops around it stand for threads")
         _to_scf(unit := unit_of(ctx, op))
-        self._check_choice(op)
+        if self.NEEDS_LOOP or self.is_choosing:
+            self._check_choice(op)
         functions = {each: walk(each) for each in children(op)}
         self.transform(Prover(unit), op)
         for function, before in functions.items():

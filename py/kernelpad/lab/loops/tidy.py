@@ -4,14 +4,15 @@ from collections.abc import Hashable
 from typing import cast
 
 from xdsl.dialects import arith
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import IsolatedFromAbove
 
-from kernelpad.ir.builder import constant_of, move_before, named, replace, walk
+from kernelpad.ir.builder import Builder, constant_of, move_before, named, replace, walk
 from kernelpad.ir.simplify import fold
 from kernelpad.ir.traits import is_pure, may_fault
-from kernelpad.ir.types import INDEX
+from kernelpad.ir.types import DEVICE_INTEGERS, INDEX
 from kernelpad.loops.edits import erase
+from kernelpad.loops.integers import LoopIntegers
 
 
 def _is_on_indices(op: Operation) -> bool:
@@ -42,7 +43,7 @@ def _merge(
                 _merge(inner, *((inner, {}, {}) if is_closed else (top, dict(seen), constants)))
         elif isinstance(op, arith.ConstantOp):
             _pool(op, top, constants)
-        elif is_pure(op) and (values := fold(op)) is not None:
+        elif is_pure(op) and (values := fold(op) or _distance(op)) is not None:
             replace(op, values)
             following = previous.next_op if previous else block.first_op  # New ops get their turn.
         elif (
@@ -52,6 +53,16 @@ def _merge(
         ) is not op:
             replace(op, twin.results)
         op = following
+
+
+def _distance(op: Operation) -> list[SSAValue] | None:
+    """A difference of two sums that are a constant apart."""
+    if isinstance(op, arith.SubiOp):
+        integers = LoopIntegers()
+        gap = integers.read(op.lhs) - integers.read(op.rhs)
+        if gap.is_constant and gap.constant in DEVICE_INTEGERS:
+            return [Builder.before(op).constant(gap.constant)]
+    return None
 
 
 def _pool(op: Operation, top: Block, constants: dict[int, Operation]) -> None:
