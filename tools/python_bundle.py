@@ -35,7 +35,7 @@ RECIPE = [
 
 NATIVE_ONLY = [
     "__main__.py",
-    "api.py",
+    "api",
     "benchmark",  # Its page brings it: see tools/benchmark.py.
     "blame.py",
     "cli",

@@ -46,7 +46,7 @@ def test_every_import_works_in_the_browser(python_page: Page):
     sources = {file for file in kernelpad_files() if file.suffix == ".py"} - lab_files()
     names = {name for file in sources for name in imported_names(file, PYTHON_SOURCE)}
     native = tuple(f"kernelpad.{n.removesuffix('.py').replace('/', '.')}" for n in NATIVE_ONLY)
-    native += tuple(f"kernelpad.{name}" for name in kernelpad.__all__)  # Those of api.py.
+    native += tuple(f"kernelpad.{name}" for name in kernelpad.__all__)  # Those of api/.
     names = sorted(n for n in names if not n.startswith(native) and not is_of_lab(n))
     assert "xdsl.parser" in names
     assert run(python_page, IMPORT_ALL, names=json.dumps(names)) == []
