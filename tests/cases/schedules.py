@@ -148,6 +148,17 @@ def row_sums(shape, schedule, dispatches):
     return Case(source, [values, rows, total], expected, dispatches)
 
 
+def vector_times_matrix(terms, columns, schedule=""):
+    numbers = np.random.default_rng(0)
+    x, w, y = (numbers.integers(-9, 9, s).astype("f") for s in (terms, (terms, columns), columns))
+    a, b, c = f"memref<{terms}xf32>", f"memref<{terms}x{columns}xf32>", f"memref<{columns}xf32>"
+    source = f"""func.func @f(%x: {a}, %w: {b}, %y: {c}) {{
+      {schedule and f"// kernelpad.schedule: {schedule}"}
+      linalg.vecmat ins(%x, %w : {a}, {b}) outs(%y : {c})
+      return }}"""
+    return Case(source, [x, w, y], [x, w, y + x @ w], 1)
+
+
 SMALL_TILES = "tiled threads=4x4 outputs=4x4 depth=8"
 CASES = {
     "heat-o2-even": lambda: equation("heat-37x70-o2", fused(4, "8x2")),
@@ -180,5 +191,6 @@ CASES = {
     "loops-with-tail": lambda: scaled_loops(SMALL_TILES),
     "trees": lambda: row_sums((3, 9001), "tree threads=24 groups=29 unroll=5", 4),
     "one-tree-each": lambda: row_sums((2, 8192), "tree threads=64 groups=1 unroll=4", 2),
+    "narrow-strips": lambda: vector_times_matrix(701, 20, "tree threads=128 groups=1 unroll=8"),
     "direct": lambda: scaled_loops("direct threads=8x2x1 points=1x1x1"),
 }

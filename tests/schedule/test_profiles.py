@@ -13,12 +13,13 @@ from kernelpad.benchmark.problems import parse
 from kernelpad.runtime.device import for_metal, vendor_in
 from kernelpad.runtime.native import native_device
 from kernelpad.schedule.profiles import CAUTIOUS, profile_of
-from kernelpad.schedule.schedules import Fused, Tiled, as_text
+from kernelpad.schedule.schedules import Fused, Tiled, Tree, as_text
 from kernelpad.schedule.situation import Capacity
 from kernelpad.schedule.steps import cost as fusion_cost
 from kernelpad.schedule.steps.exchange import Exchange
 from tests.cases.kernels import CASES
 from tests.cases.limits import LIMIT_CASES
+from tests.cases.schedules import vector_times_matrix
 from tests.examples.running import EXAMPLES
 from tests.support.choices import choices_of
 
@@ -94,6 +95,16 @@ def test_a_small_product_gets_tiles_too_and_shares_out_its_terms(side):
     check_on_an_m1(loops)
     ((_, schedule),) = picks(loops, H100)
     assert isinstance(schedule, Tiled) and schedule.slices * schedule.groups > 1
+
+
+@pytest.mark.parametrize(
+    ("terms", "columns", "launches"), [(768, 2304, 1), (3072, 768, 1), (16384, 64, 2)]
+)
+def test_columns_take_a_second_launch_only_if_they_are_long(terms, columns, launches):
+    loops = choices_of(vector_times_matrix(terms, columns).source)
+    for target in (H100, *M1S):
+        ((_, schedule),) = picks(loops, target)
+        assert isinstance(schedule, Tree) and 1 + (schedule.groups > 1) == launches
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

@@ -20,6 +20,7 @@ class Profile:
     bytes_a_second: float
     cached_bytes_a_second: float
     cache_bytes: float
+    run_bytes: int  # The shortest run of memory that is read at nearly the full rate.
     dispatch_seconds: float
 
 
@@ -35,6 +36,7 @@ APPLE = Profile(
     bytes_a_second=2.4e11,
     cached_bytes_a_second=4e11,
     cache_bytes=8e6,
+    run_bytes=64,
     dispatch_seconds=1e-5,
 )
 NVIDIA = Profile(
@@ -48,6 +50,7 @@ NVIDIA = Profile(
     bytes_a_second=2.9e12,
     cached_bytes_a_second=4.5e12,
     cache_bytes=36e6,
+    run_bytes=32,
     dispatch_seconds=4e-6,
 )
 AMD = Profile(
@@ -61,6 +64,7 @@ AMD = Profile(
     bytes_a_second=4.5e11,
     cached_bytes_a_second=1.2e12,
     cache_bytes=32e6,
+    run_bytes=64,
     dispatch_seconds=6e-6,
 )
 INTEL = replace(APPLE, registers_in_core=114688, cache_bytes=4e6)

@@ -17,6 +17,7 @@ _LINE = 32  # So many neighbouring threads read whole lines of a cache.
 _HELD = 32  # The terms that a thread keeps in registers.
 _LEAST_SHARE = 16  # The terms that pay for a thread's part in the exchange.
 _ONE_GROUP = 1 << 14  # Terms that one workgroup folds sooner than a second launch would.
+_ONE_THREAD = 48  # The same, for a thread that goes down a column.
 _MAX_SHARE, _MAX_UNROLL, _MAX_OPS = 1 << 14, 32, 3000
 _BUSY_GROUPS = 1024  # Enough to fill a large GPU.
 _BUSY_THREADS = 1 << 16
@@ -59,6 +60,8 @@ class Trees:
         groups = min(groups, self._terms // threads // _LEAST_SHARE)
         if self._terms * shared * self._rows <= _ONE_GROUP or not self._is_alone:
             groups = 1
+        if groups > 1 and self._is_across and (more := self._threads_of_one_group(capacity)):
+            threads, groups = more, 1
         most = max(1, _MAX_OPS // (self._ops * self._rows * self._width))
         unroll = min(most, 8 if self._is_alone else _HELD // (self._rows * self._width))
         found = [
@@ -76,6 +79,13 @@ class Trees:
             return min(most, _THREADS // min(_LINE, _power_above(self._teams)))
         threads = max(_power_above(self._terms / _HELD), _LINE // LANES)
         return min(most, _THREADS, max(threads, _power_below(_BUSY_THREADS / self._teams)))
+
+    def _threads_of_one_group(self, capacity: Capacity) -> int | None:
+        """Narrower strips of columns make more workgroups, which may spare the second launch."""
+        fewest = max(1, capacity.profile.run_bytes // (4 * self._rows))
+        shared = min(_LINE, max(fewest, _power_below(self._teams / capacity.profile.cores)))
+        threads = min(_THREADS // shared, _power_below(self._terms))
+        return threads if self._terms <= threads * _ONE_THREAD else None
 
     def _teams_in_group(self, threads: int) -> int:
         room = _THREADS if self._is_across else _THREADS // 2
