@@ -153,6 +153,28 @@ def test_a_buffer_that_webgpu_refuses_spoils_only_its_own_call(modules):
     assert "destroyed" in found["message"] and after == [3] * 64
 
 
+def test_the_first_thing_that_webgpu_refuses_is_told_and_not_what_follows(modules):
+    found = modules.script(
+        """func.func @main(%a: memref<4xf32>) {
+          affine.for %t = 0 to 5000 {
+            affine.parallel (%i) = (0) to (4) {
+              %x = affine.load %a[%i] : memref<4xf32>
+              %y = arith.addf %x, %x : f32
+              affine.store %y, %a[%i] : memref<4xf32>
+            }
+          }
+          return
+        }""",
+        """await program.finish();
+        device.createBuffer = (wanted) => {
+          delete device.createBuffer;
+          return device.createBuffer({ ...wanted, size: device.limits.maxBufferSize + 4 });
+        };
+        return failure(() => program.run(ramp(4)));""",
+    )
+    assert "exceeds the max buffer size" in found["message"]
+
+
 def test_recursion_may_be_deep_but_not_endless(modules):
     source = """func.func @main(%a: memref<64xf32>, %n: i32) {
       %c0 = arith.constant 0 : i32

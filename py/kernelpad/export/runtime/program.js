@@ -106,8 +106,12 @@ class Program {
       if (this.#isDisposed) throw new KernelpadError("This program was disposed of.");
       [machine.line, machine.stdout] = [this.#definition.signature.line, ""];
       try {
-        return await work().finally(() => this.#rest());
+        const done = await work();
+        await this.#rest();
+        return done;
       } catch (error) {
+        // What the device objects to now only follows from this.
+        await this.#rest().catch(() => {});
         throw await this.#placed(error);
       }
     });
@@ -156,7 +160,7 @@ class Program {
       const returned = await entry(machine.at, ...operands.map((each) => each.view ?? each)).catch(
         async (error) => {
           // A kernel's fault came first, and must not be left for the next call.
-          if (!signal.aborted) await machine.finish();
+          if (!signal.aborted && !(error instanceof GpuError)) await machine.finish();
           throw error;
         },
       );
