@@ -38,13 +38,14 @@ def compare(packed: Path, weights: Checkpoint) -> None:
 
     jax, text = JaxModel(weights), [*prompt, *dawn["tokens"]]
     for position in range(prompt_length - 1):
-        jax.step(text[position], position)
+        int(jax.step(text[position], position))
     # It follows Kernelpad's text, so that one near tie does not part the two for good.
     start = time.perf_counter()
     tokens = [jax.step(text[at], at) for at in range(prompt_length - 1, len(text) - 1)]
+    tokens[-1].block_until_ready()
     print(f"{jax.device}:\n{count / (time.perf_counter() - start):10.1f} tokens a second")
 
-    same = sum(a == b for a, b in zip(tokens, dawn["tokens"], strict=True))
+    same = sum(int(a) == b for a, b in zip(tokens, dawn["tokens"], strict=True))
     error = np.abs(jax.logits() - dawn["logits"]).max() / np.abs(jax.logits()).max()
     print(f"{same} of {count} tokens agree, and the last logits to {error:.1e} of the largest.")
     if not (error < TOLERANCE and same >= 0.98 * count):

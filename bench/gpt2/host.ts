@@ -24,7 +24,7 @@ async function greedy(count: number) {
   const begun = performance.now();
   for await (const _ of model.read(prompt));
   const read = performance.now();
-  for await (const token of model.write(prompt, 0)) if (tokens.push(token) === count) break;
+  for await (const token of model.write(prompt, 0, count)) tokens.push(token);
   return { tokens, reading: (read - begun) / 1000, writing: (performance.now() - read) / 1000 };
 }
 

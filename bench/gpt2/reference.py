@@ -32,7 +32,7 @@ class Sizes(NamedTuple):
     @property
     def numbers(self) -> list[int]:
         """All that the MLIR derives from these."""
-        lasts = self.words - 1, self.context - 1, self.context - BLOCK
+        lasts = self.words - 1, self.context - 1, self.context + 1, self.context - BLOCK
         return [*self, *(n * self.width for n in (1, 2, 3, 4)), self.words, *lasts]
 
 

@@ -44,11 +44,11 @@ class JaxModel:
         shape = HEADS, context, width // HEADS
         self._cache = [(jnp.zeros(shape), jnp.zeros(shape)) for _ in range(LAYERS)]
 
-    def step(self, token: int, position: int) -> int:
-        """Waits for the likeliest token, as a page that shows it must."""
+    def step(self, token: int, position: int) -> Any:
+        """The likeliest token, which it does not wait for."""
         numbers = np.int32(token), np.int32(position)
         self._cache, self._logits, best = _step(self._weights, self._cache, *numbers)
-        return int(best)
+        return best
 
     def logits(self) -> Array:
         return np.asarray(self._logits)

@@ -5,8 +5,9 @@
 // noise. Start reading at @step, at the end, and open Passes to watch a layer fuse into kernels.
 
 // 12 layers of width 768, each with 12 heads of size 64 and 3072 hidden units. A text has up to
-// 1024 tokens. A `?` counts the tokens that go through at once.
-!text = memref<1024xi32>
+// 1024 tokens, and room for the next. A `?` counts the tokens that go through at once.
+!text = memref<1025xi32>
+!slot = memref<i32, strided<[], offset: ?>>
 !cache = memref<12x1024x1536xf32>  // For each layer and position: its keys, then its values.
 !place = memref<?x1536xf32, strided<[1536, 1], offset: ?>>
 !features = tensor<768xf32>
@@ -300,7 +301,7 @@ func.func private @gumbel(%seed: i32, %word: i32) -> f32 {
 
 // The word with the largest logit + temperature * noise. With Gumbel's noise that is a draw from
 // softmax(logits / temperature), and at temperature 0 it is the likeliest word.
-func.func private @choose(%logits: !logits, %temperature: f32, %seed: i32) -> i32 {
+func.func private @choose(%logits: !logits, %temperature: f32, %seed: i32) -> tensor<i32> {
   %lowest = arith.constant dense<0xFF800000> : tensor<f32>
   %none = arith.constant dense<0> : tensor<i32>
   %all = bufferization.to_tensor %logits restrict : !logits to tensor<50257xf32>
@@ -318,8 +319,7 @@ func.func private @choose(%logits: !logits, %temperature: f32, %seed: i32) -> i3
       %1 = arith.select %wins, %word, %holder : i32
       linalg.yield %0, %1 : f32, i32
   } -> (tensor<f32>, tensor<i32>)
-  %chosen = tensor.extract %best[] : tensor<i32>
-  return %chosen : i32
+  return %best : tensor<i32>
 }
 
 // A word's logit is how well its embedding fits the token's final vector.
@@ -337,9 +337,9 @@ func.func private @unembed(%x: !tokens, %early: !early_words, %late: !late_words
   return
 }
 
-// While `reading` a prompt, it takes the block of 16 tokens that holds `position` into the cache,
-// and gives 0. Otherwise it takes the one token at `position`, fills in `logits`, and gives the
-// token that is to follow. The weights are named as in the checkpoint.
+// While `reading` a prompt, it takes the block of 16 tokens that holds `position` into the cache.
+// Otherwise it takes the one token at `position`, fills in `logits`, and puts the next token in the
+// text, so that the host need not wait for it. The weights are named as in the checkpoint.
 func.func @step(
     %text: !text, %position: index {kernelpad.default = 0},
     %reading: i1 {kernelpad.default = false},
@@ -352,13 +352,13 @@ func.func @step(
     %ln_2_weight: !vectors, %ln_2_bias: !vectors,
     %mlp_c_fc_weight: !up_weights, %mlp_c_fc_bias: !up_biases,
     %mlp_c_proj_weight: !down_weights, %mlp_c_proj_bias: !vectors,
-    %ln_f_weight: !features, %ln_f_bias: !features) -> i32 {
+    %ln_f_weight: !features, %ln_f_bias: !features) {
   %last = arith.constant 1023 : index
   %fits = arith.cmpi ule, %position, %last : index
   cf.assert %fits, "the position is past the end of the text"
 
   // The masks tell the compiler, too, that no kernel leaves the text or the cache.
-  %token = scf.if %reading -> i32 {
+  scf.if %reading {
     %count = arith.constant 16 : index
     %blocks = arith.constant 1008 : index  // 0b1111110000
     %start = arith.andi %position, %blocks : index
@@ -371,8 +371,6 @@ func.func @step(
         : (!tokens, index, !cache,
            !vectors, !vectors, !qkv_weights, !qkv_biases, !merge_weights, !vectors,
            !vectors, !vectors, !up_weights, !up_biases, !down_weights, !vectors) -> !tokens
-    %nothing = arith.constant 0 : i32
-    scf.yield %nothing : i32
   } else {
     %count = arith.constant 1 : index
     %start = arith.andi %position, %last : index
@@ -389,8 +387,10 @@ func.func @step(
         : (!tokens, !features, !features) -> !tokens
     func.call @unembed(%final, %wte_early, %wte_late, %logits)
         : (!tokens, !early_words, !late_words, !logits) -> ()
-    %chosen = func.call @choose(%logits, %temperature, %seed) : (!logits, f32, i32) -> i32
-    scf.yield %chosen : i32
+    %chosen = func.call @choose(%logits, %temperature, %seed) : (!logits, f32, i32) -> tensor<i32>
+    %next = arith.addi %start, %count : index
+    %slot = memref.subview %text[%next] [1] [1] : !text to !slot
+    bufferization.materialize_in_destination %chosen in writable %slot : (tensor<i32>, !slot) -> ()
   }
-  return %token : i32
+  return
 }

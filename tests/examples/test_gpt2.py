@@ -11,7 +11,7 @@ from bench.gpt2.reference import LAYERS, MODEL, TINY
 from tools.system import MLIR_OPT
 
 WEIGHTS = reference.random_checkpoint(TINY)
-TEXT = np.random.default_rng(1).integers(TINY.words, size=TINY.context, dtype=np.int32)
+TEXT = np.random.default_rng(1).integers(TINY.words, size=TINY.context + 1, dtype=np.int32)
 
 
 @pytest.fixture(scope="module")
@@ -35,8 +35,9 @@ def step(program):
     resident = {name: kernelpad.to_device(array) for name, array in arrays.items()}
 
     def step(position, reading=False):
-        result = program.run(position=position, reading=reading, seed=0, **resident)
-        return result.value, resident["logits"].numpy()
+        resident["text"] = kernelpad.to_device(TEXT)
+        program.run(position=position, reading=reading, seed=0, **resident)
+        return resident["text"].numpy()[position + 1], resident["logits"].numpy()
 
     return step
 
@@ -60,7 +61,7 @@ def test_draws_follow_the_softmax_at_that_temperature(program):
     logits[[0, 1, 200, -1]] = 4, 3, 3.5, 2.5
     resident = kernelpad.to_device(logits)
     seeds = np.random.default_rng(2).integers(-(2**31), 2**31, draws).tolist()
-    tokens = [program.run(resident, temperature, seed, entry="choose").value for seed in seeds]
+    tokens = [int(program.run(resident, temperature, s, entry="choose").value) for s in seeds]
     chances = np.exp(logits / temperature) / np.exp(logits / temperature).sum()
     counts = np.bincount(tokens, minlength=TINY.words)
     assert np.all(abs(counts - draws * chances) < 3 * np.sqrt(draws * chances) + 3)

@@ -10,6 +10,8 @@ export type Exported = typeof Module;
 const BLOCK = 16;
 /** The browser keeps a copy of each write until the GPU has taken it. */
 const BYTES_IN_FLIGHT = 32 << 20;
+/** Between looks at the text, the host prepares one step while the GPU runs another. */
+const LOOK_MS = 30;
 
 export function shapesOf({ signature }: Exported): Shapes {
   const arrays = signature.parameters.filter((each) => each.isArray);
@@ -31,7 +33,7 @@ export class Model {
       this.arrays[name] = program.array(name, { shape });
     }
     this.#names = exported.signature.parameters.map(({ name }) => name!);
-    [this.context] = this.arrays.text.shape;
+    this.context = this.arrays.text.shape[0] - 1;
   }
 
   async upload(file: ByteReader, stretches: Stretch[], onProgress: (share: number) => void) {
@@ -61,23 +63,27 @@ export class Model {
     for (let position = 0; position < prompt.length - 1; position += BLOCK) {
       yield position / prompt.length;
       await this.#step({ position, reading: true, temperature: 0, seed: 0 });
+      await this.program.finish();
     }
   }
 
-  /** Goes on from a prompt that it has `read`, until the text is full. */
-  async *write(prompt: number[], temperature: number): AsyncGenerator<number> {
-    for (let position = prompt.length - 1; ; position++) {
-      const [seed] = crypto.getRandomValues(new Int32Array(1));
-      const token = await this.#step({ position, reading: false, temperature, seed });
-      yield token;
-      if (position + 1 === this.context) return;
-      await this.arrays.text.write(Int32Array.of(token), position + 1);
+  /** Goes on from a prompt that it has `read`, for `most` tokens or until the text is full. */
+  async *write(prompt: number[], temperature: number, most: number): AsyncGenerator<number> {
+    const end = Math.min(this.context, prompt.length - 1 + most);
+    let [position, steps] = [prompt.length - 1, 1];
+    while (position < end) {
+      const [first, begun] = [position, performance.now()];
+      for (const seed of crypto.getRandomValues(new Int32Array(Math.min(steps, end - first)))) {
+        await this.#step({ position: position++, reading: false, temperature, seed });
+      }
+      const { data } = await this.arrays.text.read();
+      steps = Math.ceil((steps * LOOK_MS) / Math.max(performance.now() - begun, LOOK_MS / 2));
+      yield* (data as Int32Array).subarray(first + 1, position + 1);
     }
   }
 
-  async #step(scalars: Record<string, number | boolean>): Promise<number> {
-    const given = this.#names.map((name) => this.arrays[name] ?? scalars[name]);
-    const { results } = await this.program.run(...given);
-    return results[0] as number;
+  /** Sends it, and does not wait for the GPU. */
+  #step(scalars: Record<string, number | boolean>) {
+    return this.program.keep(...this.#names.map((name) => this.arrays[name] ?? scalars[name]));
   }
 }

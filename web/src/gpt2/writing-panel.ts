@@ -37,7 +37,7 @@ export function setUpWritingPanel(
     pace.textContent = "";
     const decode = vocabulary.decoder();
     let [written, start] = [0, 0];
-    for await (const token of model.write(tokens, heat)) {
+    for await (const token of model.write(tokens, heat, most)) {
       if (token === vocabulary.endOfText) return "The model ended its text.";
       output.append(decode(token));
       // The first token waits for shaders to compile, so the clock starts after it.
