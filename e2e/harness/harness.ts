@@ -23,7 +23,7 @@ const EVENTS = [
 /** Sets `client`, and `events`: the details of its events so far, by name. */
 function startClient(): void {
   const client = new Client();
-  client.attachCanvas(document.querySelector("canvas")!);
+  client.attachCanvases([document.querySelector("canvas")!]);
   const events: Record<string, Events[keyof Events][]> = {};
   for (const name of EVENTS) {
     events[name] = [];

@@ -53,7 +53,7 @@ def test_frames_are_played_and_drawn(gecko: Marionette, harness_url: str):
       await client.open({ source, entry: null, inputs: [{ preset: "zeros" }] });
       const theme = { background: "black", line: "white" };
       const plot = { kind: "heatmap", axes: [0, 1], index: [0, 0], width: 32, height: 32, theme };
-      await client.draw({ array: "arg0", range: [0, 5], ...plot });
+      await client.draw([{ array: "arg0", range: [0, 5], ...plot }]);
       client.on("frame", ({ calls }) => calls === 5 && client.pause());
       await client.play({ 1: "1", 2: "1" });
       return COLOUR_MAP.at(-1);

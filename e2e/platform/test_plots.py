@@ -32,7 +32,11 @@ def show(tint: Tint, array: np.ndarray, **view: object) -> tuple[dict[str, Any],
     element = f"{array.dtype.kind}{8 * array.itemsize}"
     memref = "x".join([*map(str, array.shape), element])
     assert tint(f"func.func @show(%array: memref<{memref}>) {{ return }}", array).outcome["ok"]
-    return tint.page.evaluate("view => client.draw(view)", VIEW | view), pixels(tint.page)
+    return draw(tint.page, **view), pixels(tint.page)
+
+
+def draw(page: Page, **view: object) -> dict[str, Any]:
+    return page.evaluate("view => client.draw([view])", VIEW | view)[0]
 
 
 def pixels(page: Page) -> np.ndarray:
@@ -70,7 +74,7 @@ def test_a_heat_map_spans_the_values_and_takes_paint(tint: Tint, dtype: str):
     values = tint.page.evaluate(
         """async ([dab, view]) => {
           await client.paint(dab);
-          await client.draw(view);
+          await client.draw([view]);
           return client.read({ array: "arg0", box: { start: [0, 0], size: [5, 8] } });
         }""",
         [dab, VIEW | {"range": [-69, 9]}],
@@ -84,7 +88,7 @@ def test_narrow_floats_are_drawn_at_the_ends_of_their_range(tint: Tint, element:
     levels = np.random.default_rng(0).permutation(35).reshape(5, 7)
     source = f"func.func @show(%array: memref<5x7x{element}>) {{ return }}"
     assert tint(source, np.float32((levels - 9) * unit)).outcome["ok"]
-    drawn = tint.page.evaluate("view => client.draw(view)", VIEW)
+    drawn = draw(tint.page)
     assert drawn["range"] == [-9 * unit, 25 * unit]
     assert_heat_map(tint.page, pixels(tint.page), levels / 34)
 
@@ -205,7 +209,7 @@ def test_play_keeps_the_array_on_the_gpu_and_takes_scalars_and_paint(tint: Tint)
             while (count--) await new Promise((resolve) => client.on("frame", resolve));
           };
           events.frame.length = 0;
-          await client.draw(view);
+          await client.draw([view]);
           const playing = client.play({ 1: "0" });
           await frames(3);
           await client.paint({ array: "arg0", at: [1, 2], axes: [0, 1], radius: 0.5, value: 1000 });

@@ -13,8 +13,9 @@ from e2e.ui.playground import Playground
 
 ROOM = """(plot) => new Promise((resolve) => new ResizeObserver(
   ([{ contentRect }]) => resolve([contentRect.width, contentRect.height])).observe(plot))"""
-GIVE_ROOM = """(plot, [width, height]) => document.styleSheets[0].insertRule(
-  `#shown > #plot { box-sizing: content-box; width: ${width}px; height: ${height}px }`)"""
+GIVE_ROOM = """(_, [width, height]) => document.styleSheets[0].insertRule(
+  `#plot > .figure { flex: none; box-sizing: content-box;
+    width: ${width}px; height: ${height}px }`)"""
 
 
 def canvas_pixels(canvas: Locator) -> np.ndarray:
@@ -49,18 +50,19 @@ class Exported(Playground):
 
     def expect_picture_of(self, pad: Playground) -> None:
         """Given just as much room as it has there."""
-        if not pad.plot.is_visible():
+        if not pad.plot.first.is_visible():
             cells = pad.data.get_by_role("table").locator("tbody td")
             if pad.data.is_visible():
                 expect(self.cells.first).to_be_visible()
                 expect(cells).to_have_text(self.cells.all_inner_texts()[: cells.count() or 1])
             return
-        expect(self.plot).to_have_accessible_name(pad.plot.get_attribute("aria-label") or "")
+        ours, theirs = self.plot.first, pad.plot.first
+        expect(ours).to_have_accessible_name(theirs.get_attribute("aria-label") or "")
 
-        self.page.locator("#plot").evaluate(GIVE_ROOM, pad.page.locator("#plot").evaluate(ROOM))
+        self.body.evaluate(GIVE_ROOM, pad.page.locator(".figure").first.evaluate(ROOM))
 
         def holds() -> bool:
-            wanted, found = canvas_pixels(pad.plot), canvas_pixels(self.plot)
+            wanted, found = canvas_pixels(theirs), canvas_pixels(ours)
             if found.shape != wanted.shape:
                 return False
             # Another schedule may round differently, which moves a few pixels of a fractal.

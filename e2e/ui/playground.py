@@ -92,6 +92,9 @@ class Playground:
         self.body.get_by_role("radio", name=name).check()
         self.page.keyboard.press("Escape")
 
+    def show_as(self, kind: str) -> None:
+        self.role("combobox", "Show as").select_option(label=kind)
+
     def run(self) -> None:
         self.click("Run")
         expect(self.body).not_to_have_attribute("data-state", "running")

@@ -32,7 +32,7 @@ def tour(pad: Playground):
     expect(pad.role("status", "State of the shaders")).to_contain_text("For these inputs")
     pad.line(pad.source, "arith.mulf").hover(position={"x": 40, "y": 8})
     yield "a plot, a timeline and a diff"
-    pad.click("Table")
+    pad.show_as("Table")
     pad.append("nonsense")
     pad.click("Run")
     pad.expect_state("error")
@@ -82,7 +82,7 @@ def test_the_theme_follows_the_system_until_it_is_switched(pad: Playground):
         return int(colour.removeprefix("rgb(").split(",")[0]) < 128
 
     pad.load("scale")
-    pad.click("Line")
+    pad.show_as("Line")
     assert not is_dark()
     pad.page.emulate_media(color_scheme="dark")
     pad.expect_picture(lambda pixels: pixels.mean() < 64)

@@ -72,7 +72,7 @@ def test_an_upload_is_drawn_read_run_and_downloaded(pad: Playground):
     assert rows.max() <= pixels.shape[0] / 4 + 1
     assert columns.min() >= pixels.shape[1] * 5 / 6 - 1
     expect(pad.data.get_by_text("NaN", exact=True)).to_be_visible()
-    expect(pad.page.locator("#colour-axis")).to_contain_text("2")
+    expect(pad.page.locator(".colour-axis").first).to_contain_text("2")
 
     pad.point_at_plot(0.92, 0.88)
     expect(pad.readout).to_have_text("a[3, 5] = 2.5")
@@ -137,7 +137,7 @@ def test_slices_of_a_volume(pad: Playground):
 def test_a_line_plot_follows_the_values(pad: Playground):
     pad.load("scale")
     pad.upload("a", np.abs(np.linspace(-1, 1, 101, dtype=np.float32)).reshape(1, -1))
-    pad.click("Line")
+    pad.show_as("Line")
 
     def is_a_v(pixels: np.ndarray) -> bool:
         rows, columns = np.nonzero(is_near(pixels, ACCENT))
@@ -152,7 +152,7 @@ def test_a_table_scrolls_to_the_last_cell_of_a_large_array(pad: Playground):
     pad.load("scale")
     array = np.arange(500 * 300, dtype=np.float32).reshape(500, 300) + 0.5
     pad.upload("a", array)
-    pad.click("Table")
+    pad.show_as("Table")
     table = pad.role("table", "Values of a")
     expect(table.get_by_role("row").nth(2).get_by_role("cell").nth(1)).to_have_text("301.5")
     table.hover()
@@ -316,8 +316,8 @@ def test_special_values_are_seen_and_named(pad: Playground):
 def test_labels_are_whole_and_tell_the_values_apart(pad: Playground, dtype: str, low, high):
     show(pad, np.array([[low, high] * 3] * 6, dtype))
     for kind, axis in (("Heat map", "colour-axis"), ("Line", "y-axis")):
-        pad.click(kind)
-        labels = pad.page.locator(f"#{axis} span")
+        pad.show_as(kind)
+        labels = pad.page.locator(f".figure:visible .{axis} span")
         expect(labels.first).to_have_text(re.compile(f"^{str(low)[:2]}"))
         values = [Decimal(text) for text in labels.all_inner_texts()]
         assert len(set(values)) == len(values) >= (2 if low < high else 1)
@@ -334,4 +334,4 @@ def test_a_short_colour_bar_still_gives_a_scale(pad: Playground):
     pad.load("scale")
     pad.upload("a", np.linspace(0.1, 0.9, 120, dtype=np.float32).reshape(4, 30))
     expect(pad.role("spinbutton", "From")).to_have_value("0.1")
-    expect(pad.page.locator("#colour-axis span")).to_have_text(["0.2", "0.4", "0.6", "0.8"])
+    expect(pad.page.locator(".colour-axis span")).to_have_text(["0.2", "0.4", "0.6", "0.8"])

@@ -216,7 +216,7 @@ def test_the_file_menu_exports_the_inputs_and_the_view(pad: Playground, opened):
     pad.load("scale")
     pad.upload("a", np.arange(600, dtype=np.float32).reshape(20, 30) ** 2)
     pad.role("textbox", "factor value").fill("-3")
-    pad.click("Line")
+    pad.show_as("Line")
     pad.run()
     page = opened(pad.download("File", "Export as a web page"))
     page.expect_calls(1)

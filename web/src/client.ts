@@ -3,6 +3,7 @@
 // Promises reject with `Stopped` after `stop()`, and otherwise with an `Error` whose message is
 // for the user. Requests may be made at once: they wait until the worker is ready.
 
+import { present } from "../../py/kernelpad/display/screen.js";
 import type { View } from "../../py/kernelpad/display/types";
 import { keepOffline } from "./offline";
 import { OWN_FAULT, type Setup } from "./protocol";
@@ -40,7 +41,7 @@ const SESSION_METHODS: Method[] = [
   "compare",
 ];
 
-export interface Events extends Omit<WorkerEvents, "picture" | "crashed"> {
+export interface Events extends Omit<WorkerEvents, "pictures" | "crashed"> {
   /**
    * The worker was replaced, so the session is gone and requests in flight were rejected;
    * `loading` and `ready` follow. After a crash, the same source would likely crash it again.
@@ -69,7 +70,7 @@ export class Client {
   #nextId = 0;
   #ready = false;
   #failure: Error | null = null;
-  #screen: ImageBitmapRenderingContext | null = null;
+  #screens: ImageBitmapRenderingContext[] = [];
 
   /** `name` is the worker's: see `PLAIN_WORKER`. */
   constructor(name = "kernelpad") {
@@ -119,16 +120,16 @@ export class Client {
     this.#request("compare", { setup: { tunings: storedTunings(), ...setup }, blobs });
   readonly mark = (request: Argument<"mark">) => this.#request("mark", request);
 
-  /** Plots appear on this canvas, whose `width` and `height` follow them. It outlives restarts. */
-  attachCanvas(canvas: HTMLCanvasElement): void {
-    this.#screen = canvas.getContext("bitmaprenderer");
+  /** Plots appear on these, whose `width` and `height` follow them. They outlive restarts. */
+  attachCanvases(canvases: HTMLCanvasElement[]): void {
+    this.#screens = canvases.map((canvas) => canvas.getContext("bitmaprenderer")!);
   }
 
   /**
-   * Draws now, and makes `view` what each frame of `play` draws until the next `open`. Gives
+   * Draws a view on each canvas now, and at each frame of `play` until the next `open`. Gives
    * `null` if it was called again meanwhile.
    */
-  readonly draw = (view: View) => this.#request("draw", view);
+  readonly draw = (views: View[]) => this.#request("draw", views);
 
   /** Calls the entry once per `frame` event. Resolves after `pause`, `open` or a failed call. */
   readonly play = (scalars: Scalars = {}) => this.#request("play", { scalars });
@@ -191,8 +192,8 @@ export class Client {
       this.#pending.delete(message.id);
       if ("error" in message) pending?.reject(new Error(message.error));
       else pending?.resolve(message.answer);
-    } else if (message.event === "picture") {
-      this.#show(message.detail);
+    } else if (message.event === "pictures") {
+      for (const [at, picture] of message.detail.entries()) present(picture, this.#screens[at]);
     } else if (message.event === "crashed") {
       this.#crash(message.detail.message);
     } else if (message.event === "failed") {
@@ -207,17 +208,6 @@ export class Client {
         void keepOffline("lab");
       this.#emit(message.event, message.detail);
     }
-  }
-
-  #show(picture: ImageBitmap): void {
-    if (!this.#screen) {
-      picture.close();
-      return;
-    }
-    const { canvas } = this.#screen;
-    if (canvas.width !== picture.width) canvas.width = picture.width;
-    if (canvas.height !== picture.height) canvas.height = picture.height;
-    this.#screen.transferFromImageBitmap(picture);
   }
 
   #crash(cause: string): void {

@@ -58,6 +58,7 @@ class Report:
     results: list[dict[str, str]] = field(default_factory=list)
     values: tuple[Any, ...] = ()
     arrays: dict[str, Compared] = field(default_factory=dict)
+    views: dict[str, Json] = field(default_factory=dict)  # The entry's.
     finals: dict[str, Array] = field(default_factory=dict)  # As `Session.everything` gives them.
     stored_to: list[str] = field(default_factory=list)
     compared: bool = False
@@ -96,7 +97,10 @@ async def check(
 
     Without `as_written`, or with a `trace`, it takes lowering on trust.
     """
-    report, cpu = Report(), device if isinstance(device, Cpu) else Cpu(device.pause)
+    report, cpu = (
+        Report(views=entry.views),
+        device if isinstance(device, Cpu) else Cpu(device.pause),
+    )
     call = Call(program, entry, given, grid, block, memory)
     try:
         checker = Checker(trace)

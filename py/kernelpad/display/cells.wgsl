@@ -4,11 +4,6 @@
 // A level from 0 to 1, or 1 more than the number of a special value.
 @group(0) @binding(3) var<storage, read_write> cells: array<f32>;
 
-// The first element of a cell. In two parts, since the plain product can overflow.
-fn start_of(cell: vec2u) -> vec2u {
-  return cell * (plot.size / plot.cells) + cell * (plot.size % plot.cells) / plot.cells;
-}
-
 fn level_or(bits: u32, instead: f32) -> f32 {
   return select(instead, level(bits), special_of(bits) == 0);
 }

@@ -22,11 +22,35 @@ export const pixelOf = ([red, green, blue]) =>
 export const mix = (from, to, share) =>
   from.map((start, channel) => start + (to[channel] - start) * share);
 
-const STOPS = COLOUR_MAP.map(channels);
-const PALETTE = Uint32Array.from({ length: SHADES + 1 }, (_, shade) => {
-  const at = (shade / SHADES) * (STOPS.length - 1);
-  return pixelOf(mix(STOPS[Math.floor(at)], STOPS[Math.ceil(at)], at % 1));
-});
+/** @type {Map<string[], Uint32Array>} */
+const palettes = new Map();
+
+/**
+ * A pixel for each shade of a colour map.
+ * @param {string[]} map
+ */
+export function paletteOf(map) {
+  const stops = map.map(channels);
+  const palette =
+    palettes.get(map) ??
+    Uint32Array.from({ length: SHADES + 1 }, (_, shade) => {
+      const at = (shade / SHADES) * (stops.length - 1);
+      return pixelOf(mix(stops[Math.floor(at)], stops[Math.ceil(at)], at % 1));
+    });
+  palettes.set(map, palette);
+  return palette;
+}
+
+/** @param {number} share */
+export const saturate = (share) => Math.min(Math.max(share, 0), 1);
+
+/**
+ * @param {number} level
+ * @param {Uint32Array} palette
+ */
+export const shadeOf = (level, palette) => palette[Math.round(saturate(level) * SHADES)];
+
+const PALETTE = paletteOf(COLOUR_MAP);
 const SPECIAL_PIXELS = Object.values(SPECIAL_COLOURS).map((colour) => pixelOf(channels(colour)));
 const NAN = SPECIAL_PIXELS.length;
 export const NAN_PIXEL = SPECIAL_PIXELS[NAN - 1];
@@ -71,8 +95,7 @@ export function levelOf(value, range) {
  * @param {number} value
  * @param {Range} range
  */
-export const heatPixel = (value, range) =>
-  PALETTE[Math.round(Math.min(Math.max(levelOf(value, range), 0), 1) * SHADES)];
+export const heatPixel = (value, range) => shadeOf(levelOf(value, range), PALETTE);
 
 /**
  * Those of an infinity lean the other way, so that colour is not all that tells it from NaN.

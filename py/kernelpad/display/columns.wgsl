@@ -1,4 +1,4 @@
-// Reduces a line to the heights that it covers in each column of pixels, so that no spike is lost
+// Reduces a line or bars to the heights covered in each column of pixels, so that no spike is lost
 // however long the array is.
 
 // Top and bottom in pixels, top > bottom where the line is absent; then any special value.
@@ -27,7 +27,7 @@ fn extend_between(span: vec2f, x: f32) -> vec2f {
 }
 
 @compute @workgroup_size(64)
-fn main(@builtin(global_invocation_id) id: vec3u) {
+fn line(@builtin(global_invocation_id) id: vec3u) {
   if id.x >= u32(plot.pixels.x) {
     return;
   }
@@ -46,4 +46,25 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     }
   }
   columns[id.x] = vec4f(span, f32(special), 0);
+}
+
+// The last number is the height of zero.
+@compute @workgroup_size(64)
+fn bars(@builtin(global_invocation_id) id: vec3u) {
+  if id.x >= u32(plot.pixels.x) {
+    return;
+  }
+  let place = (f32(id.x) + 0.5) / plot.pixels.x * f32(plot.cells.x);
+  let bar = u32(place);
+  let zero = height(0);
+  var span = vec2f(zero);
+  var special = 0u;
+  for (var i = start_of(vec2u(bar, 0)).x; i < start_of(vec2u(bar + 1, 0)).x; i++) {
+    let bits = bits_at(i, 0);
+    special = max(special, special_of(bits));
+    span = extend(span, select(zero, height(bits), special_of(bits) == 0));
+  }
+  let has_gaps = 2 * BAR_GAP * plot.pixels.x >= f32(plot.cells.x);
+  let is_gap = has_gaps && abs(fract(place) - 0.5) > 0.5 - BAR_GAP;
+  columns[id.x] = select(vec4f(span, f32(special), zero), vec4f(zero, zero, 0, zero), is_gap);
 }

@@ -1,4 +1,4 @@
-// The cell under the pointer or the keyboard's marker, and the strokes that paint.
+// The cell under the pointer or the keyboard's marker, and the drags that paint or turn.
 
 import { el } from "./elements.js";
 import { sizesOf } from "./slice.js";
@@ -6,11 +6,20 @@ import { sizesOf } from "./slice.js";
 /** @import { Slice } from "./types" */
 
 /** @typedef {number[]} Cell An index for each shown axis. */
-/** @typedef {(from: Cell, to: Cell) => void} Brush Paints from one cell to another. */
+
+/**
+ * @typedef {object} Hands
+ * @property {() => unknown} move
+ * @property {(from: Cell, to: Cell) => void} brush Paints from one cell to another.
+ * @property {(around: number, above: number) => void} turn By so many degrees.
+ */
 
 /** @type {Record<string, number[]>} As `[rows, columns]`. */
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 const SHIFT_STRIDE = 10;
+/** Points have no cells, so the marker moves over a grid of this side, by so many at a key. */
+const POINTS_GRID = { side: 1000, stride: 20 };
+const DEGREES = { perKey: 10, perPixel: 0.5 };
 /** A press that moves less than this, in pixels, is a click. */
 const LEAST_DRAG = { mouse: 5, touch: 12 };
 /** The usual brush is this share of the plot's longer side. */
@@ -19,9 +28,14 @@ const USUAL_RADIUS = 1 / 40;
 /** @param {Slice} slice */
 export const usualRadius = (slice) => Math.round(Math.max(...sizesOf(slice)) * USUAL_RADIUS);
 
-/** @param {boolean} canPaint */
-export const surfaceLabel = (canPaint) =>
-  `Plot. Arrow keys move the marker${canPaint ? ", and Space paints" : ""}.`;
+/**
+ * @param {Slice} slice
+ * @param {boolean} canPaint
+ */
+export const surfaceLabel = ({ turn }, canPaint) =>
+  turn
+    ? "Plot. Arrow keys turn it, and with Shift move the marker."
+    : `Plot. Arrow keys move the marker${canPaint ? ", and Space paints" : ""}.`;
 
 /**
  * The cells of a stroke, close enough for dabs of that radius to leave no gaps.
@@ -52,24 +66,38 @@ function isDrag(from, to) {
 export class Marker {
   /** @type {Cell | null} */
   cell = null;
-  #ring = el("div", { id: "plot-marker", hidden: true });
+  /** By the pointer, rather than by keys. */
+  isPointedAt = false;
+  #ring = el("div", { className: "plot-marker", hidden: true });
+  #pointRing = el("div", { className: "plot-marker point", hidden: true });
   #surface;
   #plotted;
-  #onMove;
+  #hands;
 
   /**
    * @param {HTMLElement} surface A `Figure`'s.
    * @param {() => Slice | null} plotted
-   * @param {() => void} onMove
-   * @param {Brush} brush
+   * @param {Hands} hands
    */
-  constructor(surface, plotted, onMove, brush) {
+  constructor(surface, plotted, hands) {
     this.#surface = Object.assign(surface, { role: "application", tabIndex: 0 });
     this.#plotted = plotted;
-    this.#onMove = onMove;
-    surface.append(this.#ring);
-    this.#followPointer(brush);
-    this.#followKeys(brush);
+    this.#hands = hands;
+    surface.append(this.#ring, this.#pointRing);
+    this.#followPointer();
+    this.#followKeys();
+  }
+
+  /** Where to look for a point, in shares of the width and height. */
+  get probe() {
+    return this.#isOnPoints ? this.cell?.map((at) => at / POINTS_GRID.side).reverse() : undefined;
+  }
+
+  /** @param {number[]} [place] Of the point that was found. */
+  ringPoint(place) {
+    this.#pointRing.hidden = !place || !this.cell;
+    const [left, top] = place?.map((share) => `${100 * share}%`) ?? [];
+    Object.assign(this.#pointRing.style, { left, top });
   }
 
   /** @param {Cell | null} cell */
@@ -77,14 +105,20 @@ export class Marker {
     if (String(cell) === String(this.cell)) return;
     this.cell = cell;
     const places = cell?.map((index, axis) => `${(100 * (index + 0.5)) / this.#sizes[axis]}%`);
-    this.#ring.hidden = !cell;
+    this.#ring.hidden = !cell || (this.#isOnPoints && this.isPointedAt);
+    if (!cell) this.ringPoint();
     this.#ring.style.left = places?.at(-1) ?? "";
     this.#ring.style.top = places?.at(-2) ?? "";
-    this.#onMove();
+    this.#hands.move();
+  }
+
+  get #isOnPoints() {
+    return this.#plotted()?.kind === "points";
   }
 
   get #sizes() {
     const slice = this.#plotted();
+    if (this.#isOnPoints) return [POINTS_GRID.side, POINTS_GRID.side];
     return slice ? sizesOf(slice) : [];
   }
 
@@ -104,45 +138,56 @@ export class Marker {
     return this.#within(this.#sizes.map((size, axis) => Math.floor(shares[axis] * size)));
   }
 
-  /** @param {Brush} brush */
-  #followPointer(brush) {
-    const surface = this.#surface;
+  #followPointer() {
+    const [surface, { brush, turn }] = [this.#surface, this.#hands];
     /** @type {PointerEvent | null} Until it turns into a drag. */
     let press = null;
+    /** @type {PointerEvent} */
+    let last;
     surface.onpointerdown = (event) => {
       if (event.button !== 0) return;
       surface.setPointerCapture(event.pointerId);
+      this.isPointedAt = true;
       this.moveTo(this.#cellUnder(event));
-      press = event;
+      press = last = event;
     };
     surface.onpointermove = (event) => {
       const [from, to] = [this.cell, this.#cellUnder(event)];
-      this.moveTo(to);
-      if (!surface.hasPointerCapture(event.pointerId)) return;
-      if (press && isDrag(press, event)) {
-        const start = this.#cellUnder(press);
-        press = null;
-        brush(start, start);
-        brush(start, to);
-      } else if (!press && String(from) !== String(to)) {
-        brush(from ?? to, to);
-      }
+      // Drags are the program's own while an argument is bound to the pointer.
+      const isHeld =
+        surface.hasPointerCapture(event.pointerId) && !surface.closest("[data-stirred]");
+      const hasBegun = isHeld && press !== null && isDrag(press, event);
+      const start = hasBegun && press ? this.#cellUnder(press) : (from ?? to);
+      if (hasBegun) press = null;
+      const isTurning = isHeld && !press && this.#plotted()?.turn;
+      this.isPointedAt = true;
+      this.moveTo(isTurning ? null : to);
+      if (!isHeld || press) return;
+      const [left, down] = [last.clientX - event.clientX, event.clientY - last.clientY];
+      last = event;
+      if (isTurning) return turn(left * DEGREES.perPixel, down * DEGREES.perPixel);
+      if (hasBegun) brush(start, start);
+      if (String(start) !== String(to)) brush(start, to);
     };
     surface.onpointerleave = ({ pointerType }) => {
+      this.isPointedAt = false;
       if (pointerType !== "touch") this.moveTo(null);
     };
   }
 
-  /** @param {Brush} brush */
-  #followKeys(brush) {
-    const surface = this.#surface;
+  #followKeys() {
+    const [surface, { brush, turn }] = [this.#surface, this.#hands];
     surface.onfocus = () => this.moveTo(this.#cellOrMiddle);
     surface.onblur = () => this.moveTo(null);
     surface.onkeydown = (event) => {
       const at = this.#cellOrMiddle;
       const arrow = ARROWS[event.key]?.slice(-at.length);
-      const stride = event.shiftKey ? SHIFT_STRIDE : 1;
-      if (arrow) this.moveTo(this.#within(at.map((index, axis) => index + arrow[axis] * stride)));
+      const stride = this.#isOnPoints ? POINTS_GRID.stride : event.shiftKey ? SHIFT_STRIDE : 1;
+      if (arrow) this.isPointedAt = false;
+      if (arrow && this.#plotted()?.turn && !event.shiftKey)
+        turn(-arrow[1] * DEGREES.perKey, arrow[0] * DEGREES.perKey);
+      else if (arrow)
+        this.moveTo(this.#within(at.map((index, axis) => index + arrow[axis] * stride)));
       else if (event.key === " ") brush(at, at);
       else return;
       event.preventDefault();

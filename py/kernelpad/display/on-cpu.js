@@ -1,18 +1,23 @@
 // Draws what the plots' shaders cannot: 8-byte elements, and anything where there is no GPU.
 
+import { drawArrows, magnitudesOf } from "./arrows.js";
 import {
   finiteRange,
-  heatPixel,
   levelOf,
   mix,
+  paletteOf,
   pixelOf,
+  saturate,
+  shadeOf,
   specialOf,
   stripes,
 } from "./colour-scale.js";
 import { contextOf, rgb } from "./css-colour.js";
-import { LINE_MARGIN, LINE_WIDTH, MARK_WIDTH, specialsIn } from "./style.js";
+import { drawImage } from "./image.js";
+import { drawPoints } from "./points.js";
+import { BAR_GAP, colourMapOf, LINE_MARGIN, LINE_WIDTH, MARK_WIDTH, specialsIn } from "./style.js";
 
-/** @import { Drawn, Range, View } from "./types" */
+/** @import { Drawn, Range, Values, View } from "./types" */
 
 const LARGEST_SIDE = 8192;
 
@@ -68,8 +73,9 @@ function valueOfBox(values, columns, box) {
 /**
  * @param {Plot} plot
  * @param {number} columns
+ * @param {Uint32Array} palette
  */
-function heatmap({ values, range, pixels, width, height, pixelRatio }, columns) {
+function heatmap({ values, range, pixels, width, height, pixelRatio }, columns, palette) {
   const rows = values.length / columns;
   const [across, down] = [Math.min(columns, width), Math.min(rows, height)];
   const cells = Float64Array.from({ length: across * down }, (_, cell) => {
@@ -91,7 +97,7 @@ function heatmap({ values, range, pixels, width, height, pixelRatio }, columns) 
       const cell = row + startOf(x + 0.5, width, across);
       pixels[y * width + x] = marks[cell]
         ? stripes(marks[cell], x, y, pixelRatio)
-        : heatPixel(cells[cell], range);
+        : shadeOf(levelOf(cells[cell], range), palette);
     }
   }
 }
@@ -128,14 +134,21 @@ function widened(marks, across, [sideways, upwards]) {
 }
 
 /**
+ * Gives the row of pixels that a value lies on.
+ * @param {Plot} plot
+ */
+const heightsIn =
+  ({ range, height }) =>
+  (/** @type {number} */ value) =>
+    height * (1 - LINE_MARGIN - (1 - 2 * LINE_MARGIN) * levelOf(value, range));
+
+/**
  * The heights that the line covers in one column of pixels, so that no spike is lost.
  * @param {Plot} plot
  * @param {number} x
  */
-function spanOf({ values, range, width, height }, x) {
-  /** @param {number} value */
-  const heightOf = (value) =>
-    height * (1 - LINE_MARGIN - (1 - 2 * LINE_MARGIN) * levelOf(value, range));
+function spanOf(plot, x) {
+  const [{ values, width }, heightOf] = [plot, heightsIn(plot)];
   const span = { top: Infinity, bottom: -Infinity, special: 0 };
   /** @param {number} y */
   const extend = (y) => {
@@ -188,29 +201,93 @@ function line(plot, theme) {
 }
 
 /**
- * @param {Float64Array} values The slice, row by row, less `origin`.
- * @param {number} columns
- * @param {number} origin
+ * @param {Plot} plot
+ * @param {View["theme"]} theme
+ */
+function bars(plot, theme) {
+  const { values, pixels, width, height, pixelRatio } = plot;
+  const [background, ink] = [bytesOf(theme.background), bytesOf(theme.line)];
+  const [heightOf, count] = [heightsIn(plot), Math.min(values.length, width)];
+  const zero = heightOf(0);
+  for (let x = 0; x < width; x++) {
+    const place = ((x + 0.5) / width) * count;
+    const isGap = 2 * BAR_GAP * width >= count && Math.abs((place % 1) - 0.5) > 0.5 - BAR_GAP;
+    const [from, to] = [0, 1].map((by) => startOf(Math.floor(place) + by, count, values.length));
+    const own = values.subarray(from, isGap ? from : to);
+    const special = own.reduce((most, value) => Math.max(most, specialOf(value)), 0);
+    const [low, high] = finiteRange(own);
+    const [top, bottom] = [Math.min(heightOf(high), zero), Math.max(heightOf(low), zero)];
+    for (let y = 0; y < height; y++) {
+      const bar = saturate(Math.min(bottom, y + 1) - Math.max(top, y));
+      const cover = Math.max(bar, y === Math.floor(zero) ? 0.4 : 0);
+      if (special) pixels[y * width + x] = stripes(special, x, y, pixelRatio);
+      else if (cover > 0) pixels[y * width + x] = pixelOf(mix(background, ink, cover));
+    }
+  }
+}
+
+/**
+ * As survey.wgsl.
+ * @param {Values[]} planes
+ * @param {View["kind"]} kind
+ * @returns {Drawn}
+ */
+function surveyOf(planes, kind) {
+  const ends = planes.flatMap(({ values }) => finiteRange(values));
+  const [low, high] = finiteRange(kind === "bars" ? [...ends, 0] : ends);
+  const most = Math.max(-low, high);
+  let found = 0;
+  for (const { values } of planes) for (const value of values) found |= 1 << specialOf(value);
+  /** @type {Range} */
+  const range = kind === "diverging" ? [-most, most] : [low, high];
+  return { range, origin: planes[0].origin, specials: specialsIn(found) };
+}
+
+/**
+ * @param {Values} plane
+ * @param {View} view
+ * @returns {Values}
+ */
+function asShown({ values, columns, origin }, { kind, isBytes }) {
+  if (isBytes) return { values: values.map((value) => value & 255), columns, origin };
+  if (!origin || kind === "heatmap" || kind === "line") return { values, columns, origin };
+  return { values: values.map((value) => value + origin), columns, origin: 0 };
+}
+
+/**
+ * What is drawn has the range that suits the values, even if the view fixes another.
+ * @param {Values[]} channels
+ * @param {Values[]} components Of the arrows, if there are any.
  * @param {View} view
  * @returns {{ picture: ImageBitmap, drawn: Drawn }}
  */
-export function drawOnCpu(values, columns, origin, view) {
+export function drawOnCpu(channels, components, view) {
+  const { kind, theme } = view;
+  const field = components.map((plane) =>
+    asShown(plane, { ...view, kind: "arrows", isBytes: false }),
+  );
+  if (field.length > 0) field.push(magnitudesOf(field));
+  const planes = kind === "arrows" ? [field[2]] : channels.map((plane) => asShown(plane, view));
+  const [{ values, columns, origin }] = planes;
+  const drawn = surveyOf(planes.slice(0, 3), kind);
   /** @type {Range} */
   const range =
-    view.range === "auto" ? finiteRange(values) : [view.range[0] - origin, view.range[1] - origin];
+    view.range === "auto" ? drawn.range : [view.range[0] - origin, view.range[1] - origin];
   const [width, height] = [view.width, view.height].map((side) =>
     Math.min(Math.max(Math.round(side), 1), LARGEST_SIDE),
   );
   const image = new ImageData(width, height);
-  const pixels = new Uint32Array(image.data.buffer).fill(pixelOf(bytesOf(view.theme.background)));
+  const pixels = new Uint32Array(image.data.buffer).fill(pixelOf(bytesOf(theme.background)));
   const plot = { values, range, pixels, width, height, pixelRatio: view.pixelRatio ?? 1 };
   if (values.length > 0) {
-    if (view.kind === "line") line(plot, view.theme);
-    else heatmap(plot, columns);
+    if (kind === "line") line(plot, theme);
+    else if (kind === "bars") bars(plot, theme);
+    else if (kind === "image") drawImage(plot, planes);
+    else if (kind === "points") drawn.points = drawPoints(plot, planes, view);
+    else heatmap(plot, columns, paletteOf(colourMapOf(view)));
   }
   const canvas = new OffscreenCanvas(width, height);
   contextOf(canvas).putImageData(image, 0, 0);
-  const found = values.reduce((bits, value) => bits | (1 << specialOf(value)), 0);
-  const drawn = { range, origin, specials: specialsIn(found) };
+  if (field.length > 0) drawArrows(contextOf(canvas), field, plot);
   return { picture: canvas.transferToImageBitmap(), drawn };
 }

@@ -1,4 +1,4 @@
-// Colours each pixel of a heat map or a line plot.
+// Colours each pixel of a heat map, a line or bars. The other pictures are appended to this.
 
 @group(0) @binding(3) var<storage> columns: array<vec4f>;
 @group(0) @binding(3) var<storage> cells: array<f32>;
@@ -13,6 +13,11 @@ fn cover(@builtin(vertex_index) corner: u32) -> @builtin(position) vec4f {
 fn stripes(special: u32, pixel: vec2f) -> vec4f {
   let place = (pixel.x + select(-pixel.y, pixel.y, special == NAN)) / (3 * STRIPE_WIDTH * plot.pixel_ratio);
   return vec4f(select(SPECIAL_COLOURS[special - 1], vec3f(1), fract(place) >= 2.0 / 3), 1);
+}
+
+fn shade(level: f32) -> vec4f {
+  let at = saturate(level) * f32(plot.stops - 1);
+  return mix(plot.colour_map[u32(at)], plot.colour_map[u32(ceil(at))], fract(at));
 }
 
 // The greatest of the cells whose mark would cover this one.
@@ -39,8 +44,7 @@ fn heatmap(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
       return stripes(u32(greatest) - 1, pixel.xy);
     }
   }
-  let at = cells[cell.y * plot.cells.x + cell.x] * (COLOUR_STOPS - 1);
-  return vec4f(mix(COLOUR_MAP[u32(at)], COLOUR_MAP[u32(ceil(at))], fract(at)), 1);
+  return shade(cells[cell.y * plot.cells.x + cell.x]);
 }
 
 @fragment
@@ -58,4 +62,15 @@ fn line(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
     nearest = min(nearest, length(vec2f(f32(other - x), gap)));
   }
   return vec4f(mix(plot.background.rgb, plot.line_colour.rgb, saturate(radius + 0.5 - nearest)), 1);
+}
+
+@fragment
+fn bars(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
+  let column = columns[u32(pixel.x)];
+  if column.z != 0 {
+    return stripes(u32(column.z), pixel.xy);
+  }
+  let bar = saturate(min(column.y, pixel.y + 0.5) - max(column.x, pixel.y - 0.5));
+  let base = 0.4 * f32(floor(pixel.y) == floor(column.w));
+  return vec4f(mix(plot.background.rgb, plot.line_colour.rgb, max(bar, base)), 1);
 }

@@ -1,163 +1,303 @@
 // Draws a slice of an array straight from its GPU buffer.
 
 import { readBack } from "../export/device/readback.js";
+import { arrowGrid } from "./arrows.js";
+import arrowsShader from "./arrows.wgsl";
 import cellsShader from "./cells.wgsl";
 import columnsShader from "./columns.wgsl";
 import { rgb } from "./css-colour.js";
+import fieldShader from "./field.wgsl";
+import glowShader from "./glow.wgsl";
+import imageShader from "./image.wgsl";
 import pictureShader from "./picture.wgsl";
+import { FIRST_FRAME, lookOf, NUMBER_BITS, PROBE_REACH, rowsOf } from "./points.js";
+import pointsShader from "./points.wgsl";
 import scaleShader from "./scale.wgsl";
 import sliceShader from "./slice.wgsl";
 import {
-  COLOUR_MAP,
+  BAR_GAP,
+  CHEQUER_WIDTH,
+  CHEQUERS,
+  colourMapOf,
   LINE_MARGIN,
   LINE_WIDTH,
   MARK_WIDTH,
+  SMOOTH_SIDE,
   SPECIAL_COLOURS,
   STRIPE_WIDTH,
   specialsIn,
 } from "./style.js";
 import surveyShader from "./survey.wgsl";
 
-/** @import { Drawn, Placement, Range, View } from "./types" */
+/** @import { Drawn, Placed, Placement, Plane, Range, View } from "./types" */
 
 const THREADS = 64;
 /** Few enough that their atomics do not contend, and enough to fill a GPU. */
 const SURVEY_GROUPS = 256;
-const PLOT_BYTES = 96;
+const POINT_GROUPS = 1024;
+const MOST_STOPS = 10;
+const OWN_VECTORS = 6;
+const PLOT_BYTES = 112 + 16 * (MOST_STOPS + OWN_VECTORS);
+/** The longer `Survey`, that of points.wgsl. */
+const SURVEY_BYTES = 48;
 const COLUMN_BYTES = 16;
 const CELL_BYTES = 4;
-/** The side of a workgroup in cells.wgsl. */
+/** The side of a workgroup in cells.wgsl and field.wgsl. */
 const CELLS_SIDE = 8;
+/** A larger field is sampled down to this. */
+const LONGEST_FIELD = 2048;
 /** As slice.wgsl numbers them. */
-const PACKINGS = [null, "i8", "i16", "f16", "bf16"];
+const PACKINGS = [null, "i8", "ui8", "i16", "ui16", "f16", "bf16"];
+const SPANS = ["", "bars", "diverging"];
 
 /** @param {string} css */
 const colour = (css) => `vec3f(${rgb(css)})`;
 
+/** @param {string} css */
+const opaque = (css) => [...rgb(css), 1];
+
+/** @param {string[]} parts */
+const shaderOf = (parts) => `${[sliceShader, ...parts].join("\n")}
+  const MOST_STOPS = ${MOST_STOPS};
+  const OWN_VECTORS = ${OWN_VECTORS};
+  const LINE_MARGIN = ${LINE_MARGIN};
+  const BAR_GAP = ${BAR_GAP};
+  const SMOOTH_SIDE = ${SMOOTH_SIDE};
+  const NUMBER_BITS = ${NUMBER_BITS};
+  const PROBE_REACH = f32(${PROBE_REACH});
+  const LINE_WIDTH = f32(${LINE_WIDTH});
+  const STRIPE_WIDTH = f32(${STRIPE_WIDTH});
+  const MARK_WIDTH = f32(${MARK_WIDTH});
+  const CHEQUER_WIDTH = f32(${CHEQUER_WIDTH});
+  const CHEQUERS = array(${CHEQUERS.map(colour)});
+  const SPECIAL_COLOURS = array(${Object.values(SPECIAL_COLOURS).map(colour)});`;
+
+/** For each compute pass, its shader's parts and its entry point. */
+const REDUCERS = {
+  survey: { parts: [surveyShader], entryPoint: "main" },
+  cells: { parts: [scaleShader, cellsShader], entryPoint: "main" },
+  line: { parts: [scaleShader, columnsShader], entryPoint: "line" },
+  bars: { parts: [scaleShader, columnsShader], entryPoint: "bars" },
+  points: { parts: [pointsShader], entryPoint: "main" },
+  field: { parts: [fieldShader], entryPoint: "main" },
+};
+
+/** What each fragment entry point needs besides picture.wgsl. */
+const PICTURES = {
+  heatmap: "",
+  line: "",
+  bars: "",
+  image: imageShader,
+  glow: glowShader,
+  arrows: arrowsShader,
+};
+
+/** @type {GPUBlendComponent} */
+const OVER = { srcFactor: "one", dstFactor: "one-minus-src-alpha" };
+
 /**
  * A slice as the shaders' `Plot` has it: x before y.
- * @typedef {{ size: number[], strides: number[], offset: number }} Span
+ * @typedef {Pick<Placed, "buffer" | "element" | "packed" | "offset"> & {
+ *   size: number[], strides: number[], channelStride: number }} Span
  */
+
+/** @typedef {[picture: keyof typeof PICTURES, buffers: (GPUBuffer | null)[]]} Layer */
 
 export class Plotter {
   #canvas = new OffscreenCanvas(1, 1);
   #context = /** @type {GPUCanvasContext} */ (this.#canvas.getContext("webgpu"));
   #format = navigator.gpu.getPreferredCanvasFormat();
-  #buffers;
-  /** @type {GPUBuffer | null} A line's columns, or a heat map's cells. */
-  #reduced = null;
-  #survey;
-  #reducers;
-  #pictures;
+  /** @type {Map<string, GPUBuffer>} */
+  #buffers = new Map();
+  /** @type {Map<string, GPUComputePipeline>} Each is compiled when it is first needed. */
+  #reducers = new Map();
+  /** @type {Map<string, GPURenderPipeline>} */
+  #pictures = new Map();
 
   /** @param {GPUDevice} device */
   constructor(device) {
     this.device = device;
-    const { STORAGE, UNIFORM, COPY_SRC, COPY_DST } = GPUBufferUsage;
-    this.#buffers = {
-      plot: device.createBuffer({ size: PLOT_BYTES, usage: UNIFORM | COPY_DST }),
-      survey: device.createBuffer({ size: 12, usage: STORAGE | COPY_SRC | COPY_DST }),
-    };
-
-    const constants = `
-      const LINE_MARGIN = ${LINE_MARGIN};
-      const LINE_WIDTH = f32(${LINE_WIDTH});
-      const STRIPE_WIDTH = f32(${STRIPE_WIDTH});
-      const MARK_WIDTH = f32(${MARK_WIDTH});
-      const SPECIAL_COLOURS = array(${Object.values(SPECIAL_COLOURS).map(colour)});
-      const COLOUR_STOPS = ${COLOUR_MAP.length};
-      const COLOUR_MAP = array(${COLOUR_MAP.map(colour)});`;
-    /** @param {string[]} parts */
-    const compile = (...parts) =>
-      device.createShaderModule({ code: [sliceShader, ...parts, constants].join("\n") });
-    /** @param {GPUShaderModule} module */
-    const compute = (module) =>
-      device.createComputePipeline({ layout: "auto", compute: { module } });
-    const module = compile(scaleShader, pictureShader);
-    /** @param {string} entryPoint */
-    const render = (entryPoint) =>
-      device.createRenderPipeline({
-        layout: "auto",
-        vertex: { module },
-        fragment: { module, entryPoint, targets: [{ format: this.#format }] },
-      });
-    this.#survey = compute(compile(surveyShader));
-    this.#reducers = {
-      heatmap: compute(compile(scaleShader, cellsShader)),
-      line: compute(compile(scaleShader, columnsShader)),
-    };
-    this.#pictures = { heatmap: render("heatmap"), line: render("line") };
   }
 
   /**
-   * @param {GPUBuffer} elements
-   * @param {Placement} placement
+   * What is drawn has the range that suits the values, even if the view fixes another. It takes a
+   * readback of a few bytes.
+   * @param {Record<string, Placed>} arrays
+   * @param {View} view
+   * @returns {{ picture: ImageBitmap, drawn: Promise<Drawn> }}
+   */
+  draw(arrays, view) {
+    let span = spanIn(arrays[view.array], view);
+    const components = view.arrows?.map((plane) => spanIn(arrays[plane.array], plane));
+    this.#resize(view);
+    const encoder = this.device.createCommandEncoder();
+    const survey = this.#cleared(encoder, "survey", SURVEY_BYTES);
+    /** @type {Layer[]} */
+    const layers = [];
+    if (!Object.values(arrays).some(({ shape }) => shape.includes(0))) {
+      const field = components && this.#field(encoder, components, view);
+      if (field && view.kind === "arrows") span = field;
+      layers.push(
+        view.kind === "points"
+          ? this.#points(encoder, span, survey, view)
+          : this.#values(encoder, span, survey, view),
+      );
+      if (field) layers.push(this.#arrows(encoder, field, view));
+    }
+    this.#render(encoder, layers, view);
+    this.device.queue.submit([encoder.finish()]);
+    const drawn = readBack(this.device, survey, 0, SURVEY_BYTES, (bytes) =>
+      drawnFrom(new Uint32Array(bytes), span, view),
+    );
+    return { picture: this.#canvas.transferToImageBitmap(), drawn };
+  }
+
+  /**
+   * A heat map, an image, a line or bars.
+   * @param {GPUCommandEncoder} encoder
+   * @param {Span} span
+   * @param {GPUBuffer} survey
+   * @param {View} view
+   * @returns {Layer}
+   */
+  #values(encoder, span, survey, view) {
+    const [{ width, height }, { kind, range }] = [this.#canvas, view];
+    const cells = [Math.min(span.size[0], width), Math.min(span.size[1], height)];
+    const plot = this.#describe("plot", span, cells, view, range === "auto" ? [] : [[range[1]]]);
+    const given = [plot, span.buffer, survey];
+    this.#survey(encoder, given, span);
+    if (kind === "image") return [kind, given];
+    if (kind === "line" || kind === "bars") {
+      const columns = this.#room("reduced", width * COLUMN_BYTES);
+      this.#reduce(encoder, kind, [...given, columns], Math.ceil(width / THREADS));
+      return [kind, [plot, null, null, columns]];
+    }
+    const levels = this.#room("reduced", cells[0] * cells[1] * CELL_BYTES);
+    this.#reduce(encoder, "cells", [...given, levels], ...groupsOver(cells));
+    return ["heatmap", [plot, null, survey, levels]];
+  }
+
+  /**
+   * @param {GPUCommandEncoder} encoder
+   * @param {Span} span
+   * @param {GPUBuffer} survey
+   * @param {View} view
+   * @returns {Layer}
+   */
+  #points(encoder, span, survey, view) {
+    const { width, height } = this.#canvas;
+    const { centre, half } = view.frame ?? FIRST_FRAME;
+    const { radius, lone, crowd } = lookOf(span.size[0], width * height, view.pixelRatio ?? 1);
+    const plot = this.#describe("plot", span, [width, height], view, [
+      centre,
+      half.map((each) => 1 / each),
+      ...rowsOf(view.turn),
+      [radius, lone, crowd],
+      view.probe ?? [-1e3, -1e3],
+    ]);
+    const cover = this.#cleared(encoder, "reduced", width * height * CELL_BYTES);
+    const groups = Math.min(Math.ceil(span.size[0] / THREADS), POINT_GROUPS);
+    this.#reduce(encoder, "points", [plot, span.buffer, survey, cover], groups);
+    return ["glow", [plot, null, null, cover]];
+  }
+
+  /**
+   * Brings two components together. Gives their magnitudes, each of which follows its components.
+   * @param {GPUCommandEncoder} encoder
+   * @param {Span[]} components
+   * @param {View} view
+   * @returns {Span}
+   */
+  #field(encoder, components, view) {
+    const size = components[0].size.map((side) => Math.min(side, LONGEST_FIELD));
+    const buffer = this.#room("field", 3 * size[0] * size[1] * CELL_BYTES);
+    for (const [at, span] of components.entries()) {
+      const plot = this.#describe(`component ${at}`, span, size, view, [[at]]);
+      this.#reduce(encoder, "field", [plot, span.buffer, null, buffer], ...groupsOver(size));
+    }
+    const strides = [3, 3 * size[0]];
+    return { buffer, element: "f32", packed: null, offset: 2, size, strides, channelStride: -1 };
+  }
+
+  /**
+   * @param {GPUCommandEncoder} encoder
+   * @param {Span} field
+   * @param {View} view
+   * @returns {Layer}
+   */
+  #arrows(encoder, field, view) {
+    const { width, height } = this.#canvas;
+    const { grid, longest, stroke } = arrowGrid(field.size, [width, height], view.pixelRatio ?? 1);
+    /** @type {View} */
+    const alone = { ...view, kind: "arrows", channels: 1 };
+    const plot = this.#describe("arrows", field, grid, alone, [[longest, stroke]]);
+    const given = [plot, field.buffer, this.#cleared(encoder, "fastest", SURVEY_BYTES)];
+    this.#survey(encoder, given, field);
+    return ["arrows", given];
+  }
+
+  /**
+   * @param {GPUCommandEncoder} encoder
+   * @param {GPUBuffer[]} buffers
+   * @param {Span} span
+   */
+  #survey(encoder, buffers, { size }) {
+    const across = Math.min(Math.ceil(size[0] / THREADS), SURVEY_GROUPS);
+    const down = Math.min(size[1], Math.ceil(SURVEY_GROUPS / across));
+    this.#reduce(encoder, "survey", buffers, across, down);
+  }
+
+  /**
+   * @param {GPUCommandEncoder} encoder
+   * @param {keyof typeof REDUCERS} name
+   * @param {(GPUBuffer | null)[]} buffers
+   * @param {number[]} groups
+   */
+  #reduce(encoder, name, buffers, ...groups) {
+    const { parts, entryPoint } = REDUCERS[name];
+    const pipeline =
+      this.#reducers.get(name) ??
+      this.device.createComputePipeline({
+        layout: "auto",
+        compute: { module: this.device.createShaderModule({ code: shaderOf(parts) }), entryPoint },
+      });
+    this.#reducers.set(name, pipeline);
+    const pass = encoder.beginComputePass();
+    pass.setPipeline(pipeline);
+    pass.setBindGroup(0, this.#bind(pipeline, buffers));
+    pass.dispatchWorkgroups(groups[0], groups[1]);
+    pass.end();
+  }
+
+  /**
+   * @param {GPUCommandEncoder} encoder
+   * @param {Layer[]} layers
    * @param {View} view
    */
-  draw(elements, placement, view) {
-    const slice = spanIn(placement, view);
-    const isEmpty = placement.shape.includes(0);
-    this.#resize(view);
-    const { width, height } = this.#canvas;
-    const cells = [Math.min(slice.size[0], width), Math.min(slice.size[1], height)];
-    const isLine = view.kind === "line";
-    const reduced = this.#room(isLine ? width * COLUMN_BYTES : cells[0] * cells[1] * CELL_BYTES);
-    const { plot, survey } = this.#buffers;
-    this.device.queue.writeBuffer(plot, 0, this.#describe(slice, cells, placement, view));
-
-    const encoder = this.device.createCommandEncoder();
-    encoder.clearBuffer(survey);
-    if (!isEmpty) {
-      const pass = encoder.beginComputePass();
-      const across = Math.min(Math.ceil(slice.size[0] / THREADS), SURVEY_GROUPS);
-      pass.setPipeline(this.#survey);
-      pass.setBindGroup(0, this.#bind(this.#survey, [plot, elements, survey]));
-      pass.dispatchWorkgroups(across, Math.min(slice.size[1], Math.ceil(SURVEY_GROUPS / across)));
-      const reducer = this.#reducers[view.kind];
-      pass.setPipeline(reducer);
-      pass.setBindGroup(0, this.#bind(reducer, [plot, elements, survey, reduced]));
-      if (isLine) pass.dispatchWorkgroups(Math.ceil(width / THREADS));
-      else
-        pass.dispatchWorkgroups(Math.ceil(cells[0] / CELLS_SIDE), Math.ceil(cells[1] / CELLS_SIDE));
-      pass.end();
-    }
-
+  #render(encoder, layers, { theme }) {
+    const [view, clearValue] = [this.#texture().createView(), opaque(theme.background)];
     const pass = encoder.beginRenderPass({
-      colorAttachments: [
-        {
-          view: this.#texture().createView(),
-          clearValue: [...rgb(view.theme.background), 1],
-          loadOp: "clear",
-          storeOp: "store",
-        },
-      ],
+      colorAttachments: [{ view, clearValue, loadOp: "clear", storeOp: "store" }],
     });
-    if (!isEmpty) {
-      const pipeline = this.#pictures[view.kind];
+    for (const [name, buffers] of layers) {
+      const pipeline = this.#pictures.get(name) ?? this.#compilePicture(name);
+      this.#pictures.set(name, pipeline);
       pass.setPipeline(pipeline);
-      pass.setBindGroup(0, this.#bind(pipeline, [plot, null, isLine ? null : survey, reduced]));
+      pass.setBindGroup(0, this.#bind(pipeline, buffers));
       pass.draw(3);
     }
     pass.end();
-    this.device.queue.submit([encoder.finish()]);
-    return this.#canvas.transferToImageBitmap();
   }
 
-  /**
-   * Reads back the twelve bytes of the last picture's survey.
-   * @param {Placement} placement
-   * @param {View} view
-   * @returns {Promise<Drawn>}
-   */
-  lastDrawn({ element }, view) {
-    const { survey } = this.#buffers;
-    return readBack(this.device, survey, 0, survey.size, (bytes) => {
-      const [invertedLow, high, specials] = new Uint32Array(bytes);
-      /** @type {Range} */
-      const found =
-        invertedLow || high ? [fromKey(~invertedLow, element), fromKey(high, element)] : [0, 0];
-      const range = view.range === "auto" ? found : view.range;
-      return { range, origin: 0, specials: specialsIn(specials) };
+  /** @param {keyof typeof PICTURES} entryPoint */
+  #compilePicture(entryPoint) {
+    const code = shaderOf([scaleShader, pictureShader, PICTURES[entryPoint]]);
+    const module = this.device.createShaderModule({ code });
+    const blend = entryPoint === "arrows" ? { color: OVER, alpha: OVER } : undefined;
+    return this.device.createRenderPipeline({
+      layout: "auto",
+      vertex: { module },
+      fragment: { module, entryPoint, targets: [{ format: this.#format, blend }] },
     });
   }
 
@@ -172,13 +312,28 @@ export class Plotter {
     }
   }
 
-  /** @param {number} bytes */
-  #room(bytes) {
-    if (!this.#reduced || this.#reduced.size < bytes) {
-      this.#reduced?.destroy();
-      this.#reduced = this.device.createBuffer({ size: bytes, usage: GPUBufferUsage.STORAGE });
-    }
-    return this.#reduced;
+  /**
+   * @param {string} name
+   * @param {number} size
+   */
+  #room(name, size, usage = GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC) {
+    const known = this.#buffers.get(name);
+    if (known && known.size >= size) return known;
+    known?.destroy();
+    const buffer = this.device.createBuffer({ size, usage: usage | GPUBufferUsage.COPY_DST });
+    this.#buffers.set(name, buffer);
+    return buffer;
+  }
+
+  /**
+   * @param {GPUCommandEncoder} encoder
+   * @param {string} name
+   * @param {number} size
+   */
+  #cleared(encoder, name, size) {
+    const buffer = this.#room(name, size);
+    encoder.clearBuffer(buffer, 0, size);
+    return buffer;
   }
 
   /** @param {View} view */
@@ -191,28 +346,28 @@ export class Plotter {
   }
 
   /**
-   * The bytes of `Plot` in slice.wgsl.
+   * A `Plot` of slice.wgsl, in the buffer of that name.
+   * @param {string} name
    * @param {Span} span
    * @param {number[]} cells
-   * @param {Placement} placement
    * @param {View} view
+   * @param {number[][]} own
    */
-  #describe({ size, strides, offset }, cells, { element, packed }, view) {
-    const bytes = new ArrayBuffer(PLOT_BYTES);
-    const integers = [...size, ...strides, offset, +(element === "i32"), +(view.range === "auto")];
+  #describe(name, { size, strides, offset, channelStride, element, packed }, cells, view, own) {
+    const [bytes, map] = [new ArrayBuffer(PLOT_BYTES), colourMapOf(view)];
+    const [integers, floats] = [new Int32Array(bytes), new Float32Array(bytes)];
     const { anchor, ends } = measured(view.range === "auto" ? [0, 0] : view.range, element);
-    const floats = [
-      view.pixelRatio ?? 1,
-      ...ends,
-      ...[this.#canvas.width, this.#canvas.height],
-      ...[...rgb(view.theme.line), 1],
-      ...[...rgb(view.theme.background), 1],
-    ];
-    new Int32Array(bytes).set(integers);
-    new Float32Array(bytes).set(floats, integers.length);
-    const last = [...cells, anchor, PACKINGS.indexOf(packed)];
-    new Uint32Array(bytes).set(last, integers.length + floats.length);
-    return bytes;
+    integers.set([...size, ...strides, offset, +(element === "i32"), +(view.range === "auto")]);
+    floats.set([view.pixelRatio ?? 1, ...ends, this.#canvas.width, this.#canvas.height], 7);
+    floats.set([view.theme.line, view.theme.background].flatMap(opaque), 12);
+    integers.set([...cells, anchor, PACKINGS.indexOf(packed)], 20);
+    const spans = Math.max(SPANS.indexOf(view.kind), 0);
+    integers.set([view.channels ?? 1, channelStride, spans, map.length], 24);
+    floats.set(map.flatMap(opaque), 28);
+    for (const [at, vector] of own.entries()) floats.set(vector, 28 + 4 * (MOST_STOPS + at));
+    const buffer = this.#room(name, PLOT_BYTES, GPUBufferUsage.UNIFORM);
+    this.device.queue.writeBuffer(buffer, 0, bytes);
+    return buffer;
   }
 
   /**
@@ -229,13 +384,16 @@ export class Plotter {
   }
 }
 
+/** @param {number[]} cells */
+const groupsOver = (cells) => cells.map((side) => Math.ceil(side / CELLS_SIDE));
+
 /**
- * @param {Placement} placement
- * @param {View} view
+ * @param {Placed} placed
+ * @param {Plane & Partial<View>} plane
  * @returns {Span}
  */
-function spanIn({ shape, strides, offset }, { axes, index }) {
-  const hidden = [...shape.keys()].filter((axis) => !axes.includes(axis));
+function spanIn({ shape, strides, offset, ...held }, { axes, index, channel = -1, isBytes }) {
+  const hidden = [...shape.keys()].filter((axis) => !axes.includes(axis) && axis !== channel);
   /** @param {number} axis */
   const isOutside = (axis) => shape[axis] > 0 && !(index[axis] >= 0 && index[axis] < shape[axis]);
   if (axes.some((axis) => !(axis in shape)) || hidden.some(isOutside)) {
@@ -244,10 +402,38 @@ function spanIn({ shape, strides, offset }, { axes, index }) {
   // An axis that is not there is one element long.
   const [x, y] = axes.toReversed();
   return {
+    ...held,
+    packed: isBytes && held.packed ? "ui8" : held.packed,
     size: [shape[x] ?? 1, shape[y] ?? 1],
     strides: [strides[x] ?? 0, strides[y] ?? 0],
+    channelStride: strides[channel] ?? 0,
     offset: hidden.reduce((sum, axis) => sum + index[axis] * strides[axis], offset),
   };
+}
+
+/**
+ * @param {Uint32Array} survey
+ * @param {Span} span
+ * @param {View} view
+ * @returns {Drawn}
+ */
+function drawnFrom(survey, { element, size }, { kind, frame = FIRST_FRAME, channels }) {
+  /** @type {(at: number) => Range} */
+  const endsAt = (at) =>
+    survey[at] || survey[at + 1]
+      ? [fromKey(~survey[at], element), fromKey(survey[at + 1], element)]
+      : [0, 0];
+  const drawn = { range: endsAt(0), origin: 0, specials: specialsIn(survey[2]) };
+  if (kind !== "points") return drawn;
+  const points = {
+    frame,
+    extents: [6, 8, 10].slice(0, channels).map(endsAt),
+    reach: new Float32Array(survey.buffer)[5],
+    count: size[0],
+    outside: survey[3],
+    nearest: survey[4] ? ~survey[4] & (2 ** NUMBER_BITS - 1) : null,
+  };
+  return { ...drawn, points };
 }
 
 /**

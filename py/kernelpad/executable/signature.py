@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kernelpad.executable.layout import Layout
 from kernelpad.ir.scalars import Scalar
@@ -84,6 +84,8 @@ class Interface:
     block: tuple[int, ...] | None = field(default=None, kw_only=True)
     # By position: see `binds.py`. They change no code, so an entry is the same with others.
     binds: Mapping[int, str] = field(default_factory=dict, kw_only=True, compare=False)
+    # How `arg0`, `result0` and so on ask to be shown.
+    views: dict[str, dict[str, Any]] = field(default_factory=dict, kw_only=True)
 
     def array_names(self) -> dict[str, str]:
         """What the user knows `arg0`, `result0` and so on as."""

@@ -67,7 +67,7 @@ def page_of(
     )
     setup = {**_heading(program.text, entry), "view": view, "names": entry.array_names()}
     # The user's words are only in here, and with no `<` nothing can end the element.
-    data = json.dumps({**setup, "inputs": inputs}).replace("<", "\\u003c")
+    data = json.dumps({**setup, "views": entry.views, "inputs": inputs}).replace("<", "\\u003c")
     page = (_PLAYER / "page.html").read_text(encoding="utf-8")
     return page.format(policy=policy, styles=styles, setup=data, script=script).encode()
 

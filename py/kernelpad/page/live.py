@@ -75,7 +75,7 @@ class LiveSession:
             await self._session.close()
 
     def describe_arrays(self) -> list[Json]:
-        names = self._session.entry.array_names()
+        names, views = self._session.entry.array_names(), self._session.entry.views
         fed_back = {f"result{at}" for at in self._motion.feedback.values()}
         return [
             {
@@ -83,6 +83,7 @@ class LiveSession:
                 "name": names.get(id, id),
                 "shape": self._view(id).sizes,
                 "element": self._session.stated(id),
+                **({"view": views[id]} if id in views else {}),
                 "isFedBack": id in fed_back,
             }
             for id in self._session.arrays
@@ -154,7 +155,9 @@ class LiveSession:
 
     async def place(self, array: str) -> Json | None:
         view, stated = self._view(array), self._session.stated(array)
-        if stated in COMPLEX_PARTS or counts_from_zero(stated) or not self._is_drawn_on_gpu(view):
+        unsigned = stated if stated in ("ui8", "ui16") else None
+        is_foreign = stated in COMPLEX_PARTS or (counts_from_zero(stated) and not unsigned)
+        if is_foreign or not self._is_drawn_on_gpu(view):
             return None
         with self._session.reporting():
             buffer = await self._machine.memory.to_device(view.buffer)
@@ -163,7 +166,7 @@ class LiveSession:
         return {
             "buffer": buffer,
             "element": "f32" if view.buffer.element in FLOAT_BITS else "i32",
-            "packed": view.buffer.element if view.buffer.width < WORD else None,
+            "packed": (unsigned or view.buffer.element) if view.buffer.width < WORD else None,
             "offset": layout.position(view.offset),
             "shape": view.sizes,
             "strides": [layout.distance(stride) for stride in view.strides],

@@ -21,7 +21,7 @@ class CheckedArrays:
     """The arrays that a check ended with. The page looks at them as at a `LiveSession`'s."""
 
     def __init__(self, report: Report) -> None:
-        self._arrays = report.arrays
+        self._arrays, self._views = report.arrays, report.views
 
     async def close(self) -> None:
         """They are all on the host."""
@@ -29,6 +29,7 @@ class CheckedArrays:
     def describe_arrays(self) -> list[Json]:
         return [
             {"id": id, "name": each.name, "shape": each.final.shape, "element": each.element}
+            | ({"view": self._views[id]} if id in self._views else {})
             for id, each in self._arrays.items()
         ]
 

@@ -58,6 +58,7 @@ from kernelpad.ir.types import (
 )
 from kernelpad.read.binds import BIND, declared_binds, first_value
 from kernelpad.read.feedback import guess_feedback
+from kernelpad.read.views import declared_views
 
 NAME = "kernelpad.name"  # An argument's, where the text cannot spell it.
 TENSOR = "kernelpad.tensor"  # On a memref that its caller passes or gets as a tensor.
@@ -111,7 +112,10 @@ def find_entries(module: ModuleOp, names: Mapping[SSAValue, str]) -> list[Entry]
             name, is_root = function.sym_name.data, function not in used
             is_kernel, grid, block = launch
             interface = name, *place_of(function), parameters, _results(function), is_kernel
-            entries.append(Entry(*interface, function, is_root, grid=grid, block=block))
+            views = declared_views(function, id)
+            entries.append(
+                Entry(*interface, function, is_root, grid=grid, block=block, views=views)
+            )
             entries[-1] = _with_binds(entries[-1], list(found))
     return entries
 

@@ -53,17 +53,19 @@ export async function checkPlot(client: Client): Promise<void> {
   const source = "func.func @main(%a: memref<2x2xf32>) { return }";
   requireOk(await client.open({ source, entry: null, inputs: [{ preset: "zeros" }] }));
   const canvas = el("canvas");
-  client.attachCanvas(canvas);
-  await client.draw({
-    array: "arg0",
-    kind: "heatmap",
-    axes: [0, 1],
-    index: [0, 0],
-    range: [-1, 0],
-    width: PLOT_SIDE,
-    height: PLOT_SIDE,
-    theme: { background: "black", line: "white" },
-  });
+  client.attachCanvases([canvas]);
+  await client.draw([
+    {
+      array: "arg0",
+      kind: "heatmap",
+      axes: [0, 1],
+      index: [0, 0],
+      range: [-1, 0],
+      width: PLOT_SIDE,
+      height: PLOT_SIDE,
+      theme: { background: "black", line: "white" },
+    },
+  ]);
   const copy = el("canvas").getContext("2d")!;
   copy.drawImage(canvas, 0, 0);
   const found = copy.getImageData(PLOT_SIDE / 2, PLOT_SIDE / 2, 1, 1).data;

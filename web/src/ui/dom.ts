@@ -3,6 +3,7 @@
 import { effect } from "@preact/signals-core";
 import { el } from "../../../py/kernelpad/display/elements.js";
 
+export { download } from "../../../py/kernelpad/display/download.js";
 export { el };
 
 /** The elements of a template that lie within `frame`, by their ids. */
@@ -60,12 +61,6 @@ export class Dom {
 export function focusIn(part: Element): Element | null {
   const { activeElement = null } = part.getRootNode() as Document | ShadowRoot;
   return part.contains(activeElement) ? activeElement : null;
-}
-
-export function download(name: string, content: BlobPart): void {
-  const href = URL.createObjectURL(new Blob([content]));
-  el("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 /** Asks the user for a file. Never settles if they cancel. */

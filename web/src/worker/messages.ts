@@ -32,7 +32,7 @@ export interface Frame {
   /** Of this call alone. Playing ends after one that is not `ok`. */
   outcome: Outcome;
   /** The newest that has come back from the GPU, so it may be a few frames behind the picture. */
-  drawn: Drawn | null;
+  drawn: Drawn[] | null;
 }
 
 export interface WorkerEvents {
@@ -47,7 +47,7 @@ export interface WorkerEvents {
   printed: string;
   frame: Frame;
   tuning: Tuning;
-  picture: ImageBitmap;
+  pictures: ImageBitmap[];
   /** The device was lost, and with it the session's arrays. The next `open` gets a new one. */
   lost: { message: string };
   /** Python could not start. */
@@ -70,7 +70,7 @@ export interface Service
   /** Null if `endTrace`, or another trace, came before it was done. */
   trace(request: { setup: Setup & { launch?: number }; blobs: Uint8Array[] }): Traced | null;
   endTrace(request: object): null;
-  draw(request: View): Drawn | null;
+  draw(request: View[]): Drawn[] | null;
   play(request: { scalars: Scalars }): null;
   setScalars(request: { scalars: Scalars }): null;
   pause(request: object): null;

@@ -1,7 +1,5 @@
 // The open program: takes its requests in turn, draws its arrays, and plays it.
 
-import { drawOnCpu } from "../../../py/kernelpad/display/on-cpu.js";
-import { Plotter } from "../../../py/kernelpad/display/plotter.js";
 import type { Drawn, View } from "../../../py/kernelpad/display/types";
 import type { Outcome } from "../protocol";
 import type { Traced } from "../threads/trace";
@@ -9,6 +7,7 @@ import { emit } from "./emit";
 import type { Pace } from "./executor";
 import type { Gpu } from "./gpu";
 import type { Argument, Scalars } from "./messages";
+import { Pictures } from "./pictures";
 import { withProgress } from "./progress";
 import type { Python } from "./python";
 
@@ -16,8 +15,10 @@ export class Session {
   #queue: Promise<unknown> = Promise.resolve();
   /** Goes up at each Stop, which voids the jobs that were waiting. */
   #epoch = 0;
-  #view: View | null = null;
-  #plotter: Plotter | null = null;
+  #views: View[] | null = null;
+  #pictures: Pictures;
+  /** Since the arrays were made. */
+  #calls = 0;
   #scalars: Scalars = {};
   #playing: AbortController | null = null;
   #tracing: AbortController | null = null;
@@ -25,17 +26,19 @@ export class Session {
   constructor(
     private readonly python: Python,
     private readonly gpu: Gpu,
-  ) {}
+  ) {
+    this.#pictures = new Pictures(python, gpu);
+  }
 
   open({ setup, blobs }: Argument<"open">) {
     this.#playing?.abort();
-    this.#view = null;
+    [this.#views, this.#calls] = [null, 0];
     return this.#enqueue("exact", () => this.python.do("open", setup, blobs));
   }
 
   check({ setup, blobs }: Argument<"check">) {
     this.#playing?.abort();
-    this.#view = null;
+    [this.#views, this.#calls] = [null, 0];
     const check = () => this.python.do("check", setup, blobs);
     return this.#enqueue("exact", () => withProgress(this.gpu.current?.executor, check));
   }
@@ -91,13 +94,13 @@ export class Session {
     return this.#enqueue("stream", () => this.python.do(method, request));
   }
 
-  async draw(view: View): Promise<Drawn | null> {
-    this.#view = view;
+  async draw(views: View[]): Promise<Drawn[] | null> {
+    this.#views = views;
     const plot = await this.#enqueue("stream", async () =>
-      view === this.#view ? this.#plot(view) : null,
+      views === this.#views ? this.#plot(views) : null,
     );
     const drawn = await plot?.drawn;
-    return view === this.#view ? drawn! : null;
+    return views === this.#views ? drawn! : null;
   }
 
   async play(scalars: Scalars): Promise<null> {
@@ -107,20 +110,22 @@ export class Session {
     this.#playing = playing;
     this.#scalars = scalars;
     let calls = 0;
-    let drawn: Drawn | null = null;
+    let found: { views: View[]; drawn: Drawn[] } | undefined;
     let failure: unknown;
 
     const frame = async () => {
       if (failure) throw failure;
       if (signal.aborted) return;
       const outcome = await this.#call({ scalars: this.#scalars, timeline: false });
-      if (outcome.ok && this.#view) {
-        const plot = await this.#plot(this.#view);
+      const views = this.#views;
+      if (outcome.ok && views) {
+        const plot = await this.#plot(views);
         plot.drawn.then(
-          (late) => (drawn = late),
+          (drawn) => (found = { views, drawn }),
           (error) => (failure = error),
         );
       }
+      const drawn = found?.views === this.#views ? found.drawn : null;
       emit("frame", { calls: ++calls, outcome, drawn });
       if (!outcome.ok) playing.abort();
     };
@@ -176,30 +181,13 @@ export class Session {
   }
 
   #call(request: Argument<"call">): Promise<Outcome> {
+    this.#calls++;
     return withProgress(this.gpu.current?.executor, () => this.python.do("call", request));
   }
 
-  /** Resolves once the picture is sent; `drawn` takes a readback, which no frame waits for. */
-  async #plot(view: View): Promise<{ drawn: Promise<Drawn> }> {
-    const placement = await this.python.do("place", { array: view.array });
-    if (!placement) {
-      const { array, axes, index } = view;
-      const bytes = await this.python.do("plane", { array, axes, index });
-      const numbers = new Float64Array(bytes.buffer, bytes.byteOffset, bytes.length / 8);
-      const [columns, origin] = numbers;
-      const { picture, drawn } = drawOnCpu(numbers.subarray(2), columns, origin, view);
-      emit("picture", picture);
-      return { drawn: Promise.resolve(drawn) };
-    }
-    const { executor } = this.gpu.current!;
-    if (this.#plotter?.device !== executor.device) this.#plotter = new Plotter(executor.device);
-    const plotter = this.#plotter;
-    const drawn = executor.judge(() => {
-      emit("picture", plotter.draw(executor.buffer(placement.buffer), placement, view));
-      return plotter.lastDrawn(placement, view);
-    });
-    await Promise.race([executor.pacer.submitted(), drawn]);
-    return { drawn };
+  #plot(views: View[]) {
+    const moment = this.#playing?.signal.aborted === false ? "playing" : "still";
+    return this.#pictures.send(views, this.#calls > 1 ? moment : "start");
   }
 }
 

@@ -40,7 +40,7 @@ async function start(): Promise<Handlers> {
     paint: (request) => session.access("paint", request),
     save: (request) => session.access("save", request),
     mark: (request) => session.access("mark", request),
-    draw: (view) => session.draw(view),
+    draw: (views) => session.draw(views),
     play: ({ scalars }) => session.play(scalars),
     setScalars: ({ scalars }) => session.setScalars(scalars),
     pause: () => session.pause(),

@@ -38,7 +38,8 @@ export class Calls {
       list.flatMap((held, at) => {
         if (!held) return [];
         const [id, { shape, element }] = [kind + at, held];
-        return [{ id, name: this.#setup.names[id] ?? id, shape, element, held }];
+        const { names, views } = this.#setup;
+        return [{ id, name: names[id] ?? id, shape, element, view: views[id], held }];
       }),
     );
   }

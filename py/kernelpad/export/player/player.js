@@ -1,5 +1,6 @@
 // An exported page: its sliders, Play, Step and Reset, and what it says of each call.
 
+import { RecordButton, savePicture } from "../../display/capture.js";
 import { el } from "../../display/elements.js";
 import { field } from "../../display/field.js";
 import { count } from "../../display/numbers.js";
@@ -42,6 +43,7 @@ export class Player {
   #load;
   #signature;
   #stage;
+  #recorder;
 
   /**
    * @param {() => Promise<Program>} load
@@ -58,7 +60,14 @@ export class Player {
       ({ isArray }) => isArray,
     );
     byId("stage").hidden = !hasArrays;
-    this.#stage = new Stage(view, () => this.#do(this.#draw));
+    const stage = new Stage(view, () => this.#do(this.#draw));
+    this.#stage = stage;
+    byId("save-picture").onclick = () => this.#do(() => savePicture(stage.viewer, this.#draw));
+    this.#recorder = new RecordButton(byId("record"), stage.viewer, {
+      play: () => this.#setPlaying(true),
+      pause: () => this.#setPlaying(false),
+      fail: ({ message }) => say("failure", message),
+    });
 
     for (const [at, { number }] of inputs.entries()) {
       if (!number) continue;
@@ -91,7 +100,9 @@ export class Player {
     say("play-label", isPlaying ? "Pause" : "Play");
     for (const id of ["status", "output", "readout"])
       byId(id).ariaLive = isPlaying ? "off" : "polite";
+    this.#stage.isPlaying = isPlaying;
     if (isPlaying) this.#do(this.#frame);
+    else this.#recorder.end();
   }
 
   /** @param {() => Promise<void>} job */

@@ -1,18 +1,17 @@
-// The array on show: its picture or table, and the choice of array and slice.
+// The arrays on show: their pictures, or a table.
 
-import { Figure, fitted, specialKeys } from "../../display/figure.js";
-import { Marker, surfaceLabel } from "../../display/marker.js";
 import { product } from "../../display/numbers.js";
-import { drawOnCpu } from "../../display/on-cpu.js";
-import { Plotter } from "../../display/plotter.js";
-import { boxAt, labelOf, sizesOf, sliceOf } from "../../display/slice.js";
-import { sliceControls } from "../../display/slice-controls.js";
+import { slicesOf } from "../../display/opening.js";
+import { Painter } from "../../display/painter.js";
+import { present } from "../../display/screen.js";
+import { takesPaint } from "../../display/slice.js";
 import { showTable } from "../../display/table.js";
+import { Viewer } from "../../display/viewer.js";
 import { byId, say } from "./dom.js";
 import { paint } from "./paint.js";
 import { elementAt, placesOf, planeOf, scalarText } from "./values.js";
 
-/** @import { Box, Placement, Slice, View, ViewSettings } from "../../display/types" */
+/** @import { Box, Placement, Slice, Source, ViewSettings } from "../../display/types" */
 /** @import { Cell } from "../../display/marker.js" */
 /** @import { Calls } from "./calls.js" */
 /** @import { DeviceArray } from "./types" */
@@ -25,57 +24,42 @@ const DRAWN_ON_GPU = {
   i32: { element: "i32", packed: null },
   i16: { element: "i32", packed: "i16" },
   i8: { element: "i32", packed: "i8" },
+  ui16: { element: "i32", packed: "ui16" },
+  ui8: { element: "i32", packed: "ui8" },
 };
 
-/** A value is read with its whole array, which would make Play stutter under the pointer. */
+/** A value is read with its whole array, which for a larger one would make Play stutter. */
 const MOST_ELEMENTS_TO_PROBE = 1 << 20;
 
 export class Stage {
-  #room = { width: 0, height: 0 };
-  /** @type {Slice | null} */
-  #slice = null;
-  /** @type {Plotter | null} */
-  #plotter = null;
-  /** What the list of arrays, and the controls of the slice, were made for. */
-  #madeFor = { list: "", slice: "" };
-  /** @type {[from: Cell, to: Cell][]} Those that are still to be painted. */
-  #strokes = [];
-  #marker;
-  #wishes;
-  #figure;
-  #screen;
-  #onChange;
+  isPlaying = false;
+  viewer;
+  #painters = [new Painter(), new Painter()];
+  /** @type {Map<Slice, [from: Cell, to: Cell][]>} Those that are still to be painted. */
+  #strokes = new Map();
+  #picked = 0;
+  #view;
 
   /**
    * @param {ViewSettings} view
    * @param {() => void} onChange Hears that it has to be shown again.
    */
   constructor(view, onChange) {
-    this.#wishes = view;
-    this.#onChange = onChange;
-    this.#figure = new Figure(byId("plot"), (room) => {
-      this.#room = room;
-      onChange();
-    });
-    this.#screen = this.#figure.canvas.getContext("bitmaprenderer");
-    this.#marker = new Marker(
-      this.#figure.surface,
-      () => this.#slice,
-      onChange,
-      (from, to) => {
-        this.#strokes.push([from, to]);
+    this.#view = view;
+    this.viewer = new Viewer(byId, {
+      change: (changed, picked) => {
+        [this.#view, this.#picked] = [changed, picked];
         onChange();
       },
-    );
-    const [select, scroller] = [byId("array"), byId("table-scroller")];
-    /** @type {Map<string | undefined, ViewSettings>} A range, say, suits only the array it was for. */
-    const views = new Map();
-    select.onchange = () => {
-      const array = /** @type {HTMLSelectElement} */ (select).value;
-      views.set(this.#slice?.array.id, this.#wishes);
-      this.#wishes = { ...views.get(array), array };
-      onChange();
-    };
+      redraw: onChange,
+      point: onChange,
+      canPaint: takesPaint,
+      brush: (slice, from, to) => {
+        this.#strokes.set(slice, [...(this.#strokes.get(slice) ?? []), [from, to]]);
+        onChange();
+      },
+    });
+    const scroller = byId("table-scroller");
     scroller.onscroll = onChange;
     new ResizeObserver(onChange).observe(scroller);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", onChange);
@@ -83,121 +67,79 @@ export class Stage {
 
   /** @param {Calls} calls */
   async show(calls) {
-    const { arrays, program } = calls;
-    const infos = arrays.map(({ held: _, ...info }) => info);
-    const wanted = sliceOf(infos, this.#wishes);
-    // The figure tells one picture from the next by its slice's identity.
-    if (JSON.stringify(wanted) !== JSON.stringify(this.#slice)) {
-      this.#slice = wanted;
-      this.#strokes = [];
-      this.#marker.moveTo(null);
-    }
-    const slice = this.#slice;
-    const held = arrays.find(({ id }) => id === slice?.array.id)?.held;
-    const isEmpty = !held || product(held.shape) === 0;
-    this.#showChoices(infos, slice);
-    byId("plot").hidden = isEmpty || slice?.kind === "table";
-    byId("table-scroller").hidden = isEmpty || slice?.kind !== "table";
-    byId("special-keys").hidden = byId("plot").hidden;
-    const why = held ? "This array has no elements." : "The picture comes with the next call.";
+    const held = Object.fromEntries(calls.arrays.map((array) => [array.id, array.held]));
+    const arrays = calls.arrays.map(({ held: _, ...info }) => info);
+    const [view, slices] = [this.#view, slicesOf(arrays, this.#view)];
+    this.viewer.show({ arrays, view, slices, picked: slices.length > 1 ? this.#picked : 0 });
+    const [slice] = slices;
+    const isEmpty = !slice || product(slice.array.shape) === 0;
+    byId("choices").hidden = !slice;
+    byId("table-scroller").hidden = isEmpty || slice.kind !== "table";
+    for (const id of ["save-picture", "record"]) byId(id).ariaDisabled = `${byId("plot").hidden}`;
+    const why = slice ? "This array has no elements." : "The picture comes with the next call.";
     byId("nothing").textContent = isEmpty ? why : "";
-    if (!slice || isEmpty) return;
-    // A result is the program's word.
-    const [strokes, canPaint] = [this.#strokes.splice(0), slice.array.id.startsWith("arg")];
-    this.#figure.surface.ariaLabel = surfaceLabel(canPaint);
+    const strokes = [...this.#strokes].filter(([{ array }]) => held[array.id]);
+    this.#strokes.clear();
+    if (isEmpty) return;
     try {
-      if (canPaint && strokes.length > 0) {
+      for (const [painted, lines] of strokes) {
         calls.isPainted = true;
-        await paint(held, slice, strokes);
+        await paint(held[painted.array.id], painted, lines);
       }
+      /** @type {(request: { array: string, box: Box }) => Promise<string[]>} */
+      const read = ({ array, box }) => textsIn(held[array], box);
       await (slice.kind === "table"
-        ? showTable(byId("table-scroller"), slice, ({ box }) => textsIn(held, box))
-        : this.#plot(slice, held, program.device));
-      say("readout", await readout(slice, held, this.#marker.cell));
+        ? showTable(byId("table-scroller"), slice, read)
+        : this.#plot(sourceOf(held, calls.program.device), calls.count));
+      const isLarge = slices.some(({ array }) => product(array.shape) > MOST_ELEMENTS_TO_PROBE);
+      say("readout", isLarge && this.isPlaying ? "" : await this.viewer.readout(read));
     } catch (error) {
       // The program may have freed it, say. That is no failure of the call's.
-      this.#figure.frame.hidden = true;
+      this.viewer.label([]);
       byId("table-scroller").replaceChildren();
       byId("nothing").textContent = /** @type {Error} */ (error).message;
     }
   }
 
   /**
-   * Not at each frame, for a control must not be replaced while it is in use.
-   * @param {Slice["array"][]} arrays
-   * @param {Slice | null} slice
+   * @param {Source} source
+   * @param {number} calls
    */
-  #showChoices(arrays, slice) {
-    const before = this.#madeFor;
-    this.#madeFor = {
-      list: JSON.stringify([arrays, slice?.array.id]),
-      slice: JSON.stringify([slice?.array, slice?.axes]),
-    };
-    byId("array").hidden = !slice;
-    if (before.list !== this.#madeFor.list) {
-      const options = arrays.map(
-        (each) => new Option(labelOf(each), each.id, false, each.id === slice?.array.id),
-      );
-      byId("array").replaceChildren(...options);
+  async #plot(source, calls) {
+    const moment = calls <= 1 ? "start" : this.isPlaying ? "playing" : "still";
+    const all = [];
+    for (const [at, view] of this.viewer.views().entries()) {
+      const { picture, drawn } = await this.#painters[at].paint(view, source, moment);
+      present(picture, this.viewer.figures[at].canvas.getContext("bitmaprenderer"));
+      all.push(await drawn);
     }
-    if (before.slice === this.#madeFor.slice) return;
-    /** @param {ViewSettings} wishes */
-    const change = (wishes) => {
-      this.#wishes = { ...this.#wishes, ...wishes };
-      this.#onChange();
-    };
-    const focused = document.activeElement?.id;
-    byId("slices").replaceChildren(
-      ...(slice ? sliceControls(slice, () => this.#slice, change) : []),
-    );
-    if (focused) document.getElementById(focused)?.focus();
-  }
-
-  /**
-   * @param {Slice} slice
-   * @param {DeviceArray} held
-   * @param {GPUDevice} device
-   */
-  async #plot(slice, held, device) {
-    const size = fitted(slice, this.#room);
-    if (size.width < 1 || size.height < 1) return;
-    const figure = this.#figure;
-    const view = figure.viewOf(slice, size, this.#wishes.range ?? "auto");
-    const isBindable = 4 * product(held.shape) < device.limits.maxStorageBufferBindingSize;
-    const { picture, drawn } = await (isBindable && held.element in DRAWN_ON_GPU
-      ? this.#drawOnGpu(held, view, device)
-      : drawFromCopy(slice, held, view));
-    Object.assign(figure.canvas, { width: picture.width, height: picture.height });
-    this.#screen?.transferFromImageBitmap(picture);
-    figure.label(slice, size, drawn);
-    figure.frame.hidden = false;
-    byId("special-keys").replaceChildren(...specialKeys(drawn));
-  }
-
-  /**
-   * @param {DeviceArray} held
-   * @param {View} view
-   * @param {GPUDevice} device
-   */
-  async #drawOnGpu(held, view, device) {
-    const { buffer, offset, strides } = await held.gpu();
-    const placement = { ...DRAWN_ON_GPU[held.element], offset, strides, shape: held.shape };
-    if (this.#plotter?.device !== device) this.#plotter = new Plotter(device);
-    const picture = this.#plotter.draw(buffer, placement, view);
-    return { picture, drawn: await this.#plotter.lastDrawn(placement, view) };
+    if (all.length > 0) this.viewer.label(all);
   }
 }
 
 /**
- * @param {Slice} slice
- * @param {DeviceArray} held
- * @param {View} view
+ * @param {Record<string, DeviceArray>} arrays
+ * @param {GPUDevice} device
+ * @returns {Source}
  */
-async function drawFromCopy(slice, held, view) {
-  const sizes = sizesOf(slice);
-  const places = placesOf(held.shape, boxAt(slice, [0, 0], sizes), slice.axes);
-  const { values, origin } = planeOf((await held.read()).data, held.element, places);
-  return drawOnCpu(values, sizes[sizes.length - 1], origin, view);
+function sourceOf(arrays, device) {
+  return {
+    async place(id) {
+      const { element, shape } = arrays[id];
+      const isBindable = 4 * product(shape) < device.limits.maxStorageBufferBindingSize;
+      if (!isBindable || !(element in DRAWN_ON_GPU)) return null;
+      return { ...DRAWN_ON_GPU[element], ...(await arrays[id].gpu()), shape, device };
+    },
+    async plane({ array, axes, index }) {
+      const { element, shape } = arrays[array];
+      const start = index.map((at, axis) => (axes.includes(axis) ? 0 : at));
+      const size = shape.map((length, axis) => (axes.includes(axis) ? length : 1));
+      const { data } = await arrays[array].read();
+      const columns = shape[axes[axes.length - 1]];
+      return { ...planeOf(data, element, placesOf(shape, { start, size }, axes)), columns };
+    },
+    judge: (work) => work(),
+  };
 }
 
 /**
@@ -210,15 +152,4 @@ async function textsIn(held, box) {
   return Array.from(placesOf(shape, box), (at) =>
     scalarText(elementAt(data, element, at), element),
   );
-}
-
-/**
- * @param {Slice} slice
- * @param {DeviceArray} held
- * @param {Cell | null} cell
- */
-async function readout(slice, held, cell) {
-  if (!cell || product(held.shape) > MOST_ELEMENTS_TO_PROBE) return "";
-  const box = boxAt(slice, cell, []);
-  return `${slice.array.name}[${box.start.join(", ")}] = ${await textsIn(held, box)}`;
 }

@@ -1,4 +1,4 @@
-import type { ScalarParameter, ViewSettings } from "../../display/types";
+import type { DeclaredView, ScalarParameter, ViewSettings } from "../../display/types";
 import type { loadProgram } from "../runtime/program.js";
 import type { Definition } from "../runtime/types";
 
@@ -14,6 +14,7 @@ export interface Setup {
   inputs: Input[];
   /** What the user knows `arg0`, `result0` and so on as. */
   names: Record<string, string>;
+  views: Record<string, DeclaredView>;
 }
 
 /** One of the two. A tensor of no axes may be either. */

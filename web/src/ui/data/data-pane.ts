@@ -1,17 +1,14 @@
-// The pane of arrays: the transport, the choice of array and view, and what to say when there is none.
+// The pane of arrays: the transport, the pictures, and what to say when there is none.
 
 import { computed, effect, type ReadonlySignal } from "@preact/signals-core";
-import { kindsFor, labelOf, PLOT_KINDS } from "../../../../py/kernelpad/display/slice.js";
+import { fileNameOf } from "../../../../py/kernelpad/display/slice.js";
 import { download } from "../dom";
 import { count, product } from "../format";
 import { hasArrays } from "../state/session";
 import type { Workspace } from "../workspace";
-import { setUpBrush } from "./brush";
 import { setUpPlot } from "./plot";
-import { setUpProbe } from "./probe";
 import { setUpRangeControls } from "./range-controls";
 import { Shown } from "./shown";
-import { setUpSliceControls } from "./slice-controls";
 import { setUpTable } from "./table";
 
 function whyEmpty({ backend, program, session, runner }: Workspace, shown: Shown): string {
@@ -54,39 +51,15 @@ const isPainted = ({ session }: Workspace, { slice }: Shown) =>
   session.held.value?.painted.includes(slice.value?.array.id ?? "");
 
 async function saveArray(workspace: Workspace, shown: Shown): Promise<void> {
-  const { id, name } = shown.slice.value!.array;
+  const { array } = shown.slice.value!;
   download(
-    `${name.replace(/[^\w.-]/g, "") || id}${isPainted(workspace, shown) ? "-painted" : ""}.npy`,
-    (await workspace.backend.client.save({ array: id })) as Uint8Array<ArrayBuffer>,
-  );
-}
-
-function setUpChoices(workspace: Workspace, shown: Shown): void {
-  const { dom, notices, program } = workspace;
-  const { arrays, slice } = shown;
-  const select = dom.byId<HTMLSelectElement>("array");
-  dom.bindShown("array-choices", () => slice.value);
-  effect(() => {
-    const options = arrays.value.map(
-      (array) => new Option(labelOf(array), array.id, false, array.id === slice.value?.array.id),
-    );
-    select.replaceChildren(...options);
-  });
-  select.onchange = () => program.changeView({ array: select.value });
-
-  for (const kind of PLOT_KINDS) {
-    const id = `show-${kind}`;
-    dom.onClick(id, () => program.changeView({ kind }));
-    dom.bindEnabled(id, () => slice.value && kindsFor(slice.value.array).includes(kind));
-    dom.bindPressed(id, () => slice.value?.kind === kind);
-  }
-  dom.onClick("save-array", () =>
-    saveArray(workspace, shown).catch(notices.reportFailure("The array could not be saved.")),
+    `${fileNameOf(array)}${isPainted(workspace, shown) ? "-painted" : ""}.npy`,
+    (await workspace.backend.client.save({ array: array.id })) as Uint8Array<ArrayBuffer>,
   );
 }
 
 export function setUpDataPane(workspace: Workspace, theme: ReadonlySignal<string>): void {
-  const { dom, program, session } = workspace;
+  const { dom, notices, program, session } = workspace;
   const shown = new Shown(workspace);
   // Until a program has compiled, the pane stays as it was for the one before.
   effect(() => {
@@ -99,10 +72,10 @@ export function setUpDataPane(workspace: Workspace, theme: ReadonlySignal<string
   dom.bindShown("data-stale", () => session.isOutOfDate.value && session.held.value?.calls);
   dom.bindShown("data-painted", () => isPainted(workspace, shown));
   setUpTransport(workspace);
-  setUpChoices(workspace, shown);
-  setUpPlot(workspace, shown, theme);
-  setUpProbe(workspace, shown, setUpBrush(workspace, shown));
+  dom.bindShown("array-choices", () => shown.slice.value);
+  dom.onClick("save-array", () =>
+    saveArray(workspace, shown).catch(notices.reportFailure("The array could not be saved.")),
+  );
+  setUpRangeControls(workspace, shown, setUpPlot(workspace, shown, theme));
   setUpTable(workspace, shown);
-  setUpSliceControls(workspace, shown);
-  setUpRangeControls(workspace, shown);
 }

@@ -1,54 +1,108 @@
-// Heat maps and line plots. The worker draws the picture, and a `Figure` what surrounds it.
+// The pictures. The worker draws them, and a `Viewer` what surrounds them.
 
-import { computed, effect, type ReadonlySignal, signal } from "@preact/signals-core";
-import { Figure, fitted, specialKeys } from "../../../../py/kernelpad/display/figure.js";
+import { batch, effect, type ReadonlySignal, untracked } from "@preact/signals-core";
+import { RecordButton, savePicture } from "../../../../py/kernelpad/display/capture.js";
 import type { Drawn } from "../../../../py/kernelpad/display/types";
+import { Viewer } from "../../../../py/kernelpad/display/viewer.js";
 import { messageOf } from "../format";
 import type { Workspace } from "../workspace";
-import { coalesced } from "./refresh";
+import { setUpBrush } from "./brush";
+import { coalesced, whenValuesChange } from "./refresh";
 import type { Shown } from "./shown";
 
-export function setUpPlot(workspace: Workspace, shown: Shown, theme: ReadonlySignal<string>): void {
+function setUpCapture(
+  workspace: Workspace,
+  shown: Shown,
+  viewer: Viewer,
+  draw: () => Promise<void>,
+): void {
+  const { dom, notices, runner } = workspace;
+  const isPlaying = () => runner.activity.value === "playing";
+  dom.bindEnabled("save-picture", () => shown.plotted.value);
+  dom.onClick("save-picture", () =>
+    savePicture(viewer, draw).catch(notices.reportFailure("The picture could not be saved.")),
+  );
+  dom.bindEnabled("record", () => isPlaying() || (shown.plotted.value && !runner.activity.value));
+  const recorder = new RecordButton(dom.byId("record"), viewer, {
+    play: () => isPlaying() || runner.play(),
+    pause: runner.pause,
+    fail: notices.reportFailure("No video was saved."),
+  });
+  effect(() => {
+    if (!isPlaying()) recorder.end();
+  });
+}
+
+export function setUpPlot(
+  workspace: Workspace,
+  shown: Shown,
+  theme: ReadonlySignal<string>,
+): Viewer {
   const { dom, program, session, runner } = workspace;
   const { client } = workspace.backend;
-  const { plotted, drawn, drawProblem } = shown;
-  const room = signal({ width: 0, height: 0 });
-  const figure = new Figure(dom.byId("plot"), (size) => {
-    room.value = size;
-  });
-  const size = computed(() => fitted(plotted.value, room.value));
-  const fixedRange = computed(() => program.view.value.range);
+  const readout = dom.byId("readout");
 
-  function keep(next: Drawn | null): void {
-    if (next && JSON.stringify(next) !== JSON.stringify(drawn.peek())) drawn.value = next;
+  function keep(drawn: Drawn[]): void {
+    viewer.label(drawn);
+    shown.allDrawn.value = drawn;
   }
 
   async function draw(): Promise<void> {
-    const [slice, { width, height }] = [plotted.peek(), size.peek()];
+    const [views, subjects] = [viewer.views(), shown.subjects.peek()];
     // Drawing just before a call would upload the array early, and keep that off the timeline.
-    if (!slice || width < 1 || height < 1 || runner.activity.peek() === "calling") return;
-    keep(await client.draw(figure.viewOf(slice, size.peek(), fixedRange.peek() ?? "auto")));
-    drawProblem.value = "";
+    if (views.length === 0 || runner.activity.peek() === "calling") return;
+    const drawn = await client.draw(views);
+    if (drawn && subjects === shown.subjects.peek()) keep(drawn);
+    shown.drawProblem.value = "";
+    if (views.some(({ probe }) => probe)) point();
   }
 
-  client.attachCanvas(figure.canvas);
   const redraw = coalesced(draw, (error) => {
-    drawProblem.value = messageOf(error);
+    keep([]);
+    shown.drawProblem.value = messageOf(error);
   });
-  for (const cause of [plotted, size, fixedRange, session.revision, theme]) cause.subscribe(redraw);
-  client.on("frame", (frame) => keep(frame.drawn));
+  const point = coalesced(
+    async () => {
+      readout.textContent = await viewer.readout(client.read);
+    },
+    (error) => {
+      readout.textContent = messageOf(error);
+    },
+  );
+  const viewer = new Viewer(dom.byId, {
+    change: (view, picked) =>
+      batch(() => {
+        shown.wished.value = picked;
+        if (view !== program.view.peek()) program.setView(view);
+      }),
+    redraw,
+    point,
+    ...setUpBrush(workspace, shown),
+  });
+  client.attachCanvases(viewer.figures.map(({ canvas }) => canvas));
 
-  // Another array's picture must not show while this one's is on its way.
-  computed(() => plotted.value?.array.id).subscribe(() => {
-    drawn.value = null;
-    drawProblem.value = "";
+  shown.subjects.subscribe(() => {
+    keep([]);
+    shown.drawProblem.value = "";
   });
   effect(() => {
-    if (plotted.value) figure.label(plotted.value, size.value, drawn.value);
+    const { arrays, slices, picked } = shown;
+    void shown.isChecked.value; // Then nothing takes paint.
+    const now = {
+      arrays: arrays.value,
+      view: program.view.value,
+      slices: slices.value,
+      picked: picked.value,
+    };
+    untracked(() => viewer.show(now));
   });
-  dom.bindShown("plot", () => plotted.value);
-  dom.bindShown("plot-frame", () => drawn.value && !drawProblem.value);
-  effect(() =>
-    dom.byId("special-keys").replaceChildren(...specialKeys(plotted.value && drawn.value)),
-  );
+  for (const cause of [shown.slices, session.revision, theme]) cause.subscribe(redraw);
+  client.on("frame", ({ drawn }) => drawn?.length === shown.slices.peek().length && keep(drawn));
+
+  whenValuesChange(workspace, point);
+  effect(() => {
+    readout.ariaLive = runner.activity.value === "playing" ? "off" : "polite";
+  });
+  setUpCapture(workspace, shown, viewer, draw);
+  return viewer;
 }

@@ -3,6 +3,7 @@
 import { effect } from "@preact/signals-core";
 import { nice } from "d3-array";
 import type { Drawn } from "../../../../py/kernelpad/display/types";
+import type { Viewer } from "../../../../py/kernelpad/display/viewer.js";
 import { focusIn } from "../dom";
 import { compact, digitsFor, exactly } from "../format";
 import type { Workspace } from "../workspace";
@@ -18,8 +19,9 @@ function rounded({ range, origin }: Drawn): number[] {
 }
 
 export function setUpRangeControls(
-  { dom, program, runner }: Workspace,
+  { dom, runner }: Workspace,
   { plotted, drawn }: Shown,
+  viewer: Viewer,
 ): void {
   const [automatic, low, high] = ["range-auto", "range-low", "range-high"].map(
     dom.byId<HTMLInputElement>,
@@ -29,21 +31,22 @@ export function setUpRangeControls(
     const range: [number, number] = [low.valueAsNumber, high.valueAsNumber];
     const isGood = range[0] < range[1];
     dom.byId("range-hint").hidden = isGood;
-    if (isGood) program.changeView({ range });
+    if (isGood) viewer.change({ range });
   }
 
   low.oninput = high.oninput = fix;
   automatic.onchange = () => {
     const [from, to] = drawn.value ? rounded(drawn.value) : [0, 1];
-    program.changeView({
-      range: automatic.checked ? undefined : [from, to > from ? to : from + (Math.abs(from) || 1)],
+    viewer.change({
+      range: automatic.checked ? "auto" : [from, to > from ? to : from + (Math.abs(from) || 1)],
     });
   };
 
   dom.bindShown("range", () => plotted.value);
   effect(() => {
-    automatic.checked = !program.view.value.range;
-    const ends = program.view.value.range ?? (drawn.value && rounded(drawn.value));
+    const wished = plotted.value?.range ?? "auto";
+    automatic.checked = wished === "auto";
+    const ends = wished === "auto" ? drawn.value && rounded(drawn.value) : wished;
     if (!ends || [low, high].some(focusIn)) return;
     const digits = Math.min(digitsFor(ends) + 4, 17);
     [low.value, high.value] = ends.map((end) =>

@@ -92,7 +92,11 @@ export class Program {
   }
 
   changeView(changes: ViewSettings): void {
-    this.view.value = { ...this.view.peek(), ...changes };
+    this.setView({ ...this.view.peek(), ...changes });
+  }
+
+  setView(view: ViewSettings): void {
+    this.view.value = view;
     this.countChange();
   }
 

@@ -1,7 +1,8 @@
 // What is on show: the `view` of links and drafts, described in docs/playground.md.
 
-import { PLOT_KINDS } from "../../../../py/kernelpad/display/slice.js";
-import type { ViewSettings } from "../../../../py/kernelpad/display/types";
+import { PLOT_KINDS } from "../../../../py/kernelpad/display/kinds.js";
+import type { ViewSettings, Wishes } from "../../../../py/kernelpad/display/types";
+import { isObject } from "../../link";
 
 const text = (value: unknown) => (typeof value === "string" ? value : undefined);
 
@@ -11,19 +12,35 @@ function indices(value: unknown): number[] | undefined {
     : undefined;
 }
 
-function range(value: unknown): [number, number] | undefined {
-  if (!Array.isArray(value) || value.length !== 2 || !value.every(Number.isFinite))
-    return undefined;
-  return value[0] < value[1] ? [value[0], value[1]] : undefined;
+const pair = (value: unknown): [number, number] | undefined =>
+  Array.isArray(value) && value.length === 2 && value.every(Number.isFinite)
+    ? [value[0], value[1]]
+    : undefined;
+
+function range(value: unknown): Wishes["range"] {
+  const ends = pair(value);
+  return value === "auto" ? value : ends && ends[0] < ends[1] ? ends : undefined;
 }
 
-export function checkedView(stored: Record<string, unknown> = {}): ViewSettings {
+function checkedWishes(stored: Record<string, unknown>): Wishes {
   return {
     array: text(stored.array),
     kind: PLOT_KINDS.find((kind) => kind === stored.kind),
     axes: indices(stored.axes),
     index: indices(stored.index),
     range: range(stored.range),
+    channel: stored.channel === false ? false : indices([stored.channel])?.[0],
+    turn: pair(stored.turn),
+    partner: text(stored.partner),
+    over: text(stored.over),
+  };
+}
+
+export function checkedView(stored: Record<string, unknown> = {}): ViewSettings {
+  const { beside } = stored;
+  return {
+    ...checkedWishes(stored),
+    beside: isObject(beside) ? checkedWishes(beside) : beside === false ? false : undefined,
     pass: text(stored.pass),
   };
 }
