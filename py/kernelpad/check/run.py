@@ -13,6 +13,7 @@ from kernelpad.check.as_written import MOST_WORK, WrittenMachine, is_async, is_s
 from kernelpad.check.checked import CheckedMachine
 from kernelpad.check.outcome import Call, Outcome
 from kernelpad.check.reference.checker import Checker
+from kernelpad.check.reference.counts import Counts
 from kernelpad.check.reference.findings import Finding
 from kernelpad.check.reference.latitude import Latitude
 from kernelpad.check.reference.shake import Disturbance, Flush, Shake
@@ -66,6 +67,7 @@ class Report:
     faults: list[Json] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)
     launches: list[Json] = field(default_factory=list)
+    tallies: Counts = field(default_factory=Counts)  # Those two, and which ops they come of.
     trace: Json | None = None
 
     @property
@@ -129,6 +131,7 @@ def _describe(report: Report, outcome: Outcome, checker: Checker) -> None:
     report.diagnostics += [*session.take_notes(), *found]
     report.faults = [finding.as_json() for finding in checker.findings]
     report.counts, report.launches = checker.counts.totals, checker.counts.launches
+    report.tallies = checker.counts
     report.expected_stdout = outcome.stdout
     names = session.entry.array_names()
     _take_results(report, outcome)

@@ -12,6 +12,7 @@ from kernelpad.check.reference.counts import MAX_TRACED_THREADS, Counts
 from kernelpad.check.reference.findings import VERBS, Access, Finding, Kind
 from kernelpad.check.reference.frames import Chunk, Frame, Launch
 from kernelpad.check.reference.integers import unsigned
+from kernelpad.check.reference.race_causes import Race, cause_of
 from kernelpad.check.reference.races import THREAD_BITS, THREAD_MASK, Clash, Scope
 from kernelpad.check.reference.trace import Trace
 from kernelpad.check.reference.unwritten import Origins
@@ -32,6 +33,7 @@ class Checker:
         self.tracing: Trace | None = None  # The same, while that launch runs.
         self._wanted = trace
         self._findings: dict[Hashable, Finding] = {}
+        self._races: dict[Hashable, Race] = {}  # The harmful ones, under the same keys.
         self._launch: int | None = None
         self._written: set[Storage] | None = None
         # The op of each access since the launch began. Its place in this list tells the time.
@@ -49,8 +51,7 @@ class Checker:
 
     def report(self, finding: Finding) -> None:
         """Keeps the first of each kind on each line, or pair of lines."""
-        lines = frozenset(line_of(each.op) for each in (finding, *finding.accesses))
-        key, is_error = (finding.kind, finding.severity, lines), finding.severity == "error"
+        key, is_error = _key(finding), finding.severity == "error"
         if key not in self._findings and (
             len(self._findings) < MAX_FINDINGS or is_error > self.has_failed
         ):
@@ -120,6 +121,10 @@ class Checker:
     def barrier(self, frame: Frame, op: Operation, blocks: Any) -> None:
         self.require_everyone(frame, op)
         self._scope.fence(blocks, self._now)
+        self.counts.end_round(frame)
+
+    def exchanged(self, frame: Frame, op: Operation) -> None:
+        self.counts.tally(frame, op, "collectives")
 
     def require_everyone(self, frame: Frame, op: Operation) -> None:
         chunk, launch = frame.chunk, frame.chunk.launch
@@ -138,7 +143,7 @@ class Checker:
             "Move it out of any branch or loop that differs from thread to thread."
         )
         accesses = [Access(thread, "barrier", op, None, None) for thread in (here, away)]
-        self.report(Finding("barrier", op, message, accesses))
+        self.report(Finding("barrier", op, message, accesses, interval=chunk.interval_of(here)))
 
     def shuffled_from_away(
         self, frame: Frame, op: Operation, values: Lanes, lanes: Array, sources: Array
@@ -151,7 +156,8 @@ class Checker:
             "As with a barrier, move it out of any branch or loop that differs between them."
         )
         accesses = [Access(thread, "barrier", op, None, None) for thread in (here, away)]
-        return self.origins.spoil(values, lanes, Finding("barrier", op, message, accesses))
+        finding = Finding("barrier", op, message, accesses, interval=frame.chunk.interval_of(here))
+        return self.origins.spoil(values, lanes, finding)
 
     @property
     def _now(self) -> int:
@@ -166,7 +172,7 @@ class Checker:
         positions: Lanes,
         values: Any,
     ) -> None:
-        self.counts.add(frame, kind, storage.space)
+        self.counts.add(frame, op, kind, storage)
         if storage.depth > len(frame.nested) or (
             storage.space == "global" and self._written is not None and storage not in self._written
         ):
@@ -178,10 +184,11 @@ class Checker:
         ):
             if clashes := scope.visit(storage, kind, positions, members, now):
                 keys = positions << THREAD_BITS | members
-                self._judge(scope, op, kind, storage, keys, values, clashes)
+                self._judge(frame, scope, op, kind, storage, keys, values, clashes)
 
     def _judge(
         self,
+        frame: Frame,
         scope: Scope,
         op: Operation,
         kind: Kind,
@@ -192,6 +199,7 @@ class Checker:
     ) -> None:
         """A race is harmless if every thread in it stores the very same value, or has done."""
         positions, is_repeat = keys >> THREAD_BITS, np.zeros(len(keys), np.bool_)
+        members = keys & THREAD_MASK
         for earlier, lanes, stamps, twins in clashes:
             is_harmless = np.zeros(len(lanes), np.bool_)
             if kind == earlier == "write":
@@ -207,42 +215,47 @@ class Checker:
                 for written, where, writers in self._same_writes:
                     if written is storage and where is scope:
                         is_harmless |= np.isin(keys[lanes], writers)
-            if not is_harmless.all() or kind == earlier:
-                pair = is_harmless.argmin()
-                key, stamp = int(keys[lanes[pair]]), int(stamps[pair])
-                self._race(scope, op, kind, storage, key, earlier, stamp, is_harmless[pair])
+            if is_harmless.all() and kind != earlier:
+                continue
+            # A pair from two blocks says more, for the barrier that would mend the others cannot.
+            is_near = members[lanes] // scope.block_size == scope.block_of(stamps)
+            pair = (2 * is_harmless + is_near).argmin()
+            position, member = divmod(int(keys[lanes[pair]]), 1 << THREAD_BITS)
+            time, rival = divmod(int(stamps[pair]), 1 << THREAD_BITS)
+            other = self._ops[time - self._began]
+            race = Race(
+                Access(scope.thread_of(rival), earlier, other, storage, position),
+                Access(scope.thread_of(member), kind, op, storage, position),
+                in_loop=scope.describe(member).startswith("iteration"),
+                across_blocks=not is_near[pair],
+                at_once=twins is not None,
+                is_diverged=frame.count < len(frame.chunk.threads),
+            )
+            where = f"line {line_of(other)}" if line_of(other) != line_of(op) else "the same line"
+            deeds = (
+                f"a race on {storage.describe(position)}: {scope.describe(member)} {VERBS[kind]} "
+                f"it here, and {scope.describe(rival)} {VERBS[earlier]} it on {where}."
+            )
+            self._race(race, deeds, bool(is_harmless[pair]))
 
-    def _race(
-        self,
-        scope: Scope,
-        op: Operation,
-        kind: Kind,
-        storage: Storage,
-        key: int,
-        earlier: Kind,
-        stamp: int,
-        is_harmless: bool,
-    ) -> None:
-        position, member = divmod(key, 1 << THREAD_BITS)
-        time, rival = divmod(stamp, 1 << THREAD_BITS)
-        other = self._ops[time - self._began]
-        where = "on the same line" if line_of(other) == line_of(op) else f"on line {line_of(other)}"
+    def _race(self, race: Race, deeds: str, is_harmless: bool) -> None:
+        severity = "warning" if is_harmless else "error"
+        finding = Finding("race", race.second.op, deeds, [race.first, race.second], severity)
         if is_harmless:
             advice = "Both store the same value, so no harm is done, but one of them would do."
-        elif scope.describe(member).startswith("iteration"):
-            advice = "A parallel loop's iterations run in any order. Use a reduction or scf.for."
-        elif member // scope.block_size != rival // scope.block_size:
-            advice = "No barrier can order two blocks. Use atomics, or a second launch."
-        else:
-            advice = (
-                "Put a gpu.barrier between them, or use atomics, or an element for each thread."
-            )
-        message = (
-            f"a race on {storage.describe(position)}: {scope.describe(member)} {VERBS[kind]} it "
-            f"here, and {scope.describe(rival)} {VERBS[earlier]} it {where}. {advice}"
-        )
-        accesses = [
-            Access(scope.thread_of(rival), earlier, other, storage, position),
-            Access(scope.thread_of(member), kind, op, storage, position),
-        ]
-        self.report(Finding("race", op, message, accesses, "warning" if is_harmless else "error"))
+            return self.report(replace(finding, message=f"{deeds} {advice}"))
+        # Once a store races across blocks, the advice for its races within one would mislead.
+        for key, known in list(self._races.items()):
+            if known.across_blocks != race.across_blocks and known.writers & race.writers:
+                if known.across_blocks:
+                    return None
+                del self._races[key]
+                self._findings.pop(key, None)
+        if (key := _key(finding)) not in self._races:
+            self._races[key] = race
+            self.report(replace(finding, message=f"{deeds} {cause_of(race)}"))
+
+
+def _key(finding: Finding) -> Hashable:
+    lines = frozenset(line_of(each.op) for each in (finding, *finding.accesses))
+    return finding.kind, finding.severity, lines

@@ -1,18 +1,21 @@
 """How much a run's threads read and wrote."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
+from xdsl.ir import Operation
 
 from kernelpad.check.reference.findings import Kind
 from kernelpad.check.reference.frames import Chunk, Frame, Launch
+from kernelpad.check.reference.values import Storage
 from kernelpad.ir.diagnostics import line_of
 
 MAX_LISTED = 200
 MAX_TRACED_THREADS = 4096
 
-_TOTALS = ("reads", "writes", "sharedReads", "sharedWrites", "atomics")
-_MAXIMA = ("mostReads", "mostWrites", "mostSharedReads", "barriers")
+_TOTALS = ("reads", "writes", "sharedReads", "sharedWrites", "atomics", "collectives")
+_MAXIMA = ("mostReads", "mostWrites", "mostSharedReads", "mostRoundReads", "barriers")
 # What an access counts as.
 TALLIES: dict[tuple[str, str], tuple[str, ...]] = {
     ("global", "read"): ("reads",),
@@ -40,7 +43,13 @@ class Counts:
         self.totals: dict[str, int] = dict.fromkeys(("launches", "threads", *_TOTALS, *_MAXIMA), 0)
         self.launches: list[dict[str, Any]] = []  # The first few, each with its own counts.
         self.current: dict[str, Any] = {}
+        # For each total: the ops that added to it, and how often each ran.
+        self.ops = {name: Counter[Operation]() for name in _TOTALS}
+        self.reading: dict[Operation, None] = {}  # The launches that read global memory, in order.
+        self.sizes: dict[tuple[str, str, Any], int] = {}  # By space, name and declaration.
         self._chunk: Chunk | None = None
+        self._before_round: Any = 0  # Each thread's workgroup reads up to its last barrier.
+        self._most_in_round = 0
         self._by_thread: dict[str, Any] = {}  # A number while every thread has the same.
 
     def start_launch(self, launch: Launch) -> int:
@@ -57,21 +66,37 @@ class Counts:
         self.finish_chunk()
         self._chunk, self._by_thread = chunk, dict.fromkeys(_TOTALS[:3], 0)
 
-    def add(self, frame: Frame, kind: Kind, space: str) -> None:
+    def add(self, frame: Frame, op: Operation, kind: Kind, storage: Storage) -> None:
+        for name in TALLIES.get((storage.space, kind), ()):
+            self.tally(frame, op, name)
+        self.sizes[storage.space, storage.name, storage.declaration] = storage.size
+        if storage.space == "global" and kind != "write":
+            self.reading[frame.chunk.launch.op] = None
+
+    def tally(self, frame: Frame, op: Operation, name: str) -> None:
         chunk = frame.chunk
-        for name in TALLIES.get((space, kind), ()):
-            self.totals[name] += frame.count
-            self.current[name] += frame.count
-            if name in self._by_thread and frame.threads is chunk.threads:
-                self._by_thread[name] += 1
-            elif name in self._by_thread:
-                lanes = (frame.threads - chunk.first).astype(np.intp)
-                self._by_thread[name] += np.bincount(lanes, minlength=len(chunk.threads))
+        self.totals[name] += frame.count
+        self.current[name] += frame.count
+        self.ops[name][op] += 1
+        if name in self._by_thread and frame.threads is chunk.threads:
+            self._by_thread[name] += 1
+        elif name in self._by_thread:
+            lanes = (frame.threads - chunk.first).astype(np.intp)
+            self._by_thread[name] += np.bincount(lanes, minlength=len(chunk.threads))
+
+    def end_round(self, frame: Frame) -> None:
+        """Its threads are at a barrier."""
+        chunk, reads = frame.chunk, self._by_thread["sharedReads"]
+        self._most_in_round = max(self._most_in_round, int(np.max(reads - self._before_round)))
+        is_here = frame.count == len(chunk.threads) or np.isin(chunk.threads, frame.threads)
+        self._before_round = np.where(is_here, reads, self._before_round)
 
     def finish_chunk(self) -> None:
         if self._chunk is not None:
-            found = (*self._by_thread.values(), self._chunk.passed)
+            last_round = np.max(self._by_thread["sharedReads"] - self._before_round)
+            in_round = max(self._most_in_round, last_round)
+            found = (*self._by_thread.values(), in_round, self._chunk.passed)
             for name, numbers in zip(_MAXIMA, found, strict=True):
                 for counts in (self.totals, self.current):
                     counts[name] = max(counts[name], int(np.max(numbers)))
-        self._chunk = None
+        self._chunk, self._before_round, self._most_in_round = None, 0, 0

@@ -29,6 +29,7 @@ class Finding:
     accesses: Sequence[Access] = ()
     severity: Severity = "error"
     launch: int | None = None
+    interval: int | None = None  # The barriers passed, where no recorded access can tell.
 
     @property
     def diagnostic(self) -> Diagnostic:
@@ -52,5 +53,6 @@ class Finding:
             "line": line_of(self.op),
             "message": self.message,
             "launch": self.launch,
+            "interval": self.interval,
             "accesses": accesses,
         }

@@ -109,12 +109,14 @@ def _stray(
     storage, array = ref.storages[at(ref.which, lane)], getattr(op, "memref", None)
     name = f"%{array.name_hint}" if array is not None and array.name_hint else storage.name
     element = describe_element(name, [at(index, lane) for index in indices])
+    who = frame.describe(lane).partition(" ")[0]
     finding = Finding(
         "bounds",
         op,
         f"{frame.describe(lane)} {VERBS[kind]} {element}, which is out of bounds: "
-        f"{why or 'an index cannot be negative'}. Guard the access, or check the index.",
+        f"{why or 'an index cannot be negative'}. Correct the index, or keep this {who} from it.",
         [Access(int(frame.threads[lane]), kind, op, storage, None)],
+        interval=frame.chunk.interval_of(int(frame.threads[lane])),
     )
     if checker := frame.chunk.launch.checker:
         checker.report(finding)

@@ -110,9 +110,9 @@ class Scope:
             return lanes
         stamps, blocks = stamps[lanes], members[lanes] // self.block_size
         is_since = stamps >= self._fences[blocks - self._first_block]
-        return lanes[is_since | (self._block(stamps) != blocks)]
+        return lanes[is_since | (self.block_of(stamps) != blocks)]
 
-    def _block(self, stamps: Array) -> Array:
+    def block_of(self, stamps: Array) -> Array:
         return (stamps & THREAD_MASK) // self.block_size
 
     def _keep(
@@ -124,6 +124,6 @@ class Scope:
         table = self._table(storage, kind, 1)
         if storage.space == "global":
             kept = table[positions]
-            is_free = (kept < self._start) | (self._block(kept) == self._block(lasts))
+            is_free = (kept < self._start) | (self.block_of(kept) == self.block_of(lasts))
             positions, stamps = positions[is_free], stamps[is_free]
         table[positions] = stamps

@@ -61,9 +61,9 @@ def _barrier(translator: Translator, op: Operation) -> Step:
         chunk = frame.chunk
         is_everyone = frame.count == len(chunk.threads)
         blocks = slice(None) if is_everyone else chunk.block_of(frame.threads)
-        chunk.passed[blocks] += 1
         if checker := chunk.launch.checker:
             checker.barrier(frame, op, blocks)
+        chunk.passed[blocks] += 1
 
     return barrier
 
@@ -84,8 +84,10 @@ def _shuffle(translator: Translator, op: Any) -> Step:
         found = np.minimum(np.searchsorted(threads, wanted), frame.count - 1)
         exists, is_here = valid & (within - lane + source < size), threads[found] == wanted
         result = np.where(exists & is_here, spread(value, frame.count)[found], value)
-        if (checker := frame.chunk.launch.checker) and (is_away := exists & ~is_here).any():
-            result = checker.shuffled_from_away(frame, op, result, is_away, wanted)
+        if checker := frame.chunk.launch.checker:
+            checker.exchanged(frame, op)
+            if (is_away := exists & ~is_here).any():
+                result = checker.shuffled_from_away(frame, op, result, is_away, wanted)
         put(frame, [result, valid])
 
     return shuffle
@@ -103,6 +105,8 @@ def _reduce(translator: Translator, op: Any) -> Step:
     def reduce(frame: Frame) -> Task:
         (value,), launch = get(frame), frame.chunk.launch
         within = frame.threads % launch.block_size
+        if launch.checker:
+            launch.checker.exchanged(frame, op)
         if op.name == "gpu.all_reduce":
             firsts = frame.threads - within
             if launch.checker:

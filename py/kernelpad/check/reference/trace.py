@@ -115,7 +115,7 @@ class Trace:
         faults = [each.as_json(self.meet) for each in findings if each.launch == self.index]
         return {
             **describe_launch(launch, self.index),
-            "intervals": self._intervals,
+            "intervals": max([self._intervals, *((f["interval"] or 0) + 1 for f in faults)]),
             "truncated": min(self._room.values()) < 0,
             "buffers": [
                 {
