@@ -142,7 +142,7 @@ WHEN_COMPILED = {
         "llvm.func @f(%p: !llvm.ptr) { llvm.call @f(%p) : (!llvm.ptr) -> () // here\nllvm.return }",
     ),
     "'internal' cannot stand before": "func.func internal @main() { // here\n return }",
-    "a number cannot be an operand": host("%y = memref.load %a[0] : memref<4xf32> // here"),
+    "and not a number.*%c0 =": host("%y = memref.load %a[0] : memref<4xf32> // here"),
     "Name it first": host("%y = arith.addf %x, 1.0 : f32 // here"),
     "Write %a": host("%y = memref.load a[%c0] : memref<4xf32> // here"),
     "Write %sum": host("sum = arith.addf %x, %x : f32 // here"),
@@ -189,7 +189,7 @@ WHEN_COMPILED = {
     "Write @main": "func.func main() { // here\n return }",
     "Write %n": "func.func @main(n: i32) { // here\n return }",
     "an x after each size": host("%y = memref.alloc() : memref<4> // here"),
-    "line 7 ends with its region.*out of place": host(
+    "line 7 exists only between its braces.*out of place": host(
         "scf.for %i = %c0 to %c4 step %c1 { }\nvector.print %i : index } // here"
     ),
     "takes no minus": host("%y = arith.constant -0x7F800000 : f32 // here"),

@@ -9,7 +9,7 @@ from kernelpad.read.forms import form_of
 
 NOT_AN_OP = "expected an op here"
 
-_NUMBER = re.compile(r"-?\d")
+_NUMBER = re.compile(r"-?\d{1,18}(\.\d{0,18})?")
 _WORD = re.compile(r"[A-Za-z_][\w$]*(?![\w.])")
 _SYMBOL = re.compile(r"[ \w]*@")
 _OP_NAME = re.compile(r'(?:%[^=\n]*=\s*)?"?([\w.]+)')
@@ -20,6 +20,7 @@ _OTHER_NAMES = {
     **{"float": "f32", "float32": "f32", "double": "f64", "float64": "f64", "half": "f16"},
     **{"int": "i32", "int32": "i32", "u32": "i32", "int64": "i64", "bool": "i1"},
 }
+_PLAIN_WORDS = {"operand": "a %name", "region": "'{'", "identifier": "a word"}
 _LOOKALIKES = {
     **dict.fromkeys("\u201c\u201d\u2018\u2019'", 'a straight double quote, "'),
     **dict.fromkeys("\u2010\u2011\u2013\u2014\u2212", "a plain hyphen, -"),
@@ -63,14 +64,17 @@ def explain_syntax(
     is_at_next = position == read and _STATEMENT.match(text, position)
     end = _line_end_before(text, op_start, position) if is_at_next else None
     if end and message.startswith("Expected ':'"):
-        return end, "the op's type is missing. End the line with it, as in `: f32`"
+        type = "memref<8xf32>" if _op_at(text, op_start).startswith("memref.") else "f32"
+        return end, f"the op's type is missing. End the line with it, as in `: {type}`"
     if message.startswith("Floating point value is not valid"):
         message = "a number with a point needs a float type. Write 1 : i32, or 1.0 : f32"
     elif wrong_type := explain_type(text, op_start, message):
         message = wrong_type
     elif wanted := _EXPECTED.match(message):
         found = "at the end of this line" if end else f"here, not '{token}'"
-        message = _with_form(f"expected {wanted[1] or wanted[2]} {found}", _op_at(text, op_start))
+        what = wanted[1] or wanted[2]
+        what = _PLAIN_WORDS.get(what.removeprefix("an "), what)
+        message = _with_form(f"expected {what} {found}", _op_at(text, op_start))
     elif "expected" in message.lower():
         message = _with_form(message, _op_at(text, op_start))
     return end or position, message
@@ -82,8 +86,12 @@ def _mistaken_token(text: str, op_start: int, position: int, message: str) -> st
     wants_value |= lowered.startswith(("expected ']'", "expected ')'")) and before.endswith(
         ("[", "(", ",")
     )
-    if wants_value and _NUMBER.match(text, position):
-        return "a number cannot be an operand. Name it first, as in %c0 = arith.constant 0 : index"
+    if wants_value and (number := _NUMBER.match(text, position)):
+        name, type = ("%value", "f32") if number[1] else (f"%c{number[0]}", "index")
+        example = f"{name} = arith.constant {number[0]} : {type}"
+        return f"an op takes names, and not a number. Name it first, as in {example}"
+    if lowered.startswith("expected '='") and text.startswith("[", position):
+        return _with_form("an element is not set with =", "memref.store")
     wants_value = wants_value and "\n" not in text[op_start:position]
     wants_value |= (
         lowered.startswith("expected argument") and _NAMED.match(text, position) is not None
@@ -95,7 +103,7 @@ def _mistaken_token(text: str, op_start: int, position: int, message: str) -> st
             return f"'{word[0]}' cannot stand before this function's name. Remove it"
         return f"a function's name starts with @. Write @{word[0]}"
     if lowered.startswith("expected ']'") and text.startswith(("+", "-", "*"), position):
-        return "this subscript must be one value. Compute it first, as with arith.addi"
+        return "this index must be one value. Compute it first, as with arith.addi"
     if text.startswith(("# ", "/*"), position):
         return "a comment starts with //"
     if defined := re.fullmatch(r"SSA value (%\S+) is already defined", message):
@@ -155,6 +163,8 @@ def explain_type(text: str, op_start: int, message: str) -> str | None:
     name, type = op[1], wrong[1] or wrong[2]
     if wrong[3] in _CONTAINERS:
         return f"the type after the colon must be the array's, {wrong[3]}<...>, not {type}"
+    if type.startswith("memref<") and name.startswith(("arith.", "math.")):
+        return f"{name} does not take a whole {type}. Load its elements first, with memref.load"
     is_float = re.search(r"f\d+>*$", type) is not None
     sibling = name[:-1] + ("f" if is_float else "i")
     guesses = (sibling, re.sub("[su]f$", "f", sibling), f"{sibling[:-1]}si")

@@ -1,9 +1,11 @@
 """The part of the parser that ties each `%value` and `^label` to its definition."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NoReturn, TypeVar, cast
 
+from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.parser import ForwardDeclaredValue, Parser, UnresolvedOperand
 from xdsl.utils.lexer import Span
@@ -133,10 +135,11 @@ class ScopeParser(AttributeParser):
             return cast(SSAValue[AnyType], use.value)
         values = self.ssa_values[name]
         if operand.index < len(values) and (actual := values[operand.index].type) != type:
-            self.raise_error(
-                f"%{name} has type {actual}, but is used here as {type}. Change one, or add a cast",
-                operand.span,
-            )
+            remedy = "Correct one of the two types, or use another value"
+            if isinstance(actual, MemRefType) and actual.element_type == type:
+                remedy = "It is a whole array: get an element of it first, with memref.load"
+            cause = f"%{name} has type {actual}, but is used here as {type}"
+            self.raise_error(f"{cause}. {remedy}", operand.span)
         value = super().resolve_operand(operand, type)
         self.mentions.append(Mention(operand.span, self.definitions[value], [value]))
         return value
@@ -145,11 +148,16 @@ class ScopeParser(AttributeParser):
         remedy = f"Did you mean %{use.guess}?" if use.guess else "Define it before this line"
         span = use.operand.span
         name = span.text.partition("#")[0]
+        if number := re.fullmatch(r"%c(\d{1,18})", name):
+            remedy = f"Define it before this line: {name} = arith.constant {number[1]} : index"
         ended = [
             at for at in self.definitions.values() if at.text == name and at.start < span.start
         ]
         if ended and (not use.guess or ended[-1].start > self._scopes[-1].block_start):
             line = len(LINE_BREAK.findall(span.input.content, 0, ended[-1].start)) + 1
-            remedy = f"The one on line {line} ends with its region: yield it, or pass it in"
+            remedy = (
+                f"The one on line {line} exists only between its braces: move this line in there, "
+                "or hand the value out as a result"
+            )
         message = sentence(f"{span.text} is not defined here. {remedy}")
         self.raise_error(message + explain_braces(span.input.content), span)

@@ -31,6 +31,7 @@ from kernelpad.ir.limits import MAX_VECTOR_ELEMENTS
 from kernelpad.ir.retype import retype, without_sign
 from kernelpad.ir.scalars import PREDICATES, value_of
 from kernelpad.ir.symbols import Function, resolve, symbol_name
+from kernelpad.ir.traits import element_access
 from kernelpad.ir.types import (
     COMPLEX_PARTS,
     FLOAT_BITS,
@@ -127,6 +128,12 @@ def verify(module: ModuleOp, names: Mapping[SSAValue, str]) -> None:
                 reason = "a value from outside is used in a function or an apply. Pass it in"
             elif "expects parent op" in reason and (parent := op.parent_op()):
                 reason = f"it cannot stand directly in {parent.name}. Is a closing }} out of place?"
+                if isinstance(parent, scf.IfOp) and op.name.endswith(("return", "terminator")):
+                    reason += " Nothing can leave early: put only the work inside the scf.if."
+            elif "an index for each" in reason and (access := element_access(op)):
+                array, wanted = access[0], len(shape_of(access[0].type))
+                indices = "1 index" if wanted == 1 else f"{wanted} indices"
+                reason = f"a {array.type} takes {indices}, not {len(access[1])}"
             raise error(op, sentence(f"{op.name} is not valid: {reason}")) from None
 
 
@@ -138,7 +145,8 @@ def _check_structure(op: Operation) -> None:
         where = "in a module" if is_declaration else "inside a func.func"
         raise error(op, f"{op.name} cannot stand here. Put it {where}.")
     if op.has_trait(IsTerminator) and op.next_op is not None:
-        raise error(op, f"{op.name} must be the last op of its block. Remove what follows it.")
+        message = f"{op.name} must be the last op before the }}. Move or remove what follows it."
+        raise error(op, message)
     is_branch = bool(op.successors) or op.name == "ub.unreachable"
     if is_branch and parent is not None and parent.name not in BRANCHING:
         raise error(op, f"{op.name} cannot stand in {parent.name}. Wrap it in scf.execute_region.")
@@ -152,7 +160,7 @@ def _check_structure(op: Operation) -> None:
                     message = "this block has no terminator. End it with a branch or a return."
                     raise error(block.last_op or op, message)
                 ending = BRANCHING.get(op.name, "its return or yield")
-                raise error(op, f"the body of {op.name} has no terminator. End it with {ending}.")
+                raise error(op, f"the body of {op.name} lacks its last line. End it with {ending}.")
     if op.has_trait(SymbolTable):
         seen: dict[str, Operation] = {}
         for member in (each for r in op.regions for block in r.blocks for each in block.ops):
