@@ -11,30 +11,17 @@ import kernelpad
 from kernelpad.compiler import lower_text
 from kernelpad.course.exercise import Exercise
 from kernelpad.course.inputs import make_arguments
-from kernelpad.course.marking import mark, trace
+from kernelpad.course.marking import trace
 from kernelpad.course.results import describe, judge_results
 from kernelpad.ir.diagnostics import Fault
 from kernelpad.ir.unit import Options
 from kernelpad.page.door import Page
 from kernelpad.runtime.cpu import Cpu
 from kernelpad.runtime.steps import complete
+from tests.course.answers import BY_ID, complaints, exercise_of, marks_for
 from tests.support.event_loop import run_async
 from tests.support.mlir_tools import mlir_opt
 from tools.lessons import LESSONS, read_lessons
-
-BY_ID = {lesson.id: lesson for lesson in read_lessons() if not lesson.pipeline}
-
-
-def exercise_of(id):
-    return Exercise(BY_ID[id].solution, BY_ID[id].limits)
-
-
-def marks_for(exercise, text, seed=1):
-    return complete(mark(exercise, text, Cpu(), seed))
-
-
-def complaints(marks):
-    return "\n".join(f"{goal.label}. {goal.advice}" for goal in marks.goals if not goal.met)
 
 
 @pytest.mark.parametrize("id", BY_ID)
@@ -134,29 +121,11 @@ SQUARE = """
     %x = memref.load %a[%i] : memref<8xf32>
     %y = arith.mulf %x, %x : f32
     memref.store %y, %out[%i] : memref<8xf32>"""
-LOOP = "scf.for %i = %c0 to %c8 step %c1 {{ {} \n}}"
-ONE_THREAD = """gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
-  threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {{ {} \n gpu.terminator }}"""
 
 
 def program(body, arguments="%a: memref<8xf32>, %out: memref<8xf32>"):
     constants = "".join(f"%c{n} = arith.constant {n} : index\n" for n in (0, 1, 8))
     return f"func.func @main({arguments}) {{\n{constants}{body}\nreturn\n}}"
-
-
-@pytest.mark.parametrize(
-    ("body", "complaint"),
-    [
-        (LOOP.format(SQUARE), "Does not use gpu.launch"),  # The compiler's threads do not count.
-        (LOOP.format(SQUARE) + ONE_THREAD.format(""), "runs on the host"),
-        (ONE_THREAD.format(LOOP.format(SQUARE)), "Global writes by one thread: 8 (at most 1)"),
-        (LOOP.format(ONE_THREAD.format(SQUARE)), "Launches: 8 (at most 1)"),
-    ],
-)
-def test_right_numbers_without_threads_do_not_pass(body, complaint):
-    marks = marks_for(exercise_of("many-threads"), program(body))
-    assert marks.goals[0].met
-    assert complaint in complaints(marks)
 
 
 def test_errors_and_faults_are_on_their_lines():

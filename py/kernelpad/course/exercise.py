@@ -4,30 +4,57 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 
-class Ceiling(NamedTuple):
-    """Something that an exercise can allow only so much of."""
+class Measure(NamedTuple):
+    """Something that an exercise can allow only so much of, or ask for so much of."""
 
     label: str
     advice: str
 
 
 CEILINGS = {
-    "launches": Ceiling("Launches", "Do more of the work in each launch."),
-    "kernels": Ceiling("Kernels", "Join the loops, so that they become one kernel."),
-    "serial_loops": Ceiling("Serial loops", "Make each iteration independent of the others."),
-    "blocks": Ceiling("Blocks in a launch", "Use fewer blocks, with more threads in each."),
-    "threads_per_block": Ceiling("Threads in a block", "Spread the threads over more blocks."),
-    "reads_per_thread": Ceiling(
+    "launches": Measure("Launches", "Do more of the work in each launch."),
+    "kernels": Measure("Kernels", "Join the loops, so that they become one kernel."),
+    "serial_loops": Measure("Serial loops", "Make each iteration independent of the others."),
+    "blocks": Measure("Blocks in a launch", "Use fewer blocks, with more threads in each."),
+    "threads_per_block": Measure("Threads in a block", "Spread the threads over more blocks."),
+    "reads_per_thread": Measure(
         "Global reads by one thread", "Share the reading out, and fetch nothing twice."
     ),
-    "writes_per_thread": Ceiling(
+    "writes_per_thread": Measure(
         "Global writes by one thread", "Give each result a thread of its own, and store it once."
     ),
-    "workgroup_reads_per_thread": Ceiling(
+    "workgroup_reads_per_thread": Measure(
         "Workgroup reads by one thread", "One thread does too much. Let the others help."
     ),
-    "reads": Ceiling("Global reads in all", "Keep what is needed again in workgroup memory."),
-    "writes": Ceiling("Global writes in all", "Combine the values first, and store the result."),
+    "reads": Measure("Global reads in all", "Keep what is needed again in workgroup memory."),
+    "writes": Measure("Global writes in all", "Combine the values first, and store the result."),
+    "workgroup_reads_per_round": Measure(
+        "Workgroup reads by one thread between barriers", "One thread gathers too much at once."
+    ),
+    "barriers": Measure("Barriers that a thread passes", "Let more threads work in each round."),
+    "atomics": Measure(
+        "Atomic updates", "An atomic has threads take turns, which is not the task."
+    ),
+    "collectives": Measure(
+        "Uses of shuffles and ready-made reductions", "This op does the threads' teamwork for you."
+    ),
+    "workgroup_memory": Measure("Elements of workgroup memory", "Make do with less of it."),
+    "scratch_memory": Measure(
+        "Elements of extra arrays in global memory", "Work on the arguments themselves."
+    ),
+}
+FLOORS = {
+    "least_launches": Measure("Launches", "One launch does too much."),
+    "least_threads_per_block": Measure("Threads in a block", "Such a block leaves a core idle."),
+    "least_axes": Measure("Axes that the threads lie along", "The launch is too flat."),
+    "least_barriers": Measure(
+        "Barriers that a thread passes", "A thread does too much in a round."
+    ),
+    "least_atomics": Measure("Atomic updates", "The threads avoid each other."),
+    "least_carried_rounds": Measure(
+        "Rounds of a loop that loads and carries a value", "The total is not made in such a loop."
+    ),
+    "least_reductions": Measure("Reductions", "No linalg.generic with a reduction does the sum."),
 }
 
 
@@ -58,15 +85,17 @@ class Trial:
 def check_limits(limits: dict[str, Any]) -> None:
     """Raises ValueError. A limit that was passed over would let wrong answers through."""
     for name, value in limits.items():
-        if name in CEILINGS:
+        if name in CEILINGS or name in FLOORS:
             fits, wanted = type(value) is int and value >= 0, "a whole number"
         elif name == "on_gpu":
             fits, wanted = isinstance(value, bool), "true or false"
-        elif name in ("uses", "without"):
+        elif name == "aim":
+            fits, wanted = isinstance(value, str), "a sentence"
+        elif name in ("uses", "without", "work_in"):
             fits = isinstance(value, list) and all(isinstance(item, str) for item in value)
             wanted = "a list of names of ops or dialects"
         else:
-            known = ", ".join(["on_gpu", "uses", "without", *CEILINGS])
+            known = ", ".join(["on_gpu", "uses", "without", "work_in", "aim", *CEILINGS, *FLOORS])
             raise ValueError(f"There is no limit called {name}. This version has: {known}.")
         if not fits:
             raise ValueError(f"The limit {name} must be {wanted}.")

@@ -1,21 +1,17 @@
 """Holds an answer to its exercise's limits: how it got its results, not what they are."""
 
-import math
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, cast
+from dataclasses import dataclass, replace
+from typing import Any
 
 from xdsl.dialects import func, scf
-from xdsl.dialects.builtin import ArrayAttr
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Operation
 
 from kernelpad.check.run import Report
-from kernelpad.compiler import Compiled, Lowered, compile_text, lower_text
-from kernelpad.course.exercise import CEILINGS
+from kernelpad.course.amounts import measure
+from kernelpad.course.answer import Answer
+from kernelpad.course.exercise import CEILINGS, FLOORS
 from kernelpad.ir.diagnostics import line_of
-from kernelpad.ir.dialects.linalg.structured import GenericOp, word_of
-from kernelpad.ir.launches import launches_in
 from kernelpad.ir.symbols import callee_of
 from kernelpad.read.entries import Entry
 
@@ -34,43 +30,6 @@ class Goal:
     met: bool
     advice: str = ""  # What is wrong and what to do, if it is not met.
     line: int | None = None
-
-
-class Answer:
-    """A student's program at each level that a limit can ask about."""
-
-    def __init__(self, text: str) -> None:
-        self.written: dict[str, int] = {}  # Each op of the source, and the line of its first use.
-        self.counts = Counter[str]()  # Of each op of the source.
-        self.false_promises: list[Goal] = []
-        self.compiled: Compiled = compile_text(text, observe=self._note_ops)
-        self.lowered: Lowered = lower_text(text, self.compiled.options)
-
-    def _note_ops(self, phase: str, _name: str, _summary: str, module: Operation) -> None:
-        if phase == "read":
-            for op in module.walk():
-                self.written.setdefault(op.name, line_of(op))
-                self.counts[op.name] += 1
-                if isinstance(op, GenericOp):
-                    self.false_promises += _judge_iterators(op)
-
-    def line_using(self, name: str) -> int | None:
-        """`name` is an op or a dialect."""
-        lines = (line for op, line in self.written.items() if f"{op}.".startswith(f"{name}."))
-        return next(lines, None)
-
-
-def _judge_iterators(op: GenericOp) -> Iterator[Goal]:
-    """Kernelpad finds reductions from the maps, so no run shows this race."""
-    kinds = cast(ArrayAttr[Attribute], op.attributes["iterator_types"])
-    for number, kind in enumerate(kinds):
-        outputs = op.maps()[op.input_count() :]
-        if word_of(kind) == "parallel" and any(number not in map.used_dims() for map in outputs):
-            advice = (
-                f"Iterator {number + 1} is missing from an output's map, so all of its values go "
-                'into the same element. In parallel that is a race: call it a "reduction".'
-            )
-            yield Goal("A reduction is called parallel", False, advice, line_of(op))
 
 
 def sentence(message: str) -> str:
@@ -97,49 +56,90 @@ def judge_faults(run: Report, solution: Report) -> Iterator[Goal]:
 
 
 def judge(limits: dict[str, Any], answer: Answer, entry: Entry, run: Report) -> Iterator[Goal]:
-    yield from answer.false_promises
+    yield from _false_promises(answer)
+    aim = limits.get("aim")
+    for goal in _judge_limits(limits, answer, entry, run):
+        if aim and not goal.met:
+            goal, aim = replace(goal, advice=f"{goal.advice} {aim}"), None
+        yield goal
+
+
+def _false_promises(answer: Answer) -> Iterator[Goal]:
+    """Kernelpad finds reductions from the maps, so no run shows this race."""
+    for line, number in answer.false_promises:
+        advice = (
+            f"Iterator {number + 1} is missing from an output's map, so all of its values go "
+            'into the same element. In parallel that is a race: call it a "reduction".'
+        )
+        yield Goal("A reduction is called parallel", False, advice, line)
+
+
+def _judge_limits(
+    limits: dict[str, Any], answer: Answer, entry: Entry, run: Report
+) -> Iterator[Goal]:
+    lists_bans = "aim" not in limits  # A list of the shortcuts not taken would suggest them.
+    if limits.get("work_in") and (stray := _work_elsewhere(limits["work_in"], answer, run)):
+        yield stray
     for name in limits.get("uses", ()):
         if answer.line_using(name) is None:
             yield Goal(f"Does not use {name}", False, f"The task is to write it with {name}.")
+        elif _is_idle(name, run):
+            advice = f"The task is to write it with {name}, and this one has no part in the work."
+            yield Goal(f"{name} does nothing", False, advice, answer.line_using(name))
         else:
             yield Goal(f"Uses {name}", True)
     for name in limits.get("without", ()):
-        if (line := answer.line_using(name)) is None:
-            yield Goal(f"Does without {name}", True)
-        else:
+        if (line := answer.line_using(name)) is not None:
             yield Goal(f"Uses {name}", False, f"The task is to do without {name}.", line)
-    amounts = _amounts(answer, run)
-    serial = [loop for loop in answer.compiled.explanations if loop.kind == "serial"]
-    for name, ceiling in CEILINGS.items():
-        if name not in limits:
-            continue
-        label = f"{ceiling.label}: {amounts[name]} (at most {limits[name]})"
-        if amounts[name] <= limits[name]:
-            yield Goal(label, True)
-        elif name == "serial_loops":
-            advice = f"The compiler says: “{serial[0].text}”. {ceiling.advice}"
-            yield Goal(label, False, advice, serial[0].line)
-        else:
-            yield Goal(label, False, ceiling.advice)
+        elif lists_bans:
+            yield Goal(f"Does without {name}", True)
+    amounts = measure(answer, entry, run)
+    for name, (label, advice) in CEILINGS.items():
+        (count, line), most = amounts[name], limits.get(name)
+        if most is not None and count > most:
+            if name == "serial_loops":
+                advice = f"The compiler says: “{answer.serial_loops[0].text}”. {advice}"
+            yield Goal(f"{label}: {count} (at most {most})", False, advice, line)
+        elif most is not None and (count or lists_bans):
+            yield Goal(f"{label}: {count} (at most {most})", True)
+    for name, (label, advice) in FLOORS.items():
+        if (count := amounts[name.removeprefix("least_")].number) < limits.get(name, 0):
+            yield Goal(f"{label}: {count} (at least {limits[name]})", False, advice)
     if limits.get("on_gpu"):
         yield _on_gpu(entry, run)
 
 
-def _amounts(answer: Answer, run: Report) -> dict[str, int]:
-    written = [launch for launch in run.launches if launch["kind"] == "kernel"]
-    return {
-        "launches": run.counts["launches"],
-        "kernels": len(launches_in(answer.compiled.module)),
-        "serial_loops": sum(loop.kind == "serial" for loop in answer.compiled.explanations),
-        # The compiler chooses the blocks of a parallel loop, so they are not the student's.
-        "blocks": max((math.prod(launch["grid"]) for launch in written), default=0),
-        "threads_per_block": max((math.prod(launch["block"]) for launch in written), default=0),
-        "reads_per_thread": run.counts["mostReads"],
-        "writes_per_thread": run.counts["mostWrites"],
-        "workgroup_reads_per_thread": run.counts["mostSharedReads"],
-        "reads": run.counts["reads"],
-        "writes": run.counts["writes"],
+def _is_idle(name: str, run: Report) -> bool:
+    """A run shows it only for these ops."""
+    kernels = (launch for launch in run.launches if launch["kind"] == "kernel")
+    deeds = {
+        "gpu.launch": sum(launch["reads"] + launch["writes"] for launch in kernels),
+        "gpu.barrier": run.counts["barriers"],
+        "memref.atomic_rmw": run.counts["atomics"],
     }
+    return deeds.get(name) == 0
+
+
+def _work_elsewhere(wanted: list[str], answer: Answer, run: Report) -> Goal | None:
+    """It goes by what reads as it runs, so an op that never does is of no use."""
+    strays = [
+        (launch, name)
+        for launch in run.tallies.reading
+        if (name := answer.nests.get(launch.location, [launch.name])[-1]) not in wanted
+    ]
+    if any(launch["kind"] == "parallel" for launch in run.launches):
+        # Fused loops keep the place of only one, but each read keeps its own.
+        nests = ((op, answer.nests.get(op.location, [])) for op in run.tallies.ops["reads"])
+        strays += [
+            (op, nest[0])
+            for op, nest in nests
+            if (len(nest) > 1 or "".join(nest).startswith("linalg")) and not {*nest} & {*wanted}
+        ]
+    if not strays:
+        return None
+    op, name = strays[0]
+    advice = f"The threads that do the work come from this {name}."
+    return Goal(f"The work is in no {wanted[0]}", False, advice, line_of(op) or None)
 
 
 def _on_gpu(entry: Entry, run: Report) -> Goal:

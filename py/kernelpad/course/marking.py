@@ -14,8 +14,9 @@ import numpy as np
 
 from kernelpad.check.run import Report, check
 from kernelpad.compiler import Lowered, lower_text
+from kernelpad.course.answer import Answer
 from kernelpad.course.exercise import Exercise
-from kernelpad.course.goals import Answer, Goal, judge, judge_faults, sentence
+from kernelpad.course.goals import Goal, judge, judge_faults, sentence
 from kernelpad.course.inputs import TRIALS, make_arguments
 from kernelpad.course.results import Value, describe, judge_results, pair_up
 from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError

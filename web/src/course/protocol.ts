@@ -4,7 +4,7 @@ import type { Diagnostic, Triple } from "../protocol";
 import type { Traced } from "../threads/trace";
 
 /** By name; docs/teaching.md lists them. */
-export type Limits = Record<string, number | boolean | string[]>;
+export type Limits = Record<string, number | boolean | string | string[]>;
 
 /** What an answer is held to. */
 export interface Standard {
