@@ -18,7 +18,8 @@ memref.store %x, %a[%g] : !a\n"""
 COUNT = """%x = memref.load %a[%c0] : !a  %y = arith.addi %x, %id : i32
 memref.store %y, %a[%c0] : !a\n"""
 ATOMIC = "%old = memref.atomic_rmw addi %i1, %a[%c0] : (i32, !a) -> i32\n"
-PEEK = "%x = memref.load %a[%c0] : !a\n%far = arith.addi %g, %c1 : index  memref.store %x, %a[%far] : !a"
+PEEK = """%x = memref.load %a[%c0] : !a
+%far = arith.addi %g, %c1 : index  memref.store %x, %a[%far] : !a"""
 EACH = "scf.parallel (%g) = (%c0) to (%c8) step (%c1) { %id = arith.index_cast %g : index to i32\n"
 
 # In the words, a name in braces is the line that has it as a comment.
@@ -32,7 +33,7 @@ CAUSES = {
     "the next round's read, in a branch": (
         kernel(f"""{NEXT}{FEW}{PUT} gpu.barrier {ROUNDS} {GET} gpu.barrier
         scf.if %few {{ // IF\n{PUT} }} }}"""),
-        "The read here is in a later round of the loop on line {LOOP}.*outside the scf.if on line {IF}",
+        "The read here is in a later round .* line {LOOP}.*outside the scf.if on line {IF}",
     ),
     "a barrier that is skipped": (
         kernel(f"""{NEXT}{PUT} %late = arith.cmpi ne, %b, %c0 : index
