@@ -135,6 +135,8 @@ export class Client {
   readonly play = (scalars: Scalars = {}) => this.#request("play", { scalars });
   /** Takes effect at the next frame. */
   readonly setScalars = (scalars: Scalars) => this.#request("setScalars", { scalars });
+  /** For the arguments that are bound to the pointer, from the next call on. */
+  readonly point = (move: Argument<"point">) => this.#request("point", move);
   /** Resolves after the last `frame` event. */
   readonly pause = () => this.#request("pause", {});
 

@@ -2,13 +2,16 @@
 
 import type { Input, Options, Triple } from "./protocol";
 
+/** With only `bind`, the argument starts as its default. A shape that `follows` was not typed. */
+export type LinkedInput = (Input | object) & { bind?: string; follows?: boolean };
+
 export interface Shared extends Omit<Options, "staged"> {
   source: string;
   /** The user's passes. It is code, which only `sandbox/` runs, and only when the reader asks. */
   python?: string;
   entry?: string;
   /** By position. An uploaded array does not fit a link: `encodeLink` leaves `null` for it. */
-  inputs?: (Input | null)[];
+  inputs?: (LinkedInput | null)[];
   grid?: Triple;
   block?: Triple;
   /** The page's own state. Its fields come from a stranger, so its reader checks them. */
@@ -177,9 +180,11 @@ function isInputs(json: unknown): boolean {
 
 function isInput(json: unknown): boolean {
   if (!isObject(json) || "npy" in json) return false;
+  if (!isText(json.bind ?? "")) return false;
   if ("value" in json) return isText(json.value);
+  if (json.preset === undefined) return isText(json.bind);
   return (
-    ["zeros", "noise", "ramp", "blob"].includes(json.preset as string) &&
+    ["zeros", "noise", "ramp", "blob", "picture"].includes(json.preset as string) &&
     (json.seed === undefined || Number.isSafeInteger(json.seed)) &&
     (json.shape === undefined || isIntegers(json.shape))
   );

@@ -40,7 +40,7 @@ export interface Listing {
   origins: number[][];
 }
 
-export type Preset = "zeros" | "noise" | "ramp" | "blob";
+export type Preset = "zeros" | "noise" | "ramp" | "blob" | "picture";
 
 export interface ArrayParameter {
   kind: "array";
@@ -55,9 +55,25 @@ export interface ArrayParameter {
   number: ScalarParameter | null;
   /** Whether it declares a number as its default. */
   startsAsNumber: boolean;
+  /** The axes in which it would hold a picture. The columns follow the rows. */
+  picture: { rows: number; channels: number | null } | null;
+  /** The `?` axes that go with another argument's. Each is its group's size plus its offset. */
+  ties: [axis: number, group: number, offset: number][];
 }
 
-export type Parameter = ScalarParameter | ArrayParameter;
+/** A source is `result0`, `time`, `pointer.x` and so on: see `executable/binds.py`. */
+export interface Bindable {
+  /** As the text declares it. */
+  bind: string | null;
+  /** The result that looks like its next value, where the text declares no feedback. */
+  offer: string | null;
+  /** All that fit it. */
+  sources: string[];
+}
+
+export type Parameter = (ScalarParameter | ArrayParameter) & Bindable;
+/** Sources, by the position of the argument. */
+export type Binds = Record<number, string>;
 export type Triple = [number, number, number];
 
 export interface Entry {
@@ -66,6 +82,7 @@ export interface Entry {
   /** The index of its program among the compile's `homes`. */
   home: number;
   parameters: Parameter[];
+  resultNames: (string | null)[];
   /** Set for a lone `gpu.func`, which needs a grid and a block; these are the suggested ones. */
   launch: { grid: Triple; block: Triple } | null;
 }
@@ -169,6 +186,16 @@ export type Input =
   /** The index of a `.npy` file among the request's blobs. */
   | { npy: number };
 
+/** The index of a picture's file among the blobs. The worker puts RGBA bytes of that size there. */
+export interface Pixels {
+  pixels: number;
+  /** Of the upload. */
+  id: string;
+  file: string;
+  size: [rows: number, columns: number];
+  shape: number[];
+}
+
 /** An uploaded file, by name, that is no longer stored. Nothing runs in its place. */
 export type Lost = { lost: string };
 
@@ -176,7 +203,9 @@ export interface Setup extends Options {
   source: string;
   entry: string | null;
   /** By position; `null` or a missing one takes its default. */
-  inputs: (Input | Lost | null)[];
+  inputs: (Input | Pixels | Lost | null)[];
+  /** By default those that the text declares. */
+  binds?: Binds;
   grid?: Triple;
   block?: Triple;
   /** Without WebGPU it is the CPU reference, whatever is asked for. */
@@ -255,7 +284,11 @@ export interface Outcome {
   stdout: string;
   /** The entry's return values, formatted. */
   results: { type: string; text: string }[];
+  /** Those of them that are single numbers. Not after a check. */
+  numbers?: { name: string; text: string }[];
   arrays: ArrayInfo[];
+  /** Set if nothing ran, for a number did not fit its argument. */
+  refusedInputs?: boolean;
   /** Whether the CPU reference alone ran it. */
   onCpu: boolean;
   dispatches: number;
@@ -340,9 +373,15 @@ export interface Compiler {
   open(request: Setup): Opened;
   /**
    * Calls the entry once, with these scalars (by position) changed. Arrays stay where they are
-   * between calls. With `tune`, it times each loop's schedules, and sends `tuning` events.
+   * between calls. With `tune`, it times each loop's schedules, and sends `tuning` events. The
+   * worker adds `live`, the clock and the pointer.
    */
-  call(request: { scalars: Record<number, string>; timeline: boolean; tune?: boolean }): Outcome;
+  call(request: {
+    scalars: Record<number, string>;
+    timeline: boolean;
+    tune?: boolean;
+    live?: Record<string, number>;
+  }): Outcome;
   /**
    * Brings the array to the device if it is not there. Valid until the next `open` or `call`.
    * Null if the plots' shaders could not read it there.

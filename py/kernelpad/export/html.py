@@ -32,7 +32,7 @@ from kernelpad.runtime.stated import as_stated
 
 _DISPLAY, _PLAYER = Path(display.__file__).parent, Path(__file__).with_name("player")
 _STYLES = [
-    *(_DISPLAY / f"{name}.css" for name in ("theme", "controls", "figure")),
+    *(_DISPLAY / f"{name}.css" for name in ("theme", "controls", "figure", "motion")),
     _PLAYER / "page.css",
 ]
 _START = "new Player(load, signature);"

@@ -253,6 +253,7 @@ def _describe_entry(entry: Entry, homes: dict[int, int]) -> Json:
         "parameters": [
             describe_parameter(parameter)
             | {"bind": entry.binds.get(at), "offer": entry.offer.get(at), "sources": sources}
+            | {"ties": entry.ties.get(at, [])}
             for at, (parameter, sources) in enumerate(
                 zip(entry.parameters, sources_of(entry), strict=True)
             )

@@ -112,12 +112,19 @@ class LiveSession:
             queue.timeline = None
             self._output.flush()
         ms = (perf_counter() - started) * 1000
+        results, names = session.described_results(numbers), session.entry.array_names()
         profile = await profile_of(recording, queue.device) if recording else None
         return {
             "ok": failure is None,
             "diagnostics": [asdict(d) for d in (*session.take_notes(), failure) if d],
             "stdout": self._output.take(),
-            "results": session.described_results(numbers),
+            "results": results,
+            "numbers": [
+                {"name": names.get(id, id), "text": result["text"]}
+                for at, (result, value) in enumerate(zip(results, session.results, strict=False))
+                if (id := f"result{at}") in numbers or isinstance(value, int | float)
+            ],
+            "refusedInputs": failure is not None and self._failure is None,
             "arrays": self.describe_arrays(),
             "onCpu": self._is_on_cpu,
             "dispatches": queue.dispatches - dispatches,

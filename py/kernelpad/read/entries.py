@@ -5,7 +5,7 @@
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import repeat
 from typing import Any, cast
@@ -26,7 +26,7 @@ from xdsl.dialects.builtin import (
     UnrankedTensorType,
     VectorType,
 )
-from xdsl.ir import Attribute, Block, SSAValue
+from xdsl.ir import Attribute, Block, BlockArgument, SSAValue
 
 from kernelpad.executable.binds import Binds, result_of
 from kernelpad.executable.signature import (
@@ -70,6 +70,8 @@ _SMALL_SIZE, _SMALL_COUNT, _PLAIN_FLOAT = 16, 8, 0.5
 _PICTURE_ROWS, _PICTURE_COLUMNS = 256, 384
 _MAX_GROWN = 1 << 26
 
+Tie = tuple[int, int, int]
+
 
 @dataclass(frozen=True)
 class Entry(Interface):
@@ -77,6 +79,8 @@ class Entry(Interface):
     is_root: bool  # Nothing else calls or launches it.
     # The feedback that the page offers, where the text declares none.
     offer: Binds = field(default_factory=dict, kw_only=True, compare=False)
+    # By position, for each `?` that goes with another argument's: its axis, group and offset.
+    ties: Mapping[int, list[Tie]] = field(default_factory=dict, kw_only=True, compare=False)
 
 
 def find_entries(module: ModuleOp, names: Mapping[SSAValue, str]) -> list[Entry]:
@@ -90,7 +94,7 @@ def find_entries(module: ModuleOp, names: Mapping[SSAValue, str]) -> list[Entry]
                 used.add(kernel_of(op))
             elif op.name in _CALLS and (callee := callee_of(cast(func.CallOp, op))) is not function:
                 used.add(callee)
-    entries = []
+    entries, known_ties = [], {}
     for function in functions:
         id = None
         if isinstance(function, gpu_launch.FuncOp):
@@ -117,6 +121,7 @@ def find_entries(module: ModuleOp, names: Mapping[SSAValue, str]) -> list[Entry]
                 Entry(*interface, function, is_root, grid=grid, block=block, views=views)
             )
             entries[-1] = _with_binds(entries[-1], list(found))
+            entries[-1] = _with_ties(entries[-1], list(found), known_ties)
     return entries
 
 
@@ -132,6 +137,46 @@ def _with_binds(entry: Entry, arguments: list[SSAValue]) -> Entry:
     if not entry.is_root or any(result_of(source) is not None for source in binds.values()):
         return entry
     return replace(entry, offer=guess_feedback(entry, function, arguments, declarations))
+
+
+def _with_ties(entry: Entry, arguments: list[SSAValue], known: dict[Function, Any]) -> Entry:
+    """An array that declares no shape takes its size from a picture that it goes with."""
+    function, parameters = entry.function, list(entry.parameters)
+    arrays = {
+        argument.index: (at, each)
+        for at, (argument, each) in enumerate(zip(arguments, parameters, strict=True))
+        if isinstance(each, ArrayParameter) and None in (each.shape or ())
+        if isinstance(argument, BlockArgument) and argument.block is function.body.blocks[0]
+    }
+    if len(arrays) < 2:
+        return entry
+    from kernelpad.read.sizes import ties_of
+
+    groups: dict[Hashable, list[tuple[int, int, int]]] = {}
+    for (index, axis), (root, offset) in ties_of(function, known).items():
+        if index in arrays and axis is not None:
+            groups.setdefault(root, []).append((index, axis, offset))
+    shaped = {
+        n for n, each in enumerate(function.arg_attrs or ()) if "kernelpad.shape" in each.data
+    }
+    ties: dict[int, list[Tie]] = {}
+    for group, members in enumerate(groups.values()):
+        sizes = [arrays[index][1].default_shape[axis] for index, axis, _ in members]
+        pictures = (
+            size - offset
+            for size, (index, _, offset) in zip(sizes, members, strict=True)
+            if arrays[index][1].default == "picture"
+        )
+        base, is_declared = next(pictures, None), shaped.issuperset(each[0] for each in members)
+        for size, (index, axis, offset) in zip(sizes, members, strict=True):
+            at = arrays[index][0]
+            if members[1:]:  # Shapes that are declared keep their differences.
+                ties.setdefault(at, []).append((axis, group, size if is_declared else offset))
+            if base is not None and index not in shaped:
+                shape = list((array := cast(ArrayParameter, parameters[at])).default_shape)
+                shape[axis] = max(base + offset, 0)
+                parameters[at] = replace(array, default_shape=tuple(shape))
+    return replace(entry, parameters=parameters, ties=ties)
 
 
 def id_argument(function: func.FuncOp) -> SSAValue | None:

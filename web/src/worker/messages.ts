@@ -1,5 +1,6 @@
 // What the page's `Client` and the worker say to each other.
 
+import type { PointerMove } from "../../../py/kernelpad/display/live.js";
 import type { Drawn, View } from "../../../py/kernelpad/display/types";
 import type { CompareRequest, Comparison, Refusal } from "../compare/protocol";
 import type {
@@ -73,6 +74,7 @@ export interface Service
   draw(request: View[]): Drawn[] | null;
   play(request: { scalars: Scalars }): null;
   setScalars(request: { scalars: Scalars }): null;
+  point(request: PointerMove): null;
   pause(request: object): null;
   stop(request: object): null;
 }

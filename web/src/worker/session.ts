@@ -1,13 +1,15 @@
 // The open program: takes its requests in turn, draws its arrays, and plays it.
 
+import { Live } from "../../../py/kernelpad/display/live.js";
 import type { Drawn, View } from "../../../py/kernelpad/display/types";
-import type { Outcome } from "../protocol";
+import type { Compiler, Outcome } from "../protocol";
 import type { Traced } from "../threads/trace";
 import { emit } from "./emit";
 import type { Pace } from "./executor";
 import type { Gpu } from "./gpu";
 import type { Argument, Scalars } from "./messages";
 import { Pictures } from "./pictures";
+import { withPixels } from "./pixels";
 import { withProgress } from "./progress";
 import type { Python } from "./python";
 
@@ -20,6 +22,7 @@ export class Session {
   /** Since the arrays were made. */
   #calls = 0;
   #scalars: Scalars = {};
+  #live = new Live();
   #playing: AbortController | null = null;
   #tracing: AbortController | null = null;
 
@@ -33,13 +36,16 @@ export class Session {
   open({ setup, blobs }: Argument<"open">) {
     this.#playing?.abort();
     [this.#views, this.#calls] = [null, 0];
-    return this.#enqueue("exact", () => this.python.do("open", setup, blobs));
+    return this.#enqueue("exact", () => {
+      this.#live = new Live();
+      return this.#withInputs("open", setup, blobs);
+    });
   }
 
   check({ setup, blobs }: Argument<"check">) {
     this.#playing?.abort();
     [this.#views, this.#calls] = [null, 0];
-    const check = () => this.python.do("check", setup, blobs);
+    const check = () => this.#withInputs("check", setup, blobs);
     return this.#enqueue("exact", () => withProgress(this.gpu.current?.executor, check));
   }
 
@@ -52,15 +58,15 @@ export class Session {
   }
 
   asRun({ setup, blobs }: Argument<"asRun">) {
-    return this.#enqueue("stream", () => this.python.do("asRun", setup, blobs));
+    return this.#enqueue("stream", () => this.#withInputs("asRun", setup, blobs));
   }
 
   export({ setup, blobs }: Argument<"export">) {
-    return this.#enqueue("stream", () => this.python.do("export", setup, blobs));
+    return this.#enqueue("stream", () => this.#withInputs("export", setup, blobs));
   }
 
   compare({ setup, blobs }: Argument<"compare">) {
-    return this.#enqueue("exact", () => this.python.do("compare", setup, blobs));
+    return this.#enqueue("exact", () => this.#withInputs("compare", setup, blobs));
   }
 
   trace({ setup, blobs }: Argument<"trace">): Promise<Traced | null> {
@@ -71,7 +77,8 @@ export class Session {
       if (signal.aborted) return null;
       signal.onabort = () => this.python.cancel();
       try {
-        return await this.python.do("trace", setup, blobs);
+        const ready = await withPixels(setup.inputs, blobs);
+        return signal.aborted ? null : await this.python.do("trace", setup, ready);
       } catch (error) {
         if (signal.aborted) return null;
         throw error;
@@ -87,7 +94,7 @@ export class Session {
   }
 
   call(request: Argument<"call">) {
-    return this.#enqueue("exact", () => this.#call(request));
+    return this.#enqueue("exact", () => this.#call(request, false));
   }
 
   access<M extends "place" | "read" | "paint" | "save" | "mark">(method: M, request: Argument<M>) {
@@ -109,6 +116,7 @@ export class Session {
     const { signal } = playing;
     this.#playing = playing;
     this.#scalars = scalars;
+    this.#live.pause();
     let calls = 0;
     let found: { views: View[]; drawn: Drawn[] } | undefined;
     let failure: unknown;
@@ -116,7 +124,7 @@ export class Session {
     const frame = async () => {
       if (failure) throw failure;
       if (signal.aborted) return;
-      const outcome = await this.#call({ scalars: this.#scalars, timeline: false });
+      const outcome = await this.#call({ scalars: this.#scalars, timeline: false }, true);
       const views = this.#views;
       if (outcome.ok && views) {
         const plot = await this.#plot(views);
@@ -150,6 +158,11 @@ export class Session {
     return null;
   }
 
+  point(move: Argument<"point">): null {
+    this.#live.point(move);
+    return null;
+  }
+
   async pause(): Promise<null> {
     this.#playing?.abort();
     await this.#queue;
@@ -180,9 +193,21 @@ export class Session {
     if (this.gpu.current) this.gpu.current.executor.pacer.pace = pace;
   }
 
-  #call(request: Argument<"call">): Promise<Outcome> {
+  async #withInputs<M extends "open" | "check" | "asRun" | "export" | "compare">(
+    method: M,
+    setup: Parameters<Compiler[M]>[0],
+    blobs: Uint8Array[],
+  ) {
+    const epoch = this.#epoch;
+    const ready = await withPixels(setup.inputs ?? [], blobs);
+    if (epoch !== this.#epoch) throw new Error("Stopped.");
+    return this.python.do(method, setup, ready);
+  }
+
+  #call(request: Argument<"call">, isPlaying: boolean): Promise<Outcome> {
     this.#calls++;
-    return withProgress(this.gpu.current?.executor, () => this.python.do("call", request));
+    const call = () => this.python.do("call", { ...request, live: this.#live.next(isPlaying) });
+    return withProgress(this.gpu.current?.executor, call);
   }
 
   #plot(views: View[]) {

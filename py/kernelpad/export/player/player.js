@@ -3,6 +3,8 @@
 import { RecordButton, savePicture } from "../../display/capture.js";
 import { el } from "../../display/elements.js";
 import { field } from "../../display/field.js";
+import { History } from "../../display/history.js";
+import { followPointer, isPointer, resultOf } from "../../display/live.js";
 import { count } from "../../display/numbers.js";
 import { scalarControls } from "../../display/scalar-field.js";
 import { Calls } from "./calls.js";
@@ -40,6 +42,7 @@ export class Player {
   /** @type {Set<() => Promise<void>>} Jobs run one at a time, and each waits at most once. */
   #waiting = new Set();
   #isPlaying = false;
+  #history = new History(byId("history"));
   #load;
   #signature;
   #stage;
@@ -69,13 +72,24 @@ export class Player {
       fail: ({ message }) => say("failure", message),
     });
 
+    const stirs = signature.parameters.some(({ bind }) => isPointer(bind));
+    byId("plot").toggleAttribute("data-stirred", stirs);
+    followPointer(
+      byId("plot"),
+      () => stirs,
+      (move) => this.#calls?.live.point(move),
+    );
+
     for (const [at, { number }] of inputs.entries()) {
-      if (!number) continue;
+      const { bind } = signature.parameters[at];
+      const isStart = resultOf(bind) !== null;
+      if (!number || (bind && !isStart)) continue;
       const controls = scalarControls(number.parameter, number.value, (value) => {
         this.#numbers[at] = value;
-        // The picture of a single call follows the sliders. Later ones go on from where they are.
+        // The picture of a single call follows the sliders. Later ones go on from where they are,
+        // unless this is where feedback starts.
         const hasMovedOn = this.#calls && (this.#calls.count > 1 || this.#calls.isPainted);
-        if (!this.#isPlaying && !hasMovedOn) this.#do(this.#run);
+        if (isStart || (!this.#isPlaying && !hasMovedOn)) this.#do(this.#run);
       });
       byId("fields").append(field(number.parameter.name, number.parameter.type, ...controls));
     }
@@ -96,6 +110,7 @@ export class Player {
   /** @param {boolean} isPlaying */
   #setPlaying(isPlaying) {
     this.#isPlaying = isPlaying;
+    this.#calls?.live.pause();
     byId("play").classList.toggle("playing", isPlaying);
     say("play-label", isPlaying ? "Pause" : "Play");
     for (const id of ["status", "output", "readout"])
@@ -162,6 +177,7 @@ export class Player {
     }
     const calls = this.#calls;
     await calls.reset();
+    this.#history.clear();
     return calls;
   }
 
@@ -188,8 +204,9 @@ export class Player {
 
   async #step() {
     const calls = this.#calls && !this.#calls.hasFailed ? this.#calls : await this.#fresh();
-    const { stdout, returned } = await calls.call(this.#numbers);
+    const { stdout, returned } = await calls.call(this.#numbers, this.#isPlaying);
     await Promise.all([calls.program.finish(), this.#stage.show(calls)]);
     showResults(stdout, returned);
+    this.#history.add(returned);
   }
 }

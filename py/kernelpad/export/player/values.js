@@ -51,6 +51,18 @@ export function parseScalar({ domain, type }, text) {
   return isSignedBits ? BigInt.asIntN(bits, whole) : whole;
 }
 
+/**
+ * A count of calls wraps round.
+ * @param {ScalarParameter} parameter
+ * @param {number} value Of the clock or the pointer.
+ * @returns {Scalar}
+ */
+export function liveScalar({ domain, type }, value) {
+  if (domain !== "integer") return domain === "boolean" ? value !== 0 : value;
+  const wrap = type.startsWith("u") ? BigInt.asUintN : BigInt.asIntN;
+  return wrap(Number(/\d+/.exec(type) ?? 64), BigInt(value));
+}
+
 /** @param {string} element */
 export const isComplex = (element) => element.startsWith("complex");
 

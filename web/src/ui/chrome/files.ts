@@ -2,7 +2,7 @@
 
 import { encodeLink } from "../../link";
 import { download, pickFile } from "../dom";
-import { fillFromArchive, isArchive } from "../inputs/archive";
+import { dropInput, isInput } from "../inputs/upload";
 import type { Program } from "../state/program";
 import { bind, entryOf } from "../state/settings";
 import type { Workspace } from "../workspace";
@@ -49,7 +49,7 @@ async function exportProgram(workspace: Workspace, ending: ".html" | ".js"): Pro
   }
 }
 
-function acceptDrops(open: (file: File) => unknown): void {
+function acceptDrops(open: (file: File, target: EventTarget | null) => unknown): void {
   const carriesFiles = ({ dataTransfer }: DragEvent) => dataTransfer?.types.includes("Files");
   const showTarget = (shown: boolean) => document.body.classList.toggle("dropping", shown);
   addEventListener("dragover", (event) => {
@@ -63,7 +63,7 @@ function acceptDrops(open: (file: File) => unknown): void {
     const file = event.dataTransfer?.files[0];
     if (!file) return;
     event.preventDefault();
-    open(file);
+    open(file, event.target);
   });
 }
 
@@ -99,5 +99,5 @@ export function setUpFiles(workspace: Workspace): void {
   dom.onClick("make-exercise", () =>
     makeExercise(program).catch(reportFailure("No exercise was made.")),
   );
-  acceptDrops((file) => (isArchive(file) ? fillFromArchive(workspace, file) : open(file)));
+  acceptDrops((file, target) => (isInput(file) ? dropInput(workspace, file, target) : open(file)));
 }

@@ -20,6 +20,8 @@ function whyEmpty({ backend, program, session, runner }: Workspace, shown: Shown
   if (backend.startFailure.value) return "";
   if (program.latest.value?.result.ok === false) return "Arrays appear once the source compiles.";
   if (session.inputProblems.value.length > 0) return "Arrays appear once the inputs are fixed.";
+  const isBare = !hasArrays(program.entry.value) && Object.keys(program.binds.value).length > 0;
+  if (isBare && !runner.activity.value) return "Step or Play shows what the calls return.";
   if (session.isTooLargeToPreview.value && !runner.activity.value)
     return "These arrays are large, so they are made when you run.";
   const isBusy =
@@ -64,8 +66,11 @@ export function setUpDataPane(workspace: Workspace, theme: ReadonlySignal<string
   // Until a program has compiled, the pane stays as it was for the one before.
   effect(() => {
     if (!program.accepted.value) return;
+    const isBare = !hasArrays(program.entry.value) && shown.arrays.value.length === 0;
+    // Bound numbers need Play too, and have their charts.
     dom.byId("data-pane").hidden = dom.byId("data-splitter").hidden =
-      !hasArrays(program.entry.value) && shown.arrays.value.length === 0;
+      isBare && Object.keys(program.binds.value).length === 0;
+    dom.byId("data-pane").classList.toggle("bare", isBare);
   });
   dom.bindText("data-empty", () => whyEmpty(workspace, shown));
   dom.bindShown("data-options", () => shown.slice.value);

@@ -5,9 +5,10 @@ import { count } from "../format";
 import type { Choice } from "../state/forms";
 import { amended } from "../state/settings";
 import type { Workspace } from "../workspace";
+import { npyShape } from "./field";
 
 export const ARCHIVES = ".npz,.safetensors";
-const TOPIC = "No input was changed.";
+export const UNCHANGED = "No input was changed.";
 /** Python has 4 GiB in all. */
 const MOST_BYTES = 2 ** 30;
 
@@ -15,7 +16,7 @@ export const isArchive = ({ name }: File): boolean => /\.(?:npz|safetensors)$/i.
 
 /** For the argument at `position`, or for all. Either every array fits, or nothing changes. */
 export function fillFromArchive(workspace: Workspace, file: File, position?: number) {
-  return fill(workspace, file, position).catch(workspace.notices.reportFailure(TOPIC));
+  return fill(workspace, file, position).catch(workspace.notices.reportFailure(UNCHANGED));
 }
 
 async function fill(workspace: Workspace, file: File, position?: number): Promise<void> {
@@ -33,8 +34,9 @@ async function fill(workspace: Workspace, file: File, position?: number): Promis
 
   const choices = new Map<number, Choice>();
   for (const [at, key, input] of inputs) {
-    const isScalar = typeof input === "string";
-    choices.set(at, isScalar ? { value: input } : uploads.add(`${key} of ${file.name}`, input));
+    if (typeof input === "string") choices.set(at, { value: input });
+    else
+      choices.set(at, { ...uploads.add(`${key} of ${file.name}`, input), shape: npyShape(input) });
   }
   const forms = amended(program.settings.peek(), entry, ({ fields }) => ({
     fields: fields.map((field, at) => ({ ...field, choice: choices.get(at) ?? field.choice })),
@@ -46,5 +48,5 @@ async function fill(workspace: Workspace, file: File, position?: number): Promis
   autosave.markAsUsersOwn();
   autosave.saveNow();
   const text = `${file.name} gave ${count(choices.size, "input")}. ${remarks}`;
-  notices.notify({ topic: TOPIC, text: text.trim(), problem: remarks !== "" });
+  notices.notify({ topic: UNCHANGED, text: text.trim(), problem: remarks !== "" });
 }

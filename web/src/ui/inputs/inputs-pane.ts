@@ -1,6 +1,6 @@
 // The form made from the entry's signature.
 
-import { computed, effect, type ReadonlySignal, signal } from "@preact/signals-core";
+import { computed, effect, type ReadonlySignal, signal, untracked } from "@preact/signals-core";
 import { checkedText, field } from "../../../../py/kernelpad/display/field.js";
 import type { Entry } from "../../protocol";
 import { el, pickFile } from "../dom";
@@ -8,11 +8,14 @@ import { dimensions } from "../format";
 import { formOf } from "../state/forms";
 import type { Program } from "../state/program";
 import { hasArrays } from "../state/session";
-import { amended } from "../state/settings";
+import { amended, choicesOf } from "../state/settings";
 import type { Workspace } from "../workspace";
-import { ARCHIVES, fillFromArchive } from "./archive";
+import { ARCHIVES, fillFromArchive, UNCHANGED } from "./archive";
 import { arrayField } from "./array-field";
-import { parseSizes, slotControls, slotOf } from "./field";
+import { addBindMenu, setUpOffer } from "./binds";
+import { parseSizes, type Row, slotControls, slotOf } from "./field";
+import { setUpMotion } from "./motion";
+import { acceptPastedPictures } from "./upload";
 
 const MOST_ROOMY_FIELDS = 12;
 const LAUNCH_FIELDS = {
@@ -42,20 +45,37 @@ function launchField(program: Program, chosen: Entry, which: "grid" | "block"): 
   return field(label, meaning, el("div", { className: "controls" }, input), hint);
 }
 
-function fieldsOf(workspace: Workspace, chosen: Entry): HTMLElement[] {
-  const { program } = workspace;
-  const { launch, parameters } = chosen;
-  return [
-    ...(launch
-      ? [launchField(program, chosen, "grid"), launchField(program, chosen, "block")]
-      : []),
-    ...parameters.map((parameter, position) => {
-      const slot = slotOf(program, chosen, position);
-      return parameter.kind === "scalar"
-        ? field(parameter.name, parameter.type, ...slotControls(parameter, slot))
-        : arrayField(workspace, parameter, slot, position);
-    }),
-  ];
+function parameterRow(workspace: Workspace, chosen: Entry, position: number): Row {
+  const parameter = chosen.parameters[position];
+  const slot = slotOf(workspace.program, chosen, position);
+  const { element, refresh }: Partial<Row> & Pick<Row, "element"> =
+    parameter.kind === "scalar"
+      ? { element: field(parameter.name, parameter.type, ...slotControls(parameter, slot)) }
+      : arrayField(workspace, parameter, slot, position);
+  const refreshMenu = addBindMenu(workspace, element, chosen, position);
+  return {
+    element,
+    refresh() {
+      refresh?.();
+      refreshMenu();
+    },
+  };
+}
+
+/** Each of the parameters' fields is refreshed when what it shows has changed. Gives what ends that. */
+function keepFresh(program: Program, rows: Row[]): () => void {
+  const shown: string[] = [];
+  return effect(() => {
+    const choices = choicesOf(program.entry.value, program.settings.value);
+    const [binds, followed] = [program.binds.value, program.followed.value];
+    // The form is about to be made anew.
+    if (choices.length !== rows.length) return;
+    for (const [at, row] of rows.entries()) {
+      const now = JSON.stringify([choices[at], binds[at], followed[at]]);
+      if (now !== shown[at]) untracked(row.refresh);
+      shown[at] = now;
+    }
+  });
 }
 
 function whyEmpty({ accepted, latest, entry }: Program): string {
@@ -112,7 +132,10 @@ function setUpLongForm({ dom }: Workspace, rows: ReadonlySignal<HTMLElement[]>):
     const isLong = rows.value.length > MOST_ROOMY_FIELDS;
     const words = isLong ? typed.value.toLowerCase().split(/[\s./[\]'"]+/) : [];
     for (const row of rows.value) {
-      const heading = row.firstElementChild!.textContent!.toLowerCase();
+      const heading = [...row.querySelectorAll(".field-name > code")]
+        .map(({ textContent }) => textContent)
+        .join(" ")
+        .toLowerCase();
       row.hidden = !words.every((word) => heading.includes(word));
     }
     dom.byId("fields").classList.toggle("long", isLong);
@@ -136,12 +159,27 @@ export function setUpInputsPane(workspace: Workspace): void {
     ]),
   );
   const rows = signal<HTMLElement[]>([]);
+  let endRefreshing = () => {};
   signature.subscribe(() => {
-    rows.value = entry.value ? fieldsOf(workspace, entry.value) : [];
+    const chosen = entry.value;
+    const launch = chosen?.launch ? (["grid", "block"] as const) : [];
+    const own = chosen?.parameters.map((_, at) => parameterRow(workspace, chosen, at)) ?? [];
+    endRefreshing();
+    endRefreshing = keepFresh(program, own);
+    rows.value = [
+      ...launch.map((which) => launchField(program, chosen!, which)),
+      ...own.map(({ element }) => element),
+    ];
     if (rows.value.length > MOST_ROOMY_FIELDS) rows.value.forEach(shortenName);
     dom.byId("fields").replaceChildren(...rows.value);
   });
   setUpLongForm(workspace, rows);
+  setUpOffer(workspace);
+  setUpMotion(workspace);
+  acceptPastedPictures(workspace);
+  // What was said of one file is past once the inputs, or the function, have changed.
+  for (const cause of [signature, workspace.runner.inputsKey])
+    cause.subscribe(() => workspace.notices.dismiss(UNCHANGED));
   dom.bindShown("upload-all", () => hasArrays(entry.value));
   dom.onClick("upload-all", async () => fillFromArchive(workspace, await pickFile(ARCHIVES)));
   dom.bindText("unknown-entry", () => unknownEntry(program));

@@ -8,12 +8,22 @@ export interface Upload {
   file: string;
   id: string;
   size: number;
+  /** The rows and columns of a picture, which is kept as its file and fitted when it is used. */
+  picture?: [number, number];
+  /** That of a `.npy` file, or one that was typed for a picture. */
+  shape?: number[];
 }
+
+/** Stands for a source, to undo what the text declares. */
+export const UNBOUND = "none";
 
 export type Choice = Exclude<Input, { npy: number }> | Upload;
 
 export interface Field extends Pick<Parameter, "name" | "kind" | "type" | "default"> {
   choice?: Choice;
+  /** The user's source, in place of the one that the text declares. */
+  bind?: string;
+  declaredBind?: string;
 }
 
 export interface Form {
@@ -42,7 +52,7 @@ export const choicesIn = ({ fields, spare }: Form): Choice[] =>
   [...fields, ...spare].flatMap(({ choice }) => choice ?? []);
 
 export const isFilledIn = (form: Form): boolean =>
-  Boolean(form.grid ?? form.block ?? choicesIn(form)[0]);
+  Boolean(form.grid ?? form.block ?? choicesIn(form)[0] ?? form.fields.find(({ bind }) => bind));
 
 export const uploadsIn = (forms: Form[] = []): Upload[] =>
   forms.flatMap(choicesIn).filter(isUpload);
@@ -85,9 +95,11 @@ function followFields(parameters: Parameter[], form?: Form): Pick<Form, "fields"
       const stays = before?.default === parameter.default || isUpload(before?.choice);
       const { name, kind, type } = parameter;
       const choice = stays ? before?.choice : undefined;
-      return { name, kind, type, default: parameter.default, choice };
+      const declaredBind = parameter.bind ?? undefined;
+      const bind = before?.declaredBind === declaredBind ? before?.bind : undefined;
+      return { name, kind, type, default: parameter.default, choice, bind, declaredBind };
     }),
-    spare: all.filter((field) => field.choice && !taken.has(field)),
+    spare: all.filter((field) => (field.choice ?? field.bind) && !taken.has(field)),
   };
 }
 

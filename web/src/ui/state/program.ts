@@ -7,7 +7,8 @@ import type { Compiled, Options } from "../../protocol";
 import type { Applied } from "../../sandbox/applied";
 import { byValue } from "./by-value";
 import { type Forms, isFilledIn } from "./forms";
-import { entryOf, type Settings, settingsOf, storable } from "./settings";
+import { bindsOf, choicesOf, entryOf, type Settings, settingsOf, storable } from "./settings";
+import { followedShapes } from "./shapes";
 import { checkedView } from "./view";
 
 /** All that a draft keeps: what a link would, and the forms once any is filled in. */
@@ -70,6 +71,12 @@ export class Program {
   readonly entry = computed(() =>
     this.accepted.value ? entryOf(this.accepted.value.result, this.settings.value) : null,
   );
+  readonly binds = byValue(() => bindsOf(this.entry.value, this.settings.value));
+  /** By position, the shapes that follow other inputs. */
+  readonly followed = byValue(() => {
+    const entry = this.entry.value;
+    return followedShapes(entry?.parameters ?? [], choicesOf(entry, this.settings.value));
+  });
 
   replace({ program, inputs }: Work): void {
     batch(() => {

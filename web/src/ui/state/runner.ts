@@ -18,6 +18,8 @@ export interface Report {
   ending: "done" | "error" | "stopped";
   diagnostics: Diagnostic[];
   outcome: Outcome | null;
+  /** Set if it ended because the inputs were refused. */
+  isOfInputs?: boolean;
 }
 
 type Activity = "calling" | "playing";
@@ -35,6 +37,7 @@ function endingOf(outcome: Outcome, earlier: Diagnostic[] = []): Ending {
     ending: outcome.ok ? "done" : "error",
     diagnostics: [...earlier, ...outcome.diagnostics],
     outcome,
+    isOfInputs: outcome.refusedInputs,
   };
 }
 
@@ -134,6 +137,11 @@ export class Runner {
     session.wantedArraysKey.subscribe(whilePlaying(() => session.held.peek() && this.reset()));
     session.previewInputs(() => !this.activity.value);
 
+    // A refusal of the inputs has no results that would be worth keeping.
+    this.inputsKey.subscribe((inputs) => {
+      const report = this.report.peek();
+      if (report?.isOfInputs && report.inputs !== inputs) this.report.value = null;
+    });
     effect(() => {
       const scalars = scalarsOf(program.entry.value, program.settings.value);
       if (isPlaying()) client.setScalars(scalars).catch(() => {});
@@ -183,9 +191,10 @@ export class Runner {
       this.progress.value = null;
       this.printed.value = "";
     });
-    const ending = await this.#perform(job, isNewest).catch((error) =>
-      failed([diagnosticOf(error)]),
-    );
+    const ending = await this.#perform(job, isNewest).catch((error) => ({
+      ...failed([diagnosticOf(error)]),
+      isOfInputs: job === "check",
+    }));
     if (!isNewest()) return;
     batch(() => {
       // Play has followed the inputs, and its last frame knows which they were.
@@ -220,7 +229,7 @@ export class Runner {
       ? { ok: true, diagnostics: [] }
       : await session.open(text, chosen, using);
     if (!isNewest()) return null;
-    if (!opened.ok) return failed(opened.diagnostics);
+    if (!opened.ok) return { ...failed(opened.diagnostics), isOfInputs: true };
 
     this.printed.value = ""; // The last words of a stopped call may have come meanwhile.
     const outcome = await (activityOf(job) === "playing"

@@ -9,7 +9,8 @@ import type { Backend } from "./backend";
 import { diagnosticOf } from "./compiler";
 import { isUpload } from "./forms";
 import type { Program } from "./program";
-import { arraysKey, choicesOf, type Settings, setupOf } from "./settings";
+import { arraysKey, inputsOf, type Settings, scalarsOf, setupOf } from "./settings";
+import { shapeOf } from "./shapes";
 
 interface Held {
   source: string;
@@ -17,6 +18,10 @@ interface Held {
   arrays: ArrayInfo[];
   /** Calls of the entry since the arrays were made. */
   calls: number;
+  /** Those that the last call returned. */
+  numbers?: Outcome["numbers"];
+  /** What the tensors of no axes were made from. */
+  loneNumbers?: string;
   /** After a failed call the arrays can be looked at, but take no more calls. */
   failed?: boolean;
   /** Set if they are what a check ended with, on that device. Those too are only to be looked at. */
@@ -32,14 +37,19 @@ export const hasArrays = (entry: Entry | null): boolean =>
   entry?.parameters.some(({ kind }) => kind === "array") ?? false;
 
 function elementsOf(entry: Entry | null, settings: Settings): number {
-  const choices = choicesOf(entry, settings);
+  const choices = inputsOf(entry, settings);
   const sizes = entry?.parameters.map((parameter, position) => {
     const choice = choices[position];
     if (parameter.kind === "scalar") return 0;
-    if (isUpload(choice)) return choice.size / 4;
-    return product((choice && "shape" in choice && choice.shape) || parameter.defaultShape);
+    if (isUpload(choice) && !choice.picture) return choice.size / 4;
+    return product(shapeOf(parameter, choice) ?? parameter.defaultShape);
   });
   return (sizes ?? []).reduce((total, size) => total + size, 0);
+}
+
+function loneNumbersOf(entry: Entry | null, settings: Settings): string {
+  const numbers = scalarsOf(entry, settings);
+  return String(entry?.parameters.map(({ kind }, at) => kind === "array" && numbers[at]));
 }
 
 export class Session {
@@ -95,16 +105,17 @@ export class Session {
     if (turn !== this.#newestOpen) return opened;
     const { ok, arrays, diagnostics } = opened;
     this.inputProblems.value = diagnostics.filter(({ severity }) => severity === "error");
-    this.held.value = ok ? { source: text, arraysKey: key, arrays, calls: 0, painted: [] } : null;
+    const made = { source: text, arraysKey: key, loneNumbers: loneNumbersOf(chosen, using) };
+    this.held.value = ok ? { ...made, arrays, calls: 0, painted: [] } : null;
     this.revision.value++;
     return opened;
   }
 
-  countCall({ ok, arrays }: Outcome): void {
+  countCall({ ok, arrays, numbers, refusedInputs }: Outcome): void {
     const held = this.held.peek();
-    if (!held) return;
+    if (!held || refusedInputs) return;
     const painted = held.painted.length > 0 ? arrays.map(({ id }) => id) : [];
-    this.held.value = { ...held, arrays, calls: held.calls + 1, failed: !ok, painted };
+    this.held.value = { ...held, arrays, numbers, calls: held.calls + 1, failed: !ok, painted };
   }
 
   showChecked(text: string, key: string, { arrays, onCpu }: Outcome): void {
@@ -129,7 +140,9 @@ export class Session {
       const held = this.held.peek();
       const fits = held?.arraysKey === this.wantedArraysKey.value;
       // A result is worth more than a preview, so an edit that keeps the signature keeps the result.
-      if (fits && (held.source === text || held.calls > 0)) return;
+      if (fits && held.calls > 0) return;
+      const isExact = held?.painted.length || held?.loneNumbers === loneNumbersOf(chosen, using);
+      if (fits && held.source === text && isExact) return;
       if (!hasArrays(chosen) || this.isTooLargeToPreview.value) return this.drop();
       this.open(text, chosen, using).catch((error) => {
         if (error instanceof Stopped) return;

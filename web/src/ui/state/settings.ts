@@ -1,9 +1,20 @@
 // What the user has chosen for a program: its options, its entry and its inputs.
 // Plain data, never mutated.
 
-import { isWritten, optionsOf, type Shared } from "../../link";
-import type { Compiled, Entry, Input, Made, Options, Parameter, Setup } from "../../protocol";
-import { type Choice, type Form, type Forms, follow, formOf, isUpload, type Upload } from "./forms";
+import { resultOf } from "../../../../py/kernelpad/display/live.js";
+import { isWritten, type LinkedInput, optionsOf, type Shared } from "../../link";
+import type { Binds, Compiled, Entry, Made, Options, Parameter, Setup } from "../../protocol";
+import {
+  type Choice,
+  type Form,
+  type Forms,
+  follow,
+  formOf,
+  isUpload,
+  UNBOUND,
+  type Upload,
+} from "./forms";
+import { followedShapes, shapeOf } from "./shapes";
 
 export interface Settings extends Options, Forms {
   entry?: string;
@@ -34,9 +45,36 @@ function usable(parameter: Parameter, choice?: Choice): Choice | null {
   return { preset, seed, shape: parameter.shape.includes(null) ? shape : undefined };
 }
 
+/** As the user made them. */
 export function choicesOf(entry: Entry | null, settings: Settings): (Choice | null)[] {
   const fields = formOf(settings, entry)?.fields;
   return entry?.parameters.map((parameter, at) => usable(parameter, fields?.[at]?.choice)) ?? [];
+}
+
+/** The choices, with the shapes that follow from them. */
+export function inputsOf(entry: Entry | null, settings: Settings) {
+  const [parameters, choices] = [entry?.parameters ?? [], choicesOf(entry, settings)];
+  return followedShapes(parameters, choices).map(
+    (followed, at): (Choice & { follows?: true }) | null => {
+      const parameter = parameters[at];
+      if (!followed || parameter.kind === "scalar") return choices[at];
+      return { preset: parameter.default, ...choices[at], shape: followed.shape, follows: true };
+    },
+  );
+}
+
+/** The user's own, by position. One that no longer fits rests until it does again. */
+function rebindsOf(entry: Entry | null, settings: Settings): (string | undefined)[] {
+  const fields = formOf(settings, entry)?.fields;
+  return (entry?.parameters ?? []).map(({ sources }, at) =>
+    [UNBOUND, ...sources].find((source) => source === fields?.[at]?.bind),
+  );
+}
+
+export function bindsOf(entry: Entry | null, settings: Settings): Binds {
+  const sources = rebindsOf(entry, settings).map((own, at) => own ?? entry!.parameters[at].bind);
+  const bound = [...sources.entries()].filter(([, source]) => source && source !== UNBOUND);
+  return Object.fromEntries(bound) as Binds;
 }
 
 /** All the forms, with a change to that of `entry`. */
@@ -56,10 +94,17 @@ export function bind({ unbound, ...settings }: Settings, compiled: Compiled): Se
   if (!unbound || settings.forms.length > 0) return bound;
   const { inputs, grid, block } = unbound;
   const entry = entryOf(compiled, bound);
-  const choiceAt = (position: number, input?: Input | null) =>
-    (input && !("npy" in input) && usable(entry!.parameters[position], input)) || undefined;
+  const choiceAt = (position: number, input?: LinkedInput | null) => {
+    if (!input || !("value" in input || "preset" in input)) return undefined;
+    const own = { ...input, ...(input.follows && { shape: undefined }) } as Choice;
+    return usable(entry!.parameters[position], own) ?? undefined;
+  };
   const forms = amended(bound, entry, ({ fields }) => ({
-    fields: fields.map((field, at) => ({ ...field, choice: choiceAt(at, inputs?.[at]) })),
+    fields: fields.map((field, at) => ({
+      ...field,
+      choice: choiceAt(at, inputs?.[at]),
+      bind: inputs?.[at]?.bind ?? undefined,
+    })),
     grid,
     block,
   }));
@@ -69,9 +114,13 @@ export function bind({ unbound, ...settings }: Settings, compiled: Compiled): Se
 /** The settings as a link has them: of the entry alone, and without uploads. */
 export function storable(entry: Entry | null, settings: Settings): Omit<Shared, "source" | "view"> {
   const { grid, block } = settings.unbound ?? formOf(settings, entry) ?? {};
+  const rebinds = rebindsOf(entry, settings);
   const inputs =
     settings.unbound?.inputs ??
-    choicesOf(entry, settings).map((choice) => (isUpload(choice) ? null : choice));
+    inputsOf(entry, settings).map((choice, at) => {
+      const input = isUpload(choice) ? null : choice;
+      return rebinds[at] ? { ...input, bind: rebinds[at] } : input;
+    });
   return {
     entry: settings.entry,
     inputs: inputs.some(Boolean) ? inputs : undefined,
@@ -105,12 +154,19 @@ export function setupOf(
   bytesOf: (upload: Upload) => Uint8Array | undefined,
 ): [Setup, Uint8Array[]] {
   const blobs: Uint8Array[] = [];
-  const inputs = choicesOf(entry, settings).map((choice) => {
+  const inputs = inputsOf(entry, settings).map((choice, at): Setup["inputs"][number] => {
     if (!isUpload(choice)) return choice;
-    const bytes = bytesOf(choice);
-    return bytes ? { npy: blobs.push(bytes) - 1 } : { lost: choice.file };
+    const [bytes, parameter, { id, file }] = [bytesOf(choice), entry!.parameters[at], choice];
+    if (!bytes) return { lost: file };
+    const blob = blobs.push(bytes) - 1;
+    if (!choice.picture || parameter.kind === "scalar") return { npy: blob };
+    const [shape, rows] = [shapeOf(parameter, choice)!, parameter.picture?.rows];
+    // Python says why an argument can hold no picture.
+    const size: [number, number] = rows === undefined ? [0, 0] : [shape[rows], shape[rows + 1]];
+    return { pixels: blob, id, file, size, shape };
   });
   const rest = {
+    binds: bindsOf(entry, settings),
     ...launchOf(entry, settings),
     ...optionsOf(settings),
     staged: settings.made?.staged,
@@ -118,12 +174,20 @@ export function setupOf(
   return [{ source, entry: entry?.name ?? null, inputs, device, ...rest }, blobs];
 }
 
-/** Changes when the arrays have to be made anew. Scalars are not part of it: any call can change them. */
+/**
+ * Changes when the arrays have to be made anew. Any call can change a number, so that is no part of
+ * it, unless it is where feedback starts.
+ */
 export function arraysKey(entry: Entry | null, settings: Settings): string {
+  const binds = bindsOf(entry, settings);
   const arrays = choicesOf(entry, settings).map((choice, position) => {
-    if (isUpload(choice)) return choice.id;
-    return entry?.parameters[position].kind === "array" ? choice : null;
+    if (isUpload(choice)) return [choice.id, choice.shape];
+    const parameter = entry!.parameters[position];
+    const isNumber = choice
+      ? "value" in choice
+      : parameter.kind === "scalar" || parameter.startsAsNumber;
+    return isNumber && resultOf(binds[position]) === null ? "number" : choice;
   });
-  const rest = [launchOf(entry, settings), optionsOf(settings), settings.made?.press];
+  const rest = [binds, launchOf(entry, settings), optionsOf(settings), settings.made?.press];
   return JSON.stringify([entry?.name, entry?.home, entry?.parameters, arrays, rest]);
 }
