@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from kernelpad.cli import main
-from kernelpad.compare import race, wording
+from kernelpad.compare import agreement, race, wording
 from kernelpad.compare.comparison import Comparison, Row
 from kernelpad.compare.race import Timing
 
@@ -32,6 +32,18 @@ SUM = """func.func @main(%a: memref<4096xf32>) -> f32 {
   %mean = arith.constant 2040.0 : f32
   %excess = arith.subf %rest, %mean : f32
   return %excess : f32
+}"""
+COLUMN_SUMS = """func.func @main(%a: memref<4096x64xf32>, %out: memref<64xf32>) {
+  %zero = arith.constant 0.0 : f32
+  affine.parallel (%j) = (0) to (64) {
+    %sum = affine.for %i = 0 to 4096 iter_args(%so_far = %zero) -> f32 {
+      %x = affine.load %a[%i, %j] : memref<4096x64xf32>
+      %more = arith.addf %so_far, %x : f32
+      affine.yield %more : f32
+    }
+    affine.store %sum, %out[%j] : memref<64xf32>
+  }
+  return
 }"""
 PLUGIN = """
 from xdsl.dialects import arith
@@ -105,6 +117,17 @@ def test_the_first_programs_own_rounding_excuses_a_difference(compare):
     assert "Nothing was timed" in out
     assert compare(SUM, from_zero, "--float", "strict", "--device", "cpu")[0] == 1
     assert compare(SUM, SUM.replace("0 to 4096", "0 to 3000"), "--device", "cpu")[0] == 1
+
+
+def test_a_program_too_large_for_the_reference_still_gets_a_verdict(compare, monkeypatch):
+    monkeypatch.setattr(agreement, "_REFERENCE_SECONDS", -1)
+    pinned = "// kernelpad.schedule: tree threads={} groups=1 unroll=4\naffine.parallel"
+    regrouped, in_order = (COLUMN_SUMS.replace("affine.parallel", pinned.format(n)) for n in (8, 1))
+    np.save("tenths.npy", np.full((4096, 64), 0.1, np.float32))  # Their errors pile up.
+    status, out = compare(regrouped, in_order, "--arg", "a=tenths.npy")
+    assert (status, "within rounding" in out) == (0, True), out
+    status, out = compare(regrouped, in_order.replace("0 to 4096", "0 to 3000"))
+    assert (status, "too large for the CPU reference" in out) == (1, True), out
 
 
 def test_a_rewrite_that_loses_digits_has_changed_the_answer(compare):

@@ -1,7 +1,9 @@
 """Whether one run gave the answer of another, by the rules of `--check`."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from time import monotonic
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +15,24 @@ from kernelpad.check.reference.checker import Checker
 from kernelpad.check.reference.latitude import Latitude
 from kernelpad.check.run import Report, weigh
 from kernelpad.check.verdict import Sides, Verdict
+from kernelpad.compiler import compile_text
 from kernelpad.executable.signature import ArrayParameter
+from kernelpad.ir.diagnostics import KernelpadError
 from kernelpad.runtime.binding import is_by_reference
 from kernelpad.runtime.buffers import Array
 from kernelpad.runtime.cpu import Cpu
 from kernelpad.runtime.device import Device
 from kernelpad.runtime.stated import any_part, as_stated
+
+_REFERENCE_SECONDS = 30  # To weigh a difference.
+_UNWEIGHED = (
+    "The arrays are too large for the CPU reference to tell whether rounding explains that. "
+    "If it may, compare at smaller sizes."
+)
+
+
+class _OutOfTime(BaseException):
+    """Like Stop, it is no failure of the program's."""
 
 
 class DifferingArray(NamedTuple):
@@ -47,9 +61,11 @@ class Baseline:
     """
 
     def __init__(self, name: str, call: Call, outcome: Outcome, device: Device) -> None:
-        self._name, self._call, self._outcome = name, call, outcome
-        self._cpu = device if isinstance(device, Cpu) else Cpu(device.pause)
+        self._name, self._call, self._outcome, self._device = name, call, outcome, device
+        self._cpu = device if isinstance(device, Cpu) else Cpu(self._pause)
         self._reference: Outcome | None = None
+        self._strict: Outcome | None = None
+        self._patience, self._deadline = _REFERENCE_SECONDS, 0.0
 
     async def judge(self, name: str, other: Outcome) -> Agreement:
         own, sides = self._outcome, Sides(name, self._name)
@@ -75,25 +91,50 @@ class Baseline:
             is_narrowed=lowered.options.f64 == "f32",
             is_compensated=Latitude(lowered.module).is_compensated,
         )
-        is_weighed = False
-        if (verdict.is_in_doubt or not prints_alike) and not (await self._referred()).failure:
-            verdict = await weigh(Report(), call, await self._referred(), other, self._cpu, sides)
+        if verdict.is_in_doubt and prints_alike:
+            verdict.excuse(verdict.moves(own, await self._strictly()))
             verdict.insist_on_range()
-            is_weighed = True
+        weighed, remarks = None, list[str]()
+        if verdict.is_in_doubt or not prints_alike:
+            try:
+                verdict = (weighed := await self._weigh(other, sides)) or verdict
+            except _OutOfTime:
+                remarks.append(_UNWEIGHED)
         differences = [f"{message}." for _, message in verdict.standing()]
-        if not (differences or prints_alike or is_weighed):  # Only the reference knows its floats.
+        if not (differences or prints_alike or weighed):  # Only the reference knows its floats.
             differences.append(f"{name}'s output differs from {self._name}'s.")
         if differences:
-            return Agreement(differences, _differing(verdict, own, other))
+            return Agreement(differences + remarks, _differing(verdict, own, other))
         gaps = (distance(a, b) for a, b in pairs if a.shape == b.shape)
         return Agreement(largest=max((float(gap.max(initial=0)) for gap in gaps), default=0))
 
-    async def _referred(self) -> Outcome:
-        """The CPU reference is slow, so it runs only once there is a difference to explain."""
+    async def _strictly(self) -> Outcome:
+        """The device itself shows what regrouping a sum does, and at any size."""
+        if self._strict is None:
+            self._strict, program = self._outcome, self._call.program
+            if program.options.float != "strict" and self._cpu is not self._device:
+                with suppress(KernelpadError):
+                    strict = compile_text(program.text, replace(program.options, float="strict"))
+                    self._strict = await self._call.of(strict).run(self._device)
+        return self._strict
+
+    async def _weigh(self, other: Outcome, sides: Sides) -> Verdict | None:
+        """By the CPU reference, which is slow. None if that finds a fault in the baseline."""
+        self._deadline = monotonic() + self._patience
         if self._reference is None:
             machine = partial(CheckedMachine, checker=Checker(None))
             self._reference = await self._call.run(self._cpu, machine)
-        return self._reference
+        if self._reference.failure:
+            return None
+        verdict = await weigh(Report(), self._call, self._reference, other, self._cpu, sides)
+        verdict.insist_on_range()
+        return verdict
+
+    async def _pause(self) -> None:
+        await self._device.pause()
+        if monotonic() > self._deadline:
+            self._patience = 0
+            raise _OutOfTime
 
 
 def _comparable(*outcomes: Outcome) -> list[str]:
