@@ -66,6 +66,11 @@ class Exercise:
     # For a lone gpu.func.
     grid: list[int] | None = None
     block: list[int] | None = None
+    # The teacher's choice for each argument, by position: see `inputs.py`.
+    inputs: list[dict[str, Any] | None] = field(default_factory=list)
+    # In place of a solution, what one gave: see `cases.py`. The starter then names the arguments.
+    cases: list[dict[str, Any]] | None = None
+    starter: str = ""
 
     def __post_init__(self) -> None:
         check_limits(self.limits)

@@ -15,14 +15,17 @@ import numpy as np
 from kernelpad.check.run import Report, check
 from kernelpad.compiler import Lowered, lower_text
 from kernelpad.course.answer import Answer
+from kernelpad.course.cases import Case, read_cases
 from kernelpad.course.exercise import Exercise
 from kernelpad.course.goals import Goal, judge, judge_faults, sentence
-from kernelpad.course.inputs import TRIALS, make_arguments
+from kernelpad.course.inputs import make_arguments, trial_count, zeroed
 from kernelpad.course.results import Value, describe, judge_results, pair_up
 from kernelpad.ir.diagnostics import Diagnostic, Fault, KernelpadError
 from kernelpad.ir.unit import Options
 from kernelpad.read.entries import Entry
 from kernelpad.runtime.cpu import Cpu
+
+DOES_NOT_COMPILE, OTHER_ARGUMENTS = "The program does not compile", "The arguments have changed"
 
 
 @dataclass
@@ -41,11 +44,47 @@ class Marks:
 
 
 @lru_cache(1)
-def _solution(text: str) -> Lowered:
+def _lowered(text: str) -> Lowered:
     return lower_text(text, Options())
 
 
 answer_to = lru_cache(1)(Answer)  # The thread view asks again about the text that was marked.
+
+
+@lru_cache(1)
+def _kept_cases(_exercise: str, _seed: int) -> list[Case]:
+    """A class is marked on one seed, so the solution need run only for the first student."""
+    return []
+
+
+def model_of(exercise: Exercise) -> tuple[Lowered, Entry]:
+    """The solution, or the starter where there is none."""
+    try:
+        program = _lowered(exercise.solution if exercise.cases is None else exercise.starter)
+        return program, program.entry(exercise.entry)
+    except KernelpadError as failure:
+        raise _broken(failure.diagnostic) from None
+
+
+async def run_solution(exercise: Exercise, cpu: Cpu, seed: int, trial: int) -> Case:
+    solution, model = model_of(exercise)
+    arguments = make_arguments(model, seed, trial, exercise.inputs)
+    geometry = exercise.grid, exercise.block
+    wanted = await check(solution, model, arguments, cpu, *geometry, as_written=False)
+    return Case(trial, arguments, zeroed(model, exercise.inputs), wanted)
+
+
+async def cases_of(exercise: Exercise, cpu: Cpu, seed: int) -> list[Case]:
+    _, model = model_of(exercise)
+    if exercise.cases is not None:
+        return read_cases(exercise.cases, model)
+    if not (kept := _kept_cases(repr(exercise), seed)):
+        trials = range(trial_count(model, exercise.inputs))
+        cases = [await run_solution(exercise, cpu, seed, trial) for trial in trials]
+        # Inputs on which the solution itself breaks down are outside the task.
+        sound = [case for case in cases if case.wanted.ok]
+        kept[:] = [case for case in sound if _is_finite(case.wanted)] or sound or cases[:1]
+    return kept
 
 
 async def mark(exercise: Exercise, text: str, cpu: Cpu, seed: int | None = None) -> Marks:
@@ -54,37 +93,26 @@ async def mark(exercise: Exercise, text: str, cpu: Cpu, seed: int | None = None)
         answer = answer_to(text)
         entry = answer.lowered.entry(exercise.entry)
     except KernelpadError as failure:
-        return _refused("The program does not compile", failure.diagnostic)
-    try:
-        solution = _solution(exercise.solution)
-        model = solution.entry(exercise.entry)
-    except KernelpadError as failure:
-        raise _broken(failure.diagnostic) from None
+        return _refused(DOES_NOT_COMPILE, failure.diagnostic)
+    _, model = model_of(exercise)
     if _types(entry) != _types(model):
         advice = f"@{entry.name} must keep its arguments and results: {_signature(model)}."
-        return _refused("The arguments have changed", Diagnostic("error", entry.line, None, advice))
+        return _refused(OTHER_ARGUMENTS, Diagnostic("error", entry.line, None, advice))
 
     seed = secrets.randbits(31) if seed is None else seed
-    trials, geometry = [], (exercise.grid, exercise.block)
-    for trial in range(len(TRIALS)):
-        arguments = make_arguments(model, seed, trial)
-        wanted = await check(solution, model, arguments, cpu, *geometry, as_written=False)
-        trials.append((trial, arguments, wanted))
-
-    passes = []
-    # Inputs on which the solution itself breaks down are outside the task.
-    fair = [each for each in trials if each[2].ok and _is_finite(each[2])]
-    for trial, arguments, wanted in fair or [each for each in trials if each[2].ok] or trials[:1]:
+    passes, geometry = [], (exercise.grid, exercise.block)
+    for case in await cases_of(exercise, cpu, seed):
+        wanted = case.wanted
         if not wanted.ok and text != exercise.solution:
-            raise _broken(next(d for d in wanted.diagnostics if d.severity == "error"))
-        got = await check(answer.lowered, entry, arguments, cpu, *geometry, as_written=False)
-        values = pair_up(model, arguments, wanted, got) if wanted.ok else []
+            raise _broken(error_of(wanted))
+        got = await check(answer.lowered, entry, case.arguments, cpu, *geometry, as_written=False)
+        values = pair_up(model, case, got) if wanted.ok else []
         goals = list(judge_faults(got, wanted))
         if got.ok:
             goals.insert(0, judge_results(values, wanted.stdout, got.stdout))
             goals += judge(exercise.limits, answer, entry, got)
         shown = [diagnostic for diagnostic in got.diagnostics if diagnostic.severity != "note"]
-        marks = Marks(goals, shown, values, got.launches, seed, trial)
+        marks = Marks(goals, shown, values, got.launches, seed, case.trial)
         if not marks.passed:
             return marks
         passes.append(marks)
@@ -96,18 +124,20 @@ async def trace(
 ) -> dict[str, Any] | None:
     """What each thread of one launch did, on the inputs that `mark` used."""
     program = answer_to(text).lowered
-    arguments = make_arguments(_solution(exercise.solution).entry(exercise.entry), seed, trial)
+    [case] = [case for case in await cases_of(exercise, cpu, seed) if case.trial == trial]
     entry = program.entry(exercise.entry)
     return (
-        await check(program, entry, arguments, cpu, exercise.grid, exercise.block, launch)
+        await check(program, entry, case.arguments, cpu, exercise.grid, exercise.block, launch)
     ).trace
 
 
-async def answer_page(exercise: dict[str, Any], source: str, replay: Any = None) -> Any:
+async def answer_page(
+    exercise: dict[str, Any], source: str, replay: Any = None, seed: int | None = None
+) -> Any:
     task, cpu = Exercise(**exercise), Cpu(lambda: asyncio.sleep(0))
     if replay:
         return await trace(task, source, cpu, **replay)
-    return describe_marks(await mark(task, source, cpu))
+    return describe_marks(await mark(task, source, cpu, seed))
 
 
 def describe_marks(marks: Marks) -> dict[str, Any]:
@@ -124,6 +154,10 @@ def describe_marks(marks: Marks) -> dict[str, Any]:
 
 def _refused(label: str, diagnostic: Diagnostic) -> Marks:
     return Marks([Goal(label, False, sentence(diagnostic.message), diagnostic.line)], [diagnostic])
+
+
+def error_of(run: Report) -> Diagnostic:
+    return next(diagnostic for diagnostic in run.diagnostics if diagnostic.severity == "error")
 
 
 def _broken(diagnostic: Diagnostic) -> Fault:

@@ -8,8 +8,8 @@ import numpy as np
 
 from kernelpad.check.compare import Printed
 from kernelpad.check.run import Report
+from kernelpad.course.cases import Case
 from kernelpad.course.goals import Goal
-from kernelpad.course.inputs import starts_as_zeros
 from kernelpad.executable.signature import ArrayParameter
 from kernelpad.ir.types import FLOAT_BITS, element_of, name_of
 from kernelpad.read.entries import Entry
@@ -49,8 +49,9 @@ class Value:
         return self.given is not None and np.array_equal(self.given, self.expected)
 
 
-def pair_up(entry: Entry, arguments: list[Any], wanted: Report, got: Report) -> list[Value]:
-    """`entry` is the solution's."""
+def pair_up(entry: Entry, case: Case, got: Report) -> list[Value]:
+    """`entry` is the exercise's own."""
+    arguments, wanted = case.arguments, case.wanted
 
     def final(run: Report, key: str) -> Array | None:
         return run.arrays[key].expected if run.ok and key in run.arrays else None
@@ -62,7 +63,7 @@ def pair_up(entry: Entry, arguments: list[Any], wanted: Report, got: Report) -> 
         if not isinstance(parameter, ArrayParameter):
             values.append(Value(name, parameter.type, np.array(given), np.array(given), None))
         elif (expected := final(wanted, key)) is not None:
-            before = None if starts_as_zeros(parameter) else given
+            before = None if position in case.zeroed else given
             actual = final(got, key)
             values.append(Value(name, parameter.stated, before, expected, actual, cancelled))
     for number, type in enumerate(entry.function.function_type.outputs):

@@ -76,6 +76,10 @@ class Page:
             from kernelpad.course import rewrites
 
             return json.dumps(await rewrites.answer_page(**arguments))
+        if method == "mark" and "job" in arguments:
+            from kernelpad.course import authoring
+
+            return json.dumps(await authoring.answer_page(**arguments))
         if method == "mark":
             from kernelpad.course.marking import answer_page
 
