@@ -34,7 +34,7 @@ _TRIAL = re.compile(
     re.MULTILINE,
 )
 _TEXT_FIELDS = ("title", "part", "summary")
-_RESERVED_IDS = ("teach",)
+_RESERVED_IDS = ("teach", "review")
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,16 @@
 """The course as a student uses it."""
 
+import base64
+import json
 import re
+import zlib
 from pathlib import Path
 
+import numpy as np
 from playwright.sync_api import Locator, Page, expect
 
 from tools.lessons import read_lessons
+from tools.paths import NODE_MODULES
 
 FIXTURES = Path(__file__).with_name("fixtures")
 LESSONS = {lesson.id: lesson for lesson in read_lessons()}
@@ -65,7 +70,47 @@ class Learn:
             self.click("Progress", "Export")
         return download.value.path()
 
-    def import_file(self, path: Path) -> None:
+    def import_file(self, path: Path, answer: str | None = None) -> None:
+        """`answer` is the button to press, where the page should ask whose work it is."""
         with self.page.expect_file_chooser() as chooser:
             self.click("Progress", "Import…")
         chooser.value.set_files(path)
+        if answer:
+            self.click(answer)
+
+    def sign(self, name: str) -> None:
+        self.click("Progress")
+        self.role("textbox", "Your name").fill(name)
+        self.page.keyboard.press("Escape")
+
+    def serious_violations(self) -> list[tuple[str, str]]:
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate((NODE_MODULES / "axe-core/axe.min.js").read_text(encoding="utf-8"))
+        found = self.page.evaluate("axe.run({resultTypes: ['violations']}).then(r => r.violations)")
+        serious = [each for each in found if each["impact"] in ("serious", "critical")]
+        return [(each["id"], each["nodes"][0]["html"]) for each in serious]
+
+
+def encoded(exercise: dict, purpose: str = "exercise") -> str:
+    deflated = zlib.compress(json.dumps(exercise).encode(), wbits=-15)
+    return f"#{purpose}-v1.{base64.urlsafe_b64encode(deflated).decode().rstrip('=')}"
+
+
+def decoded(link: str) -> dict:
+    payload = base64.urlsafe_b64decode(link.partition("-v1.")[2] + "==")
+    return json.loads(zlib.decompress(payload, wbits=-15))
+
+
+def version_1_id(exercise: dict) -> str:
+    """As the first release made it, comments and all."""
+    parts = [exercise["starter"], exercise["solution"], sorted(exercise.get("limits", {}).items())]
+    number = 0xCBF29CE484222325
+    for byte in json.dumps(parts, separators=(",", ":"), ensure_ascii=False).encode():
+        number = (number ^ byte) * 0x100000001B3 % 2**64
+    return f"exercise-{np.base_repr(number, 36).lower()}"
+
+
+def hand_in(texts: dict[str, str], done: bool = False, **more: object) -> str:
+    work = {id: {"text": t, "hints": 0, "done": done, "earlier": []} for id, t in texts.items()}
+    file = {"format": "kernelpad-course", "version": 1, "work": work, **more}
+    return json.dumps(file, indent=2, ensure_ascii=False)

@@ -11,7 +11,6 @@ from playwright.sync_api import Page, expect
 from e2e.course.learn import FIXTURES, LESSONS, WIDE, Learn
 from e2e.harness.hosting import serving
 from kernelpad.link import make_link
-from tools.paths import NODE_MODULES
 
 
 @pytest.mark.thorough
@@ -152,11 +151,7 @@ def test_axe_finds_nothing_serious_and_nothing_overflows(learn: Learn):
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size(viewport)
         for _ in tour():
-            if not page.evaluate("'axe' in window"):
-                page.evaluate((NODE_MODULES / "axe-core/axe.min.js").read_text(encoding="utf-8"))
-            found = page.evaluate("axe.run({resultTypes: ['violations']}).then(r => r.violations)")
-            serious = [each for each in found if each["impact"] in ("serious", "critical")]
-            assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == []
+            assert learn.serious_violations() == []
             assert page.evaluate("document.documentElement.scrollWidth") == viewport["width"]
 
 

@@ -14,7 +14,8 @@ def test_an_imported_pass_runs_only_on_a_press(learn: Learn, tmp_path: Path):
     file = {"format": "kernelpad-course", "version": 1, "work": work}
     (path := tmp_path / "progress.json").write_text(json.dumps(file), encoding="utf-8")
     frames = learn.open("peephole").page.frames
-    learn.import_file(path)
+    learn.write("# mine")
+    learn.import_file(path, "Yes, merge")
     expect(learn.source).to_contain_text("Hello")
     expect(learn.role("tabpanel", "Rewrite")).to_contain_text("arith.muli %x, %eight")
     learn.source.press("End")

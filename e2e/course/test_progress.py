@@ -5,7 +5,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from e2e.course.learn import FIXTURES, LESSONS, Learn
+from e2e.course.learn import FIXTURES, LESSONS, Learn, encoded, hand_in, version_1_id
 
 PROGRESS = FIXTURES / "progress-v1.json"
 
@@ -32,7 +32,7 @@ def test_hints_come_one_at_a_time_and_stay_with_the_text(new_reader):
 def test_a_version_1_file_imports_and_exports_whole(new_reader):
     learn = new_reader().open("guards")
     learn.import_file(PROGRESS)
-    expect(learn.notices).to_contain_text("Imported your work on 3 tasks.")
+    expect(learn.notices).to_contain_text("Imported the work on 3 tasks.")
     expect(learn.page.get_by_role("banner")).to_contain_text(f"1 of {len(LESSONS)} done")
     expect(learn.hints).to_have_count(2)
     assert learn.text() == "// halfway through the guards: größe ✓\n"
@@ -60,7 +60,7 @@ def test_version_1_storage_opens_and_other_entries_are_not_lost(new_reader):
 def test_importing_and_resetting_lose_no_text(new_reader):
     learn = new_reader().open("guards")
     learn.write("// before the import")
-    learn.import_file(PROGRESS)
+    learn.import_file(PROGRESS, "Yes, merge")
     expect(learn.notices).to_contain_text("In 1 task, the text that you had here")
     learn.restore("before the import")
     assert learn.text() == "// before the import"
@@ -93,6 +93,9 @@ def test_bad_files_and_links_are_explained_and_change_nothing(new_reader, tmp_pa
         expect(learn.notices).to_contain_text(f"work.json was not imported. {reason}")
         learn.click("Dismiss")
     assert json.loads(learn.export().read_bytes())["work"] == {}
+    expect(learn.notices).to_contain_text("That file has no name in it")
+    learn.click("Add my name")
+    expect(learn.role("textbox", "Your name")).to_be_focused()
 
     link = json.loads((FIXTURES / "exercise-v1.json").read_bytes())["fragment"]
     for fragment, reason in [
@@ -145,3 +148,60 @@ def test_blocked_storage_is_said_and_work_can_still_be_exported(new_reader):
     expect(learn.page.locator("#unsaved")).to_contain_text("storage is blocked")
     assert learn.open("grids").open("guards").text() == "// only here"
     assert json.loads(learn.export().read_bytes())["work"]["guards"]["text"] == "// only here"
+
+
+def test_importing_never_mixes_two_students_unasked(new_reader, tmp_path: Path):
+    (ann := tmp_path / "a.json").write_text(hand_in({"guards": "// Ann's"}, True, name="Ann"))
+    (bob := tmp_path / "b.json").write_text(hand_in({}, name="Bob"))
+    learn = new_reader().open("guards")
+    tally = learn.page.get_by_role("banner")
+    learn.import_file(ann)
+    expect(learn.notices).to_contain_text("Imported Ann\u2019s work on 1 task.")
+
+    learn.import_file(bob)
+    question = learn.page.get_by_role("dialog")
+    expect(question).to_contain_text("Bob, with work on 0 tasks")
+    expect(question).to_contain_text("Ann, with work on 1 task")
+    assert learn.serious_violations() == []
+    learn.page.keyboard.press("Escape")
+    assert learn.text() == "// Ann's"
+    assert json.loads(learn.export().read_bytes())["name"] == "Ann"
+
+    learn.import_file(bob, "No, replace")
+    expect(tally).to_contain_text(f"0 of {len(LESSONS)} done")
+    assert learn.text() == LESSONS["guards"].starter
+    exported = json.loads(learn.export().read_bytes())
+    assert (exported["name"], exported["work"]["guards"]["text"]) == ("Bob", None)
+    learn.restore("Ann's")
+
+
+def test_work_outlasts_comments_and_is_listed_and_exported_by_title(new_reader, tmp_path: Path):
+    fixture = json.loads((FIXTURES / "exercise-v1.json").read_bytes())
+    plain = fixture["exercise"]
+    assert f"kernelpad.course.{version_1_id(plain)}" == fixture["key"]
+    first = {**plain, "starter": "// Negaet it.\n\n" + plain["starter"]}
+    mended = {**plain, "starter": plain["starter"].replace("global_id x", 'global_id x  // "Go"')}
+    (file := tmp_path / "old.json").write_text(hand_in({version_1_id(first): "// mine"}, True))
+
+    learn = new_reader().open("guards")
+    learn.import_file(file)
+    for exercise in (first, mended):
+        learn.page.goto(learn.url + encoded(exercise))
+        expect(learn.source).to_have_text("// mine")
+        learn.role("link", "Kernelpad Learn").click()
+        listed = learn.page.locator("#exercises").get_by_role("listitem")
+        expect(listed).to_have_text([f"1{plain['title']}Done"])
+
+    learn.sign("Zoë  O'Neil")
+    exported = json.loads((path := learn.export()).read_bytes())
+    assert exported["name"] == "Zoë O'Neil"
+    assert [exported["exercises"][id]["title"] for id in exported["work"]] == [plain["title"]]
+
+    elsewhere = new_reader().open("guards")
+    elsewhere.import_file(path)
+    elsewhere.click("Lessons")
+    elsewhere.page.get_by_role("link", name=plain["title"]).click()
+    expect(elsewhere.source).to_have_text("// mine")
+    other = {**plain, "title": "Another", "starter": plain["starter"].replace("addf", "mulf")}
+    elsewhere.page.goto(elsewhere.url + encoded(other))
+    expect(elsewhere.source).to_contain_text("mulf")

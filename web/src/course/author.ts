@@ -1,20 +1,28 @@
 // The teacher's form. What is in it lives in the address bar, so a reload or a bookmark keeps it.
 
+import { signal } from "@preact/signals-core";
+import { Stopped } from "../client";
 import { byId, copy, onClick, reportFailure } from "../page";
 import type { Triple } from "../protocol";
-import { messageOf } from "../ui/format";
-import { type Exercise, encodeExercise } from "./exercise-link";
-import type { Limits, Marks } from "./protocol";
-import { marked, source } from "./state";
+import { count, messageOf } from "../ui/format";
+import { readWishes, setUpWishes, showWishes } from "./author-inputs";
+import { currentId, withFormerId } from "./exercise-id";
+import { type Exercise, encodeExercise, withoutSolution } from "./exercise-link";
+import type { Limits, Vetted } from "./protocol";
+import { made } from "./saved-exercises";
+import { client, marked } from "./state";
 import { standardOf } from "./tasks";
-import { mark, openText } from "./workbench";
+import { marking, openText } from "./workbench";
 
 type Program = "solution" | "starter";
 
 /** Browsers limit how often the address may change. */
 const SAVE_PAUSE_MS = 400;
 
-let draft: Exercise | null = null;
+/** Chat programs cut messages at about this length. */
+const SAFE_LENGTH = 2000;
+
+const draft = signal<Exercise | null>(null);
 /** Until the starter is edited, it follows the solution. */
 let starterFollows = false;
 let saving: number | undefined;
@@ -50,10 +58,15 @@ function readForm(): void {
     entry: field("entry").value.trim() || undefined,
     grid: readSizes("grid"),
     block: readSizes("block"),
+    inputs: readWishes(),
+    hidesSolution: field("holds").value === "results" || undefined,
   });
 }
 
-function fillForm({ title, task, hints, limits, entry, grid, block }: Exercise): void {
+function fillForm(exercise: Exercise): void {
+  const { title, task, hints, limits, entry, grid, block, inputs, hidesSolution } = exercise;
+  showWishes(inputs);
+  field("holds").value = hidesSolution ? "results" : "solution";
   field("entry").value = entry ?? "";
   field("grid").value = grid?.join(", ") ?? "";
   field("block").value = block?.join(", ") ?? "";
@@ -66,13 +79,13 @@ function fillForm({ title, task, hints, limits, entry, grid, block }: Exercise):
 }
 
 async function saveInAddress(): Promise<void> {
-  const saved = draft;
+  const saved = draft.value;
   const fragment = saved && (await encodeExercise("edit", saved));
-  if (fragment && saved === draft) history.replaceState(null, "", fragment);
+  if (fragment && saved === draft.value) history.replaceState(null, "", fragment);
 }
 
 function update(changes: Partial<Exercise>): void {
-  draft = { ...draft!, ...changes };
+  draft.value = { ...draft.value!, ...changes };
   say("");
   clearTimeout(saving);
   saving = window.setTimeout(
@@ -84,8 +97,8 @@ function update(changes: Partial<Exercise>): void {
 function edit(program: Program): void {
   for (const each of ["solution", "starter"])
     byId(`edit-${each}`).ariaPressed = String(each === program);
-  openText(draft![program], {
-    standard: () => standardOf(draft!),
+  openText(draft.value![program], {
+    standard: () => standardOf(draft.value!),
     onEdit(text) {
       starterFollows &&= program === "solution";
       update(starterFollows ? { solution: text, starter: text } : { [program]: text });
@@ -97,40 +110,58 @@ function edit(program: Program): void {
 function say(problem: string): void {
   byId("exercise-problem").textContent = problem;
   byId("exercise-made").hidden = true;
+  if (problem) byId("exercise-problem").scrollIntoView({ block: "nearest" });
+}
+
+/** Its errors are of the form, so they stand under that and not under Result. */
+async function ask<T>(job: "vet" | "cases", exercise: Exercise): Promise<T | null> {
+  const request = { job, exercise: standardOf(exercise), source: exercise.starter };
+  const answer = await marking(() =>
+    client.mark(request).catch((error) => {
+      if (error instanceof Stopped) throw error;
+      if (exercise === draft.value) say(messageOf(error));
+      return null;
+    }),
+  );
+  return exercise === draft.value ? (answer as T | null) : null;
 }
 
 async function makeLink(): Promise<void> {
-  const exercise = draft!;
-  const standard = standardOf(exercise);
-  const refuse = (program: Program, marks: Marks, problem: string) => {
-    edit(program);
-    marked.value = { source: exercise[program], program: exercise[program], standard, marks };
-    say(problem);
-  };
+  const exercise = draft.value!;
   say("");
-  const ofSolution = await mark(standard, exercise.solution);
-  if (!ofSolution || exercise !== draft) return;
-  if (!ofSolution.passed)
-    return refuse("solution", ofSolution, "The solution does not pass. Result says why.");
-  const ofStarter = await mark(standard, exercise.starter);
-  if (!ofStarter || exercise !== draft) return;
-  if (ofStarter.passed) {
-    const remedy = "Take out what students should write, or set a limit that it breaks.";
-    return refuse("starter", ofStarter, `The starter already passes. ${remedy}`);
-  }
+  const vetted = await ask<Vetted>("vet", exercise);
+  if (!vetted) return;
+  const { problem, program, marks, varies } = vetted;
+  if (byId(`edit-${program}`).ariaPressed !== "true") edit(program);
+  const [source, standard] = [exercise[program], standardOf(exercise)];
+  marked.value = { source, program: source, standard, marks };
+  if (problem) return say(problem);
 
-  const shown = source.peek() === exercise.solution ? ofSolution : ofStarter;
-  marked.value = { source: source.peek(), program: source.peek(), standard, marks: shown };
-  const link = location.origin + location.pathname + (await encodeExercise("exercise", exercise));
-  byId<HTMLInputElement>("exercise-link").value = link;
-  byId<HTMLAnchorElement>("try-exercise").href = link;
-  byId("no-inputs").hidden = ofSolution.values.some(({ given }) => given);
+  const cases = exercise.hidesSolution && (await ask<object[]>("cases", exercise));
+  if (cases === null) return;
+  const [students, own] = await Promise.all([
+    encodeExercise("exercise", cases ? withoutSolution(exercise, cases) : exercise),
+    encodeExercise("edit", exercise),
+  ]);
+  if (exercise !== draft.value) return;
+  made.put(currentId(exercise), { title: exercise.title, link: own });
+
+  const page = location.origin + location.pathname;
+  byId<HTMLInputElement>("exercise-link").value = page + students;
+  byId<HTMLAnchorElement>("try-exercise").href = page + students;
+  byId<HTMLInputElement>("own-link").value = page + own;
+  byId("no-inputs").hidden = varies;
+  byId("long-link").hidden = students.length <= SAFE_LENGTH;
+  byId("link-length").textContent = (page + students).length.toLocaleString("en");
+  byId("holds-solution").hidden = Boolean(cases);
+  byId("holds-results").hidden = !cases;
+  byId("case-count").textContent = count(cases ? cases.length : 0, "trial");
   byId("exercise-made").hidden = false;
   byId("exercise-made").scrollIntoView({ block: "nearest" });
 }
 
 export function author(exercise: Exercise): void {
-  draft = exercise;
+  draft.value = withFormerId(exercise);
   starterFollows = exercise.starter === exercise.solution;
   fillForm(exercise);
   say("");
@@ -138,11 +169,12 @@ export function author(exercise: Exercise): void {
 }
 
 export function stopAuthoring(): void {
-  draft = null;
+  draft.value = null;
 }
 
 export function setUpAuthor(): void {
-  const [form, link] = [byId("exercise-form"), byId<HTMLInputElement>("exercise-link")];
+  const form = byId("exercise-form");
+  setUpWishes(draft);
   form.oninput = readForm;
   // The browser cannot point at a field that is folded away.
   const unfold = ({ target }: Event) =>
@@ -154,6 +186,9 @@ export function setUpAuthor(): void {
   };
   onClick("edit-solution", () => edit("solution"));
   onClick("edit-starter", () => edit("starter"));
-  onClick("copy-exercise-link", () => copy(link.value, "Link"));
-  link.onfocus = () => link.select();
+  for (const id of ["exercise-link", "own-link"]) {
+    const link = byId<HTMLInputElement>(id);
+    onClick(`copy-${id}`, () => copy(link.value, "Link"));
+    link.onfocus = () => link.select();
+  }
 }

@@ -9,29 +9,53 @@ import { setUpTheme } from "../ui/chrome/theme";
 import { messageOf } from "../ui/format";
 import { author, setUpAuthor, stopAuthoring } from "./author";
 import { decodeExercise, type Exercise, withPlainLineEnds } from "./exercise-link";
+import { wishOf } from "./playground-inputs";
 import { setUpProgress } from "./progress";
+import type { ReviewPage } from "./review/review";
+import { opened } from "./saved-exercises";
+import { adopt } from "./saved-work";
 import { client } from "./state";
 import { loadWork, setUpStudy, study, task } from "./study";
 import { lessons, type Task, taskOf } from "./tasks";
 import { setUpWorkbench } from "./workbench";
 
 type Place =
-  { view: "contents" } | { view: "task"; task: Task } | { view: "author"; exercise: Exercise };
+  | { view: "contents" | "review" }
+  | { view: "task"; task: Task; link?: string }
+  | { view: "author"; exercise: Exercise };
 
-function newExercise({ source, entry, grid, block }: Shared): Place {
-  const solution = withPlainLineEnds(source);
-  const blank = { title: "", task: "", hints: [], limits: { on_gpu: true } };
-  const exercise = { ...blank, solution, starter: solution, entry, grid, block };
+let review: ReviewPage | undefined;
+
+async function partOf({ source, part }: Shared): Promise<string> {
+  if (!part) return source;
+  notify({ topic: "link", text: `Reading part ${part} of the program…`, isLasting: true });
+  return String(await client.mark({ job: "part", source, part }).finally(() => dismiss("link")));
+}
+
+async function newExercise(program: Shared): Promise<Place> {
+  if (program.passes)
+    throw new Error("An exercise holds no pipeline. Under Passes, open a stage as a new program.");
+  const { entry, grid, block } = program;
+  const [solution, inputs] = [
+    withPlainLineEnds(await partOf(program)),
+    program.inputs?.map(wishOf),
+  ];
+  const blank = { title: "", task: "", hints: [], limits: { on_gpu: true }, formerly: {} };
+  const exercise = { ...blank, solution, starter: solution, entry, grid, block, inputs };
   return { view: "author", exercise };
 }
 
 async function placeOf(fragment: string): Promise<Place> {
   if (fragment === "") return { view: "contents" };
   if (fragment === "#teach") return newExercise({ source: byId("author").dataset.sample! });
+  if (fragment === "#review") {
+    review = (await import("./review/review")).page;
+    return { view: "review" };
+  }
   const lesson = lessons.find(({ id }) => fragment === `#${id}`);
   if (lesson) return { view: "task", task: lesson };
   const given = await decodeExercise("exercise", fragment);
-  if (given) return { view: "task", task: taskOf(given) };
+  if (given) return { view: "task", task: taskOf(given), link: fragment };
   const draft = await decodeExercise("edit", fragment);
   if (draft) return { view: "author", exercise: draft };
   const program = await decodeLink(fragment);
@@ -40,13 +64,20 @@ async function placeOf(fragment: string): Promise<Place> {
 }
 
 function show(place: Place): void {
-  for (const view of ["contents", "task", "author"]) byId(view).hidden = view !== place.view;
-  byId("desk").hidden = byId("workbench").hidden = place.view === "contents";
+  for (const view of ["contents", "task", "author", "review"])
+    byId(view).hidden = view !== place.view;
+  byId("desk").hidden = byId("workbench").hidden = ["contents", "review"].includes(place.view);
   byId("programs").hidden = place.view !== "author";
   byId("editor-title").hidden = place.view === "author";
   stopAuthoring();
-  if (place.view === "task") study(place.task);
-  else task.value = null;
+  if (place.view === "review") review?.enter();
+  else review?.leave();
+  if (place.view === "task") {
+    const { id, title, formerIds = [] } = place.task;
+    adopt(id, formerIds);
+    if (place.link) opened.put(id, { title, link: place.link });
+    study(place.task);
+  } else task.value = null;
   if (place.view === "author") author(place.exercise);
 
   for (const link of byId("lessons-menu").querySelectorAll("a"))
@@ -73,7 +104,10 @@ setUpSplitters(dom.frame);
 setUpWorkbench();
 setUpStudy();
 setUpAuthor();
-setUpProgress(loadWork);
+setUpProgress(() => {
+  if (task.value) adopt(task.value.id, task.value.formerIds ?? []);
+  loadWork();
+});
 byId("lessons-menu").onclick = () => byId("lessons-menu").hidePopover();
 addEventListener("hashchange", followAddress);
 void followAddress();

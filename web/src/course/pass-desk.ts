@@ -12,15 +12,10 @@ import { keepOffline } from "../offline";
 import { bindText, byId } from "../page";
 import type { Applied } from "../sandbox/applied";
 import type { Sandbox } from "../sandbox/sandbox";
+import { markAttempts, tryPass } from "./pass-marking";
 import { coloured } from "./prose";
-import type { Attempt, PassMarks, PassTask, Trial } from "./protocol";
-import { type Check, client } from "./state";
-
-function attemptOf({ staged, problem }: Applied): Attempt {
-  return staged
-    ? { text: staged.text }
-    : { text: null, problem: problem!.message, line: problem!.pythonLine };
-}
+import type { PassTask, Trial } from "./protocol";
+import type { Check } from "./state";
 
 export class PassDesk {
   /** A program, and once the pass has been run, what that made of it. */
@@ -68,17 +63,12 @@ export class PassDesk {
   }
 
   /** Runs the student's Python, so only the button that says so may call it. */
-  async check(python: string, { pipeline, trials }: PassTask): Promise<Check> {
-    const stops = this.#stops;
-    const made: Applied[] = [];
+  async check(python: string, task: PassTask): Promise<Check> {
+    const [stops, { trials }] = [this.#stops, task];
     this.#shown.value = { trial: trials[0] };
-    for (const { source } of trials) {
-      made.push(await this.sandbox.run({ source, passes: pipeline, python }));
-      if (stops !== this.#stops) throw new Stopped();
-      if (made.at(-1)!.problem) break;
-    }
-    const attempts = made.map(attemptOf);
-    const marks = (await client.mark({ python, trials, attempts })) as PassMarks;
+    const made = await tryPass(this.sandbox, python, task);
+    if (stops !== this.#stops) throw new Stopped();
+    const marks = await markAttempts(python, task, made);
     const [trial, applied] = [trials[marks.shown], made[marks.shown]];
     this.#shown.value = { trial, applied };
     const placed = marks.goals.find(({ met, line }) => !met && line);

@@ -1,18 +1,34 @@
 // What the course and its marker say to each other. `kernelpad/course/marking.py` is the other side.
 
-import type { Diagnostic, Triple } from "../protocol";
+import type { Diagnostic, Preset, Triple } from "../protocol";
 import type { Traced } from "../threads/trace";
 
 /** By name; docs/teaching.md lists them. */
 export type Limits = Record<string, number | boolean | string | string[]>;
 
+/** What a teacher asks for one argument. Whatever is left out takes the marker's own rule. */
+export interface Wish {
+  /** Of a number, in the first trial. */
+  value?: string;
+  range?: [number, number];
+  preset?: Preset;
+  /** A text names an integer argument. */
+  shape?: (number | string)[];
+}
+
 /** What an answer is held to. */
 export interface Standard {
+  /** Empty where there are `cases`. */
   solution: string;
   limits: Limits;
   entry?: string;
   grid?: Triple;
   block?: Triple;
+  inputs?: (Wish | null)[];
+  /** Inputs with their results, which only `kernelpad/course/cases.py` reads. */
+  cases?: object[];
+  /** With `cases`, it says what the arguments are. */
+  starter?: string;
 }
 
 /** A program that a student's pass is tried on: see `kernelpad/course/exercise.py`. */
@@ -69,4 +85,15 @@ export interface Marks {
 export interface PassMarks extends Marks {
   /** The trial that they are of: the first that failed, else the sample. */
   shown: number;
+}
+
+/** Whether an exercise is fit to be sent: see `kernelpad/course/authoring.py`. */
+export interface Vetted {
+  /** Empty if it is. */
+  problem: string;
+  /** Which the marks are of. */
+  program: "solution" | "starter";
+  marks: Marks;
+  /** Whether any input is new at each check. */
+  varies: boolean;
 }

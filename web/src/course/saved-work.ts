@@ -50,3 +50,29 @@ export function change(id: string, edit: (work: Work) => Work): void {
   if (refusal || unstored.size === 0) trouble.value = refusal && explain(refusal);
   revision.value = revision.peek() + 1;
 }
+
+/** Moves work from the IDs that its task once had. Each goes only once its new entry is stored. */
+export function adopt(id: string, formerIds: string[]): void {
+  for (const former of formerIds) {
+    if (!unstored.has(former) && !("text" in store.read(former))) continue;
+    change(id, (work) => merged(current(former), work));
+    unstored.delete(former);
+    if (!unstored.has(id)) store.write(former, null);
+    revision.value = revision.peek() + 1;
+  }
+}
+
+const profile = new Store("kernelpad.");
+let unstoredName: string | null = null;
+
+export function studentName(): string {
+  revision.value;
+  const entry = profile.read("student");
+  const name = entry.is === "sound" ? entry.fields.name : "";
+  return unstoredName ?? (typeof name === "string" ? name : "");
+}
+
+export function setStudentName(name: string): void {
+  unstoredName = profile.write("student", { name }) ? name : null;
+  revision.value = revision.peek() + 1;
+}

@@ -131,7 +131,8 @@ export function setUpStudy(): void {
   // A teacher's solution stays out of sight until the student has one of their own.
   bindShown("solution", () => {
     const [shown, mine] = [task.value, work()];
-    return mine?.done || (shown && lessons.includes(shown) && mine!.hints >= shown.hints.length);
+    if (!shown?.standard.solution) return false;
+    return mine?.done || (lessons.includes(shown) && mine!.hints >= shown.hints.length);
   });
 
   bindShown("start-over", () => task.value);

@@ -1,6 +1,7 @@
 // Lessons and teachers' exercises, in the one shape that the page shows.
 
 import { el } from "../ui/dom";
+import { currentId, formerIds } from "./exercise-id";
 import type { Exercise } from "./exercise-link";
 import { plainProse } from "./prose";
 import type { PassTask, Standard } from "./protocol";
@@ -8,6 +9,8 @@ import type { PassTask, Standard } from "./protocol";
 export interface Task {
   /** What its progress is kept under, and for a lesson its address. */
   id: string;
+  /** Others that work on it may still be under. */
+  formerIds?: string[];
   title: string;
   /** Stands above the title. */
   place: string;
@@ -36,33 +39,25 @@ export const lessons: Task[] = [
   ...document.querySelectorAll<HTMLTemplateElement>("template[data-lesson]"),
 ].map(lessonOf);
 
-/** FNV-1a. It only has to tell one student's exercises apart. */
-function fingerprint(text: string): string {
-  let hash = 0xcbf29ce484222325n;
-  for (const byte of new TextEncoder().encode(text))
-    hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
-  return hash.toString(36);
+export function standardOf(exercise: Exercise): Standard {
+  const { solution, limits, entry, grid, block, inputs, cases, starter } = exercise;
+  return { solution, limits, entry, grid, block, inputs, ...(cases && { cases, starter }) };
 }
 
-export function standardOf({ solution, limits, entry, grid, block }: Exercise): Standard {
-  return { solution, limits, entry, grid, block };
-}
-
-/** A teacher can reword the task or the hints and send a new link, and the students' work stays. */
 export function taskOf(exercise: Exercise): Task {
-  const { title, starter, solution, limits } = exercise;
   const text = new DocumentFragment();
-  text.append(
-    el("p", { className: "aside" }, "This exercise lives in its link. Keep that to come back."),
-  );
+  const note =
+    "This exercise is now in your list of lessons. To hand it in, use Progress › Export.";
+  text.append(el("p", { className: "aside" }, note));
   return {
-    id: `exercise-${fingerprint(JSON.stringify([starter, solution, Object.entries(limits).sort()]))}`,
-    title: title || "Exercise",
+    id: currentId(exercise),
+    formerIds: formerIds(exercise),
+    title: exercise.title.trim() || "Exercise",
     place: "Exercise",
     text,
     task: plainProse(exercise.task),
     hints: exercise.hints.map(plainProse),
-    starter,
+    starter: exercise.starter,
     standard: standardOf(exercise),
   };
 }

@@ -1,7 +1,6 @@
-// A student's work on one task, and the file that carries all of it. docs/teaching.md has the format.
+// A student's work on one task. docs/teaching.md has the format.
 
 import { isObject } from "../link";
-import { parseJson, VERSION } from "../store";
 
 export interface Work {
   /** `null` until the starter is edited. */
@@ -12,9 +11,6 @@ export interface Work {
   /** Texts that something other than typing replaced, oldest first. `at` is when, in ms since 1970. */
   earlier: { text: string; at: number }[];
 }
-
-const FORMAT = "kernelpad-course";
-const ID = /^[a-z][a-z0-9-]*$/;
 
 export const UNTOUCHED: Work = { text: null, hints: 0, done: false, earlier: [] };
 
@@ -53,26 +49,11 @@ export function checkedWork(json: unknown): Work | null {
   return fits ? ({ text, hints, done, earlier } as Work) : null;
 }
 
-export function writeFile(all: Map<string, Work>): string {
-  const file = { format: FORMAT, version: VERSION, work: Object.fromEntries(all) };
-  return `${JSON.stringify(file, null, 2)}\n`;
-}
+/** Loses no text: the present one joins the earlier versions. */
+export const cleared = (work: Work): Work => ({
+  ...replacingText(work, null),
+  hints: 0,
+  done: false,
+});
 
-/** Takes all of a file or none of it. Its errors are for the user. */
-export function readFile(text: string): Map<string, Work> {
-  const file = parseJson(text);
-  const damaged = new Error("It is damaged or cut short. Export it again.");
-  if (file === undefined && text.includes(`"${FORMAT}"`)) throw damaged;
-  if (!isObject(file) || file.format !== FORMAT)
-    throw new Error("It is not a progress file. Choose one that Export made.");
-  if (Number(file.version) > VERSION)
-    throw new Error("A newer Kernelpad made it. Update the page, then import it again.");
-  if (file.version !== VERSION || !isObject(file.work)) throw damaged;
-  return new Map(
-    Object.entries(file.work).map(([id, json]) => {
-      const work = checkedWork(json);
-      if (!work || !ID.test(id)) throw damaged;
-      return [id, work];
-    }),
-  );
-}
+export const isBegun = ({ text, done }: Work): boolean => done || text !== null;

@@ -11,6 +11,7 @@ import { diagnosticItem, onlyNew } from "../ui/results/diagnostics";
 import { compilerKnowledge } from "../ui/state/knowledge";
 import { marksView } from "./marks-view";
 import type { PassDesk } from "./pass-desk";
+import { playgroundInputs } from "./playground-inputs";
 import type { Marks, PassTask, Standard } from "./protocol";
 import {
   type Check,
@@ -78,11 +79,11 @@ export function openText(text: string, newOwner: Owner): void {
     );
 }
 
-export const mark = (standard: Standard, text: string): Promise<Marks | null> =>
+const mark = (standard: Standard, text: string): Promise<Marks | null> =>
   marking(() => client.mark({ exercise: standard, source: text }) as Promise<Marks>);
 
 /** Gives `null` if it was stopped or could not be marked, which the Result tab then says. */
-async function marking<T>(job: () => Promise<T>): Promise<T | null> {
+export async function marking<T>(job: () => Promise<T>): Promise<T | null> {
   const asker = owner;
   checks.value++;
   failure.value = "";
@@ -192,14 +193,10 @@ async function openInPlayground(): Promise<void> {
 }
 
 function sharedProgram(): Shared {
-  const { entry, grid, block } = owner?.standard() ?? {};
+  const { entry, grid, block, inputs: wishes } = owner?.standard() ?? {};
   const { entries = [], defaultEntry } = compiled.peek()?.result ?? {};
-  // The marker starts %out as zeros, where the playground would choose noise.
-  const inputs = entries
-    .find(({ name }) => name === (entry ?? defaultEntry))
-    ?.parameters.map(({ name, kind }) =>
-      name === "out" && kind === "array" ? { preset: "zeros" as const } : null,
-    );
+  const parameters = entries.find(({ name }) => name === (entry ?? defaultEntry))?.parameters;
+  const inputs = parameters && playgroundInputs(parameters, wishes ?? []);
   return { source: source.peek(), entry, inputs, grid, block };
 }
 
