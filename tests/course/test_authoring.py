@@ -3,11 +3,13 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from kernelpad.course.authoring import expected_results, lone_part, vet
 from kernelpad.course.exercise import Exercise
 from kernelpad.course.marking import cases_of, mark, trace
+from kernelpad.course.results import Value, judge_results
 from kernelpad.ir.diagnostics import Fault, KernelpadError
 from kernelpad.runtime.cpu import Cpu
 from kernelpad.runtime.steps import complete
@@ -54,6 +56,20 @@ def test_the_teachers_values_and_shapes_are_marked():
     assert {k for *_, k in arguments(scale(k={"range": [0.1234, 0.1234]}))} == {0.1234}
     [(a, *_), *_] = arguments(Exercise(SCALE, inputs=[{"preset": "ramp"}]))
     assert (a[0], a[-1], sorted(a)) == (0, 1, list(a))
+
+
+def test_a_tensor_of_no_axes_keeps_the_number_that_it_declares():
+    text = """func.func @main(%n: tensor<i32> {kernelpad.default = 100}) -> tensor<i32> {
+      return %n : tensor<i32>
+    }"""
+    assert [n for [n] in arguments(Exercise(text))] == [100] * 3
+
+
+def test_complex_results_agree_up_to_rounding_and_show_both_parts():
+    expected = np.array([1 + 2j], np.complex64)
+    near, far = (Value("%z", "complex<f32>", None, expected, expected + d) for d in (1e-6j, 1j))
+    assert not near.wrong.any()
+    assert "should be 1+2j, not 1+3j" in judge_results([far], "", "").advice
 
 
 def test_an_integer_varies_to_both_ends_and_a_shape_can_follow_it():

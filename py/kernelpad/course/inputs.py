@@ -80,10 +80,11 @@ def _with_wishes(entry: Entry, inputs: Inputs) -> Iterator[tuple[Parameter, Wish
 
 
 def _number_of(parameter: Parameter, wish: Wish) -> ScalarParameter | None:
-    """A tensor of no axes is a number where the teacher has given it one."""
+    """A tensor of no axes is a number where the teacher or the text has given it one."""
     if isinstance(parameter, ScalarParameter):
         return parameter
-    return parameter.number if "value" in wish or "range" in wish else None
+    is_declared = parameter.number and parameter.number.declared and "preset" not in wish
+    return parameter.number if is_declared or "value" in wish or "range" in wish else None
 
 
 def _preset(parameter: ArrayParameter, wish: Wish) -> str:

@@ -11,7 +11,7 @@ from kernelpad.check.run import Report
 from kernelpad.course.cases import Case
 from kernelpad.course.goals import Goal
 from kernelpad.executable.signature import ArrayParameter
-from kernelpad.ir.types import FLOAT_BITS, element_of, name_of
+from kernelpad.ir.types import COMPLEX_PARTS, FLOAT_BITS, element_of, name_of
 from kernelpad.read.entries import Entry
 from kernelpad.runtime.buffers import Array
 
@@ -36,11 +36,11 @@ class Value:
     def wrong(self) -> Array:
         if self.actual is None or self.actual.shape != self.expected.shape:
             return np.zeros(self.expected.shape, bool)
-        if self.element not in FLOAT_BITS:
+        if (real := COMPLEX_PARTS.get(self.element, self.element)) not in FLOAT_BITS:
             return np.asarray(self.expected != self.actual)
-        sizes = np.abs(self.expected[np.isfinite(self.expected)], dtype=np.float64)
+        sizes = np.abs(self.expected[np.isfinite(self.expected)]).astype(np.float64)
         typical = max(float(np.median(sizes)) if sizes.size else 0, self.cancelled)
-        tolerance = _TOLERANCE[self.element]
+        tolerance = _TOLERANCE[real]
         agree = np.isclose(self.actual, self.expected, tolerance, tolerance * typical, True)
         return np.asarray(~agree)
 
@@ -56,7 +56,7 @@ def pair_up(entry: Entry, case: Case, got: Report) -> list[Value]:
     def final(run: Report, key: str) -> Array | None:
         return run.arrays[key].expected if run.ok and key in run.arrays else None
 
-    cancelled = -min((float(np.min(given, initial=0)) for given in arguments), default=0)
+    cancelled = -min((float(np.min(np.real(given), initial=0)) for given in arguments), default=0)
     values = []
     for position, (parameter, given) in enumerate(zip(entry.parameters, arguments, strict=True)):
         name, key = f"%{parameter.name}", f"arg{position}"
@@ -155,6 +155,8 @@ def _first(mask: Array) -> tuple[int, ...]:
 
 
 def _text(number: Any, digits: int = 5) -> str:
+    if isinstance(number, np.complexfloating):
+        return f"{complex(number):.{digits}g}"
     if isinstance(number, np.floating):
         return f"{float(number) + 0.0:.{digits}g}"
     return str(int(number))

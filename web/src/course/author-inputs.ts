@@ -31,7 +31,7 @@ function numberRow(name: string, number: ScalarParameter, wish: Wish, isRandom: 
     type: "text",
     ariaLabel: `${name} value`,
     value: wish.value ?? "",
-    placeholder: isWhole && !isRandom ? number.default : "any",
+    placeholder: isWhole && !isRandom ? String(number.default) : "any",
   });
   const [low, high] = ["from", "to"].map((end, at) =>
     el("input", {
@@ -61,7 +61,11 @@ function sizesOf(text: string): (number | string)[] {
 function arrayRow(name: string, array: ArrayParameter, wish: Wish): Row {
   const isOutput = array.name === "out" && array.default === "noise";
   const usual: Preset = isOutput || array.default === "zeros" ? "zeros" : "noise";
-  const offered = Object.entries(PRESETS).filter(([value]) => !isOutput || value !== "noise");
+  const all = {
+    ...PRESETS,
+    ...((wish.preset as string) === "picture" && { picture: "A picture" }),
+  };
+  const offered = Object.entries(all).filter(([value]) => !isOutput || value !== "noise");
   const options = offered.map(([value, label]) => el("option", { value }, label));
   const preset = el("select", { ariaLabel: `${name} starts as` }, ...options);
   preset.value = offered.some(([value]) => value === wish.preset) ? wish.preset! : usual;
@@ -86,7 +90,7 @@ function rowOf(parameter: Parameter, position: number): Row {
   const [name, wish] = [`%${parameter.name}`, wishes[position] ?? {}];
   if (parameter.kind === "scalar") return numberRow(name, parameter, wish, false);
   return parameter.number && !wish.preset
-    ? numberRow(name, parameter.number, wish, true)
+    ? numberRow(name, parameter.number, wish, !parameter.startsAsNumber)
     : arrayRow(name, parameter, wish);
 }
 
