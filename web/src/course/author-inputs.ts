@@ -8,7 +8,7 @@ import type { Exercise } from "./exercise-link";
 import type { Wish } from "./protocol";
 import { compiled } from "./state";
 
-type ScalarParameter = Exclude<Parameter, ArrayParameter>;
+type ScalarParameter = NonNullable<ArrayParameter["number"]>;
 
 interface Row {
   controls: HTMLElement[];
