@@ -124,7 +124,7 @@ def test_every_dialect_of_mlir_is_read_or_described():
         ("across devices", 'func.func @f() {\n"stablehlo.all_reduce"() : () -> () // here\n}'),
         ("toy.func .* toyc-ch5", "// torch.aten.relu\ntoy.func @main() { // here"),
         ("lab is not a dialect of MLIR", "func.func @main() {\nlab.measure // here\n}"),
-        ("reads the vector dialect, but not", "func.func @main() {\nvector.unheard_of // here\n}"),
+        ("reads the gpu dialect, but not", "func.func @main() {\ngpu.cluster_id x // here\n}"),
         (
             "quantized. Write its storage type",
             "!q = !quant.uniform<i8:f32, 0.5>\nfunc.func @f(%x: tensor<2x!q>) { // here\nreturn }",

@@ -7,7 +7,7 @@ from functools import cache
 
 from kernelpad.ir.diagnostics import Diagnostic, sentence
 from kernelpad.ir.dialects.registry import DIALECTS, all_op_names, op_named
-from kernelpad.ir.nearest import closest, misspelt
+from kernelpad.ir.nearest import closest
 from kernelpad.read.conventions.dialects import FOREIGN, QUANTIZED, UNRUNNABLE
 from kernelpad.read.conventions.skipped import is_skipped
 from kernelpad.read.conventions.spellings import REPLACED
@@ -30,39 +30,43 @@ def op_names_in(text: str) -> Iterator[re.Match[str]]:
     return (found for found in _COMMENT_OP_OR_STRING.finditer(text) if found[1])
 
 
-def unknown_op(name: str) -> str:
+def unknown_op(name: str, types: str = "") -> str:
+    """`types` is text with those of the op's operands and results, as far as they are known."""
+    from kernelpad.read.conventions.upstream import is_lacking
+    from kernelpad.read.meant import meant
+
     dialect, dot, _ = name.partition(".")
     if new := REPLACED.get(name.removeprefix("std.")):
         return f"{name} is not supported. Write {new}"
     if not dot:
-        return f"'{name}' is not an op. {_remedy_for_word(name)}"
+        return f"'{name}' is not an op. {_remedy_for_word(name, meant(name, types))}"
     if name.startswith(_SCALABLE):
         return f"{name} is not supported: WebGPU has no scalable vectors. Use a fixed length"
-    if dialect in FOREIGN:
-        return _about(name, dialect)
     if why := _why_unrunnable(name):
         return f"{name} is not supported: {why}"
-    if len(typed := [name + end for end in ("f", "i", "si", "ui") if op_named(name + end)]) > 1:
-        return f"{name} is not a supported op. Did you mean {' or '.join(typed)}?"
-    names = all_op_names()
-    guess = closest(name, names, 0.9 if dialect in DIALECTS else 0.85) or misspelt(name, names)
-    if dialect in ("stablehlo", "mhlo"):  # They spell out what others shorten, such as mul.
-        guess = min((each for each in names if each.startswith(name)), key=len, default=guess)
-    if guess:
-        return f"{name} is not a supported op. Did you mean {guess}?"
-    if dialect in DIALECTS:
+    is_real = is_lacking(name) or (dialect in FOREIGN and dialect not in DIALECTS)
+    if not is_real and (guesses := meant(name, types)):
+        regret = " Kernelpad does not support that one." * is_lacking(guesses[0])
+        return f"{name} is not an op. Did you mean {' or '.join(guesses)}?{regret}"
+    if dialect in FOREIGN:
+        return _about(name, dialect)
+    if is_real:
         cause = f"Kernelpad reads the {dialect} dialect, but not this op"
         return f"{name} is not supported: {cause}. Write it with other ops"
+    if dialect in DIALECTS:
+        cause = f"{name} is not a known op of the {dialect} dialect"
+        return f"{cause}. Check its spelling, or write it with other ops"
     return (
         f"{name} is not supported: {dialect} is not a dialect of MLIR itself. Lower it with the "
         "tool of the project that defines it, to dialects such as linalg, scf, memref and arith"
     )
 
 
-def _remedy_for_word(name: str) -> str:
+def _remedy_for_word(name: str, guesses: list[str]) -> str:
     if name == "op":  # How MLIR's own tests make a value that does not matter.
         return "It is a test's placeholder: make its results with memref.alloc or a constant"
-    guess = next((known for known in all_op_names() if known.endswith(f".{name}")), None)
+    guess = " or ".join(guesses)
+    guess = guess or next((known for known in all_op_names() if known.endswith(f".{name}")), None)
     guess = guess or closest(name, ["return", "module", "func.func"], 0.75)
     return f"Did you mean {guess}?" if guess else "Is this text MLIR?"
 
