@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import Locator, expect
 
 from e2e.ui.playground import Playground
+from tests.page.test_lit_lines import LOOPS
 
 
 def open_passes(pad: Playground, name: str) -> Locator:
@@ -64,3 +65,14 @@ def test_the_cursor_lights_lines_too_and_an_edit_puts_them_out(pad: Playground):
     expect(lit(pad.wgsl, "let square")).to_be_visible()
     pad.source.press("Enter")
     expect(pad.wgsl.locator(".cm-lit")).to_have_count(0)
+
+
+def test_second_lines_and_fused_ops_light_the_wgsl_and_are_lit_by_it(pad: Playground):
+    pad.paste(LOOPS)
+    expect(pad.status).to_have_text("Ready")
+    for line, shader in (("// let square", "let square"), ("affine.store %twice", "let twice")):
+        pad.line(pad.source, line).hover()
+        expect(pad.wgsl.locator(".cm-lit").first).to_contain_text(shader)
+    pad.line(pad.wgsl, "let square").hover()
+    expect(pad.source.locator(".cm-lit", has_text="square")).to_have_count(4)
+    expect(pad.wgsl.locator(".cm-lit")).to_have_count(1)

@@ -16,6 +16,7 @@ from kernelpad.ir.diagnostics import Diagnostic, diagnose, error, reporting
 from kernelpad.ir.dialects.dispatch import NestOp
 from kernelpad.ir.launches import launches_in
 from kernelpad.ir.nearest import nearest
+from kernelpad.ir.outline import Outline
 from kernelpad.ir.passes import Listing, Observer
 from kernelpad.ir.source_loops import SourceLoops
 from kernelpad.ir.symbols import Function, callee_of, resolve
@@ -108,6 +109,7 @@ class Compiled(Lowered):
     plan: LayoutPlan
     wgsl: Listing  # Every kernel, in its plain variant.
     form_keys: set[str]  # Those of its scans, scatters, sorts and FFTs among the tunings.
+    outline: Outline
 
     def tuned(self, tunings: Iterable[tuple[str, str]]) -> "Compiled":
         """With the forms that the tuner found. Unless it has one, that is itself."""
@@ -195,6 +197,8 @@ def _compile(text: str, options: Options, observe: Observer | None) -> Compiled:
     listing = print_shader(legalize(wanted, options, observe), [*launches.values()]).listing
     wgsl = Listing(listing.text, unit.loops.with_twins(listing.origins))
     lowered = text, options, module, entries, unit.diagnostics, unit.explanations
+    outline = cast(Outline, unit.outline)
+    outline.note_outcome(module, unit.loops)
     return Compiled(
-        *lowered, planned, unit.loops, wishes.pins, plan, wgsl, wishes.keys, part=unit.part
+        *lowered, planned, unit.loops, wishes.pins, plan, wgsl, wishes.keys, outline, part=unit.part
     )

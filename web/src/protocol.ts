@@ -38,6 +38,11 @@ export const NOT_LOADED = "The part of the compiler that reads this program did 
 export interface Listing {
   text: string;
   origins: number[][];
+  /**
+   * By a source line that is in no origins, the lines in them that stand for it. It is a further line
+   * of an op, or that of an op that was fused or folded into others.
+   */
+  standIns?: Record<number, number[]>;
 }
 
 export type Preset = "zeros" | "noise" | "ramp" | "blob" | "picture";

@@ -7,6 +7,7 @@ from typing import Any, Literal, cast
 from xdsl.dialects.builtin import ModuleOp
 
 from kernelpad.ir.diagnostics import Diagnostic, error
+from kernelpad.ir.outline import Outline
 from kernelpad.ir.passes import Observer, Pass
 from kernelpad.ir.source_loops import Place, SourceLoops
 
@@ -72,6 +73,7 @@ class Unit:
     kernels: list[Any] | None = None  # Once set apart, for legalizing passes that are run by name.
     # The pairs of arguments that a proof has taken to be distinct, in the form of `overlaps`.
     distinct: set[tuple[Any, ...]] = field(default_factory=set)
+    outline: Outline | None = None  # Of the source, if it was read from one.
     loops: SourceLoops = field(init=False)  # As the source has them, with the passes' notes.
 
     def __post_init__(self) -> None:

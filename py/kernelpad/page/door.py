@@ -111,7 +111,7 @@ class Page:
         homes = _homes(source, parts_of(source))
         return {
             **_verdict(True, compiled.diagnostics),
-            "wgsl": vars(compiled.wgsl),
+            "wgsl": inspection.shown(compiled.wgsl, compiled),
             "explanations": [vars(explanation) for explanation in compiled.explanations],
             "entries": [_describe_entry(entry, homes) for entry in compiled.entries],
             "defaultEntry": default and default.name,
@@ -151,8 +151,9 @@ class Page:
         except KernelpadError as failure:
             return {**_verdict(False, [failure.diagnostic]), **nothing}
         if observe:
-            stages.add_wgsl(listing)
-        shown = {"adapter": device.adapter.name, "wgsl": vars(listing), "stages": stages.found}
+            stages.finish(listing, compiled)
+        wgsl = inspection.shown(listing, compiled)
+        shown = {"adapter": device.adapter.name, "wgsl": wgsl, "stages": stages.found}
         return {**_verdict(True, notes), **shown}
 
     async def _check(self, setup: Json, blobs: Sequence[bytes]) -> Json:

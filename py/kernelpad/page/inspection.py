@@ -5,7 +5,7 @@ from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 
-from kernelpad.compiler import compile_text
+from kernelpad.compiler import Compiled, compile_text
 from kernelpad.ir.diagnostics import KernelpadError
 from kernelpad.ir.listing import listing_of
 from kernelpad.ir.passes import Listing
@@ -13,6 +13,10 @@ from kernelpad.ir.unit import Options
 from kernelpad.read.locations import locations_of
 from kernelpad.read.parser import SourceParser
 from kernelpad.read.parts import code_of
+
+
+def shown(listing: Listing, program: Compiled) -> dict[str, Any]:
+    return {**vars(listing), "standIns": program.outline.stand_ins(listing.origins)}
 
 
 class Stages:
@@ -29,16 +33,19 @@ class Stages:
     def observe(self, phase: str, name: str, summary: str, module: ModuleOp) -> None:
         self._add(phase, name, summary, listing_of(module))
 
-    def add_wgsl(self, listing: Listing) -> None:
+    def finish(self, listing: Listing, program: Compiled) -> None:
         summary = "Prints each kernel as an entry point, with the helper functions that it calls."
         self._add("wgsl", "print-wgsl", summary, listing)
+        for stage in self.found:
+            stage["listing"] = shown(Listing(**stage["listing"]), program)
 
 
 def stages(source: str, options: Options | None = None) -> list[dict[str, Any]]:
     """As far as the program gets."""
     collected = Stages()
     with suppress(KernelpadError):
-        collected.add_wgsl(compile_text(source, options or Options(), collected.observe).wgsl)
+        program = compile_text(source, options or Options(), collected.observe)
+        collected.finish(program.wgsl, program)
     return collected.found
 
 

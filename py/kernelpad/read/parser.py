@@ -34,6 +34,9 @@ from kernelpad.read.verify import check_types
 _FILE = StringAttr("source")
 _ONCE_QUOTED = {"arith.cmpi", "arith.cmpf", "memref.atomic_rmw"}
 _QUOTED_KEYWORD = re.compile(r'"\w+"')
+_CODE = re.compile(r"[ \t]*+(?!//)\S")
+_REST_OF_LINE = re.compile(r"[^\n\r/]{0,1000}")
+_VALUE = re.compile(r"%([\w$.-]+)")
 _TOO_MANY_OPS = f"the program is over the limit of {MAX_OPS:,} ops. Use loops, or split it up"
 _FRAMES_IN_A_LEVEL = 16
 
@@ -73,6 +76,7 @@ class SourceParser(RepeatParser):
         self._aliases, self._readings = {}, {}
         self._op_start = self._ops_read = 0
         self.notes: dict[str, Diagnostic] = {}
+        self._extents: list[tuple[int, int]] = []  # An op's line, and where the next token is.
         self.start_scopes()
 
     def note(self, family: str, message: str, position: int | None = None) -> None:
@@ -114,6 +118,16 @@ class SourceParser(RepeatParser):
                 self._op_start, message or f"this op is malformed: {reason}"
             ) from None
 
+    def further_lines(self) -> dict[int, int]:
+        """For each line of code that starts no op, the line that starts the op around it."""
+        text, starts = self.lexer.input.content, self._line_starts
+        found = {line: line for line, _ in self._extents}
+        for first, end in self._extents:  # The inner ops come first.
+            for line in range(first + 1, bisect_right(starts, end) + 1):
+                if line not in found and _CODE.match(text, starts[line - 1], end):
+                    found[line] = first
+        return {line: first for line, first in found.items() if line != first}
+
     def _check_length(self) -> None:
         """Counts the words that look like ops, so as not to parse for minutes before refusing."""
         text = self.lexer.input.content
@@ -143,6 +157,7 @@ class SourceParser(RepeatParser):
         op = super().parse_operation()
         line, column = self.place(start)
         op.location = FileLineColLoc(_FILE, IntAttr(line), IntAttr(column))
+        self._extents.append((line, self.pos))
         upgrade(op)
         for region in op.regions:
             for block in region.blocks:
@@ -206,7 +221,10 @@ class SourceParser(RepeatParser):
         self.raise_error(self._why_unknown(name), max(start, self._op_start))
 
     def _why_unknown(self, name: str) -> str:
-        return unknown_op(name)
+        rest = _REST_OF_LINE.match(self.lexer.input.content, self.pos)
+        operands, _, written = (rest[0] if rest else "").partition(":")
+        known = (self.ssa_values.get(each) for each in _VALUE.findall(operands))
+        return unknown_op(name, " ".join([*(str(each[0].type) for each in known if each), written]))
 
 
 class RewrittenParser(SourceParser):
@@ -220,6 +238,9 @@ class RewrittenParser(SourceParser):
 
     def place(self, position: int) -> tuple[int, int]:
         return self._places[min(super().place(position)[0], len(self._places) - 1)]
+
+    def further_lines(self) -> dict[int, int]:
+        return {}
 
     def _why_unknown(self, name: str) -> str:
         return f"{name} is left after the pipeline, and cannot run. Add a pass that lowers it"

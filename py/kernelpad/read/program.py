@@ -1,6 +1,7 @@
 """Text to a verified program."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -21,6 +22,7 @@ from kernelpad.ir.diagnostics import Diagnostic, KernelpadError, error, format_b
 from kernelpad.ir.dialects.pointers import is_pointer
 from kernelpad.ir.limits import MAX_LINES, MAX_SOURCE
 from kernelpad.ir.origins import KEEP
+from kernelpad.ir.outline import Outline
 from kernelpad.ir.retype import defined_by
 from kernelpad.ir.source_loops import place_of
 from kernelpad.ir.types import (
@@ -58,6 +60,7 @@ class Reading:
     names: dict[SSAValue, str]  # As written.
     uses: set[str]
     notes: list[Diagnostic]
+    outline: Outline
     part: int | None = None
     entries: list[Entry] = field(default_factory=list)
 
@@ -74,6 +77,10 @@ def read(text: str, options: Options) -> tuple[Unit, list[Entry]]:
         refuse_overlaps(found.entries, options.overlaps)
     places = {place_of(op) for op in walk(found.module) if _takes_i64(op)}
     unit = Unit(found.module, options, found.uses, found.notes, part=found.part, i64_places=places)
+    unit.outline = found.outline
+    if options.rewritten is not None:  # The source may have a plugin's ops, which cannot be read.
+        with suppress(KernelpadError):
+            unit.outline = read_source(text, options.part).outline
     return unit, found.entries
 
 
@@ -156,7 +163,7 @@ def _checked(parser: SourceParser) -> Reading:
     uses = set(_uses(module))
     ignores_signs = "signs" in uses and uses.isdisjoint(_SIGNED_DIALECTS)
     (verify_as_signless if ignores_signs else verify)(module, names)
-    return Reading(module, names, uses, notes)
+    return Reading(module, names, uses, notes, Outline(module, parser.further_lines()))
 
 
 def _uses(module: ModuleOp) -> Iterator[str]:

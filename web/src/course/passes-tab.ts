@@ -1,6 +1,7 @@
 // The passes that the student's program goes through.
 
 import { effect, signal } from "@preact/signals-core";
+import { sourceLinesOf } from "../editor/origins";
 import { dom, notices } from "../page";
 import type { Stage } from "../protocol";
 import { fetchStages, PassViewer } from "../ui/code/pass-viewer";
@@ -15,7 +16,7 @@ export function setUpPassesTab(showLines: (lines: number[], scroll: boolean) => 
     onChoose(name) {
       chosen.value = name;
     },
-    onPoint: (line, settled) => showLines((line && viewer.origins.value[line - 1]) || [], settled),
+    onPoint: (line, settled) => showLines(sourceLinesOf(viewer.origins.value, line), settled),
   });
 
   async function fetch(source: string): Promise<void> {

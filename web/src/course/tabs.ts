@@ -5,19 +5,20 @@ import { computed, effect } from "@preact/signals-core";
 import { lineLabels } from "../editor/common";
 import { listingView, showWhole } from "../editor/listing-view";
 import { light, type PointHandler, reveal } from "../editor/lit-lines";
+import { linesFor, NO_ORIGINS, sourceLinesOf } from "../editor/origins";
 import type { SourceEditor } from "../editor/source-editor";
 import { wgsl } from "../editor/wgsl";
 import { bindText, byId, reportFailure } from "../page";
 import { compiled, passTask, source, tab } from "./state";
 
 const shader = computed(() => compiled.value?.result.wgsl ?? { text: "", origins: [] });
-const origins = () => (compiled.peek()?.source === source.peek() ? shader.peek().origins : []);
+const origins = () => (compiled.peek()?.source === source.peek() ? shader.peek() : NO_ORIGINS);
 
 let listing: EditorView;
 
 /** Lights the WGSL that came from a line of the source. */
 export const pointAtSource: PointHandler = (line, settled) => {
-  const lines = origins().flatMap((from, at) => (line && from.includes(line) ? [at + 1] : []));
+  const lines = linesFor(origins(), line ? [line] : []);
   light(listing, lines);
   if (settled) reveal(listing, lines);
 };
@@ -64,8 +65,7 @@ export function setUpTabs(editor: SourceEditor): void {
       if (scroll) reveal(editor.view, lines);
     });
 
-  const point: PointHandler = (line, settled) =>
-    showLines(line ? (origins()[line - 1] ?? []) : [], settled);
+  const point: PointHandler = (line, settled) => showLines(sourceLinesOf(origins(), line), settled);
   listing = listingView(byId("wgsl-listing"), "Generated shader", point, [lineLabels(), wgsl]);
   effect(() => showWhole(listing, shader.value.text));
   bindText("wgsl-empty", whyNoShader);

@@ -6,6 +6,7 @@ import { type Client, Stopped } from "../../client";
 import { DiffView } from "../../editor/diff-view";
 import type { PointHandler } from "../../editor/lit-lines";
 import { mlir } from "../../editor/mlir";
+import type { Origins } from "../../editor/origins";
 import { diffRows, rowsOf } from "../../editor/stage-diff";
 import { wgsl } from "../../editor/wgsl";
 import type { Options, Stage } from "../../protocol";
@@ -71,7 +72,7 @@ function optionGroups(stages: Stage[], names: string[], stops: number[]): HTMLEl
 export class PassViewer {
   readonly listing: DiffView;
   /** The source lines of each line on show. */
-  readonly origins: ReadonlySignal<number[][]>;
+  readonly origins: ReadonlySignal<Origins>;
   readonly stage: ReadonlySignal<Stage | undefined>;
 
   constructor({ byId, onClick, bindEnabled, bindText }: Dom, wiring: Wiring) {
@@ -95,7 +96,10 @@ export class PassViewer {
     });
 
     this.stage = stage;
-    this.origins = computed(() => rows.value.map((row) => row.origins));
+    this.origins = computed(() => ({
+      origins: rows.value.map((row) => row.origins),
+      standIns: stage.value?.listing.standIns,
+    }));
     this.listing = new DiffView(byId("pass-listing"), "IR after the pass", wiring.onPoint);
     effect(() => this.listing.show(rows.value, stage.value?.phase === "wgsl" ? wgsl : mlir));
 

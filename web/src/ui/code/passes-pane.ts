@@ -1,6 +1,7 @@
 // The passes of a workspace's program, down to the shaders on show. Loaded when it is first opened.
 
 import { effect, type ReadonlySignal, signal } from "@preact/signals-core";
+import { NO_ORIGINS } from "../../editor/origins";
 import type { Stage } from "../../protocol";
 import type { Compilation } from "../state/program";
 import type { Workspace } from "../workspace";
@@ -89,7 +90,7 @@ export function setUpPassesPane(workspace: Workspace, isOpen: ReadonlySignal<boo
   const { dom, program, pointer, shaders } = workspace;
   const shown = followShaders(workspace, followCompiles(workspace, isOpen));
   const origins = () =>
-    shown.value?.of.source === program.source.value ? viewer.origins.value : [];
+    shown.value?.of.source === program.source.value ? viewer.origins.value : NO_ORIGINS;
   const viewer: PassViewer = new PassViewer(dom, {
     stages: () => shown.value?.stages ?? null,
     chosen: () => program.view.value.pass,

@@ -63,7 +63,7 @@ export class Shaders {
   readonly text = computed(() => this.#shown.value?.wgsl.text ?? "");
   readonly origins = computed(() => {
     const shown = this.#shown.value;
-    return shown?.of.source === this.program.source.value ? shown.wgsl.origins : [];
+    return shown?.of.source === this.program.source.value ? shown.wgsl : NO_LISTING;
   });
   /** Whether `text` is that of the program as it stands. */
   readonly isCurrent = computed(() =>
