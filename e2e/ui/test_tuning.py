@@ -27,9 +27,27 @@ def test_tune_plots_remembers_and_pins(pad):
 
     pad.click("Forget all tunings", f"Pin {(chosen := 'direct threads=128x1x1 points=4x1x1')}")
     assert pad.page.evaluate(STORED) == []
+    expect(dialog.get_by_role("row").filter(has_text="pinned")).to_contain_text(chosen)
+    expect(pad.role("button", f"Unpin {chosen}")).to_be_focused()
+    pad.click("Close")
     assert f"  // kernelpad.schedule: {chosen}\n  affine.for" in pad.text()
     pad.run()
     expect(pad.role("table", "Timeline")).to_contain_text("128")
+
+    pad.click("Tune")
+    expect(dialog.get_by_role("status")).to_contain_text(f"The pin is “{chosen}” on line 2.")
+    expect(dialog.get_by_role("row")).to_have_count(4)
+    pad.click("Pin default", "Close")
+    assert pad.text() == DOUBLE.replace(
+        "  affine.for", "  // kernelpad.schedule: default\n  affine.for"
+    )
+
+    pad.append("\n// Its chart is of another text now.")
+    pad.click("Tune")
+    expect(dialog.get_by_role("status")).to_contain_text("“default” on line 2")
+    expect(dialog.get_by_role("row")).to_have_text(["The loop on line 3: defaultUnpin"])
+    pad.click("Unpin default", "Close")
+    assert "kernelpad.schedule" not in pad.text()
 
 
 def test_a_tuning_of_another_version_is_neither_written_over_nor_forgotten(pad):
@@ -39,7 +57,7 @@ def test_a_tuning_of_another_version_is_neither_written_over_nor_forgotten(pad):
     expect(status).to_contain_text("now use the ones that are kept")
     ((key, _),) = pad.page.evaluate(STORED)
     pad.page.evaluate("entry => localStorage.setItem(...entry)", entry := [key, '{"version":2}'])
-    pad.click("Close", "Tune")
+    pad.click("Tune again")
     expect(status).to_contain_text("A newer Kernelpad")
     pad.click("Forget all tunings", "Close")
     assert pad.page.evaluate(STORED) == [entry]

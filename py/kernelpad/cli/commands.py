@@ -277,6 +277,9 @@ def _tune(options: argparse.Namespace, text: str, report: _Report) -> None:
         with accessing("write", str(tunings.path())):
             remember()
     outcome = "there was nothing to tune: only loops that the compiler schedules have a choice."
+    if pins := " and ".join(f"line {line}" for line in program.pins):
+        cause = "there was nothing to tune, since a pinned loop is not timed"
+        outcome = f"{cause}. Remove the kernelpad.schedule comment above {pins}."
     if tuner.tunings:
         outcome = f"runs on {device.adapter.name} will use these, from {tunings.path()}."
     report.diagnostics.append(Diagnostic("note", None, None, outcome))
