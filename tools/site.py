@@ -94,8 +94,8 @@ def build_site(out: Path, interface: Interface = PLAYGROUND) -> None:
         (assets := site / "assets").mkdir()
         for name, page in _render_pages(interface, assets).items():
             (site / name).write_text(page, encoding="utf-8")
-        _add_service_worker(site)
         (site / "licences.txt").write_text(licence_text(), encoding="utf-8")
+        _add_service_worker(site)
         _publish(site, out)
 
 
@@ -178,7 +178,7 @@ def _add_service_worker(site: Path) -> None:
 
     assets = sorted(path for path in (site / "assets").rglob("*") if path.is_file())
     files = {asset.relative_to(site).as_posix(): integrity(asset) for asset in assets}
-    files |= {page.name: integrity(page) for page in sorted(site.glob("*.html"))}
+    files |= {page.name: integrity(page) for page in sorted(site.glob("*.*"))}
     files = {name: hashed for name, hashed in files.items() if not name.startswith(NOT_OFFLINE)}
     files["./"] = files.pop("index.html")
     described = {"version": digest(*files, *files.values()), "files": files}

@@ -81,7 +81,7 @@ def test_the_deepest_programs_fit_the_stack_of_webassembly(client_page: Page, ti
 
 
 def test_a_first_visit_keeps_to_its_budget(site: Path):
-    files = [file for file in site.rglob("*.*") if file.is_file() and file.suffix != ".txt"]
+    files = [file for file in site.rglob("*.*") if file.is_file()]
     files = [f for f in files if not f.relative_to(site).as_posix().startswith(NOT_OFFLINE)]
     sizes = {file.name: len(gzip.compress(file.read_bytes(), 6)) for file in files}
     sizes = {name: size for name, size in sizes.items() if not name.startswith(tuple(KEPT_ON_USE))}

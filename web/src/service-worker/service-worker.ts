@@ -20,6 +20,7 @@ const CACHE = CACHE_PREFIX + SITE.version;
 const PAGES = new Map([
   [scope, scope],
   [`${scope}index.html`, scope],
+  [`${scope}licences.txt`, `${scope}licences.txt`],
   ...Object.keys(SITE.files)
     .filter((path) => path.endsWith(".html"))
     .flatMap((path): [string, string][] => [
