@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import Locator, expect
 
 from e2e.ui.playground import Playground, program
+from kernelpad.link import make_link
 
 
 def drafts(pad: Playground) -> Locator:
@@ -42,7 +43,7 @@ def test_examples_links_and_files_leave_drafts_alone(newcomer: Playground, site_
     expect(pad.source).to_have_text("// Fourth")
 
     pad.page.reload()
-    expect(drafts(pad)).to_contain_text(["Fourth", "Third", "Second", "First"])
+    expect(drafts(pad)).to_contain_text(["fourth.mlir", "Third", "Second", "First"])
     expect(pad.role("list", "Drafts").get_by_role("listitem")).to_have_count(4)
     pad.page.keyboard.press("Escape")
     reopen(pad, "Second")
@@ -172,3 +173,110 @@ def test_undoing_a_paste_over_everything_brings_back_the_inputs(pad: Playground)
     pad.load("squares")
     pad.source.press("ControlOrMeta+Z")
     expect(pad.role("textbox", "factor value")).to_have_value("3.5")
+
+
+def test_sharing_reloading_and_typing_keep_to_one_draft(pad: Playground):
+    """The other tabs never wait for their compilers."""
+    pad.load("scale")
+    pad.role("textbox", "factor value").fill("3.5")
+    link = pad.share()
+    pad.page.keyboard.press("Escape")
+    tab = Playground(pad.page.context.new_page()).visit(link)
+    for round in range(2):
+        tab.append(f"// Round {round}\n")
+        tab.share()
+        tab.page.reload()
+    tab.append("// The end")
+    expect(drafts(tab)).to_have_count(1)
+    tab.page.close()
+
+    pad.click("Passes")  # This tab is behind, and only looks.
+    expect(drafts(pad)).to_have_count(1)
+    pad.page.keyboard.press("Escape")
+    pad.click("File", "New")
+    expect(pad.source).to_be_focused()
+    pad.page.keyboard.type("ab")
+    expect(pad.page.get_by_text("Draft saved")).to_be_visible()
+    for _ in "ab":
+        pad.page.keyboard.press("Backspace")
+    expect(drafts(pad)).to_have_count(1)
+
+
+def downloaded_name(pad: Playground, item: str) -> str:
+    with pad.page.expect_download() as download:
+        pad.click("File", item)
+    expect(pad.role("button", "File")).to_be_focused()
+    return download.value.suggested_filename
+
+
+def test_drafts_have_telling_names_which_downloads_take(pad: Playground):
+    text = (
+        "func.func @main(%a: tensor<4x8xf32>) {\n  %b = math.OP %a : tensor<4x8xf32>\n  return\n}"
+    )
+    for each in (text.replace("OP", "exp"), text.replace("OP", "sin"), text.replace("%b", "%c")):
+        pad.paste(each.replace("OP", "sin"))
+    pad.choose_file("my blur.v2.mlir", program("squares").encode(), "File", "Open…")
+    expect(pad.source).to_be_focused()
+    pad.append("// Edited")
+    assert downloaded_name(pad, "Download MLIR") == "my blur.v2.mlir"
+    names = ["my blur.v2.mlir", "%c = math.sin", "%b = math.sin", "@main: exp on 4×8×f32"]  # noqa: RUF001
+    expect(listed := drafts(pad)).to_contain_text(names)
+
+    pad.click("Rename my blur.v2.mlir")
+    pad.page.keyboard.type("Nothing")
+    pad.page.keyboard.press("Escape")
+    pad.click("Rename my blur.v2.mlir")
+    pad.page.keyboard.type("<b>Week 1/2")
+    pad.page.keyboard.press("Enter")
+    expect(listed.first.get_by_role("button").first).to_be_focused()
+    pad.page.keyboard.press("Escape")
+    pad.append(" again")
+    reopen(pad, "exp on")
+    expect(pad.source).to_be_focused()
+    reopen(pad, "<b>Week 1/2")
+    expect(pad.source).to_contain_text("// Edited again")
+    assert downloaded_name(pad, "Download MLIR") == "b-Week 1-2.mlir"
+    expect(drafts(pad)).to_have_count(4)
+
+
+def test_back_and_forward_go_between_a_link_and_ones_own(newcomer: Playground, site_url: str):
+    pad, page = newcomer.visit(site_url), newcomer.page
+    pad.paste("// Mine")
+    page.goto(make_link("// Theirs", site_url))
+    expect(pad.source).to_have_text("// Theirs")
+    page.go_back()
+    expect(pad.source).to_have_text("// Mine")
+    pad.append(" still")
+    page.go_forward()
+    expect(pad.source).to_have_text("// Theirs")
+    pad.append(", edited")
+    expect(page).to_have_url(site_url)
+    page.reload()
+    expect(pad.source).to_have_text("// Theirs, edited")
+    page.go_back()
+    expect(pad.source).to_have_text("// Mine still")
+    page.go_forward()
+    expect(pad.source).to_have_text("// Theirs, edited")
+    page.goto(f"{site_url}?example=heat")
+    expect(pad.source).to_contain_text("func.func")
+    page.go_back()
+    expect(pad.source).to_have_text("// Theirs, edited")
+    expect(drafts(pad)).to_have_count(2)
+
+
+def test_a_notice_goes_with_its_cause(pad: Playground):
+    alert = pad.page.get_by_role("alert")
+    pad.paste("// Mine")
+    pad.page.evaluate("location.hash = '#v1.damaged!'")
+    expect(alert).to_contain_text("damaged")
+    pad.page.go_back()
+    expect(alert).to_have_count(0)
+
+    pad.choose_file("bytes.mlir", b"ML\xefR\0\0", "File", "Open…")
+    expect(alert).to_contain_text("bytes.mlir could not be opened")
+    pad.choose_file("text.mlir", b"wrong", "File", "Open…")
+    expect(alert).to_have_count(0)
+    pad.click("File", "Export as a web page")
+    expect(alert).to_contain_text("Fix the program's errors")
+    pad.load("squares")
+    expect(alert).to_have_count(0)

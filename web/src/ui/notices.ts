@@ -1,15 +1,15 @@
 // Messages that float over the page. One to a topic: a newer one takes the older one's place.
 
 import { writeClipboard } from "./clipboard";
-import { type Dom, el } from "./dom";
+import { type Dom, el, focusIn } from "./dom";
 import { messageOf } from "./format";
 
 export interface Notice {
   topic: string;
   text: string;
-  /** Problems stay until they are dismissed; good news fades. */
+  /** A problem or an offer stays until the user goes on to something else; good news fades. */
   problem?: boolean;
-  /** Of work under way, which dismisses it when it is done. */
+  /** Its cause outlasts whatever the user does next, and its owner dismisses it when that is gone. */
   isLasting?: boolean;
   action?: { label: string; run(): void };
 }
@@ -18,12 +18,22 @@ const GOOD_NEWS_MS = 4000;
 
 export class Notices {
   readonly #shown = new Map<string, HTMLElement>();
+  /** The topics of those that are about the user's last deed. */
+  readonly #passing = new Set<string>();
 
   constructor(private readonly dom: Dom) {}
 
   readonly dismiss = (topic: string): void => {
-    this.#shown.get(topic)?.remove();
+    const notice = this.#shown.get(topic);
+    if (notice && focusIn(notice)) notice.closest("main")?.focus({ preventScroll: true });
+    notice?.remove();
     this.#shown.delete(topic);
+    this.#passing.delete(topic);
+  };
+
+  /** For when the user has changed the program, or gone to another. */
+  readonly forgetPassing = (): void => {
+    for (const topic of this.#passing) this.dismiss(topic);
   };
 
   readonly notify = ({ topic, text, problem = false, isLasting, action }: Notice): void => {
@@ -41,22 +51,35 @@ export class Notices {
     );
     this.#shown.set(topic, notice);
     this.dom.byId("notices").append(notice);
-    if (!problem && !isLasting && !action) setTimeout(() => notice.remove(), GOOD_NEWS_MS);
+    if (isLasting) return;
+    if (problem || action) this.#passing.add(topic);
+    else setTimeout(() => this.#shown.get(topic) === notice && this.dismiss(topic), GOOD_NEWS_MS);
   };
 
-  /** A rejection handler that tells the user what failed, and why. */
-  readonly reportFailure = (what: string) => (error: unknown) =>
-    this.notify({ topic: what, text: `${what} ${messageOf(error)}`, problem: true });
+  /**
+   * Call it as an attempt starts, which takes away the last one's failure. It gives a rejection
+   * handler that tells the user what failed, and why.
+   */
+  readonly reportFailure = (what: string, topic = what) => {
+    this.dismiss(topic);
+    return (error: unknown) =>
+      this.notify({ topic, text: `${what} ${messageOf(error)}`, problem: true });
+  };
 
   readonly copy = (text: string | Promise<string>, what: string): void => {
     writeClipboard(text).then(
       () => this.notify({ topic: "copy", text: `${what} copied.` }),
-      this.reportFailure(`${what} could not be copied.`),
+      this.reportFailure(`${what} could not be copied.`, "copy"),
     );
   };
 
   readonly offerUpdate = (apply: () => void): void => {
     const text = "A new version of Kernelpad is ready.";
-    this.notify({ topic: "update", text, action: { label: "Update", run: apply } });
+    this.notify({
+      topic: "update",
+      text,
+      isLasting: true,
+      action: { label: "Update", run: apply },
+    });
   };
 }

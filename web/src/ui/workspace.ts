@@ -39,6 +39,7 @@ export class Workspace {
   constructor(frame: HTMLElement) {
     this.dom = new Dom(frame);
     this.notices = new Notices(this.dom);
+    this.program.changes.subscribe(this.notices.forgetPassing);
     this.runner = new Runner(this.program, this.backend, this.compiler, this.session, this.notices);
     this.shaders = new Shaders(this.program, this.backend, this.session, this.runner);
   }

@@ -28,9 +28,8 @@ async function makeExercise(program: Program): Promise<void> {
 
 /** With the entry, inputs, options and view as they are at the click. */
 async function exportProgram(workspace: Workspace, ending: ".html" | ".js"): Promise<void> {
-  const { backend, compiler, notices, program, session } = workspace;
+  const { autosave, backend, compiler, notices, program, session } = workspace;
   const [text, atClick, view] = [program.source.value, program.settings.value, program.view.value];
-  notices.dismiss(NOT_EXPORTED);
   notices.notify({ topic: "export", text: "Exporting…", isLasting: true });
   try {
     const compiled = await compiler.compileNow();
@@ -38,9 +37,9 @@ async function exportProgram(workspace: Workspace, ending: ".html" | ".js"): Pro
     const using = bind(atClick, compiled);
     const entry = entryOf(compiled, using);
     const [setup, blobs] = session.requestFor(text, entry, using);
-    const stem = entry?.name.replace(/[^\w-]/g, "").slice(0, 100) || "program";
+    const stem = autosave.stem();
     const bytes = await backend.client.export({
-      setup: { ...setup, name: stem + ending, view },
+      setup: { ...setup, name: stem.replace(/[^\w-]/g, "_") + ending, view },
       blobs,
     });
     download(stem + (ending === ".js" ? ".zip" : ending), bytes as Uint8Array<ArrayBuffer>);
@@ -68,12 +67,11 @@ function acceptDrops(open: (file: File, target: EventTarget | null) => unknown):
 }
 
 export function setUpFiles(workspace: Workspace): void {
-  const { dom, notices, program, opener, shaders } = workspace;
+  const { dom, notices, program, opener, shaders, autosave } = workspace;
   const { reportFailure } = notices;
   const open = (file: File) =>
-    opener.openFile(file).catch(reportFailure(`${file.name} could not be opened.`));
-  const save = (ending: string, text: string) =>
-    download(`${program.entry.value?.name ?? "program"}${ending}`, text);
+    opener.openFile(file).catch(reportFailure(`${file.name} could not be opened.`, "file"));
+  const save = (ending: string, text: string) => download(autosave.stem() + ending, text);
 
   for (const item of dom.byId("examples-menu").querySelectorAll<HTMLElement>("[data-url]")) {
     item.onclick = () =>
@@ -83,8 +81,13 @@ export function setUpFiles(workspace: Workspace): void {
   }
   dom.onClick("new-program", () => opener.openText(""));
   dom.onClick("open-file", () => pickFile(".mlir,.txt,.md,.py").then(open));
-  dom.onClick("download-mlir", () => save(".mlir", program.source.value));
-  dom.onClick("download-python", () => download("passes.py", program.python.value));
+  dom.onClick("download-mlir", () => {
+    const { name, file } = autosave.names.value;
+    download((!name && file) || `${autosave.stem()}.mlir`, program.source.value);
+  });
+  dom.onClick("download-python", () =>
+    download(autosave.names.value.pythonFile ?? "passes.py", program.python.value),
+  );
   dom.bindShown("download-python", () => program.python.value);
   dom.onClick("download-wgsl", () =>
     save(shaders.isAsRun.value ? "-as-run.wgsl" : ".wgsl", shaders.text.value),

@@ -21,7 +21,7 @@ function place(popover: HTMLElement, button: Element): void {
 
 function walk(popover: HTMLElement, event: KeyboardEvent): void {
   const direction = ["ArrowUp", "", "ArrowDown"].indexOf(event.key) - 1;
-  const items = [...popover.querySelectorAll<HTMLElement>(".menu-item")];
+  const items = [...popover.querySelectorAll<HTMLElement>(".menu-item:not([hidden])")];
   if (Math.abs(direction) !== 1 || items.length === 0 || !popover.matches(":popover-open")) return;
   event.preventDefault();
   const at = items.indexOf(focusIn(popover) as HTMLElement);

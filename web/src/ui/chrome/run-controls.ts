@@ -1,10 +1,13 @@
 // Run, Check and Stop, and the workspace's state as its frame shows it to scripts.
 
 import { effect } from "@preact/signals-core";
+import { revealResults } from "../results/reveal";
 import type { Workspace } from "../workspace";
 
-export function setUpRunControls({ dom, runner, python }: Workspace): void {
-  const { activity, report, run, check, stop } = runner;
+export function setUpRunControls(workspace: Workspace): void {
+  const { dom, runner, python } = workspace;
+  const { activity, report, check, stop } = runner;
+  const run = () => runner.run().then(() => revealResults(workspace, true));
   dom.onClick("run", run);
   dom.onClick("check", check);
   dom.onClick("stop", () => {

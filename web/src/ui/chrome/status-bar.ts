@@ -1,6 +1,7 @@
 // One line on what the workspace is doing, and the adapter with its limits.
 
-import { effect } from "@preact/signals-core";
+import { effect, signal } from "@preact/signals-core";
+import { Store } from "../../store";
 import { el } from "../dom";
 import { count, duration } from "../format";
 import { awaitsPress } from "../state/python";
@@ -12,6 +13,8 @@ const PARTS = {
   readers: "more dialects",
   lab: "the passes",
 };
+const ofTab = new Store("kernelpad.", "sessionStorage");
+const BANNER = "banner";
 const dispatches = (amount: number) => count(amount, "dispatch", "dispatches");
 
 function status({ backend, program, python, runner }: Workspace): string {
@@ -79,6 +82,21 @@ function setUpDeviceChoice({ dom, backend }: Workspace): void {
   dom.bindEnabled("use-gpu", () => backend.gpu.value?.available !== false);
 }
 
+/** Once dismissed, it stays away for as long as the tab lives. */
+function setUpBanner({ dom, backend: { gpu } }: Workspace): void {
+  const isDismissed = signal(Boolean(ofTab.readText(BANNER)));
+  dom.bindShown("no-gpu", () => gpu.value?.available === false && !isDismissed.value);
+  dom.bindText("no-gpu-reason", () => (gpu.value?.available === false ? gpu.value.reason : ""));
+  effect(() => {
+    if (gpu.value?.available === false) dom.byId("use-gpu").title = gpu.value.reason;
+  });
+  dom.onClick("dismiss-no-gpu", () => {
+    dom.byId("no-gpu").closest("main")?.focus({ preventScroll: true });
+    isDismissed.value = true;
+    ofTab.writeText(BANNER, "dismissed");
+  });
+}
+
 export function setUpStatusBar(workspace: Workspace): void {
   const { dom } = workspace;
   const { gpu } = workspace.backend;
@@ -90,6 +108,5 @@ export function setUpStatusBar(workspace: Workspace): void {
   effect(() => showAdapter(workspace));
   dom.bindShown("adapter", () => gpu.value?.available);
   dom.bindText("adapter-name", () => (gpu.value?.available ? gpu.value.name : ""));
-  dom.bindShown("no-gpu", () => gpu.value?.available === false);
-  dom.bindText("no-gpu-reason", () => (gpu.value?.available === false ? gpu.value.reason : ""));
+  setUpBanner(workspace);
 }

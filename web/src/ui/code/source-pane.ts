@@ -37,11 +37,21 @@ function problemsOf({ program, runner }: Workspace): ReadonlySignal<Diagnostic[]
   });
 }
 
+/** On a touch screen the focus raises a keyboard, which only an empty text calls for. */
+function focusEditor({ dom, program, opener }: Workspace, editor: SourceEditor): void {
+  const isEmpty = program.source.peek() === "";
+  if (opener.showsPython.peek()) dom.byId("python-tab").focus();
+  else if (isEmpty || !matchMedia("(pointer: coarse)").matches) editor.view.focus();
+  if (isEmpty) dom.byId("source-pane").scrollIntoView({ block: "nearest" });
+}
+
 export function setUpSourcePane(workspace: Workspace): SourceEditor {
   const { dom, notices, backend, program, pointer, opener, autosave } = workspace;
   const { source, options, latest, current, snapshot } = program;
   const problems = problemsOf(workspace);
-  const ownLines = computed(() => source.value.split("\n").map((_, index) => [index + 1]));
+  const ownLines = computed(() => ({
+    origins: source.value.split("\n").map((_, index) => [index + 1]),
+  }));
   const editor = new SourceEditor({
     parent: dom.byId("source-editor"),
     knowledge: compilerKnowledge(
@@ -52,7 +62,10 @@ export function setUpSourcePane(workspace: Workspace): SourceEditor {
     onPoint: pointer.from("source", () => ownLines.value),
     show: setUpPythonTab(workspace),
   });
-  opener.opened.subscribe(({ source: text }) => editor.load(text));
+  opener.opened.subscribe(({ source: text, takesFocus }) => {
+    editor.load(text);
+    if (takesFocus) queueMicrotask(() => focusEditor(workspace, editor));
+  });
   pointer.follow("source", editor.view, () => ownLines.value);
 
   effect(() => {
@@ -74,7 +87,10 @@ export function setUpSourcePane(workspace: Workspace): SourceEditor {
 
   setUpPipelineBar(workspace);
   setUpParts(workspace);
-  dom.bindText("program-title", () => titleOf(source.value));
+  dom.bindText("program-title", () => {
+    const { name, file } = autosave.names.value;
+    return name ?? file ?? titleOf(source.value);
+  });
   dom.bindText("draft-state", () => autosave.state.value);
   return editor;
 }

@@ -34,9 +34,13 @@ function setUpPassesSwitch(workspace: Workspace): void {
   isOpen.subscribe((open) => {
     if (!open || requested) return;
     requested = true;
+    const report = notices.reportFailure("The passes did not load.");
     import("./passes-pane").then(
       ({ setUpPassesPane }) => setUpPassesPane(workspace, isOpen),
-      notices.reportFailure("The passes did not load."),
+      (error) => {
+        requested = false;
+        report(error);
+      },
     );
   });
 }

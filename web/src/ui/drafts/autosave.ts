@@ -6,6 +6,8 @@ import { randomId } from "../../random-id";
 import { isFilledIn, uploadsIn } from "../state/forms";
 import type { Program } from "../state/program";
 import { type Draft, Drafts, type Kept, type Opening } from "./drafts";
+import { type Names, namesIn, stemOf } from "./names";
+import { Tab } from "./tab";
 import type { Uploads } from "./uploads";
 
 const SAVE_PAUSE_MS = 400;
@@ -21,6 +23,8 @@ function essence({ program, inputs }: Kept): string {
 
 export class Autosave {
   readonly drafts = new Drafts();
+  readonly tab = new Tab(this.drafts);
+  readonly names = signal<Names>({});
   /** Of the draft that it writes to. */
   readonly id = signal<string | undefined>(undefined);
   /** What another tab has done to that draft since this one last read or wrote it. */
@@ -43,7 +47,6 @@ export class Autosave {
   #isStarted = false;
   /** False for an example or a link that has not been edited: it needs no draft. */
   #isUsersOwn = false;
-  #file: string | undefined;
   #lastSeen: Kept | null = null;
 
   constructor(
@@ -60,11 +63,14 @@ export class Autosave {
       return () => clearTimeout(timer);
     });
     // Where storage is blocked there is nothing to sweep.
-    this.uploads.sweep((id) => this.drafts.mayHold(id)).catch(() => {});
+    this.uploads.sweep((id) => this.drafts.mayHold(id) || this.tab.mayHold(id)).catch(() => {});
 
     // A page that comes back from the browser's history has missed its `storage` events.
     for (const event of ["storage", "pageshow"])
-      addEventListener(event, () => this.#lookForMeddling());
+      addEventListener(event, () => {
+        this.drafts.storeTheRest();
+        this.#lookForMeddling();
+      });
     document.addEventListener("visibilitychange", () => this.saveNow());
     addEventListener("beforeunload", (event) => {
       this.saveNow();
@@ -82,27 +88,48 @@ export class Autosave {
 
   saveNow(): void {
     if (!this.#isStarted) return;
-    const kept = this.#kept();
-    const isChanged = JSON.stringify(kept) !== JSON.stringify(this.#lastSeen);
+    this.#lookForMeddling();
+    const [kept, seen] = [this.#kept(), this.#lastSeen];
+    // Merely to look at a draft that another tab has gone on with must not make a second of it.
+    const compared = this.meddling.peek() ? essence : JSON.stringify;
+    const isChanged = !seen || compared(kept) !== compared(seen);
     const hasText = [kept.program.source, kept.program.python].some(isWritten);
-    if (this.#isUsersOwn && hasText && isChanged) this.write(kept);
-    this.drafts.writeTab(this.id.peek(), kept);
+    if (this.#isUsersOwn && hasText && isChanged) this.write();
+    this.tab.write({ id: this.id.peek(), ...this.#kept() });
   }
 
-  write(kept = this.#kept()): void {
+  write(): void {
     this.#lookForMeddling();
     let id = this.id.peek();
     // What another tab has made of the draft is kept, beside a new one.
     const isNew = id === undefined || this.meddling.peek() !== null;
     if (id === undefined || isNew) {
-      const wanted = essence(kept);
-      id = this.list().find((draft) => essence(draft) === wanted)?.id ?? randomId();
+      const [wanted, own] = [essence(this.#kept()), this.names.peek()];
+      const same = this.list().find((draft) => essence(draft) === wanted);
+      id = same?.id ?? randomId();
+      this.names.value = namesIn({
+        ...own,
+        name: same?.name ?? own.name,
+        file: own.file ?? same?.file,
+      });
     }
+    const kept = this.#kept();
     this.drafts.write({ id, updated: Date.now(), ...kept });
-    this.uploads.store(uploadsIn(kept.inputs?.forms), isNew);
+    this.drafts.storeTheRest();
+    this.storeUploads(isNew);
     this.id.value = id;
     this.#lastSeen = kept;
     this.#lookForMeddling();
+  }
+
+  storeUploads(anew = true): void {
+    this.uploads.store(uploadsIn(this.program.settings.peek().forms), anew);
+  }
+
+  /** What a download is called, without its ending. */
+  stem(): string {
+    const entry = this.program.entry.peek()?.name.replace(/[^\w-]/g, "");
+    return (stemOf(this.names.peek()) ?? (entry || "program")).slice(0, 100);
   }
 
   savedProgram(): Opening {
@@ -114,11 +141,11 @@ export class Autosave {
   switchTo(next?: Opening): Opening {
     const leaving = this.savedProgram();
     this.id.value = next?.id;
-    this.#file = next?.file;
+    this.names.value = namesIn(next ?? {});
     this.#lastSeen =
       next?.id === undefined
         ? null
-        : { program: next.program, inputs: next.inputs, file: next.file };
+        : { program: next.program, inputs: next.inputs, ...namesIn(next) };
     this.#isUsersOwn = this.#lastSeen !== null;
     this.#lookForMeddling();
     return leaving;
@@ -128,18 +155,37 @@ export class Autosave {
     this.#isUsersOwn = true;
   }
 
+  /** With no name, it gets its own back. */
+  rename(id: string, name?: string): void {
+    this.saveNow();
+    const draft = this.drafts.read(id);
+    if (draft) this.drafts.write({ ...draft, name });
+    this.saveNow();
+  }
+
   delete(id: string): void {
     if (id === this.id.peek()) this.switchTo();
     this.drafts.remove(id);
   }
 
+  /** Undoes `delete`. If it is still on show, edits go to it again. */
+  restore(draft: Draft): void {
+    this.drafts.write(draft);
+    if (this.id.peek() === undefined && essence(draft) === essence(this.#kept()))
+      this.switchTo(draft);
+  }
+
   #kept(): Kept {
-    return { ...this.program.work(), file: this.#file };
+    return { ...this.program.work(), ...this.names.peek() };
   }
 
   #lookForMeddling(): void {
     const [id, seen] = [this.id.peek(), this.#lastSeen];
     const stored = id === undefined ? seen : this.drafts.read(id);
+    if (seen && stored && stored.name !== seen.name) {
+      this.names.value = { ...this.names.peek(), name: stored.name };
+      this.#lastSeen = { ...seen, name: stored.name };
+    }
     if (!seen || (stored && essence(stored) === essence(seen))) this.meddling.value = null;
     else this.meddling.value = stored ? "changed" : "deleted";
   }

@@ -1,14 +1,12 @@
-// The stored drafts, and what this tab shows. The format is in docs/playground.md.
+// The stored drafts. The format is in docs/playground.md.
 
 import { signal } from "@preact/signals-core";
 import { Store, type Stored } from "../../store";
 import type { Forms } from "../state/forms";
 import type { Work } from "../state/program";
+import { type Names, namesIn } from "./names";
 
-export interface Kept extends Work {
-  /** The name of the file that it was opened from. */
-  file?: string;
-}
+export interface Kept extends Work, Names {}
 
 export interface Draft extends Kept {
   id: string;
@@ -20,19 +18,17 @@ export interface Draft extends Kept {
 export type Opening = Kept & { id?: string };
 
 const drafts = new Store("kernelpad.draft.");
-const ofTab = new Store("kernelpad.", "sessionStorage");
-const TAB = "tab";
 
 const areForms = (stored?: Forms) =>
   Array.isArray(stored?.homes) &&
   Array.isArray(stored.forms) &&
   stored.forms.every((form) => [form?.fields, form?.spare].every(Array.isArray));
 
-function checked(stored: Stored): (Opening & { updated: number }) | null {
+export function checked(stored: Stored): (Opening & { updated: number }) | null {
   if (stored.is !== "sound") return null;
-  const { id, updated, program, inputs, file } = stored.fields as Partial<Draft>;
+  const { id, updated, program, inputs, ...names } = stored.fields as Partial<Draft>;
   if (typeof program?.source !== "string") return null;
-  const kept = { program, inputs: areForms(inputs) ? inputs : undefined, file };
+  const kept = { program, inputs: areForms(inputs) ? inputs : undefined, ...namesIn(names) };
   return { id, updated: Number(updated) || 0, ...kept };
 }
 
@@ -60,22 +56,18 @@ export class Drafts {
   remove(id: string): void {
     drafts.write(id, null);
     this.unstored.value = this.unstored.peek().filter((held) => held.id !== id);
+    this.storeTheRest();
+  }
+
+  /** There may be room for them by now. */
+  storeTheRest(): void {
+    for (const draft of this.unstored.peek()) this.write(draft);
   }
 
   /** Whether any draft may hold `text`: one that is damaged, foreign or out of reach too. */
   mayHold(text: string): boolean {
     const texts = drafts.ids()?.map((id) => drafts.readText(id)) ?? [undefined];
-    texts.push(ofTab.readText(TAB), JSON.stringify(this.unstored.peek()));
+    texts.push(JSON.stringify(this.unstored.peek()));
     return texts.some((each) => each === undefined || each?.includes(text));
-  }
-
-  /** What this tab showed before a reload. */
-  readTab(): Opening | null {
-    return checked(ofTab.read(TAB));
-  }
-
-  writeTab(id: string | undefined, kept: Kept): void {
-    // An older text must not come back in place of this one.
-    if (ofTab.write(TAB, { id, ...kept })) ofTab.write(TAB, null);
   }
 }

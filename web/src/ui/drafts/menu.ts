@@ -1,19 +1,63 @@
-// The list of drafts: reopen one, or delete it.
+// The list of drafts: reopen one, rename it, or delete it.
 
 import { el } from "../dom";
 import { count, titleOf } from "../format";
 import type { Workspace } from "../workspace";
 import type { Draft } from "./drafts";
+import { firstDifference, LONGEST_NAME, nameOf } from "./names";
 
 const when = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
-function row(workspace: Workspace, draft: Draft): HTMLElement {
+const nameOfDraft = (draft: Draft) => nameOf(draft, draft.program.source);
+
+function details(draft: Draft): string {
+  const { source, passes, python } = draft.program;
+  const title = draft.name || draft.file ? titleOf(source) : "";
+  return [
+    when.format(draft.updated),
+    count(source.trimEnd().split("\n").length, "line"),
+    passes && "pipeline",
+    python && "Python",
+    draft.name ? draft.file : !["@main", "Untitled"].includes(title) && title,
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+/** Enter or leaving the field keeps the name, and Escape does not. */
+function startRenaming(workspace: Workspace, draft: Draft, item: HTMLElement): void {
+  const before = nameOfDraft(draft);
+  const field = el("input", { type: "text", value: before, maxLength: LONGEST_NAME });
+  field.ariaLabel = "Name of the draft";
+  field.placeholder = nameOfDraft({ ...draft, name: undefined });
+  const finish = (keeps: boolean) => {
+    field.onblur = null;
+    if (keeps && field.value !== before)
+      workspace.autosave.rename(draft.id, field.value.trim() || undefined);
+    const renamed = row(workspace, workspace.autosave.drafts.read(draft.id) ?? draft);
+    item.replaceWith(renamed);
+    return renamed;
+  };
+  field.onblur = () => finish(true);
+  field.onkeydown = (event) => {
+    event.stopPropagation();
+    if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
+    event.preventDefault();
+    finish(event.key === "Enter")
+      .querySelector("button")!
+      .focus();
+  };
+  field.style.height = `${item.offsetHeight}px`; // The rows below stay under the pointer.
+  item.replaceChildren(field);
+  field.focus();
+  field.select();
+}
+
+function row(workspace: Workspace, draft: Draft, all = workspace.autosave.list()): HTMLElement {
   const { dom, notices, autosave, opener } = workspace;
-  const title = titleOf(draft.program.source);
-  const lines = count(draft.program.source.trimEnd().split("\n").length, "line");
-  const extras = [draft.program.passes && "pipeline", draft.program.python && "Python"].filter(
-    Boolean,
-  );
+  const name = nameOfDraft(draft);
+  const namesake = all.find((other) => other.id !== draft.id && nameOfDraft(other) === name);
+  const difference = namesake && firstDifference(draft.program.source, namesake.program.source);
   const newest = () => autosave.drafts.read(draft.id) ?? draft;
 
   function reopen(): void {
@@ -27,35 +71,40 @@ function row(workspace: Workspace, draft: Draft): HTMLElement {
     render(workspace);
     dom.byId("drafts-menu").focus();
     const undo = () => {
-      autosave.drafts.write(deleted);
-      notices.notify({ topic: "draft", text: `Restored “${title}”.` });
+      autosave.restore(deleted);
+      notices.notify({ topic: "draft", text: `Restored “${name}”.` });
     };
     const action = { label: "Undo", run: undo };
-    notices.notify({ topic: "draft", text: `Deleted “${title}”.`, action });
+    notices.notify({ topic: "draft", text: `Deleted “${name}”.`, action });
   }
 
+  const button = (title: string, icon: string, onclick: () => void) =>
+    el(
+      "button",
+      { className: "icon-button", ariaLabel: `${title} ${name}`, title, onclick },
+      dom.icon(icon),
+    );
   const ariaCurrent = String(draft.id === autosave.id.peek());
-  return el(
+  const item = el(
     "li",
     {},
     el(
       "button",
       { className: "menu-item", ariaCurrent, onclick: reopen },
-      el("strong", {}, title),
-      el("span", {}, [when.format(draft.updated), lines, ...extras].join(" · ")),
+      el("strong", {}, name),
+      el("span", {}, details(draft)),
+      difference ? el("code", { title: "Where it differs from its namesake" }, difference) : null,
     ),
-    el(
-      "button",
-      { className: "icon-button", ariaLabel: `Delete ${title}`, title: "Delete", onclick: remove },
-      dom.icon("trash"),
-    ),
+    button("Rename", "pencil", () => startRenaming(workspace, newest(), item)),
+    button("Delete", "trash", remove),
   );
+  return item;
 }
 
 function render(workspace: Workspace): void {
   const { dom, autosave } = workspace;
   const drafts = autosave.list();
-  dom.byId("drafts-list").replaceChildren(...drafts.map((draft) => row(workspace, draft)));
+  dom.byId("drafts-list").replaceChildren(...drafts.map((draft) => row(workspace, draft, drafts)));
   dom.byId("drafts-empty").hidden = drafts.length > 0;
 }
 

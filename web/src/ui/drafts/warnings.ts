@@ -8,13 +8,15 @@ import type { Workspace } from "../workspace";
 export function setUpDraftWarnings({ notices, program, autosave }: Workspace): void {
   function warnWhile(holds: ReadonlySignal<boolean>, notice: Notice): void {
     holds.subscribe((now) =>
-      now ? notices.notify({ ...notice, problem: true }) : notices.dismiss(notice.topic),
+      now
+        ? notices.notify({ ...notice, problem: true, isLasting: true })
+        : notices.dismiss(notice.topic),
     );
   }
   const hasUnstored = computed(() => autosave.drafts.unstored.value.length > 0);
   const hasRefusedUpload = computed(() => autosave.uploadStates.value.includes("refused"));
   const isDeleted = computed(() => autosave.meddling.value === "deleted");
-  const downloadText = () => download("draft.mlir", program.source.peek());
+  const downloadText = () => download(`${autosave.stem()}.mlir`, program.source.peek());
 
   warnWhile(hasUnstored, {
     topic: "storage",
@@ -24,6 +26,7 @@ export function setUpDraftWarnings({ notices, program, autosave }: Workspace): v
   warnWhile(hasRefusedUpload, {
     topic: "upload",
     text: "This browser's storage is full or blocked, so an uploaded array lasts only until you close the page.",
+    action: { label: "Try again", run: () => autosave.storeUploads() },
   });
   warnWhile(isDeleted, {
     topic: "deleted",

@@ -6,6 +6,7 @@ import { el } from "../dom";
 import type { Runner } from "../state/runner";
 import type { Workspace } from "../workspace";
 import { diagnosticItem, onlyNew } from "./diagnostics";
+import { revealResults } from "./reveal";
 import { setUpVerdict } from "./verdict";
 
 /** Characters. To lay out all of a flood again and again would keep Stop waiting. */
@@ -49,13 +50,9 @@ export function setUpOutputPane(workspace: Workspace, editor: SourceEditor): voi
       );
   });
 
-  // On a phone the output is far from Run. Elsewhere it is in sight, and this does nothing.
   let wasCalling = false;
   activity.subscribe((now) => {
-    const hasNews =
-      report.value?.ending === "error" || outcome.value?.stdout || outcome.value?.findings;
-    if (wasCalling && hasNews)
-      requestAnimationFrame(() => dom.byId("output-pane").scrollIntoView({ block: "nearest" }));
+    if (wasCalling) revealResults(workspace, false);
     wasCalling = now === "calling";
   });
 

@@ -18,7 +18,7 @@ type Pipeline = Pick<Shared, "passes" | "python">;
 
 export class Opener {
   /** The text that was last put into the editor from outside it. */
-  readonly opened = signal({ source: "" });
+  readonly opened = signal({ source: "", takesFocus: false });
   /** Whether the Python is on show, in place of the MLIR. */
   readonly showsPython = signal(false);
   /** The last program with any text to have left the workspace, draft or not. */
@@ -32,19 +32,19 @@ export class Opener {
     private readonly uploads: Uploads,
   ) {}
 
-  show(next: Opening, text = next.program.source): void {
+  show(next: Opening, text = next.program.source, takesFocus = false): void {
     batch(() => {
       this.program.allowed.value = null;
       this.showsPython.value = false;
       this.#hasOwnPipeline = isWritten(next.program.python);
       this.#replace(next, withPlainLineEnds(text));
-      this.opened.value = { source: this.program.source.peek() };
+      this.opened.value = { source: this.program.source.peek(), takesFocus };
     });
   }
 
   /** Like `show`, but as the user's own doing. */
   open(next: Opening, text?: string): void {
-    this.show(next, text);
+    this.show(next, text, true);
     this.program.countChange();
   }
 
@@ -54,9 +54,10 @@ export class Opener {
 
   async openFile(file: File): Promise<void> {
     const text = await readText(file);
-    if (file.name.endsWith(".py")) return this.#openPython(withPlainLineEnds(text));
+    if (file.name.endsWith(".py")) return this.#openPython(withPlainLineEnds(text), file.name);
     const known = this.#recognise(text) ?? this.#lastVersion(file.name, text);
-    this.open({ ...(known ?? this.#fresh(text)), file: file.name }, text);
+    this.open(known ?? this.#fresh(text), text);
+    this.autosave.names.value = { ...this.autosave.names.peek(), file: file.name };
     this.autosave.markAsUsersOwn();
   }
 
@@ -64,7 +65,10 @@ export class Opener {
     const { passes, python } = this.program.settings.peek();
     const own = this.#hasOwnPipeline ? { passes, python } : {};
     if (kind === "changed") this.program.source.value = text;
-    else this.#replace(this.#recognise(text, own) ?? this.#fresh(text, own), text);
+    else {
+      this.#dropErasedDraft();
+      this.#replace(this.#recognise(text, own) ?? this.#fresh(text, own), text);
+    }
     this.autosave.markAsUsersOwn();
     this.program.countChange();
   }
@@ -75,10 +79,18 @@ export class Opener {
     this.program.changeSettings(changes);
   }
 
+  /** A text that is erased key by key would leave its last letter behind as a draft. */
+  #dropErasedDraft(): void {
+    if (this.program.source.peek().trim().length !== 1) return;
+    const { id, program, inputs, name } = this.autosave.savedProgram();
+    if (id && !(inputs || name || program.python || program.passes)) this.autosave.delete(id);
+  }
+
   /** Python that it takes the place of stays in its draft. */
-  #openPython(python: string): void {
+  #openPython(python: string, pythonFile: string): void {
     const { id, ...kept } = this.autosave.savedProgram();
     if (kept.program.python) this.open({ ...kept, program: { ...kept.program, python } });
+    this.autosave.names.value = { ...this.autosave.names.peek(), pythonFile };
     this.editPipeline({ python });
     this.showsPython.value = true;
   }
