@@ -181,7 +181,7 @@ WHEN_COMPILED = {
     "expected '>' at the end": host("%y = memref.alloc() : memref<4xf32 // here"),
     "2 operand types but had 1": host("call @main(%x) : (f32, f32) -> () // here"),
     "cannot stand here, after vector.print": host('vector.print "hi" // here'),
-    "arith.mulf or arith.muli": host("%y = arith.mul %x, %x : f32 // here"),
+    "Did you mean arith.mulf": host("%y = arith.mul %x, %x : f32 // here"),
     "must be one value": host("%y = memref.load %a[%c0 + 1] : memref<4xf32> // here"),
     "gives 0 results": host("%y = memref.store %x, %a[%c0] : memref<4xf32> // here"),
     "a comment starts with //": host("# Adds. // here"),
