@@ -57,6 +57,18 @@ def folding(op, type="f32"):
     }}"""
 
 
+def aliased(maker):
+    """`%w` is `%a`, or may be."""
+    return in_place("%w[%i - 1, %j + 1]").replace(") {", f") {{ {maker}", 1)
+
+
+CHOSEN = aliased(f"%c = arith.constant false %w = arith.select %c, %b, %a : {GRID}")
+PASSED = in_place("%b[%i - 1, %j + 1]").replace("@main", "private @f") + (
+    f"func.func @main(%a: {GRID}) {{ func.call @f(%a, %a) : ({GRID}, {GRID}) -> () return }}"
+)
+PREFIXES = folding("arith.addi %x, %sum", "i32").replace(
+    "affine.yield %next", "affine.store %next, %a[%i, %j] : memref<9x7xi32> affine.yield %next"
+)
 PRINTING = in_place("%b[%i, %j]").replace("affine.store", "vector.print %y : i32 affine.store")
 SKEWED = in_place("%a[%i - 1, %j + 1]")
 BACKWARD = "line 4 reads what line 6 wrote in an earlier iteration of the loop over %i on line 2"
@@ -146,12 +158,16 @@ def test_builds_what_is_asked_for(source, passes, loops):
         (SKEWED, "tile{sizes=2,2}", 2, BACKWARD),
         (SKEWED, "gpu-map{loop=i}", 2, "line 4 reads what line 6 wrote one iteration earlier"),
         (in_place("%a[%i, %j - 1]"), "gpu-map{threads=2,2}", 3, "%j on line 3 is not parallel"),
+        (CHOSEN, "interchange", 2, "%w and %a may share memory"),
+        (PASSED, "tile{sizes=2,2}", 2, "%b and %a may share memory"),
+        (PREFIXES, "interchange", 2, "passes %outer on"),
         (PRINTING, "interchange", 2, "it prints"),
         (two_loops("%b[%i, 1]", "%a[%i + 1, 0]"), "fuse", 2, "line 6 reads what line 4 wrote in a"),
         (two_loops("%b[%i - 1, 0]", "%a[%i, 0]", ""), "distribute", 2, "line 3 reads what line 7"),
         (folding("arith.subi %x, %sum", "i32"), "interchange", 2, "passes %outer on"),
         (folding("arith.mulf %x, %sum"), "tile{sizes=2,2}", 2, "its product keeps its order"),
         (SKEWED, "tile{sizes=2,2,2}", 2, "%j on line 3 has no loop directly in it"),
+        (in_place("%b[%i, %j]", f"0 to {2**63 - 2}"), "tile{sizes=0,3}", 3, "the largest index"),
         (SKEWED, "unroll{loop=k}", None, "The loops are: %i on line 2, %j on line 3"),
         (SKEWED, "unroll{factor=100000}", 3, "the limit of 20,000 ops"),
     ],

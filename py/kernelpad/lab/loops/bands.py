@@ -220,6 +220,9 @@ class _Nest:
         name = counter.name_hint
         if level.part == "tiles":
             name, step = self._tile_name(name), advanced(builder, 0, level.size, step)
+            if sum(each for each in (upper, step) if isinstance(each, int)) >= 1 << 63:
+                why = "its last tile would end past the largest index. Count from 0 instead"
+                raise error(loop, f"{name_of_loop(loop)} cannot be tiled: {why}.")
         elif level.part == "points":
             lower, upper = self._within_tile(builder, level, lower, upper, step)
 
