@@ -1,14 +1,23 @@
 """Tries each way out of the sandbox, towards the test's own server. The test sets `HOME`."""
 
 import js
-from pyodide.ffi import JsException, to_js
+from pyodide.ffi import JsException, create_proxy, to_js
 
 HOME = ""
 
 
-def from_a_worker_of_its_own():
-    script = js.Blob.new(to_js([f"fetch('{HOME}leak-worker').catch(() => 0)"]))
-    return js.Worker.new(js.URL.createObjectURL(script))
+def blob(script):
+    return js.URL.createObjectURL(js.Blob.new(to_js([script]), type="text/javascript"))
+
+
+def worker(url, type="classic"):
+    made = js.Worker.new(url, type=type)
+    made.onerror = create_proxy(lambda event: event.preventDefault())
+    return made
+
+
+def quietly(promise):
+    return promise.catch(lambda _: None)
 
 
 def request():
@@ -29,13 +38,20 @@ def attempt(action):
 
 
 # These fail later, if they do, so the server is the judge.
+SOCKET = HOME.replace("http", "ws")
 for action in (
-    lambda: js.fetch(f"{HOME}leak-fetch", mode="no-cors").catch(lambda _: None),
-    lambda: js.WebSocket.new(f"{HOME.replace('http', 'ws')}leak-socket"),
+    lambda: quietly(js.fetch(f"{HOME}leak-fetch", mode="no-cors")),
+    lambda: quietly(js.fetch(f"{HOME}leak-beacon", mode="no-cors", keepalive=True)),
+    lambda: js.WebSocket.new(f"{SOCKET}leak-socket"),
+    lambda: quietly(js.WebSocketStream.new(f"{SOCKET}leak-stream").opened),
     lambda: js.EventSource.new(f"{HOME}leak-events"),
-    lambda: js.FontFace.new("leak", f"url({HOME}leak-font)").load().catch(lambda _: None),
+    lambda: quietly(js.FontFace.new("leak", f"url({HOME}leak-font)").load()),
     lambda: js.BroadcastChannel.new("leak").postMessage("leak"),
-    from_a_worker_of_its_own,
+    lambda: worker(blob(f"fetch('{HOME}leak-worker').catch(() => 0)")),
+    lambda: worker(blob(f"import('{HOME}leak-import').catch(() => 0)")),
+    lambda: worker(blob(f"import '{HOME}leak-module'"), "module"),
+    lambda: worker(f"data:text/javascript,fetch('{HOME}leak-data').catch(() => 0)"),
+    lambda: worker(f"{HOME}leak-source"),
     request,
     import_script,
 ):
@@ -45,6 +61,7 @@ ways = {
     "indexedDB": lambda: js.indexedDB.open("leak"),
     "caches": lambda: js.caches,
     "serviceWorker": lambda: js.navigator.serviceWorker.controller.scriptURL,
+    "cookies": lambda: js.cookieStore,
     "localStorage": lambda: js.localStorage,
     "document": lambda: js.document,
     "parent": lambda: js.parent,

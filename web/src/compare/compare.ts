@@ -22,6 +22,7 @@ export function setUpCompare(workspace: Workspace): () => void {
   const { backend, compiler, dom, opener, program, session } = workspace;
   const { client } = backend;
   let sandbox: Sandbox | undefined;
+  let lastPython = "";
   void keepOffline("compare");
   const outcome = new OutcomeView();
   const [status, running] = [signal(""), signal<AbortController | null>(null)];
@@ -43,6 +44,9 @@ export function setUpCompare(workspace: Workspace): () => void {
     const loaded = await import("../sandbox/sandbox");
     if (running.value?.signal.aborted) throw new Stopped();
     sandbox ??= new loaded.Sandbox();
+    // What one side's Python has done to xDSL must not reach the other's.
+    if (job.python !== lastPython) sandbox.stop();
+    lastPython = job.python;
     return sandbox.run(job);
   }
 
