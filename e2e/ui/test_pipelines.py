@@ -27,7 +27,7 @@ TWICE = program("squares").replace(
 
 
 def test_a_built_in_pass_is_completed_explained_shown_and_opened(lab: Lab):
-    lab.paste(TWICE)
+    lab.paste(TWICE.replace("%sum = arith.addi", "%sum = addi"))
     lab.pipeline.press_sequentially("cs")
     choice = lab.page.get_by_role("option", name="cse").first
     expect(choice).to_contain_text("same value")
@@ -40,6 +40,7 @@ def test_a_built_in_pass_is_completed_explained_shown_and_opened(lab: Lab):
 
     lab.write_pipeline("cse")
     lab.expect_output(0, 2, 8, 18)
+    expect(lab.problems).to_contain_text("addi")  # The reader's note on the old spelling.
     expect(lab.page.locator("iframe")).to_have_count(0)
     lab.click("Passes", "Next pass")
     listing = lab.role("textbox", "IR after the pass")

@@ -23,7 +23,8 @@ LISTEN = """() => {
 ENDLESS = "print('started')\nwhile True: pass"
 # Takes the worker over, and answers in its place.
 FORGE = "import js, json\njs.postMessage({})\nwhile True: pass"
-STAGE = {"name": "x", "summary": "", "listing": {"text": "nonsense", "origins": [], "columns": []}}
+LISTING = {"text": "nonsense", "origins": [], "columns": [], "notes": [], "part": None}
+STAGE = {"name": "x", "summary": "", "listing": LISTING}
 ANSWER = {"stages": [STAGE], "printed": "<b>bold</b>", "passes": [], "error": None}
 
 

@@ -1,4 +1,5 @@
 import pickle
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -146,6 +147,7 @@ def test_the_result_is_plain_data_that_the_compiler_takes():
         {"text": 1},
         {"text": "", "origins": [["1"]], "columns": [1]},
         {"text": "", "origins": [[1]], "columns": []},
+        {"text": "", "origins": [], "columns": [], "notes": [{"message": 1}]},
         {"text": '"kernelpad.empty"() : () -> ()', "origins": [[99]], "columns": [1]},
     ],
 )
@@ -175,6 +177,98 @@ class Functions(ModulePass):
     source = f'"demo.procedure"() ({{ {body} }}) {{sym_name = "main"}} : () -> ()'
     text = run_pipeline(source, "functions", python)["stages"][1]["listing"]["text"]
     assert kernelpad.compile(text).run(device="cpu").stdout == "7\n"
+
+
+NAMESAKES = """
+from xdsl.dialects import arith, builtin
+from xdsl.ir import Data, ParametrizedAttribute, TypeAttribute
+from xdsl.irdl import *
+from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
+@irdl_attr_definition
+class Pair(ParametrizedAttribute, TypeAttribute):
+    name = "complex.pair"
+@irdl_attr_definition
+class Number(ParametrizedAttribute):
+    name = "complex.number"
+@irdl_op_definition
+class Create(IRDLOperation):
+    name = "complex.create"
+    first, second, pair = operand_def(), operand_def(), result_def(Pair)
+    assembly_format = "$first `and` $second attr-dict `:` type(operands)"
+@irdl_op_definition
+class Re(IRDLOperation):
+    name = "complex.re"
+    pair, result = operand_def(Pair), result_def()
+class Sum(arith.AddiOp):
+    def helper(self): ...
+class Lower(ModulePass):
+    name = "lower-pairs"
+    def apply(self, ctx, op):
+        assert ctx.get_op("complex.re") is Re and ctx.get_op("complex.abs").name == "complex.abs"
+        for each in reversed(list(op.walk())):
+            if isinstance(each, Re):
+                Rewriter.replace_op(each, arith.SubiOp(*each.pair.owner.operands))
+            elif isinstance(each, Create):
+                Rewriter.erase_op(each)
+"""
+
+
+def test_a_plugins_op_wins_over_ours_of_that_name():
+    source = """func.func @main(%x: i32, %y: i32) -> i32 {
+      %twice = arith.addi %x, %x : i32
+      %pair = complex.create %twice and %y {note = #complex.number} : i32, i32
+      %z = "complex.re"(%pair) : (!complex.pair) -> i32
+      return %z : i32
+    }"""
+    found = run_pipeline(source, "cse,lower-pairs,simplify", NAMESAKES)
+    assert found["error"] is None
+    assert kernelpad.compile(found["stages"][-1]["listing"]["text"]).run(5, 3).value == 7
+    early = run_pipeline(source, "simplify", NAMESAKES)["error"]
+    assert early["line"] == 3 and "take your complex.create for MLIR's" in early["message"]
+
+
+def test_a_pass_may_parse_fold_and_interpret_as_under_xdsl_opt():
+    python = one_pass(
+        "from xdsl import folder, interpreter, interpreters, parser, rewriter",
+        "machine = interpreter.Interpreter(op)",
+        "interpreters.register_implementations(machine, ctx)",
+        "print(*machine.call_op('main', (builtin.IntegerAttr(3, 32),)))",
+        "text = '%a = arith.constant 4 : i32 %b = arith.addi %a, %a : i32'",
+        "sum = parser.Parser(ctx, text).parse_module().body.block.last_op",
+        "rewriter.Rewriter.replace_op(first, folder.Folder(ctx).try_fold(sum)[1])",
+    )
+    source = SUMS.replace("%z, %z", "%z, %one").replace(
+        "%w =", "%one = arith.constant 1 : i32 %w ="
+    )
+    found = run_pipeline(source, "mine", python)
+    assert (found["error"], found["printed"]) == (None, "19 : i32\n")
+    assert kernelpad.compile(found["stages"][-1]["listing"]["text"]).run(3).value == 25
+
+
+@pytest.mark.parametrize("named", ["passes", "passes dialect", "dialect passes"])
+def test_a_plugin_may_import_the_files_beside_it(tmp_path, named):
+    name = f"dialect_{named.replace(' ', '_')}"
+    head, _, tail = TUTORIAL.partition("@dataclass\n")
+    paths = {"dialect": tmp_path / f"{name}.py", "passes": tmp_path / "passes.py"}
+    paths["dialect"].write_text(head)
+    paths["passes"].write_text(f"from {name} import *\ndel Demo\n@dataclass\n{tail}")
+    (tmp_path / "colorsys.py").write_text("raise SystemExit")
+    paths["passes"].write_text(f"import colorsys\n{paths['passes'].read_text()}")
+    plugins = [paths[each] for each in named.split()]
+    program = kernelpad.compile(FILLING, passes="lower-demo", plugins=plugins)
+    program.run(array := np.zeros(9, "f"), 2, device="cpu")
+    assert array.tolist() == [2] * 9
+    assert str(tmp_path) not in sys.path
+
+
+def test_the_readers_notes_and_its_choice_of_part_outlast_a_pipeline():
+    source = f"{SUMS}\n// -----\n{SUMS}".replace("arith.muli", "muli")
+    plain = compile_text(source, Options())
+    listing = run_pipeline(source, "cse")["stages"][-1]["listing"]
+    piped = compile_text(source, Options(rewritten=Rewritten.of(listing)))
+    assert len(plain.diagnostics) == 2
+    assert (piped.diagnostics, piped.part) == (plain.diagnostics, 1)
 
 
 def test_passes_may_be_objects_and_new_ops_take_the_lines_of_the_old():

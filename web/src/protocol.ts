@@ -107,6 +107,9 @@ export interface Options {
 /** IR with, for each of its lines, its line and column in the source. */
 export interface Staged extends Listing {
   columns: number[];
+  /** What reading the source gave besides: its notes, and which part it took. */
+  notes: Omit<Diagnostic, "severity">[];
+  part: number | null;
 }
 
 /** A pass that a pipeline may name. */

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import webencodings
 
-from kernelpad.api import Program
+from kernelpad.api.program import Program
 from kernelpad.blame import for_user
 from kernelpad.cli import INTERRUPTED
 from kernelpad.cli.options import UsageError, accessing, make_parser
@@ -129,7 +129,9 @@ def _opt(options: argparse.Namespace, text: str, report: _Report) -> None:
         raise UsageError("opt needs a FILE, or --list.")
     else:
         plain = Options(options.float, options.f64, part=options.part)
-        sys.stdout.write(stages_of(text, options.passes, options.plugin, plain)[-1].rewritten.text)
+        rewritten = stages_of(text, options.passes, options.plugin, plain)[-1].rewritten
+        report.diagnostics += rewritten.notes
+        sys.stdout.write(rewritten.text)
 
 
 def _serve(options: argparse.Namespace, text: str, report: _Report) -> None:

@@ -27,9 +27,9 @@ class _UnitContext(Context):
     unit: Unit | None = None
 
 
-def context_for(unit: Unit) -> Context:
+def context_for(unit: Unit, register: Callable[[Context], Context] = register_dialects) -> Context:
     """Through it passes get the unit's options, and leave their notes for later ones."""
-    return register_dialects(_UnitContext(allow_unregistered=True, unit=unit))
+    return register(_UnitContext(allow_unregistered=True, unit=unit))
 
 
 def unit_of(ctx: Context, module: ModuleOp) -> Unit:

@@ -11,6 +11,8 @@ from kernelpad.ir.outline import Outline
 from kernelpad.ir.passes import Observer, Pass
 from kernelpad.ir.source_loops import Place, SourceLoops
 
+_NOT_A_LISTING = "what the pipeline gave is not IR with its lines. Run it again."
+
 
 @dataclass(frozen=True)
 class Rewritten:
@@ -18,10 +20,15 @@ class Rewritten:
 
     text: str = field(repr=False)
     places: tuple[Place, ...] = field(repr=False)
+    # What reading the source gave besides: its notes, and which part it took.
+    notes: tuple[Diagnostic, ...] = ()
+    part: int | None = None
 
     def as_listing(self) -> dict[str, Any]:
         origins = [[line] if line else [] for line, _ in self.places]
-        return {"text": self.text, "origins": origins, "columns": [c for _, c in self.places]}
+        notes = [{"line": n.line, "column": n.column, "message": n.message} for n in self.notes]
+        listing = {"text": self.text, "origins": origins, "columns": [c for _, c in self.places]}
+        return {**listing, "notes": notes, "part": self.part}
 
     @classmethod
     def of(cls, listing: Any) -> "Rewritten":
@@ -29,10 +36,26 @@ class Rewritten:
         match listing:
             case {"text": str(text), "origins": list(origins), "columns": list(columns)}:
                 lines = [(each or [0])[0] if isinstance(each, list) else None for each in origins]
-                are_places = all(type(n) is int and 0 <= n < 1 << 31 for n in (*lines, *columns))
-                if are_places and len(lines) == len(columns):
-                    return cls(text, tuple(zip(cast(list[int], lines), columns, strict=True)))
-        raise error(None, "what the pipeline gave is not IR with its lines. Run it again.")
+                part, notes = listing.get("part"), listing.get("notes", [])
+                if all(map(_is_count, (*lines, *columns, part or 0))) and len(lines) == len(
+                    columns
+                ):
+                    places = tuple(zip(cast(list[int], lines), columns, strict=True))
+                    notes = tuple(map(_note_of, notes if isinstance(notes, list) else [notes]))
+                    return cls(text, places, notes, part or None)
+        raise error(None, _NOT_A_LISTING)
+
+
+def _is_count(number: object) -> bool:
+    return type(number) is int and 0 <= number < 1 << 31
+
+
+def _note_of(note: Any) -> Diagnostic:
+    match note:
+        case {"line": line, "column": column, "message": str(message)}:
+            if _is_count(line or 0) and _is_count(column or 0):
+                return Diagnostic("note", line or None, column or None, message)
+    raise error(None, _NOT_A_LISTING)
 
 
 @dataclass(frozen=True)

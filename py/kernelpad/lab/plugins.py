@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
+from typing import cast
 from zlib import crc32
 
 from xdsl.ir import Attribute, Dialect, Operation
@@ -28,12 +29,13 @@ from kernelpad.read.parser import Extension
 class Plugin:
     name: str  # Of its file.
     text: str
+    folder: Path | None = None  # Whose modules it may import.
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> "Plugin":
         name, data = os.fspath(path), Path(path).read_bytes()
         try:
-            return cls(name, decode_source(data))
+            return cls(name, decode_source(data), Path(path).resolve().parent)
         except (SyntaxError, UnicodeDecodeError):
             raise PipelineError("python", "it is not UTF-8 text.", file=name) from None
 
@@ -46,14 +48,51 @@ class Loaded:
 
 
 def load(plugins: Iterable[Plugin]) -> Loaded:
-    loaded = Loaded()
+    loaded, imported = Loaded(), set[Path]()
     for plugin in plugins:
+        if plugin.folder and Path(plugin.name).resolve() in imported:
+            continue  # Run again, it would make classes that its importer's patterns do not match.
         loaded.files.add(plugin.name)
-        with blaming_python(loaded.files):
-            module = _execute(plugin)
-            for member in list(vars(module).values()):
-                _register(member, module.__name__, loaded)
+        with blaming_python(loaded.files), _importing_from(plugin.folder):
+            modules = _with_neighbours(_execute(plugin), plugin.folder)
+            loaded.files.update(str(module.__file__) for module in modules)
+            imported.update(Path(str(module.__file__)).resolve() for module in modules[1:])
+            for module in reversed(modules):
+                for member in list(vars(module).values()):
+                    _register(member, module.__name__, loaded)
     return loaded
+
+
+@contextmanager
+def _importing_from(folder: Path | None) -> Iterator[None]:
+    """It comes last, so that no file there stands in for a library."""
+    added = [str(folder)] if folder and str(folder) not in sys.path else []
+    sys.path += added
+    try:
+        yield
+    finally:
+        sys.path[:] = [each for each in sys.path if each not in added]
+
+
+def _with_neighbours(plugin: ModuleType, folder: Path | None) -> list[ModuleType]:
+    """With the modules from its folder that it has imported, or imported anything from."""
+    found = [plugin]
+    for module in found if folder else ():
+        for member in list(vars(module).values()):
+            other = member if inspect.ismodule(member) else None
+            if inspect.isclass(member) or inspect.isfunction(member):
+                other = sys.modules.get(member.__module__)
+            if other and other not in found and _is_in(other, cast(Path, folder)):
+                found.append(other)
+    return found
+
+
+def _is_in(module: ModuleType, folder: Path) -> bool:
+    package, file = module.__name__.partition(".")[0], getattr(module, "__file__", None)
+    if not file or package in ("kernelpad", "xdsl"):
+        return False
+    path = Path(file).resolve()
+    return path == folder / f"{package}.py" or path.is_relative_to(folder / package)
 
 
 def _execute(plugin: Plugin) -> ModuleType:
@@ -72,6 +111,7 @@ def _register(member: object, home: str, loaded: Loaded) -> None:
             is_theirs = kind.__module__.startswith("xdsl.") and member.name in DIALECTS
             if not is_theirs:  # Tutorials import `Arith` and the like, which we have.
                 _extend(kind, loaded.extension)
+                loaded.extension.dialects[member.name] = member
     elif not inspect.isclass(member) or not isinstance(getattr(member, "name", None), str):
         return
     elif issubclass(member, ModulePass):
@@ -86,8 +126,14 @@ def _register(member: object, home: str, loaded: Loaded) -> None:
 def _extend(kind: type[Operation] | type[Attribute], extension: Extension) -> None:
     if not issubclass(kind, Operation):
         extension.attributes[kind.name] = kind
-    elif not op_named(kind.name):
+    elif not _is_known(kind):
         extension.ops[kind.name] = kind
+
+
+def _is_known(kind: type[Operation]) -> bool:
+    """True for xDSL's class of an op that we have, and for a subclass that adds helpers to it."""
+    bases = (base for base in kind.__mro__ if base.__module__.startswith(("xdsl.", "kernelpad.")))
+    return bool(op_named(kind.name)) and any(vars(base).get("name") == kind.name for base in bases)
 
 
 @contextmanager

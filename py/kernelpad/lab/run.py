@@ -1,8 +1,9 @@
 """Takes a text through a user's pipeline. It imports no later stage, for the sandbox runs it."""
 
+import dataclasses
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import nullcontext, redirect_stderr, redirect_stdout
 from io import TextIOBase
 from typing import Any
 
@@ -13,13 +14,15 @@ from xdsl.passes import ModulePass
 
 from kernelpad.ir.builder import find, replace
 from kernelpad.ir.diagnostics import KernelpadError, error, is_own_fault, reporting, sentence
+from kernelpad.ir.dialects.registry import op_named
 from kernelpad.ir.origins import keep
 from kernelpad.ir.pass_registry import context_for
 from kernelpad.ir.symbols import callee_of
-from kernelpad.ir.unit import Options, Unit
+from kernelpad.ir.unit import Options, Rewritten, Unit
+from kernelpad.lab.as_xdsl import register_xdsl, teach_interpreter
 from kernelpad.lab.errors import PipelineError
 from kernelpad.lab.lines import Before
-from kernelpad.lab.offers import describe, summary_of
+from kernelpad.lab.offers import describe, pass_names, summary_of
 from kernelpad.lab.plugins import Loaded, Plugin, blaming_python, load
 from kernelpad.lab.spelling import MAX_PASSES, passes_in
 from kernelpad.lab.stages import Stage, keep_names, note_distinct, read_back, text_of
@@ -69,6 +72,7 @@ def apply_pipeline(
 
 
 def parse(source: str, plugins: Iterable[Plugin] = (), part: int | None = None) -> ModuleOp:
+    teach_interpreter()
     with reporting():
         return read_source(source, part, load(plugins).extension).module
 
@@ -78,19 +82,17 @@ def _stages(source: str, passes: Passes, loaded: Loaded, options: Options) -> It
     if len(steps) > MAX_PASSES:
         raise PipelineError("pipeline", f"it is over the limit of {MAX_PASSES} passes.")
     with reporting():
-        reading = read_source(source, options.part, loaded.extension)
+        first = reading = read_source(source, options.part, loaded.extension)
         keep_names(reading.module, reading.names)
-        yield _stage("parse", _PARSE, reading, loaded)
+        yield Stage("parse", _PARSE, _rewritten(reading.module, first, loaded))
         for name, step in steps:
             reading = _apply(step, reading, loaded, options)
-            yield _stage(name, summary_of(type(step)), reading, loaded)
+            yield Stage(name, summary_of(type(step)), _rewritten(reading.module, first, loaded))
 
 
-def _stage(name: str, summary: str, reading: Reading, loaded: Loaded) -> Stage:
-    if not loaded.extension.ops:
-        return Stage(name, summary, text_of(reading.module))
-    with blaming_python(loaded.files, "printing"):
-        return Stage(name, summary, text_of(reading.module))
+def _rewritten(module: ModuleOp, source: Reading, loaded: Loaded) -> Rewritten:
+    with blaming_python(loaded.files, "printing") if loaded.extension.ops else nullcontext():
+        return dataclasses.replace(text_of(module), notes=tuple(source.notes), part=source.part)
 
 
 def _steps(passes: Passes, loaded: Loaded) -> Iterator[tuple[str, ModulePass]]:
@@ -113,19 +115,25 @@ def _is_built_in(step: ModulePass) -> bool:
 
 def _apply(step: ModulePass, reading: Reading, loaded: Loaded, options: Options) -> Reading:
     module, name = reading.module, getattr(step, "name", type(step).__name__)
-    context = context_for(unit := Unit(module, options, reading.uses))
+    unit = Unit(module, options, reading.uses)
+    if is_offered := _is_built_in(step) and name in pass_names():
+        context = context_for(unit)
+    else:
+        context = context_for(unit, register_xdsl)
+        teach_interpreter()
     loaded.extension.load_into(context)
     before = Before(module)
     if type(step).__module__.startswith("kernelpad."):
+        _refuse_namesakes(name, module, loaded)
         called = _called(module)
         step.apply(context, module)
         _drop_inlined(module, called)
     else:
-        if _is_built_in(step):
+        if is_offered:
             check_fit(name, module)
         with blaming_python(loaded.files, name):
             step.apply(context, module)
-        if not (_is_built_in(step) and name in CLEAN_UPS):
+        if not (is_offered and name in CLEAN_UPS):
             _keep_new_loops(module, before)
     before.give_lines(module)
     note_distinct(unit)
@@ -135,6 +143,14 @@ def _apply(step: ModulePass, reading: Reading, loaded: Loaded, options: Options)
         if is_own_fault(at := refusal.diagnostic):
             raise
         raise error(at, sentence(f"{name} made invalid IR: {at.message}")) from None
+
+
+def _refuse_namesakes(name: str, module: ModuleOp, loaded: Loaded) -> None:
+    """Our passes know many ops by their names."""
+    for op in module.walk() if loaded.extension.ops else ():
+        if op.name in loaded.extension.ops and op_named(op.name):
+            why = f"it would take your {op.name} for MLIR's op of that name"
+            raise error(op, f"{name} is refused: {why}. Lower it first, or rename it.")
 
 
 def _called(module: ModuleOp) -> set[Operation]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Dialect, Operation, TypeAttribute
 from xdsl.traits import IsolatedFromAbove
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Input, Span, Token
@@ -54,16 +54,23 @@ def _room_to_nest() -> Iterator[None]:
 
 @dataclass
 class Extension:
-    """A plugin's ops, types and attributes, by name."""
+    """A plugin's ops, types, attributes and dialects, by name. Each wins over a namesake."""
 
     ops: dict[str, type[Operation]] = field(default_factory=dict)
     attributes: dict[str, type[Attribute]] = field(default_factory=dict)
+    dialects: dict[str, Dialect] = field(default_factory=dict)
 
     def load_into(self, context: Context) -> None:
-        for op in self.ops.values():
-            context.load_op(op)
-        for attribute in self.attributes.values():
-            context.load_attr_or_type(attribute)
+        """xDSL has no public way to replace a definition."""
+        for name in {each.partition(".")[0] for each in (*self.ops, *self.attributes)}:
+            known = context.get_optional_dialect(name)
+            context._loaded_dialects[name] = self.dialects.get(name) or known or Dialect(name)
+        context._loaded_ops |= self.ops
+        for name, kind in self.attributes.items():
+            if issubclass(kind, TypeAttribute):
+                context._loaded_types[name] = kind
+            else:
+                context._loaded_attrs[name] = kind
 
 
 class SourceParser(RepeatParser):
@@ -208,7 +215,7 @@ class SourceParser(RepeatParser):
             scopes = reversed(["builtin", *self._parser_state.dialect_stack])
             names = [f"{scope}.{name}" for scope in scopes]
         for full_name in names:
-            if kind := op_named(full_name) or self._extension.ops.get(full_name):
+            if kind := self._extension.ops.get(full_name) or op_named(full_name):
                 if old := getattr(kind, "NEW_SPELLING", None):
                     self.note(name, f"{name} is an older spelling. It is read as {old}.")
                 return kind

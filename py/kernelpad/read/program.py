@@ -72,7 +72,10 @@ def read(text: str, options: Options) -> tuple[Unit, list[Entry]]:
         lines = len(LINE_BREAK.findall(text)) + 1
         places = ((min(line, lines), column) for line, column in options.rewritten.places)
         found = read_rewritten(replace(options.rewritten, places=tuple(places)))
-        found.part, found.entries = options.part, find_entries(found.module, found.names)
+        found.part = options.part or options.rewritten.part
+        found.entries = find_entries(found.module, found.names)
+        notes = (*found.notes, *options.rewritten.notes)
+        found.notes = [*{n.message: n for n in notes if (n.line or 0) <= lines}.values()]
     if options.overlaps:
         refuse_overlaps(found.entries, options.overlaps)
     places = {place_of(op) for op in walk(found.module) if _takes_i64(op)}

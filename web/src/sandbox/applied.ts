@@ -36,9 +36,17 @@ const whole = (json: unknown) =>
 const list = <T>(json: unknown, item: (json: unknown) => T, most = Infinity) =>
   Array.isArray(json) && json.length <= most ? json.map((each) => item(each)) : refuse();
 
+const counted = (json: unknown) => whole(json) || refuse();
+const optional = (json: unknown) => (json === null ? null : whole(json));
+
+function noteOf(json: unknown): Staged["notes"][number] {
+  const { line, column, message } = record(json);
+  return { line: optional(line), column: optional(column), message: text(message, MOST_MESSAGE) };
+}
+
 function stageOf(json: unknown): Applied["stages"][number] {
   const { name, summary, changed, listing } = record(json);
-  const { text: ir, origins, columns } = record(listing);
+  const { text: ir, origins, columns, notes, part } = record(listing);
   return {
     phase: "pipeline",
     name: text(name, MOST_NAME),
@@ -46,8 +54,10 @@ function stageOf(json: unknown): Applied["stages"][number] {
     changed: changed === true,
     listing: {
       text: text(ir),
-      origins: list(origins, (lines) => list(lines, whole)),
+      origins: list(origins, (lines) => list(lines, counted, 1)),
       columns: list(columns, whole),
+      notes: list(notes, noteOf, MOST_ITEMS),
+      part: optional(part),
     },
   };
 }
@@ -73,7 +83,7 @@ export function problemOf(message: string, place: Partial<Problem> = {}): Proble
 
 function errorOf(json: unknown): Problem {
   const error = record(json);
-  const [line, column] = [error.line, error.column].map((at) => (at === null ? null : whole(at)));
+  const [line, column] = [error.line, error.column].map(optional);
   const message = text(error.message, MOST_MESSAGE);
   if (error.where === "python") return problemOf(message, { pythonLine: line });
   if (error.where === "pipeline") return problemOf(message, { pipelineColumn: column ?? 0 });
