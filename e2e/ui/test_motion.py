@@ -125,6 +125,7 @@ def test_a_pasted_training_step_learns_and_its_loss_is_plotted(pad, opened):  # 
         chart = page.role("figure", "result[1] over calls")
         expect(chart).to_contain_text("log scale")
         page.click("Pause")
+        expect(page.body).not_to_have_attribute("data-state", re.compile("running|working"))
         assert float(returned(page)[-1]) < first / 100
         heights = re.findall(r" (\d+)", chart.locator("path").get_attribute("d") or "")
         assert (heights[0], heights[-1]) == ("0", "1000")

@@ -208,6 +208,7 @@ export class Client {
         message.detail.fraction === 1
       )
         void keepOffline("lab");
+      if (message.event === "frame") this.#request("sawFrame", {}).catch(() => {});
       this.#emit(message.event, message.detail);
     }
   }

@@ -293,7 +293,7 @@ export interface Outcome {
   /** The entry's return values, formatted. */
   results: { type: string; text: string }[];
   /** Those of them that are single numbers. Not after a check. */
-  numbers?: { name: string; text: string }[];
+  numbers?: { name: string; text: string; isFedBack: boolean }[];
   arrays: ArrayInfo[];
   /** Set if nothing ran, for a number did not fit its argument. */
   refusedInputs?: boolean;

@@ -3,12 +3,14 @@
 import { el } from "./elements.js";
 import { compact, count, digitsFor } from "./numbers.js";
 
-/** @typedef {{ name: string, text: string }} Returned */
+/** @typedef {{ name: string, text: string, isFedBack: boolean }} Returned */
 
 /** Past this, neighbouring calls share a point, which keeps their least and their greatest. */
 const MOST_POINTS = 512;
 /** What has fallen by this factor, as a loss does, gets a logarithmic scale. */
 const STEEP_FALL = 100;
+/** The charts are drawn no more often than this. */
+const REST_MS = 100;
 const SVG = "http://www.w3.org/2000/svg";
 
 /** @param {string} text */
@@ -91,7 +93,8 @@ function extremes(values) {
 export class History {
   /** @type {Chart[]} */
   #charts = [];
-  #frame = 0;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #timer;
   #room;
 
   /** @param {HTMLElement} room It shows from the second call on. */
@@ -100,27 +103,28 @@ export class History {
   }
 
   clear() {
-    cancelAnimationFrame(this.#frame);
-    this.#frame = 0;
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
     this.#charts = [];
     this.#room.hidden = true;
     this.#room.replaceChildren();
   }
 
-  /** @param {Returned[]} returned Of one call. Complex numbers are left out. */
+  /** @param {Returned[]} returned Of one call. Complex numbers are left out, and state comes last. */
   add(returned) {
     const numbers = returned.filter(({ text }) => !text.endsWith("j"));
+    numbers.sort((a, b) => Number(a.isFedBack) - Number(b.isFedBack));
     const isFirst = this.#charts.length === 0;
     if (isFirst) {
       this.#charts = numbers.map(({ name }) => new Chart(name));
       this.#room.replaceChildren(...this.#charts.map(({ element }) => element));
     }
     for (const [at, { text }] of numbers.entries()) this.#charts[at]?.add(text);
-    if (!isFirst) this.#frame ||= requestAnimationFrame(this.#draw);
+    if (!isFirst) this.#timer ??= setTimeout(this.#draw, REST_MS);
   }
 
   #draw = () => {
-    this.#frame = 0;
+    this.#timer = undefined;
     this.#room.hidden = false;
     for (const chart of this.#charts) chart.draw();
   };

@@ -113,6 +113,7 @@ class LiveSession:
             self._output.flush()
         ms = (perf_counter() - started) * 1000
         results, names = session.described_results(numbers), session.entry.array_names()
+        fed_back = self._motion.feedback.values()
         profile = await profile_of(recording, queue.device) if recording else None
         return {
             "ok": failure is None,
@@ -120,7 +121,7 @@ class LiveSession:
             "stdout": self._output.take(),
             "results": results,
             "numbers": [
-                {"name": names.get(id, id), "text": result["text"]}
+                {"name": names.get(id, id), "text": result["text"], "isFedBack": at in fed_back}
                 for at, (result, value) in enumerate(zip(results, session.results, strict=False))
                 if (id := f"result{at}") in numbers or isinstance(value, int | float)
             ],

@@ -74,6 +74,8 @@ export interface Service
   draw(request: View[]): Drawn[] | null;
   play(request: { scalars: Scalars }): null;
   setScalars(request: { scalars: Scalars }): null;
+  /** Answers each `frame` event. */
+  sawFrame(request: object): null;
   point(request: PointerMove): null;
   pause(request: object): null;
   stop(request: object): null;

@@ -15,8 +15,11 @@ async function pixelsOf(file: Uint8Array, rows: number, columns: number): Promis
     const canvas = new OffscreenCanvas(columns, rows);
     const context = canvas.getContext("2d", { willReadFrequently: true })!;
     context.imageSmoothingQuality = "high";
-    const [left, top] = [columns - width, rows - height].map((spare) => Math.round(spare / 2));
-    context.drawImage(picture, left, top, Math.round(width), Math.round(height));
+    // A picture that is only cropped keeps its very pixels.
+    const [left, top] = [columns - width, rows - height].map((spare) =>
+      scale === 1 ? Math.round(spare / 2) : spare / 2,
+    );
+    context.drawImage(picture, left, top, width, height);
     return new Uint8Array(context.getImageData(0, 0, columns, rows).data.buffer);
   } finally {
     picture.close();

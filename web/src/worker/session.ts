@@ -13,6 +13,9 @@ import { withPixels } from "./pixels";
 import { withProgress } from "./progress";
 import type { Python } from "./python";
 
+/** A page that is slower than the program must not fall behind, or Pause would never get through. */
+const MOST_UNSEEN_FRAMES = 3;
+
 export class Session {
   #queue: Promise<unknown> = Promise.resolve();
   /** Goes up at each Stop, which voids the jobs that were waiting. */
@@ -23,6 +26,7 @@ export class Session {
   #calls = 0;
   #scalars: Scalars = {};
   #live = new Live();
+  #unseenFrames = 0;
   #playing: AbortController | null = null;
   #tracing: AbortController | null = null;
 
@@ -134,6 +138,7 @@ export class Session {
         );
       }
       const drawn = found?.views === this.#views ? found.drawn : null;
+      this.#unseenFrames++;
       emit("frame", { calls: ++calls, outcome, drawn });
       if (!outcome.ok) playing.abort();
     };
@@ -146,7 +151,8 @@ export class Session {
     });
     const loop = async () => {
       while (!signal.aborted) {
-        await Promise.all([this.#enqueue("stream", frame), nextFrame(signal)]);
+        const isAhead = this.#unseenFrames >= MOST_UNSEEN_FRAMES;
+        await Promise.all([isAhead || this.#enqueue("stream", frame), nextFrame(signal)]);
       }
     };
     await Promise.all([loop().finally(() => playing.abort()), verdict]);
@@ -155,6 +161,11 @@ export class Session {
 
   setScalars(scalars: Scalars): null {
     this.#scalars = { ...this.#scalars, ...scalars };
+    return null;
+  }
+
+  sawFrame(): null {
+    this.#unseenFrames--;
     return null;
   }
 

@@ -43,6 +43,7 @@ async function start(): Promise<Handlers> {
     draw: (views) => session.draw(views),
     play: ({ scalars }) => session.play(scalars),
     setScalars: ({ scalars }) => session.setScalars(scalars),
+    sawFrame: () => session.sawFrame(),
     point: (move) => session.point(move),
     pause: () => session.pause(),
     stop: () => session.stop(),

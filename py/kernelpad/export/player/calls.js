@@ -89,13 +89,9 @@ export class Calls {
       const result = results[at];
       if (isArray && result.shape.length > 0) return [];
       const value = isArray ? elementAt((await result.read()).data, element, 0) : result;
-      return [
-        {
-          name: this.#setup.names[`result${at}`] ?? `result${at}`,
-          type,
-          text: scalarText(value, element),
-        },
-      ];
+      const name = this.#setup.names[`result${at}`] ?? `result${at}`;
+      const isFedBack = this.#feedback.includes(at);
+      return [{ name, type, text: scalarText(value, element), isFedBack }];
     });
     return { stdout, returned: (await Promise.all(returned)).flat() };
   }
