@@ -113,3 +113,18 @@ def test_the_declarations_check_a_call(modules, model, tmp_path):
     """)
     options = "--ignoreConfig", "--noEmit", "--strict", "--target", "es2022", "--module", "preserve"
     run_node_tool("tsc", main, *options)
+
+
+def test_the_documented_frame_feeds_results_back(modules):
+    (frame,) = (each for each in documented("js") if "bind" in each)
+    source = """func.func @main(%u: tensor<2xf32> {kernelpad.bind = "result1"},
+        %t: tensor<f32> {kernelpad.bind = "time"}) -> (tensor<2xf32>, tensor<2xf32>) {
+      %all = stablehlo.broadcast_in_dim %t, dims = [] : (tensor<f32>) -> tensor<2xf32>
+      %next = stablehlo.add %u, %all : tensor<2xf32>
+      return %all, %next : tensor<2xf32>, tensor<2xf32>
+    }"""
+    loop = f"""const {{ signature }} = module;
+      let args = [program.array("u", Float32Array.of(0, 100)), 0];
+      for (const seconds of [1, 2, 3]) {{ {frame} }}
+      return [...(await args[0].read()).data];"""
+    assert modules.script(source, loop) == [6, 106]

@@ -12,6 +12,7 @@ from kernelpad.compiler import compile_text, lower_text
 from kernelpad.runtime.buffers import Buffer
 from kernelpad.runtime.steps import complete
 from kernelpad.specialize.entry import builds_of
+from kernelpad.tune.tuner import Tuner
 
 T = "tensor<4x5xf32>"
 START = np.arange(20, dtype=np.float32).reshape(4, 5)
@@ -211,3 +212,12 @@ def test_the_offer_pairs_state_with_state(arguments, results, offer):
     )
     entry = lower_text(text).entry(None)
     assert {entry.parameters[at].name: int(s[6:]) for at, s in entry.offer.items()} == offer
+
+
+def test_a_tuned_call_moves_on_like_any_other():
+    program = compile_text(FIBONACCI.replace("%b: ", f"%t: index {bound('frame')}, %b: "))
+    with LocalRun(program, program.entry(None), [START, None, START]) as run:
+        motion, tuner = Motion(run.session), Tuner(lambda _: None)
+        complete(motion.call({}, lambda: tuner.call(run.session)))
+        complete(motion.call())
+        np.testing.assert_array_equal(run.everything()["result1"], 3 * START)

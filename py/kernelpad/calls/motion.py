@@ -1,7 +1,7 @@
 """Calls a session again and again, as Step and Play do, so that its bound arguments move on."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Motion:
     async def call(
         self,
         live: Mapping[str, float] = {},
-        make_call: Callable[[Session], Awaitable[Any]] = Session.call,
+        make_call: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
         """Waits for the device. What `live` leaves out is as for a Step with the pointer away."""
         session = self._session
@@ -48,7 +48,7 @@ class Motion:
             for at, source in self.binds.items():
                 if source in now:
                     await self._set(at, now[source])
-        await make_call(session)
+        await (make_call or session.call)()
         self._calls += 1
         with session.reporting():
             await self._feed_back()

@@ -32,9 +32,9 @@ def takes_result(parameter: Parameter, result: Returned) -> bool:
     is_array = isinstance(parameter, ArrayParameter)
     if result.is_array != is_array or (result.is_array and result.type[:6] == "vector"):
         return False
-    shapes = parameter.shape if is_array else None, result.shape
+    wanted = parameter.shape if is_array else None
     is_alike = signless_name(parameter.stated) == signless_name(result.stated)
-    return is_alike and (shapes[0] is None or shapes[1] is None or agree(*shapes))
+    return is_alike and (wanted is None or result.shape is None or agree(wanted, result.shape))
 
 
 def takes_live(parameter: Parameter, source: str) -> bool:

@@ -45,8 +45,8 @@ class ArrayParameter:
     @property
     def picture(self) -> PictureAxes | None:
         """How a picture would lie in it. The type decides, and else the default shape."""
-        shape, rank = self.shape or (), len(self.shape or ())
-        if rank < 2 or self.stated in COMPLEX_PARTS:
+        shape = self.shape
+        if shape is None or (rank := len(shape)) < 2 or self.stated in COMPLEX_PARTS:
             return None
         for sizes in (shape, self.default_shape) if rank > 2 else ():
             if sizes[-1] in _CHANNELS:
@@ -59,6 +59,14 @@ class ArrayParameter:
 
 
 Parameter = ScalarParameter | ArrayParameter
+
+
+class Tie(NamedTuple):
+    """A `?` that goes with another argument's. It is its group's size plus its offset."""
+
+    axis: int
+    group: int
+    offset: int
 
 
 class Returned(NamedTuple):

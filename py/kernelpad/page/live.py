@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -35,7 +36,6 @@ from kernelpad.runtime.foreign import parse_number
 from kernelpad.runtime.formatting import exactly
 from kernelpad.runtime.memory import WORD
 from kernelpad.runtime.peaks import profile_of
-from kernelpad.runtime.session import Session
 from kernelpad.runtime.stated import as_stated, stated_shape
 from kernelpad.runtime.timeline import Timeline
 
@@ -138,8 +138,8 @@ class LiveSession:
     async def _call(self, live: Mapping[str, float], tunes: bool) -> None:
         """After a failure the session's state is unknown, so it takes no more calls."""
         try:
-            device = self._machine.queue.device
-            await self._motion.call(live, _tuner(device).call if tunes else Session.call)
+            tuner = _tuner(self._machine.queue.device) if tunes else None
+            await self._motion.call(live, tuner and partial(tuner.call, self._session))
         except KernelpadError as raised:
             self._failure = raised.diagnostic
             raise

@@ -5,7 +5,7 @@
 """
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import repeat
 from typing import Any, cast
@@ -36,6 +36,7 @@ from kernelpad.executable.signature import (
     Parameter,
     Returned,
     ScalarParameter,
+    Tie,
 )
 from kernelpad.ir.diagnostics import error
 from kernelpad.ir.dialects import gpu_launch
@@ -70,8 +71,6 @@ _SMALL_SIZE, _SMALL_COUNT, _PLAIN_FLOAT = 16, 8, 0.5
 _PICTURE_ROWS, _PICTURE_COLUMNS = 256, 384
 _MAX_GROWN = 1 << 26
 
-Tie = tuple[int, int, int]
-
 
 @dataclass(frozen=True)
 class Entry(Interface):
@@ -79,7 +78,7 @@ class Entry(Interface):
     is_root: bool  # Nothing else calls or launches it.
     # The feedback that the page offers, where the text declares none.
     offer: Binds = field(default_factory=dict, kw_only=True, compare=False)
-    # By position, for each `?` that goes with another argument's: its axis, group and offset.
+    # By the argument's position.
     ties: Mapping[int, list[Tie]] = field(default_factory=dict, kw_only=True, compare=False)
 
 
@@ -140,42 +139,18 @@ def _with_binds(entry: Entry, arguments: list[SSAValue]) -> Entry:
 
 
 def _with_ties(entry: Entry, arguments: list[SSAValue], known: dict[Function, Any]) -> Entry:
-    """An array that declares no shape takes its size from a picture that it goes with."""
-    function, parameters = entry.function, list(entry.parameters)
+    function = entry.function
     arrays = {
         argument.index: (at, each)
-        for at, (argument, each) in enumerate(zip(arguments, parameters, strict=True))
+        for at, (argument, each) in enumerate(zip(arguments, entry.parameters, strict=True))
         if isinstance(each, ArrayParameter) and None in (each.shape or ())
         if isinstance(argument, BlockArgument) and argument.block is function.body.blocks[0]
     }
     if len(arrays) < 2:
         return entry
-    from kernelpad.read.sizes import ties_of
+    from kernelpad.read.sizes import tie_parameters
 
-    groups: dict[Hashable, list[tuple[int, int, int]]] = {}
-    for (index, axis), (root, offset) in ties_of(function, known).items():
-        if index in arrays and axis is not None:
-            groups.setdefault(root, []).append((index, axis, offset))
-    shaped = {
-        n for n, each in enumerate(function.arg_attrs or ()) if "kernelpad.shape" in each.data
-    }
-    ties: dict[int, list[Tie]] = {}
-    for group, members in enumerate(groups.values()):
-        sizes = [arrays[index][1].default_shape[axis] for index, axis, _ in members]
-        pictures = (
-            size - offset
-            for size, (index, _, offset) in zip(sizes, members, strict=True)
-            if arrays[index][1].default == "picture"
-        )
-        base, is_declared = next(pictures, None), shaped.issuperset(each[0] for each in members)
-        for size, (index, axis, offset) in zip(sizes, members, strict=True):
-            at = arrays[index][0]
-            if members[1:]:  # Shapes that are declared keep their differences.
-                ties.setdefault(at, []).append((axis, group, size if is_declared else offset))
-            if base is not None and index not in shaped:
-                shape = list((array := cast(ArrayParameter, parameters[at])).default_shape)
-                shape[axis] = max(base + offset, 0)
-                parameters[at] = replace(array, default_shape=tuple(shape))
+    parameters, ties = tie_parameters(function, entry.parameters, arrays, known)
     return replace(entry, parameters=parameters, ties=ties)
 
 

@@ -79,7 +79,9 @@ def _is_allocated(value: SSAValue) -> bool:
 def _numbers(function: Function) -> dict[SSAValue, _Number]:
     """A number updates those that it is computed from, but for a factor on what arrays gave."""
     blocks = function.body.blocks
-    found = {each: _Number(frozenset([each]), False) for each in blocks[0].args if _is_number(each)}
+    found: dict[SSAValue, _Number] = {
+        each: _Number(frozenset([each]), False) for each in blocks[0].args if _is_number(each)
+    }
     of_arrays = _Number(frozenset(), True)
     for op in (op for block in blocks for op in block.ops):
         kind = op.name.rpartition(".")[2]

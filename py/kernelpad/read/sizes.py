@@ -4,8 +4,9 @@ The answer only fills in a form. No pass may rely on it.
 """
 
 import re
-from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
 
 from xdsl.dialects.builtin import IntegerAttr, MemRefType, TensorType
 from xdsl.ir import Operation, SSAValue
@@ -19,6 +20,7 @@ from xdsl.ir.affine import (
     AffineSymExpr,
 )
 
+from kernelpad.executable.signature import ArrayParameter, Parameter, Tie
 from kernelpad.ir.symbols import Function, callee_of, kernel_of
 from kernelpad.ir.types import Extents, shape_of
 
@@ -43,7 +45,45 @@ class Term(NamedTuple):
 Ties = dict[tuple[int, int | None], Term]
 
 
-def ties_of(function: Function, known: dict[Function, Ties], depth: int = 0) -> Ties:
+def tie_parameters(
+    function: Function,
+    declared: Sequence[Parameter],
+    arrays: Mapping[int, tuple[int, ArrayParameter]],
+    known: dict[Function, Ties],
+) -> tuple[list[Parameter], dict[int, list[Tie]]]:
+    """`arrays` has the position and parameter of each argument with a `?`, by its index.
+
+    An array that declares no shape takes its default from a picture that it goes with.
+    """
+    parameters = list(declared)
+    groups: dict[Hashable, list[tuple[int, int, int]]] = {}
+    for (index, axis), (root, offset) in _ties_of(function, known).items():
+        if index in arrays and axis is not None:
+            groups.setdefault(root, []).append((index, axis, offset))
+    shaped = {
+        n for n, each in enumerate(function.arg_attrs or ()) if "kernelpad.shape" in each.data
+    }
+    ties: dict[int, list[Tie]] = {}
+    for group, members in enumerate(groups.values()):
+        sizes = [arrays[index][1].default_shape[axis] for index, axis, _ in members]
+        pictures = (
+            size - offset
+            for size, (index, _, offset) in zip(sizes, members, strict=True)
+            if arrays[index][1].default == "picture"
+        )
+        base, is_declared = next(pictures, None), shaped.issuperset(each[0] for each in members)
+        for size, (index, axis, offset) in zip(sizes, members, strict=True):
+            at = arrays[index][0]
+            if members[1:]:  # Shapes that are declared keep their differences.
+                ties.setdefault(at, []).append(Tie(axis, group, size if is_declared else offset))
+            if base is not None and index not in shaped:
+                shape = list((array := cast(ArrayParameter, parameters[at])).default_shape)
+                shape[axis] = max(base + offset, 0)
+                parameters[at] = replace(array, default_shape=tuple(shape))
+    return parameters, ties
+
+
+def _ties_of(function: Function, known: dict[Function, Ties], depth: int = 0) -> Ties:
     """Sizes with one root differ by their offsets. `known` has those of earlier functions."""
     if function not in known:
         known[function] = {}  # For a recursion.
@@ -197,7 +237,7 @@ class _Uses:
             self._structured(op, op.maps())
 
     def _call(self, op: Operation, callee: Function, values: Sequence[SSAValue]) -> None:
-        for (at, axis), (root, offset) in ties_of(callee, self._known, self._depth + 1).items():
+        for (at, axis), (root, offset) in _ties_of(callee, self._known, self._depth + 1).items():
             if at < len(values) and root is not None:
                 own = self._term(values[at]) if axis is None else Term((values[at], axis), 0)
                 self._tie(own.root, Term((op, root), offset - own.offset))
@@ -221,9 +261,9 @@ class _Uses:
         array = next((each for each in op.operands if _shape(each)), None)
         if array is None or not hasattr(op, "indices") or not isinstance(op.indices, tuple):
             return []
-        indices: Sequence[Term | None] = (terms := [*map(self._term, op.indices)])
-        if op.name.startswith("affine.") and getattr(op, "map", None):
-            indices = self._applied(op.map.data, terms)
+        terms = [*map(self._term, op.indices)]
+        is_mapped = op.name.startswith("affine.") and getattr(op, "map", None)
+        indices = self._applied(op.map.data, terms) if is_mapped else terms
         needs = []
         for axis, (size, index) in enumerate(zip(_shape(array) or (), indices, strict=False)):
             if size is None and index:
