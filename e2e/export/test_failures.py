@@ -107,6 +107,11 @@ def test_a_lost_device(modules):
     assert "The GPU device was lost" in found["message"] and "Load" in found["message"]
 
 
+def test_a_device_that_is_not_in_braces_is_not_passed_over(modules, taking):
+    found = modules.script(taking, "return failure(() => module.load(device));")
+    assert found["message"] == "load takes a GPUDevice as { device }."
+
+
 def test_no_adapter(new_page, browser_without_webgpu, served, taking):
     (page := new_page(browser_without_webgpu)).goto(served[1])
     said = page.evaluate(f"import('./{taking.name}').then((m) => m.load()).catch((e) => e.message)")

@@ -17,8 +17,11 @@ import { heldScalar, isComplex, statedScalar } from "./stated.js";
  * @param {Definition} definition
  * @param {{ device?: GPUDevice, gpu?: GPU, data?: ArrayBuffer, print?: (text: string) => void }} options
  */
-export async function loadProgram(definition, { device, gpu, data, print } = {}) {
-  if (device && !device.createBuffer) throw new TypeError("load takes a GPUDevice for its device.");
+export async function loadProgram(definition, options = {}) {
+  const { device, gpu, data, print } = options;
+  if ("queue" in options || (device && !device.queue)) {
+    throw new TypeError("load takes a GPUDevice as { device }.");
+  }
   const constants = await definition.loadData?.(data);
   const found = describe(device ?? (await requestDevice(gpu)));
   const machine = new Machine(found, definition.copiers, constants, print);
