@@ -10,6 +10,7 @@ from typing import NamedTuple
 from kernelpad.calls.opening import machine_for, open_session
 from kernelpad.check.outcome import Call
 from kernelpad.runtime.device import Device, DeviceError
+from kernelpad.runtime.peaks import Load
 from kernelpad.runtime.timeline import Timeline
 
 _FEWEST_TURNS, _MOST_TURNS = 5, 15
@@ -92,16 +93,16 @@ async def race(calls: Sequence[Call], device: Device) -> list[Times]:
         for runner in runners:
             stack.push_async_callback(runner.close)
             await runner.turn()  # Compiles its shaders.
-        awake = perf_counter() + device.adapter.waking_seconds
-        while perf_counter() < awake:
-            for runner in runners:
-                await runner.turn()
+        # Turns are mostly uploads, which would let the GPU's clock drop.
+        waking, load = device.adapter.waking_seconds, Load(device)
+        stack.push_async_callback(load.close)
 
         times: dict[_Runner, list[tuple[float, float]]] = {runner: [] for runner in runners}
         enough = perf_counter() + _SECONDS_EACH * len(runners)
         for turn in range(_MOST_TURNS):
             if turn >= _FEWEST_TURNS and perf_counter() > enough:
                 break
+            await load.sustain(waking / 4 if turn else waking)
             for runner in runners[:: -1 if turn % 2 else 1]:  # None is always first.
                 times[runner].append(await runner.turn())
         return [Times(*map(Timing.of, zip(*each, strict=True))) for each in times.values()]

@@ -17,6 +17,7 @@ _THREAD_OPERATIONS = 2 * 4 * _CHAINS * _UNROLLED * _TURNS
 _ENOUGH_MS = 4  # Of one timing. Chromium rounds a timestamp to 0.1 ms.
 _ENOUGH_WALL_MS = 20  # A millisecond or two of it is the news on its way.
 _MOST_REPEATS = 1024
+_BUSY_REPEATS = 16  # About 3 ms of a large GPU's time, and 50 of a laptop's.
 
 _HEAD = f"""
 @group(0) @binding(0) var<storage, read> old: array<vec4f>;
@@ -71,34 +72,49 @@ async def copy_speed(device: Device, size: int) -> float:
     return 2 * size / await _seconds(device, _COPY, _ROW, size // _ROW_BYTES)
 
 
+class Load:
+    """A kernel to time, or to keep a GPU busy with, for an idle one drops its clock."""
+
+    def __init__(self, device: Device, code: str = _MULTIPLY, x: int = _ROW, y: int = 8) -> None:
+        self._queue = queue = Queue(device)
+        size = y * _ROW_BYTES
+        arrays = [(queue.create("buffer", size), size) for _ in range(2)]
+
+        def launch(code: str, arrays: list[tuple[int, int]]) -> int:
+            pipeline = queue.create("pipeline", code, "peak", {}, ["read-only-storage", "storage"])
+            group = queue.create("group", pipeline, arrays)
+            return queue.create("launch", pipeline, group, [], x, y, 1)
+
+        fill, self._launch = launch(_FILL, arrays[::-1]), launch(code, arrays)
+        queue.add("run", [fill], None)
+
+    async def milliseconds(self, repeats: int) -> float:
+        self._queue.add("run", [self._launch] * repeats, timer := new_timer())
+        return (await self._queue.finish()).get(timer, 0)
+
+    async def sustain(self, seconds: float, repeats: int = _BUSY_REPEATS) -> None:
+        end = perf_counter() + seconds
+        while perf_counter() < end:
+            await self.milliseconds(repeats)
+
+    async def close(self) -> None:
+        await self._queue.close()
+
+
 async def _seconds(device: Device, code: str, x: int, y: int) -> float:
     """The best of a few timings, each of enough launches to hide the clock's grain."""
-    queue, size = Queue(device), y * _ROW_BYTES
-    enough = _ENOUGH_MS if device.has_timestamps else _ENOUGH_WALL_MS
-    arrays = [(queue.create("buffer", size), size) for _ in range(2)]
-
-    def launch(code: str, arrays: list[tuple[int, int]]) -> int:
-        pipeline = queue.create("pipeline", code, "peak", {}, ["read-only-storage", "storage"])
-        group = queue.create("group", pipeline, arrays)
-        return queue.create("launch", pipeline, group, [], x, y, 1)
-
-    fill, timed = launch(_FILL, arrays[::-1]), launch(code, arrays)
-
-    async def milliseconds(repeats: int) -> float:
-        queue.add("run", [timed] * repeats, timer := new_timer())
-        return (await queue.finish()).get(timer, 0)
-
+    load, enough = (
+        Load(device, code, x, y),
+        _ENOUGH_MS if device.has_timestamps else _ENOUGH_WALL_MS,
+    )
     try:
-        queue.add("run", [fill], None)
-        await milliseconds(repeats := 1)  # A driver may compile the shader only now.
-        while (ms := await milliseconds(repeats)) < enough and repeats < _MOST_REPEATS:
+        await load.milliseconds(repeats := 1)  # A driver may compile the shader only now.
+        while (ms := await load.milliseconds(repeats)) < enough and repeats < _MOST_REPEATS:
             repeats *= 4
-        awake = perf_counter() + device.adapter.waking_seconds
-        while perf_counter() < awake:
-            await milliseconds(repeats)
-        timings = [ms, await milliseconds(repeats), await milliseconds(repeats)]
+        await load.sustain(device.adapter.waking_seconds, repeats)
+        timings = [ms, await load.milliseconds(repeats), await load.milliseconds(repeats)]
     finally:
-        await queue.close()
+        await load.close()
     if not any(timings):  # A GPU may reset its counter during one, which then counts as no time.
         raise DeviceError("the GPU's clock did not advance.")
     return min(filter(None, timings)) / 1e3 / repeats
