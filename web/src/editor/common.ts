@@ -12,6 +12,7 @@ import { search, searchKeymap } from "@codemirror/search";
 import type { Extension } from "@codemirror/state";
 import { EditorView, GutterMarker, gutter, highlightSpecialChars, keymap } from "@codemirror/view";
 import { tagHighlighter, tags } from "@lezer/highlight";
+import { indents } from "./indents";
 import { litLines } from "./lit-lines";
 
 export const highlighter = tagHighlighter([
@@ -73,6 +74,7 @@ export function common(name: string): Extension {
     foldGutter({ markerDOM: foldMarker }),
     search({ top: true }),
     litLines,
+    indents,
     // Mod-Enter is the page's key for Run.
     keymap.of([
       ...defaultKeymap.filter(({ key }) => key !== "Mod-Enter"),

@@ -107,6 +107,15 @@ const KEYS: Record<string, (talk: Presentation) => unknown> = {
   escape: (talk) => talk.leave(),
 };
 
+/** A remote must go on working after a slider or a list has been clicked. */
+function keepsKey(target: HTMLElement, key: string, hasShift: boolean): boolean {
+  if (target.closest(".cm-editor")) return true;
+  if (target.matches("select, [type=range], [type=checkbox]"))
+    return key.startsWith("arrow") ? hasShift : key === " " && !target.matches("[type=range]");
+  if (target.matches("input")) return !key.startsWith("page");
+  return key === " " && target.closest("button") !== null;
+}
+
 function onKey(talk: Presentation, event: KeyboardEvent): void {
   const { altKey, ctrlKey, metaKey, code, defaultPrevented } = event;
   if (altKey && !ctrlKey && code === "KeyP") {
@@ -117,11 +126,11 @@ function onKey(talk: Presentation, event: KeyboardEvent): void {
   if (!talk.slide.peek() || altKey || ctrlKey || metaKey) return;
   if (talk.workspace.dom.frame.querySelector(":popover-open")) return;
   const [key, target] = [event.key.toLowerCase(), event.target as HTMLElement];
-  if (target.closest("input, select, .cm-editor")) {
-    if (key === "escape") talk.rest();
+  if (key === "escape" && target.closest("input, select, .cm-editor")) {
+    talk.rest();
     return;
   }
-  if (defaultPrevented || (key === " " && target.closest("button"))) return;
+  if (defaultPrevented || keepsKey(target, key, event.shiftKey)) return;
   const numbered = talk.tabs.find(({ ariaKeyShortcuts }) => ariaKeyShortcuts === key);
   if (!numbered && !Object.hasOwn(KEYS, key)) return;
   event.preventDefault();
