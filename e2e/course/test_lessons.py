@@ -54,6 +54,42 @@ def test_a_race_is_shown_on_its_line_and_among_the_threads(learn: Learn):
     expect(learn.role("tabpanel", "WGSL")).to_contain_text("var<workgroup> tile")
 
 
+def test_a_race_is_drawn_only_in_the_steps_where_it_happens(learn: Learn):
+    answer = LESSONS["barriers"].solution.replace("gpu.barrier\n      %sum", "%sum")
+    learn.open("barriers").write(answer)
+    assert not learn.check()
+    expect(learn.result).to_contain_text("The write here is in a later round of the loop")
+    learn.role("tab", "Threads").click()
+    steps = learn.role("combobox", "Part of the launch")
+    expect(steps).to_have_value("Between barriers 1 and 2")
+    for step, is_drawn in enumerate([True, False, True, True, False]):
+        steps.select_option(index=step)
+        expect(learn.page.locator("path.fault")).to_have_count(2 * is_drawn)
+        expect(learn.page.locator(".its-fault")).to_have_count(3 * is_drawn)
+    expect(learn.role("list", "Faults")).to_contain_text("Not in this step, but between barriers 1")
+
+
+def test_a_shortcut_is_told_what_the_lesson_is_after(learn: Learn):
+    lesson = LESSONS["reductions"]
+    shortcut = "%all = gpu.all_reduce add %x {} : (f32) -> f32"
+    answer = lesson.starter.replace("// Fold the tile here.", shortcut)
+    learn.open("reductions").write(answer.replace("store %total", "store %all"))
+    assert not learn.check()
+    expect(learn.result).to_contain_text("The results are right")
+    expect(learn.result).to_contain_text(lesson.limits["aim"])
+
+
+def test_on_a_laptop_every_buffer_of_the_tiling_lesson_is_on_screen(learn: Learn):
+    learn.page.set_viewport_size({"width": 1280, "height": 800})
+    learn.open("tiling").write(LESSONS["tiling"].solution)
+    assert learn.check()
+    learn.role("tab", "Threads").click()
+    for name in ("a", "b", "a_tile", "b_tile", "out"):
+        expect(learn.role("listbox", f"Elements of %{name}")).to_be_in_viewport(ratio=0.99)
+    expect(learn.role("listbox", "Threads")).to_be_in_viewport(ratio=0.99)
+    learn.page.set_viewport_size(WIDE)
+
+
 def test_the_compiler_lessons_show_loops_and_passes(learn: Learn):
     learn.open("parallel-loops").write(LESSONS["parallel-loops"].starter)
     assert not learn.check()

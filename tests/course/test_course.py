@@ -249,6 +249,17 @@ def test_the_thread_view_gets_the_inputs_that_were_marked():
     assert traced["faults"][0]["kind"] == "race"
 
 
+def test_the_thread_view_has_an_array_whose_first_access_strays():
+    traced = complete(trace(exercise_of("guards"), BY_ID["guards"].starter, Cpu(), 1, 0, "auto"))
+    [a], [fault] = traced["buffers"], traced["faults"]
+    assert (a["name"], len(a["initial"]), fault["kind"], fault["interval"]) == (
+        "%a",
+        19,
+        "bounds",
+        0,
+    )
+
+
 def test_the_page_gets_marks_without_a_device():
     lesson = BY_ID["tiling"]
     request = {"exercise": {"solution": lesson.solution, "limits": lesson.limits}}

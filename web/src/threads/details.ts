@@ -10,7 +10,7 @@ import {
   patternName,
   threadName,
 } from "./names";
-import { isNow, type Scene, type Selection, selectedTouches } from "./scene";
+import { intervalsOf, isNow, type Scene, type Selection, selectedTouches } from "./scene";
 import type { Access, Fault, Thread, Trace, Value } from "./trace";
 
 export interface Handlers {
@@ -106,10 +106,19 @@ export const linesOf = ({ line, accesses }: Fault): number[] => [
   ...new Set([line, ...accesses.map((access) => access.line)]),
 ];
 
-function launchDetails({ trace, selection }: Scene, handlers: Handlers): HTMLElement[] {
+/** Where to look for a fault that the step on show does not have. */
+function elsewhen({ trace, interval }: Scene, fault: Fault): HTMLElement[] {
+  const intervals = intervalsOf(trace, fault).flat();
+  if (interval === null || intervals.length === 0 || intervals.includes(interval)) return [];
+  const first = intervalName(trace, Math.min(...intervals)).toLowerCase();
+  return [el("strong", {}, `Not in this step, but ${first}: `)];
+}
+
+function launchDetails(scene: Scene, handlers: Handlers): HTMLElement[] {
+  const { trace, selection } = scene;
   const faults = trace.faults.map((fault) => ({
     lines: linesOf(fault),
-    content: [fault.message],
+    content: [...elsewhen(scene, fault), fault.message],
     selection: { of: "fault", fault } as const,
     isCurrent: selection.of === "fault" && selection.fault === fault,
     className: "fault",

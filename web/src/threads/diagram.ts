@@ -3,6 +3,7 @@
 import { el } from "../ui/dom";
 import { count, dimensions, product } from "../ui/format";
 import { CellField, cellSize, grid } from "./cells";
+import { type Arrangement, fitInto } from "./fitting";
 import { blockName, brief, capitalised, elementName, threadName } from "./names";
 import {
   isNow,
@@ -19,15 +20,20 @@ import type { Trace } from "./trace";
 const SVG = "http://www.w3.org/2000/svg";
 const MOST_LINES = 48;
 const MOST_FLAT_THREADS = 256;
-/** The sizes of cells that are tried, until the diagram needs no scrolling. */
-const FITS = [1.3, 1.15, 1, 0.85, 0.7, 0.55];
-const LEAST_FIT_FOR_NUMBERS = 0.85;
 const MOST_LABELLED_BLOCKS = 32;
 /** Of a larger buffer, only the rows and columns that the launch touches are drawn. */
 const MOST_DRAWN_WHOLE = 1024;
 const MOST_CELLS = 4096;
-/** Where a long row of cells wraps. */
-const WRAP = { large: 16, medium: 32, small: 64 };
+const MOST_COLUMNS = 64;
+const LONGEST_ROW = 24;
+
+/** Where a long row of cells wraps. Beside threads that are not one row, it nears a square. */
+function wrapOf(trace: Trace, cells: number): number {
+  if (!isFlat(trace) && cellSize(cells) === "large") return 8;
+  if (!isFlat(trace) && cells <= 1024) return 32;
+  if (cells <= LONGEST_ROW) return cells;
+  return { large: 16, medium: 32, small: MOST_COLUMNS }[cellSize(cells)];
+}
 
 type Classes = Map<number, Set<string>>;
 
@@ -53,8 +59,17 @@ function layoutOf(trace: Trace, buffer: number): { elements: number[]; columns: 
     .slice(0, Math.floor(MOST_CELLS / columns.length))
     .flatMap((row) => columns.map((column) => row * width + column));
   const widest =
-    rows.length > 1 && columns.length <= WRAP.small ? WRAP.small : WRAP[cellSize(elements.length)];
+    rows.length > 1 && columns.length <= MOST_COLUMNS
+      ? MOST_COLUMNS
+      : wrapOf(trace, elements.length);
   return { elements, columns: Math.min(columns.length, widest) };
+}
+
+/** Of any number that a cell of the buffer shows. */
+function mostDigits(trace: Trace, buffer: number): number {
+  const touched = touchesOf(trace).filter((touch) => touch.buffer === buffer);
+  const values = [...(trace.buffers[buffer].initial ?? []), ...touched.map(({ value }) => value)];
+  return [...new Set(values)].reduce((most, value) => Math.max(most, brief(value).length), 1);
 }
 
 class BufferDrawing {
@@ -62,7 +77,8 @@ class BufferDrawing {
   readonly field: CellField;
   /** From an element to its cell. */
   readonly places: Map<number, number>;
-  readonly #where = el("span", { className: "aside" });
+  readonly digits: number;
+  readonly #block = el("span");
 
   constructor(
     private readonly trace: Trace,
@@ -79,24 +95,31 @@ class BufferDrawing {
       (index) => pick({ of: "element", buffer: number, element: elements[index] }),
     );
     this.field.element.append(grid(columns, this.field.cells));
+    this.digits = cellSize(elements.length) === "large" ? mostDigits(trace, number) : 1;
+    this.field.element.style.setProperty("--digits", String(this.digits));
+    const { name, shape, element: type, space } = buffer;
+    const kind = `${`${dimensions(shape)} ${type}`.trim()} · ${space}`;
+    const where = el(
+      "span",
+      { className: "aside" },
+      el("span", { className: "kind" }, space === "global" ? kind : `${kind}, `),
+      this.#block,
+      elements.length < product(shape) && ` · ${count(elements.length, "element")} shown`,
+    );
     this.element = el(
       "div",
-      { className: `buffer ${buffer.space}` },
-      el("p", {}, el("code", {}, buffer.name), " ", this.#where),
+      { className: `buffer ${space}` },
+      el("p", { title: `${name} ${kind}` }, el("code", {}, name), " ", where),
       this.field.element,
     );
   }
 
   paint(scene: Scene, classes: Classes, written: Map<number, string>): void {
     const { selection, block } = scene;
-    const { shape, element: type, space, initial } = this.trace.buffers[this.number];
+    const { space, initial } = this.trace.buffers[this.number];
     const isPicked = selection.of === "element" && selection.buffer === this.number;
     this.field.paint(classes, isPicked ? (this.places.get(selection.element) ?? null) : null);
-    this.#where.textContent = [
-      `${dimensions(shape)} ${type}`.trim(),
-      space === "global" ? "global" : `workgroup, ${blockName(this.trace, block)}`,
-      ...(this.places.size < product(shape) ? [`${count(this.places.size, "element")} shown`] : []),
-    ].join(" · ");
+    if (space === "workgroup") this.#block.textContent = blockName(this.trace, block);
     if (cellSize(this.places.size) !== "large") return;
     for (const [element, index] of this.places) {
       const value = written.get(element) ?? initial?.[element] ?? "?";
@@ -112,7 +135,10 @@ class BufferDrawing {
 function drawThreads(trace: Trace, pick: (selection: Selection) => void): CellField {
   const [size, blocks] = [product(trace.block), product(trace.grid)];
   const [width, cells] = [trace.block[0], cellSize(trace.threads.length)];
-  const columns = Math.min(width, width < size ? WRAP.small : WRAP[cells]);
+  const columns = Math.min(
+    width,
+    width < size ? MOST_COLUMNS : wrapOf(trace, trace.threads.length),
+  );
   const labels = trace.threads.map((_, number) => capitalised(threadName(trace, number)));
   const field = new CellField("Threads", labels, columns, (thread) =>
     pick({ of: "thread", thread }),
@@ -173,28 +199,28 @@ export class Diagram {
     this.#threads = drawThreads(trace, pick);
     this.#buffers = trace.buffers.map((_, number) => new BufferDrawing(trace, number, pick));
     this.#lines.ariaHidden = "true";
+    const digits = Math.max(1, ...this.#buffers.map((buffer) => buffer.digits));
+    this.element.style.setProperty("--most-digits", String(digits));
     // Data flows one way: what is only read, then the threads, then what they write.
     const written = new Set(trace.sites.flatMap((s) => (s.kind === "read" ? [] : [s.buffer])));
-    const side = (className: string, isWritten: boolean) => {
-      const chosen = this.#buffers.filter((_, number) => written.has(number) === isWritten);
-      return el("div", { className }, ...chosen.map(({ element }) => element));
+    const group = (space: string, isWritten: boolean) => {
+      const chosen = this.#buffers.filter(
+        (_, number) => trace.buffers[number].space === space && written.has(number) === isWritten,
+      );
+      return el("div", { className: `group ${space}` }, ...chosen.map(({ element }) => element));
     };
+    const side = (className: string, isWritten: boolean) =>
+      el("div", { className }, group("workgroup", isWritten), group("global", isWritten));
     const sides = [side("buffers", false), side("buffers written", true)];
     this.element.append(sides[0], this.#threads.element, sides[1], this.#lines);
-    this.element.classList.toggle("downwards", isFlat(trace));
   }
 
   /** Call it when the diagram is put into its scroller, and when the size of that changes. */
   fit(): void {
-    const scroller = this.element.parentElement!;
-    // Where nothing fits, the numbers are worth more than a little less scrolling.
-    const hasNumbers = cellSize(this.trace.threads.length) === "large";
-    for (const fit of FITS.filter((each) => !hasNumbers || each >= LEAST_FIT_FOR_NUMBERS)) {
-      this.element.style.setProperty("--fit", String(fit));
-      this.element.classList.toggle("tight", fit < LEAST_FIT_FOR_NUMBERS);
-      const { scrollWidth, clientWidth, scrollHeight, clientHeight } = scroller;
-      if (scrollWidth <= clientWidth && scrollHeight <= clientHeight) break;
-    }
+    const ways: Arrangement[] = isFlat(this.trace)
+      ? ["downwards", "across"]
+      : ["across", "across in-rows", "downwards"];
+    fitInto(this.element.parentElement!, this.element, ways);
     this.#drawLines();
   }
 
@@ -222,13 +248,13 @@ export class Diagram {
     this.#drawLines();
   }
 
-  /** Scrolls the diagram, never the page, to the first of the lines. */
+  /** Scrolls the diagram, never the page, to the element of the first of the lines. */
   reveal(): void {
     const scroller = this.element.parentElement;
     const cells = this.#ties[0] ? this.#endsOf(this.#ties[0]) : [];
     if (!scroller || cells.length === 0) return;
     const frame = scroller.getBoundingClientRect();
-    const { top, bottom, left, right } = cells[0].getBoundingClientRect();
+    const { top, bottom, left, right } = cells.at(-1)!.getBoundingClientRect();
     if (top < frame.top || bottom > frame.bottom)
       scroller.scrollTop += top - frame.top - frame.height / 2;
     if (left < frame.left || right > frame.right)

@@ -90,10 +90,34 @@ export function selectedTouches(scene: Scene): Touch[] {
   );
 }
 
+/** For each of a fault's accesses, the intervals in which it is part of that fault. */
+export function intervalsOf(trace: Trace, { kind: fault, accesses, interval }: Fault): number[][] {
+  const made = accesses.map(({ thread, kind, line, buffer, element }) => {
+    const same = (trace.threads[thread]?.accesses ?? []).filter(
+      (each) =>
+        each.kind === kind &&
+        each.line === line &&
+        each.buffer === buffer &&
+        each.element === element &&
+        (fault !== "uninitialised" || each.value === "?"),
+    );
+    return interval === null ? [...new Set(same.map((each) => each.interval))] : [interval];
+  });
+  // Barriers order nothing between two blocks, so there each access races wherever it is made.
+  if (new Set(accesses.map(({ thread }) => blockOf(trace, thread))).size > 1) return made;
+  return made.map(() => inAll(made));
+}
+
+const inAll = ([first = [], ...others]: number[][]): number[] =>
+  first.filter((interval) => others.every((other) => other.includes(interval)));
+
 export function tiesOf(scene: Scene): Tie[] {
-  return scene.selection.of === "fault"
-    ? scene.selection.fault.accesses.map((access) => ({ ...access, kind: "fault" }))
-    : selectedTouches(scene);
+  const { trace, selection, interval } = scene;
+  if (selection.of !== "fault") return selectedTouches(scene);
+  const intervals = intervalsOf(trace, selection.fault);
+  return selection.fault.accesses
+    .filter((_, at) => interval === null || intervals[at].includes(interval))
+    .map((access) => ({ ...access, kind: "fault" }));
 }
 
 /** The scene after a new selection: it turns to the block, and for a fault the time, of that. */
@@ -103,15 +127,9 @@ export function select(scene: Scene, selection: Selection): Scene {
     return { ...scene, selection, block: blockOf(trace, selection.thread) };
   if (selection.of !== "fault" || selection.fault.accesses.length === 0)
     return { ...scene, selection };
-  const { accesses } = selection.fault;
-  const [first, ...others] = accesses.map(({ thread, line, buffer, element }) =>
-    (trace.threads[thread]?.accesses ?? [])
-      .filter((made) => made.line === line && made.buffer === buffer && made.element === element)
-      .map(({ interval }) => interval),
-  );
-  const together = first.find((interval) => others.every((other) => other.includes(interval)));
-  const interval = trace.intervals > 1 ? (together ?? null) : null;
-  return { trace, selection, interval, block: blockOf(trace, accesses[0].thread) };
+  const [together = null] = inAll(intervalsOf(trace, selection.fault));
+  const block = blockOf(trace, selection.fault.accesses[0].thread);
+  return { trace, selection, interval: trace.intervals > 1 ? together : null, block };
 }
 
 /** For each buffer, the values that have been written by the end of the interval on show. */

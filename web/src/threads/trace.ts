@@ -70,6 +70,8 @@ export interface Fault {
   line: number;
   message: string;
   launch: number | null;
+  /** The barriers passed, for a fault that left no access in the trace. */
+  interval: number | null;
   /** A race has two. A barrier has a thread that arrived and one that did not. */
   accesses: {
     thread: number;

@@ -58,6 +58,9 @@ class Checker:
             launch = self._launch if finding.launch is None else finding.launch
             self._findings[key] = replace(finding, launch=launch)
         self.has_failed |= is_error
+        for access in finding.accesses:
+            if self.tracing and access.storage:  # One that strays was never made, and so not met.
+                self.tracing.meet(access.storage)
 
     def start_launch(self, launch: Launch, written: set[Storage] | None) -> None:
         """`written` is the global memory that it might write, or None for any."""
