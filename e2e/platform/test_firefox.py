@@ -53,7 +53,15 @@ def test_frames_are_played_and_drawn(gecko: Marionette, harness_url: str):
       await client.open({ source, entry: null, inputs: [{ preset: "zeros" }] });
       const theme = { background: "black", line: "white" };
       const plot = { kind: "heatmap", axes: [0, 1], index: [0, 0], width: 32, height: 32, theme };
-      await client.draw([{ array: "arg0", range: [0, 5], ...plot }]);
+      const field = { array: "arg0", ...plot };
+      const along = { axes: [1], channel: 0, channels: 2 };
+      const others = [
+        { kind: "image", arrows: [field, field] },
+        { kind: "bars", axes: [1] },
+        { kind: "points", ...along },
+      ];
+      for (const other of others) await client.draw([{ ...field, range: "auto", ...other }]);
+      await client.draw([{ ...field, range: [0, 5] }]);
       client.on("frame", ({ calls }) => calls === 5 && client.pause());
       await client.play({ 1: "1", 2: "1" });
       return COLOUR_MAP.at(-1);

@@ -180,6 +180,145 @@ def test_a_long_line_loses_neither_a_spike_nor_a_special_value(tint: Tint, dtype
         assert marks_of(tint.page, picture, special).any(axis=0).nonzero()[0].tolist() == [column]
 
 
+def cell_colours(picture: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    down, across = ((np.arange(n) + 0.5) / n for n in (rows, columns))
+    return picture[np.ix_((down * HEIGHT).astype(int), (across * WIDTH).astype(int))]
+
+
+@both_painters
+def test_images_of_any_layout_and_scale(tint: Tint, dtype: type):
+    colours = np.random.default_rng(0).uniform(0.1, 0.9, (5, 8, 3)).astype(dtype)
+    last = {"kind": "image", "index": [0, 0, 0], "channel": 2, "channels": 3}
+    batch = np.stack([0 * colours, 255 * colours]).transpose(0, 3, 1, 2)
+    for array, view, wanted in (
+        (colours, last, colours),
+        (batch, last | {"axes": [2, 3], "index": [1, 0, 0, 0], "channel": 1}, colours),
+        (colours[..., 0], {"kind": "image"}, colours[..., [0, 0, 0]]),
+        (10 * colours - 5, last, (colours - colours.min()) / np.ptp(colours)),
+        (colours, last | {"range": [0.25, 0.75]}, (2 * colours - 0.5).clip(0, 1)),
+    ):
+        _, picture = show(tint, array, **view)
+        np.testing.assert_allclose(cell_colours(picture, 5, 8), 255 * wanted, atol=1.5)
+
+    _, picture = show(
+        tint, dtype([[[1, 0, 0, 1], [1, 0, 0, 0], [0, np.nan, 0, 1]]]), **last | {"channels": 4}
+    )
+    assert (picture[:, :50] == (255, 0, 0)).all()
+    chequers = {ImageColor.getrgb(each) for each in tint.page.evaluate("CHEQUERS")}
+    assert set(map(tuple, picture[:, 60:100].reshape(-1, 3))) == chequers
+    assert marks_of(tint.page, picture, "NaN")[:, 110:].mean() > 0.5
+
+    _, picture = show(tint, dtype(np.indices((2 * HEIGHT, 2 * WIDTH)).sum(0) % 2), kind="image")
+    np.testing.assert_allclose(picture, 127.5, atol=1)
+
+
+@both_painters
+def test_a_diverging_map_is_centred_on_zero_in_either_theme(tint: Tint, dtype: type):
+    for background, name in (("white", "DIVERGING_ON_LIGHT"), ("black", "DIVERGING_ON_DARK")):
+        theme = {"background": background, "line": "red"}
+        drawn, picture = show(tint, dtype([[-1, 0, 2, 4]]), kind="diverging", theme=theme)
+        assert drawn["range"] == [-4, 4]
+        stops = np.array([ImageColor.getrgb(stop) for stop in tint.page.evaluate(name)])
+        np.testing.assert_allclose(cell_colours(picture, 1, 4)[0], stops[[3, 4, 6, 8]], atol=2)
+
+
+@both_painters
+def test_bars_stand_on_zero_with_gaps_between(tint: Tint, dtype: type):
+    drawn, picture = show(tint, dtype([2, 4, 1, 3]), kind="bars", axes=[0], index=[0])
+    assert drawn["range"] == [0, 4]
+    heights = line_pixels(picture).sum(axis=0)
+    np.testing.assert_allclose(heights[20::40], [45, 90, 22.5, 67.5], atol=1.5)
+    assert not heights[::40].any()
+    _, picture = show(tint, dtype([-1, 1]), kind="bars", axes=[0], index=[0])
+    assert line_pixels(picture)[52:93, 40].all()
+    assert line_pixels(picture)[7:48, 120].all()
+
+
+POINTS = {"kind": "points", "axes": [0], "channel": 1, "width": HEIGHT}
+
+
+def assert_points_at(picture: np.ndarray, places: list[tuple[float, float]]) -> None:
+    """Each is from -1 to 1, to the right and upwards."""
+    wanted = (np.array(places)[:, ::-1] * (-1, 1) + 1) * HEIGHT / 2
+    distances = np.abs(np.argwhere(picture[..., 2] > 150)[:, None] + 0.5 - wanted).max(axis=2)
+    assert distances.min(axis=0).max() < 1
+    assert distances.min(axis=1).max() < 4
+
+
+@both_painters
+def test_points_lie_where_their_coordinates_say(tint: Tint, dtype: type):
+    flat = dtype([[100, 20], [110, 24], [104, 30], [np.nan, 0]])
+    drawn, picture = show(tint, flat, **POINTS, channels=2, probe=[0.9, 0.5])
+    assert_points_at(picture, [tuple(each) for each in (flat[:3] - (105, 25)) / 5.5])
+    assert (drawn["points"]["nearest"], drawn["specials"]) == (1, ["NaN"])
+
+    space = dtype([[0.8, 0, 0], [0, 0.5, 0], [0, 0, -0.3], [5, 5, 0]])
+    for turn, places in (
+        ([0, 0], [(0.8, 0), (0, 0), (0, -0.3)]),
+        ([90, 90], [(0, -0.8), (0.5, 0), (0, 0)]),
+    ):
+        drawn, picture = show(tint, space, **POINTS, channels=3, turn=turn, range=[-1, 1])
+        assert_points_at(picture, places)
+        assert drawn["points"]["outside"] == 1
+
+
+def test_a_million_points_all_show_and_glow_where_they_crowd(tint: Tint):
+    points = np.random.default_rng(0).normal(size=(1_000_000, 3)).astype(np.float32)
+    points[-1] = 0, 0, 9
+    drawn, picture = show(tint, points, **POINTS, channels=3, turn=[0, 0], probe=[0.5, 0.05])
+    assert (drawn["points"]["outside"], drawn["points"]["nearest"]) == (0, 999_999)
+    brightness = picture.sum(axis=2, dtype=int)[:, 49:51].max(axis=1)
+    assert brightness[64] > brightness[80] > brightness[:15].max() > brightness[22]
+
+
+SPREAD = """func.func @spread(%p: memref<64x2xf32>, %by: f32) {
+  affine.parallel (%i, %j) = (0, 0) to (64, 2) {
+    %old = affine.load %p[%i, %j] : memref<64x2xf32>
+    %new = arith.mulf %old, %by : f32
+    affine.store %new, %p[%i, %j] : memref<64x2xf32>
+  }
+  return
+}"""
+
+
+def test_the_frame_of_points_holds_still_in_play_and_then_drifts(tint: Tint):
+    tint(SPREAD, np.random.default_rng(0).uniform(-1, 1, (64, 2)).astype(np.float32), 1)
+    halves = tint.page.evaluate(
+        """async (view) => {
+          await client.draw([view]);
+          const halves = [];
+          const stop = client.on("frame", ({ calls, drawn }) => {
+            if (drawn) halves.push([calls, drawn[0].points.frame.half[0]]);
+            if (calls === 40) client.pause();
+          });
+          await client.play({ 1: "1.01" }).finally(stop);
+          return halves;
+        }""",
+        VIEW | POINTS | {"channels": 2},
+    )
+    calls, halves = np.transpose(halves)
+    assert np.ptp(halves[calls < 9]) == 0
+    assert 1.1 < halves[-1] / halves[0] < 1.5
+    assert (np.abs(np.diff(np.log(halves))) <= 0.021 * np.diff(calls) + 0.04).all()
+
+
+@both_painters
+def test_arrows_point_the_way_of_the_field(tint: Tint, dtype: type):
+    field = dtype([[[4, 0], [0, 4]], [[-1, 0], [0, 0]]])
+    arrows = [{"array": "arg0", "axes": [0, 1], "index": [0, 0, part]} for part in (0, 1)]
+    drawn, picture = show(tint, field, kind="arrows", index=[0, 0, 0], arrows=arrows, width=HEIGHT)
+    assert drawn["range"] == [0, 4]
+    white = picture.min(axis=2) > 220
+    right, down, left, none = (
+        np.argwhere(white[y : y + 50, x : x + 50]) - 24.5 for y in (0, 50) for x in (0, 50)
+    )
+    assert not len(none)
+    # The head is the heavier end.
+    for ink, way, length in ((right, (0, 1), 46), (down, (1, 0), 46), (left, (0, -1), 23)):
+        assert np.ptp(ink @ way) == pytest.approx(length, abs=3)
+        assert (ink @ way).mean() > length / 12
+
+
 def test_the_canvas_is_configured_once(tint: Tint):
     show(tint, np.zeros((2, 2), np.float32))
     worker = tint.page.workers[-1]

@@ -1,9 +1,10 @@
 // Arrows over a field: how they are spaced, and arrows.wgsl on the CPU.
 
 import { finiteRange, saturate } from "./colour-scale.js";
+import { colourMapOf, DIVERGING_ON_LIGHT } from "./style.js";
 
 /** @import { Plot } from "./on-cpu.js" */
-/** @import { Values } from "./types" */
+/** @import { Values, View } from "./types" */
 
 /** In CSS pixels. A large picture has this many along its longer side instead. */
 const LEAST_PITCH = 19;
@@ -24,6 +25,12 @@ export function arrowGrid(size, pixels, pixelRatio) {
 }
 
 /**
+ * The greys of an arrow and of its edge, from 0 to 1.
+ * @param {View} view
+ */
+export const inksOf = (view) => (colourMapOf(view) === DIVERGING_ON_LIGHT ? [0.1, 1] : [1, 0]);
+
+/**
  * @param {Values[]} components
  * @returns {Values}
  */
@@ -35,11 +42,13 @@ export function magnitudesOf([right, down]) {
  * @param {OffscreenCanvasRenderingContext2D} context
  * @param {Values[]} field The two components, and the magnitudes.
  * @param {Plot} plot
+ * @param {View} view
  */
-export function drawArrows(context, [right, down, speeds], { width, height, pixelRatio }) {
+export function drawArrows(context, [right, down, speeds], { width, height, pixelRatio }, view) {
   const { columns, values } = speeds;
   const [rows, [, fastest]] = [values.length / columns, finiteRange(values)];
   const { grid, longest, stroke } = arrowGrid([columns, rows], [width, height], pixelRatio);
+  const [ink, edge] = inksOf(view).map((grey) => `${100 * grey}% `.repeat(3));
   context.lineCap = context.lineJoin = "round";
   for (let cell = 0; cell < grid[0] * grid[1]; cell++) {
     const [x, y] = [
@@ -55,9 +64,10 @@ export function drawArrows(context, [right, down, speeds], { width, height, pixe
     const path = new Path2D(`M${-tip} 0H${tip}M${back} ${side}L${tip} 0L${back} ${-side}`);
     context.setTransform(cos, sin, -sin, cos, x * width, y * height);
     context.globalAlpha = saturate(4 * share);
-    Object.assign(context, { strokeStyle: "#0006", lineWidth: stroke + 2 * pixelRatio }).stroke(
-      path,
-    );
-    Object.assign(context, { strokeStyle: "#fff", lineWidth: stroke }).stroke(path);
+    Object.assign(context, {
+      strokeStyle: `rgb(${edge}/ 0.4)`,
+      lineWidth: stroke + 2 * pixelRatio,
+    }).stroke(path);
+    Object.assign(context, { strokeStyle: `rgb(${ink})`, lineWidth: stroke }).stroke(path);
   }
 }

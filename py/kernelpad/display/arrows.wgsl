@@ -1,5 +1,6 @@
 // Lays an arrow on each of `plot.cells`. The channels are the magnitude, then the second component,
-// then the first. `plot.own[0]` has the longest arrow's length and the width of a stroke.
+// then the first. `plot.own[0]` has the longest arrow's length, the width of a stroke, and the greys
+// of the stroke and its edge.
 
 fn distance_to_stroke(point: vec2f, start: vec2f, end: vec2f) -> f32 {
   let along = end - start;
@@ -23,9 +24,10 @@ fn arrows(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
   let point = vec2f(dot(offset, direction), abs(offset.y * direction.x - offset.x * direction.y));
   let barb = tip.x * vec2f(0.35, 0.38);
   let gap = min(distance_to_stroke(point, -tip, tip), distance_to_stroke(point, tip, barb));
-  // White, with a dark edge that sets it off from any colour. The slowest fade away.
+  // The edge sets it off from any colour. The slowest fade away.
   let edge = plot.own[0].y / 2 + 0.5;
   let ink = saturate(edge - gap);
   let shadow = 0.4 * saturate(edge + plot.pixel_ratio - gap);
-  return vec4f(vec3f(ink), ink + shadow * (1 - ink)) * saturate(4 * share);
+  let covers = vec2f(ink, shadow * (1 - ink));
+  return vec4f(vec3f(dot(covers, plot.own[0].zw)), covers.x + covers.y) * saturate(4 * share);
 }

@@ -108,7 +108,7 @@ export async function savePicture(viewer, draw) {
  * @param {Viewer} viewer
  * @param {AbortSignal} isOver
  */
-export async function recordVideo(viewer, isOver) {
+async function recordVideo(viewer, isOver) {
   const mimeType = VIDEO_TYPES.find((type) => globalThis.MediaRecorder?.isTypeSupported(type));
   if (!mimeType) throw new Error("This browser cannot record video.");
   while (drawnFigures(viewer).length === 0) {
@@ -136,12 +136,16 @@ export async function recordVideo(viewer, isOver) {
   recorder.ondataavailable = ({ data }) => chunks.push(data);
   const stopped = new Promise((resolve) => recorder.addEventListener("stop", resolve));
   recorder.start();
-  // It stops by itself if the encoder fails, and what it has is still worth saving.
-  while (!isOver.aborted && recorder.state === "recording") {
+  const film = () => {
     if (drawnFigures(viewer).length > 0) drawScene(sceneOf(viewer), canvas);
-    await new Promise(requestAnimationFrame);
-  }
-  recorder.stop();
+  };
+  // Once for each new picture, and after its neighbour and its labels have come too.
+  const filmSoon = () => requestAnimationFrame(film);
+  viewer.figures[0].canvas.addEventListener("picture", filmSoon, { signal: isOver });
+  // It stops by itself if the encoder fails, and what it has is still worth saving.
+  isOver.addEventListener("abort", () => recorder.stop());
+  film();
+  if (isOver.aborted) recorder.stop();
   await stopped;
   for (const track of stream.getTracks()) track.stop();
   const video = new Blob(chunks);
@@ -165,7 +169,10 @@ export class RecordButton {
     this.#show();
     button.onclick = async () => {
       if (button.ariaDisabled === "true") return;
-      if (this.#recording) return [this.end(), pause()];
+      if (this.#recording) {
+        this.end();
+        return pause();
+      }
       const recording = new AbortController();
       this.#recording = recording;
       this.#show();

@@ -15,14 +15,14 @@ import { colourMapOf, LINE_MARGIN } from "./style.js";
 const WIDEST_ASPECT = 6;
 
 /** @param {Slice} shown */
-export const isChart = ({ kind }) => kind === "line" || kind === "bars";
+const isChart = ({ kind }) => kind === "line" || kind === "bars";
 
 /**
  * Width over height, or null for a picture that takes any.
  * @param {Slice} shown
  */
 export function aspectOf(shown) {
-  if (isChart(shown)) return null;
+  if (isChart(shown) || shown.turn) return null;
   if (shown.kind === "points") return 1;
   const [rows, columns] = sizesOf(shown);
   const widest = shown.kind === "image" ? Infinity : WIDEST_ASPECT;
@@ -84,8 +84,8 @@ export class Figure {
     if (!aspect || width * height === 0) return { width, height };
     const across = Math.min(width, height * aspect);
     return {
-      width: Math.ceil(across - 0.999) || 1,
-      height: Math.ceil(across / aspect - 0.999) || 1,
+      width: Math.floor(across) || 1,
+      height: Math.floor(across / aspect + 1e-6) || 1,
     };
   }
 

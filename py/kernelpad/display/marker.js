@@ -9,7 +9,7 @@ import { sizesOf } from "./slice.js";
 
 /**
  * @typedef {object} Hands
- * @property {() => unknown} move
+ * @property {() => void} move
  * @property {(from: Cell, to: Cell) => void} brush Paints from one cell to another.
  * @property {(around: number, above: number) => void} turn By so many degrees.
  */
@@ -54,11 +54,12 @@ export function cellsAlong(from, to, radius) {
 /**
  * @param {PointerEvent} from
  * @param {PointerEvent} to
+ * @param {boolean} mayScroll
  */
-function isDrag(from, to) {
+function isDrag(from, to, mayScroll) {
   const [across, down] = [to.clientX - from.clientX, to.clientY - from.clientY];
   // A finger that goes up or down is about to scroll the page.
-  if (to.pointerType === "touch")
+  if (to.pointerType === "touch" && mayScroll)
     return Math.abs(across) >= Math.max(LEAST_DRAG.touch, Math.abs(down));
   return Math.hypot(across, down) >= LEAST_DRAG.mouse;
 }
@@ -156,7 +157,7 @@ export class Marker {
       // Drags are the program's own while an argument is bound to the pointer.
       const isHeld =
         surface.hasPointerCapture(event.pointerId) && !surface.closest("[data-stirred]");
-      const hasBegun = isHeld && press !== null && isDrag(press, event);
+      const hasBegun = isHeld && press !== null && isDrag(press, event, !this.#plotted()?.turn);
       const start = hasBegun && press ? this.#cellUnder(press) : (from ?? to);
       if (hasBegun) press = null;
       const isTurning = isHeld && !press && this.#plotted()?.turn;

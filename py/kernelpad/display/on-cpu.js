@@ -288,6 +288,6 @@ export function drawOnCpu(channels, components, view) {
   }
   const canvas = new OffscreenCanvas(width, height);
   contextOf(canvas).putImageData(image, 0, 0);
-  if (field.length > 0) drawArrows(contextOf(canvas), field, plot);
+  if (field.length > 0) drawArrows(contextOf(canvas), field, plot, view);
   return { picture: canvas.transferToImageBitmap(), drawn };
 }

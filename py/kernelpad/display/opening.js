@@ -1,6 +1,6 @@
 // Which arrays are on show, and how: the view's wishes, or else what the program declares.
 
-import { kindsFor, partnersOf, usualKind, usualPicture } from "./kinds.js";
+import { channelAxes, kindsFor, partnersOf, usualKind, usualPicture } from "./kinds.js";
 import { product } from "./numbers.js";
 import { sizesOf, sliceAs } from "./slice.js";
 
@@ -42,17 +42,31 @@ export function groundsFor(arrows, arrays, { range } = {}) {
 function withField(slice, arrays, wishes) {
   const { array } = slice;
   const declared = arrays.filter(({ view }) => view);
-  const [before, after] = [-1, 1].map((by) => declared[declared.indexOf(array) + by]);
+  const before = declared[declared.indexOf(array) - 1];
   const others = slice.channel === undefined ? partnersOf(array, arrays) : [];
+  const later = others.filter((other) => arrays.indexOf(other) > arrays.indexOf(array));
   const partner =
     others.find(({ id }) => id === wishes.partner) ??
-    others.find((other) => other === after && other.view?.kind === "arrows") ??
-    others.find((other) => arrays.indexOf(other) > arrays.indexOf(array)) ??
+    later.find(({ view }) => view?.kind === "arrows") ??
+    later[0] ??
     others[0];
   const isLaid = array.view?.kind === "arrows" && before?.view?.kind !== "arrows";
   const over = wishes.over ?? (isLaid ? before?.id : "");
   const under = groundsFor(slice, arrays, wishes).find((ground) => ground.array.id === over);
   return { ...slice, partner, under, range: under?.range ?? slice.range };
+}
+
+/**
+ * Of two arrays that declare arrows together, the second is no field by itself.
+ * @param {ArrayInfo} array
+ * @param {ArrayInfo[]} arrays
+ * @returns {PlotKind | undefined}
+ */
+function declaredKind(array, arrays) {
+  if (array.view?.kind !== "arrows" || channelAxes(array.shape, "arrows").length > 0)
+    return array.view?.kind;
+  const before = partnersOf(array, arrays.slice(0, arrays.indexOf(array)));
+  return before.filter(({ view }) => view?.kind === "arrows").length % 2 ? "diverging" : "arrows";
 }
 
 /**
@@ -63,7 +77,12 @@ function withField(slice, arrays, wishes) {
  */
 function fit(array, arrays, wishes, isPaired = false) {
   const kinds = kindsFor(array, arrays).filter((kind) => !isPaired || kind !== "table");
-  const liked = [wishes.kind, array.view?.kind, usualKind(array), usualPicture(array.shape)];
+  const liked = [
+    wishes.kind,
+    declaredKind(array, arrays),
+    usualKind(array),
+    usualPicture(array.shape),
+  ];
   const kind = liked.find((each) => each && kinds.includes(each)) ?? kinds[0];
   const slice = sliceAs(array, kind, wishes);
   return kind === "arrows" ? withField(slice, arrays, wishes) : slice;

@@ -60,6 +60,11 @@ export class Painter {
   /** @type {{ of: string, range: Range | null, frame?: Frame }} What earlier pictures have found. */
   #scale = { of: "", range: null };
 
+  /** The arrays have been made anew. */
+  forget() {
+    this.#scale = { of: "", range: null };
+  }
+
   /**
    * Play does not wait for what a picture finds: that goes into the next.
    * @param {View} wanted

@@ -1,7 +1,7 @@
 // Draws a slice of an array straight from its GPU buffer.
 
 import { readBack } from "../export/device/readback.js";
-import { arrowGrid } from "./arrows.js";
+import { arrowGrid, inksOf } from "./arrows.js";
 import arrowsShader from "./arrows.wgsl";
 import cellsShader from "./cells.wgsl";
 import columnsShader from "./columns.wgsl";
@@ -187,11 +187,11 @@ export class Plotter {
   #points(encoder, span, survey, view) {
     const { width, height } = this.#canvas;
     const { centre, half } = view.frame ?? FIRST_FRAME;
-    const { radius, lone, crowd } = lookOf(span.size[0], width * height, view.pixelRatio ?? 1);
+    const { radius, lone, crowd } = lookOf(span.size[0], this.#canvas, view.pixelRatio ?? 1);
     const plot = this.#describe("plot", span, [width, height], view, [
       centre,
       half.map((each) => 1 / each),
-      ...rowsOf(view.turn),
+      ...rowsOf(view.turn, this.#canvas),
       [radius, lone, crowd],
       view.probe ?? [-1e3, -1e3],
     ]);
@@ -230,7 +230,7 @@ export class Plotter {
     const { grid, longest, stroke } = arrowGrid(field.size, [width, height], view.pixelRatio ?? 1);
     /** @type {View} */
     const alone = { ...view, kind: "arrows", channels: 1 };
-    const plot = this.#describe("arrows", field, grid, alone, [[longest, stroke]]);
+    const plot = this.#describe("arrows", field, grid, alone, [[longest, stroke, ...inksOf(view)]]);
     const given = [plot, field.buffer, this.#cleared(encoder, "fastest", SURVEY_BYTES)];
     this.#survey(encoder, given, field);
     return ["arrows", given];

@@ -4,7 +4,7 @@ import { finiteRange, paletteOf, saturate, shadeOf } from "./colour-scale.js";
 import { GLOW_MAP } from "./style.js";
 
 /** @import { Plot } from "./on-cpu.js" */
-/** @import { DrawnPoints, Frame, Moment, Turn, Values, View } from "./types" */
+/** @import { DrawnPoints, Frame, Moment, Size, Turn, Values, View } from "./types" */
 
 /** @type {Frame} For the picture that finds out where the points are. */
 export const FIRST_FRAME = { centre: [0, 0, 0], half: [1, 1, 1] };
@@ -20,13 +20,14 @@ const MOST_UNEVEN = 8;
 /**
  * What a place is multiplied by to give its way to the right of the middle, and down from it.
  * @param {Turn} [turn] Without one, the view is from straight above.
+ * @param {Size} size The frame fits its shorter side.
  */
-export function rowsOf(turn = [0, 90]) {
+export function rowsOf(turn = [0, 90], { width, height } = { width: 1, height: 1 }) {
   const [around, above] = turn.map((degrees) => (degrees * Math.PI) / 180);
   const [cos, sin, rise] = [Math.cos(around), Math.sin(around), Math.sin(above)];
   return [
-    [cos, sin, 0],
-    [sin * rise, -cos * rise, -Math.cos(above)],
+    [cos, sin, 0].map((by) => by * Math.min(height / width, 1)),
+    [sin * rise, -cos * rise, -Math.cos(above)].map((by) => by * Math.min(width / height, 1)),
   ];
 }
 
@@ -34,25 +35,29 @@ export function rowsOf(turn = [0, 90]) {
  * Where a point is, in shares of the picture's width and height.
  * @param {number[]} point
  * @param {Frame} frame
- * @param {Turn} [turn]
+ * @param {Turn | undefined} turn
+ * @param {Size} size
  */
-export function placeIn(point, { centre, half }, turn) {
+export function placeIn(point, { centre, half }, turn, size) {
   const place = point.map((value, axis) => (value - centre[axis]) / half[axis]);
-  return rowsOf(turn).map((row) => place.reduce((sum, by, axis) => sum + by * row[axis], 1) / 2);
+  return rowsOf(turn, size).map(
+    (row) => place.reduce((sum, by, axis) => sum + by * row[axis], 1) / 2,
+  );
 }
 
 /**
  * A point's radius, the level of a lone one, and how many on one pixel reach the brightest.
  * @param {number} count
- * @param {number} area
+ * @param {Size} size
  * @param {number} pixelRatio
  */
-export function lookOf(count, area, pixelRatio) {
+export function lookOf(count, { width, height }, pixelRatio) {
+  const area = Math.min(width, height) ** 2;
   const fair = 0.17 * Math.sqrt(area / count);
   const radius = Math.min(Math.max(fair, 0.4 + 0.2 * pixelRatio), 3 * pixelRatio);
   const mean = (count * Math.PI * radius ** 2) / area;
-  const lone = 0.62 - 0.36 * saturate(Math.log10(count / 2000) / 2.5);
-  return { radius, lone, crowd: Math.max(60 * mean, 12) };
+  const lone = 0.62 - 0.36 * saturate(Math.log10(count / 1000) / 2.5);
+  return { radius, lone, crowd: 12 + 70 * mean + 40 * saturate(8 * mean) };
 }
 
 /**
@@ -111,8 +116,8 @@ export function nextFrame(points, moment) {
 export function drawPoints(plot, planes, { frame = FIRST_FRAME, turn, probe = [-1e3, -1e3] }) {
   const { pixels, width, height, pixelRatio } = plot;
   const count = planes[0].values.length;
-  const { radius, lone, crowd } = lookOf(count, width * height, pixelRatio);
-  const [[right, down], edge] = [rowsOf(turn), radius + 0.5];
+  const { radius, lone, crowd } = lookOf(count, plot, pixelRatio);
+  const [[right, down], edge] = [rowsOf(turn, plot), radius + 0.5];
   const [xs, ys, zs] = planes.map(({ values }, axis) =>
     values.map((value) => (value - frame.centre[axis]) / frame.half[axis]),
   );

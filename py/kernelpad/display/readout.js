@@ -3,7 +3,7 @@
 import { placeIn } from "./points.js";
 import { boxAt, isBytes, sizesOf } from "./slice.js";
 
-/** @import { Box, Drawn, Slice } from "./types" */
+/** @import { Box, Drawn, Size, Slice } from "./types" */
 
 /** @typedef {(request: { array: string, box: Box }) => Promise<string[]>} Read In row-major order. */
 
@@ -29,16 +29,16 @@ async function elementText(slice, cell, read) {
  * Of points, it also gives where the one that it names is.
  * @param {Slice} slice
  * @param {number[]} cell
- * @param {Drawn | null} drawn
+ * @param {{ drawn: Drawn | null, size: Size }} figure
  * @param {Read} read
  * @returns {Promise<{ text: string, place?: number[] }>}
  */
-export async function readoutOf(slice, cell, drawn, read) {
+export async function readoutOf(slice, cell, { drawn, size }, read) {
   if (slice.kind === "points") {
     if (typeof drawn?.points?.nearest !== "number") return { text: "" };
     const { text, values } = await elementText(slice, [drawn.points.nearest], read);
     const point = values.slice(0, slice.channels).map(Number);
-    return { text, place: placeIn(point, drawn.points.frame, slice.turn) };
+    return { text, place: placeIn(point, drawn.points.frame, slice.turn, size) };
   }
   const { partner, under } = slice;
   const parts = [await elementText(slice, cell, read)];

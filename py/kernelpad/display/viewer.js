@@ -126,7 +126,7 @@ export class Viewer {
     const marker = marked.find(({ isPointedAt }) => isPointedAt) ?? marked[0];
     const figure = this.figures[this.#markers.indexOf(marker)];
     if (!marker?.cell || !figure.slice) return "";
-    const { text, place } = await readoutOf(figure.slice, marker.cell, figure.drawn, read);
+    const { text, place } = await readoutOf(figure.slice, marker.cell, figure, read);
     marker.ringPoint(place);
     return text;
   }
@@ -153,8 +153,10 @@ export class Viewer {
     figure.surface.addEventListener("pointerdown", pick);
     return new Marker(figure.surface, () => figure.slice, {
       // Only drawing finds the nearest point.
-      move: () =>
-        figure.slice?.kind === "points" ? [owner.redraw(), owner.point()] : owner.point(),
+      move: () => {
+        if (figure.slice?.kind === "points") owner.redraw();
+        owner.point();
+      },
       brush: (from, to) => {
         if (figure.slice && owner.canPaint(figure.slice)) owner.brush(figure.slice, from, to);
       },
@@ -188,7 +190,7 @@ export class Viewer {
     /** @type {(across: number, down: number) => number} */
     const area = (across, down) =>
       slices.reduce((all, slice) => {
-        const aspect = slice.kind === "table" ? 1 : (aspectOf(slice) ?? CHART_ASPECT);
+        const aspect = slice.kind === "table" || slice.turn ? 1 : (aspectOf(slice) ?? CHART_ASPECT);
         return (all * Math.min(across, down * aspect) ** 2) / aspect;
       }, 1);
     this.plot.classList.toggle("stacked", area(width, height / 2) > area(width / 2, height));

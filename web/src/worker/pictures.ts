@@ -30,6 +30,10 @@ export class Pictures {
     };
   }
 
+  forget(): void {
+    for (const painter of this.#painters) painter.forget();
+  }
+
   /** Resolves once they are sent; `drawn` takes a readback, which no frame waits for. */
   async send(views: View[], moment: Moment): Promise<{ drawn: Promise<Drawn[]> }> {
     const painted = [];

@@ -39,7 +39,7 @@ export class Session {
 
   open({ setup, blobs }: Argument<"open">) {
     this.#playing?.abort();
-    [this.#views, this.#calls] = [null, 0];
+    this.#startAfresh();
     return this.#enqueue("exact", () => {
       this.#live = new Live();
       return this.#withInputs("open", setup, blobs);
@@ -48,7 +48,7 @@ export class Session {
 
   check({ setup, blobs }: Argument<"check">) {
     this.#playing?.abort();
-    [this.#views, this.#calls] = [null, 0];
+    this.#startAfresh();
     const check = () => this.#withInputs("check", setup, blobs);
     return this.#enqueue("exact", () => withProgress(this.gpu.current?.executor, check));
   }
@@ -198,6 +198,12 @@ export class Session {
     });
     this.#queue = Promise.allSettled([result]);
     return result;
+  }
+
+  #startAfresh(): void {
+    this.#views = null;
+    this.#calls = 0;
+    this.#pictures.forget();
   }
 
   #setPace(pace: Pace): void {

@@ -2,7 +2,7 @@
 
 import { batch, effect, type ReadonlySignal, untracked } from "@preact/signals-core";
 import { RecordButton, savePicture } from "../../../../py/kernelpad/display/capture.js";
-import type { Drawn } from "../../../../py/kernelpad/display/types";
+import type { Drawn, Slice } from "../../../../py/kernelpad/display/types";
 import { Viewer } from "../../../../py/kernelpad/display/viewer.js";
 import { messageOf } from "../format";
 import type { Workspace } from "../workspace";
@@ -85,6 +85,7 @@ export function setUpPlot(
     keep([]);
     shown.drawProblem.value = "";
   });
+  let drawnSlices: Slice[] | undefined;
   effect(() => {
     const { arrays, slices, picked } = shown;
     void shown.isChecked.value; // Then nothing takes paint.
@@ -94,9 +95,14 @@ export function setUpPlot(
       slices: slices.value,
       picked: picked.value,
     };
-    untracked(() => viewer.show(now));
+    untracked(() => {
+      viewer.show(now);
+      // Here, for effects run in no set order, and the viewer must have the slices first.
+      if (now.slices !== drawnSlices) redraw();
+      drawnSlices = now.slices;
+    });
   });
-  for (const cause of [shown.slices, session.revision, theme]) cause.subscribe(redraw);
+  for (const cause of [session.revision, theme]) cause.subscribe(redraw);
   client.on("frame", ({ drawn }) => drawn?.length === shown.slices.peek().length && keep(drawn));
 
   whenValuesChange(workspace, point);
