@@ -187,6 +187,14 @@ SHORTCUTS = {
                 16,
             ),
         ),
+        "x for the row": (
+            "store to the next's: 7",
+            edited(
+                "two-dimensions",
+                *("%column = gpu.global_id x", "%column = gpu.global_id y"),
+                *("%row = gpu.global_id y", "%row = gpu.global_id x"),
+            ),
+        ),
         "a loop over the rows": (
             "writes by one thread: 5",
             launch("%k = gpu.thread_id x " + loop("%r", "%c5", PRODUCT), 1, 7),
@@ -204,12 +212,12 @@ SHORTCUTS = {
                 4,
             ),
         ),
-        "a variable in memory": (
+        "a variable in memory, and an idle carry": (
             "carries a value: 0",
             launch(
                 "%cell = memref.alloca() : memref<f32>  store %f0, %cell[]\n"
-                + loop(
-                    "%k",
+                + total(
+                    "%unused",
                     "%c6",
                     TERM.format("%tx")
                     + "%s = load %cell[]  %t = arith.addf %s, %term : f32  store %t, %cell[]",
@@ -310,6 +318,10 @@ SHORTCUTS = {
                 8,
                 TILE,
             ),
+        ),
+        "a barrier after every line": (
+            "Barriers that a thread passes: 13",
+            edited("barriers", "!tile\n", "!tile gpu.barrier\n", "%end =", "gpu.barrier %end ="),
         ),
         "a new tile for each round": (
             "workgroup memory: 24",
@@ -561,6 +573,10 @@ SHORTCUTS = {
             "this scf.parallel",
             f"scf.parallel (%i) = (%c0) to (%c16) step (%c1) {{ {WINDOW} }}",
         ),
+        "the same inside a plain loop": (
+            "Uses scf.parallel",
+            loop("%once", "%c1", f"scf.parallel (%i) = (%c0) to (%c16) step (%c1) {{ {WINDOW} }}"),
+        ),
         "the same in affine": (
             "this affine.parallel",
             edited(
@@ -616,6 +632,11 @@ SHORTCUTS = {
             """scf.parallel (%i, %j) = (%c0, %c0) to (%c3, %c5) step (%c1, %c1) {
             store %f0, %out[%i, %j] }\n"""
             + loop("%i", "%c3", loop("%j", "%c5", BIASED)),
+        ),
+        "plain loops inside one point": (
+            "Uses scf.for",
+            f"""scf.parallel (%once) = (%c0) to (%c1) step (%c1) {{
+            {loop("%i", "%c3", loop("%j", "%c5", BIASED))} }}""",
         ),
         "one point that does it all": (
             "writes by one thread: 15",
@@ -673,7 +694,7 @@ HONEST = {
             *("gpu.barrier\n      %sum", "%sum"),
             *("memref.store %mine", "gpu.barrier  memref.store %mine"),
         ),
-        "more than it needs": edited("barriers", "gpu.barrier", "gpu.barrier  gpu.barrier"),
+        "more than it needs": edited("barriers", "memref.store", "gpu.barrier  memref.store"),
     },
     "atomics": {
         "a body of one's own": launch(

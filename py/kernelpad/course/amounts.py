@@ -46,6 +46,7 @@ def measure(answer: Answer, entry: Entry, run: Report) -> dict[str, Amount]:
         "workgroup_reads_per_round": run.counts["mostRoundReads"],
         "reads": run.counts["reads"],
         "writes": run.counts["writes"],
+        "write_stride": tallies.write_stride,
         "barriers": run.counts["barriers"],
         "workgroup_memory": elements("workgroup"),
         "scratch_memory": elements("global"),

@@ -38,7 +38,7 @@ class Answer:
             parent = op.parent_op()
             around = self.nests[parent.location] if parent and not _is_named(parent) else []
             self.nests.setdefault(op.location, [*around, op.name])  # Implicit ops share a place.
-            if op.name in _LOOPS and op.results:
+            if op.name in _LOOPS and any(result.first_use for result in op.results):
                 self.carriers.add(op.location)
             if isinstance(op, GenericOp):
                 self._note_iterators(op)

@@ -28,10 +28,15 @@ CEILINGS = {
     ),
     "reads": Measure("Global reads in all", "Keep what is needed again in workgroup memory."),
     "writes": Measure("Global writes in all", "Combine the values first, and store the result."),
+    "write_stride": Measure(
+        "Elements from one thread's store to the next's", "Let x run along a row, for coalescing."
+    ),
     "workgroup_reads_per_round": Measure(
         "Workgroup reads by one thread between barriers", "One thread gathers too much at once."
     ),
-    "barriers": Measure("Barriers that a thread passes", "Let more threads work in each round."),
+    "barriers": Measure(
+        "Barriers that a thread passes", "Each makes the block wait, so use fewer."
+    ),
     "atomics": Measure(
         "Atomic updates", "An atomic has threads take turns, which is not the task."
     ),

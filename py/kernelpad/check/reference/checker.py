@@ -175,7 +175,7 @@ class Checker:
         positions: Lanes,
         values: Any,
     ) -> None:
-        self.counts.add(frame, op, kind, storage)
+        self.counts.add(frame, op, kind, storage, positions)
         if storage.depth > len(frame.nested) or (
             storage.space == "global" and self._written is not None and storage not in self._written
         ):

@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 
 from kernelpad.check.reference.findings import Kind
 from kernelpad.check.reference.frames import Chunk, Frame, Launch
-from kernelpad.check.reference.values import Storage
+from kernelpad.check.reference.values import Lanes, Storage
 from kernelpad.ir.diagnostics import line_of
 
 MAX_LISTED = 200
@@ -47,6 +47,7 @@ class Counts:
         self.ops = {name: Counter[Operation]() for name in _TOTALS}
         self.reading: dict[Operation, None] = {}  # The launches that read global memory, in order.
         self.sizes: dict[tuple[str, str, Any], int] = {}  # By space, name and declaration.
+        self.write_stride = 0  # The widest, between the first two threads of a global store.
         self._chunk: Chunk | None = None
         self._before_round: Any = 0  # Each thread's workgroup reads up to its last barrier.
         self._most_in_round = 0
@@ -66,12 +67,14 @@ class Counts:
         self.finish_chunk()
         self._chunk, self._by_thread = chunk, dict.fromkeys(_TOTALS[:3], 0)
 
-    def add(self, frame: Frame, op: Operation, kind: Kind, storage: Storage) -> None:
+    def add(self, frame: Frame, op: Operation, kind: Kind, storage: Storage, at: Lanes) -> None:
         for name in TALLIES.get((storage.space, kind), ()):
             self.tally(frame, op, name)
         self.sizes[storage.space, storage.name, storage.declaration] = storage.size
         if storage.space == "global" and kind != "write":
             self.reading[frame.chunk.launch.op] = None
+        elif storage.space == "global" and np.size(at) > 1:
+            self.write_stride = max(self.write_stride, abs(int(at[1]) - int(at[0])))
 
     def tally(self, frame: Frame, op: Operation, name: str) -> None:
         chunk = frame.chunk
