@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, Self, TypeVar, cast
 
 from xdsl.dialects.arith import CMPI_COMPARISON_OPERATIONS
-from xdsl.dialects.builtin import IntegerAttr, MemRefType, i1, i64
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr, MemRefType, i1, i64
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import Rewriter
 
@@ -43,11 +43,11 @@ def producer(value: SSAValue, *names: str) -> Operation | None:
 
 
 def constant_of(value: Index) -> Any:
-    """The number, or None if it is not a real constant."""
+    """The number, or None if it is not a constant of one real number."""
     if isinstance(value, int):
         return value
     op = producer(value, "arith.constant")
-    if op is None or op.properties["value"].name == "complex.number":
+    if op is None or not isinstance(op.properties["value"], IntegerAttr | FloatAttr):
         return None
     return value_of(op.properties["value"])
 
