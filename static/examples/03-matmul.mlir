@@ -1,14 +1,14 @@
 // Tiled matrix product
-// Each block stages 16×16 tiles in workgroup memory, with barriers between the phases.
+// Each block stages 8×8 tiles in workgroup memory, with barriers between the phases.
 //
-// A value that one thread fetches is used by sixteen, so global memory is read a sixteenth as
-// often as in the naive product. Delete either `gpu.barrier` and press Check to see the race that
-// it prevents.
+// A value that one thread fetches is used by eight, so global memory is read an eighth as
+// often as in the naive product. Delete either `gpu.barrier` and press Check to find the race that
+// it prevents, and then "Show the threads" to see it drawn.
 //
 // group: Classic kernels
 
-!matrix = memref<128x128xf32>
-!tile = memref<16x16xf32, #gpu.address_space<workgroup>>
+!matrix = memref<16x16xf32>
+!tile = memref<8x8xf32, #gpu.address_space<workgroup>>
 
 module attributes {gpu.container_module} {
   gpu.module @kernels {
@@ -16,15 +16,15 @@ module attributes {gpu.container_module} {
         workgroup(%a_tile: !tile, %b_tile: !tile) kernel {
       %c0 = arith.constant 0 : index
       %c1 = arith.constant 1 : index
+      %c8 = arith.constant 8 : index
       %c16 = arith.constant 16 : index
-      %c128 = arith.constant 128 : index
       %zero = arith.constant 0.0 : f32
       %x = gpu.thread_id x
       %y = gpu.thread_id y
       %column = gpu.global_id x
       %row = gpu.global_id y
 
-      %dot = scf.for %start = %c0 to %c128 step %c16 iter_args(%total = %zero) -> (f32) {
+      %dot = scf.for %start = %c0 to %c16 step %c8 iter_args(%total = %zero) -> (f32) {
         %0 = arith.addi %start, %x : index
         %1 = memref.load %a[%row, %0] : !matrix
         memref.store %1, %a_tile[%y, %x] : !tile
@@ -33,7 +33,7 @@ module attributes {gpu.container_module} {
         memref.store %3, %b_tile[%y, %x] : !tile
         gpu.barrier
 
-        %next = scf.for %k = %c0 to %c16 step %c1 iter_args(%sum = %total) -> (f32) {
+        %next = scf.for %k = %c0 to %c8 step %c1 iter_args(%sum = %total) -> (f32) {
           %left = memref.load %a_tile[%y, %k] : !tile
           %right = memref.load %b_tile[%k, %x] : !tile
           %4 = math.fma %left, %right, %sum : f32
@@ -52,9 +52,9 @@ module attributes {gpu.container_module} {
       %a: !matrix {kernelpad.default = "blob"},
       %b: !matrix {kernelpad.default = "noise"}) {
     %c1 = arith.constant 1 : index
+    %c2 = arith.constant 2 : index
     %c8 = arith.constant 8 : index
-    %c16 = arith.constant 16 : index
-    gpu.launch_func @kernels::@matmul blocks in (%c8, %c8, %c1) threads in (%c16, %c16, %c1)
+    gpu.launch_func @kernels::@matmul blocks in (%c2, %c2, %c1) threads in (%c8, %c8, %c1)
         args(%a : !matrix, %b : !matrix, %c : !matrix)
     return
   }

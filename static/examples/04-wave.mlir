@@ -2,8 +2,8 @@
 // A pulse rings in a square room. Press Play, and paint to make a noise.
 //
 // Two fields leapfrog: each step overwrites the older one in place. A wave travels √tension cells a
-// step, and comes back from the walls upside down. Above a tension of 0.5 it outruns the five-point
-// stencil, which then blows up.
+// step, and comes back from the walls upside down. Type a tension above 0.5, and it outruns the
+// five-point stencil, which then blows up.
 //
 // group: Weather and climate
 // picture: %u after 40 calls
@@ -39,7 +39,7 @@ func.func private @step(%now: !skin, %older: !skin, %tension: f32) {
 }
 
 func.func @main(
-    %u: !skin {kernelpad.default = "blob"},
+    %u: !skin {kernelpad.default = "blob", kernelpad.view = "diverging"},
     %before: !skin {kernelpad.default = "blob"},
     %tension: f32 {kernelpad.default = 0.25, kernelpad.range = [0.0, 0.5]},
     %pairs: index {kernelpad.default = 2, kernelpad.range = [1, 32]}) {

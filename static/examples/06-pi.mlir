@@ -2,7 +2,8 @@
 // Sums the slices under a curve, in parallel.
 //
 // The area under 4 / (1 + x²) from 0 to 1 is π. `scf.reduce` says only how to combine two values,
-// and the compiler builds the tree that combines a million: look for its barriers in the WGSL.
+// and the compiler builds the tree that combines a million. In the WGSL, one kernel leaves 65,536
+// partial sums, and the next 256.
 //
 // group: First programs
 

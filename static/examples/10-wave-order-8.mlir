@@ -3,7 +3,7 @@
 //
 // The stencil reaches four cells each way, as in seismic imaging, so waves only ten cells long
 // keep their shape. A row of speakers hums near the top, and the sound fades out before it reaches
-// the top or bottom wall. Paint into `%lens` to bend it your own way.
+// the top or bottom wall. Paint into `%lens`, beside it, to bend it your own way.
 //
 // group: Weather and climate
 // picture: %pressure after 70 calls
@@ -107,9 +107,9 @@ func.func private @step(%now: !air, %older: !air, %lens: !air, %phase: memref<f3
 }
 
 func.func @main(
-    %pressure: !air {kernelpad.default = "zeros"},
+    %pressure: !air {kernelpad.default = "zeros", kernelpad.view = "diverging"},
     %before: !air {kernelpad.default = "zeros"},
-    %lens: !air {kernelpad.default = "blob"},
+    %lens: !air {kernelpad.default = "blob", kernelpad.view = "heatmap"},
     %phase: memref<f32> {kernelpad.default = "zeros"},
     %strength: f32 {kernelpad.default = 0.35, kernelpad.range = [-0.2, 0.7]},
     %pitch: f32 {kernelpad.default = 0.3, kernelpad.range = [0.1, 0.6]},

@@ -3,7 +3,7 @@
 //
 // Blurring the rows and then the columns takes 34 products a pixel, where a square window would
 // take 289. Blurred noise is a landscape, and the result is bright where that is steep. The sizes
-// are dynamic, so you can load a scan of your own as a `.npy` file.
+// are dynamic, so you can drop a picture of your own on the page.
 //
 // group: Health and life
 
@@ -49,7 +49,7 @@ func.func private @bell(%rows: index, %columns: index, %width: f32) -> !image {
 
 func.func @main(
     %image: !image {kernelpad.default = "noise", kernelpad.shape = [146, 146]},
-    %blur: f32 {kernelpad.default = 3.0, kernelpad.range = [0.6, 3.0]}) -> !image {
+    %blur: f32 {kernelpad.default = 2.4, kernelpad.range = [0.6, 3.0]}) -> !image {
   %c1 = arith.constant 1 : index
   %c17 = arith.constant 17 : index
   %along_rows = call @bell(%c1, %c17, %blur) : (index, index, f32) -> !image

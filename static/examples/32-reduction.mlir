@@ -25,7 +25,7 @@ func.func private @sum_of_32(%value: f32) -> f32 {
 }
 
 func.func @main(
-    %block_sums: memref<32xf32> {kernelpad.default = "zeros"},
+    %block_sums: memref<32xf32> {kernelpad.default = "zeros", kernelpad.view = "bars"},
     %values: memref<4096xf32> {kernelpad.default = "blob"},
     %total: memref<f32> {kernelpad.default = "zeros"}) {
   %c0 = arith.constant 0 : index

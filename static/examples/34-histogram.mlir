@@ -6,6 +6,7 @@
 // dice one at a time to watch a bell curve form.
 //
 // group: Classic kernels
+// picture: with %dice = 8
 
 // A row for each die, whose faces are 0 to 7, and a column for each throw.
 !throws = memref<8x4096xi32>
@@ -13,9 +14,9 @@
 !shared = memref<64xi32, #gpu.address_space<workgroup>>
 
 func.func @main(
-    %counts: !bins {kernelpad.default = "zeros"},
+    %counts: !bins {kernelpad.default = "zeros", kernelpad.view = "bars"},
     %faces: !throws {kernelpad.default = "noise"},
-    %dice: index {kernelpad.default = 8, kernelpad.range = [1, 8]}) {
+    %dice: index {kernelpad.default = 2, kernelpad.range = [1, 8]}) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c8 = arith.constant 8 : index

@@ -18,7 +18,7 @@ func.func @main(
     %upper: !system {kernelpad.default = "zeros"},
     %solution: !column {kernelpad.default = "zeros"},
     %equations: !system {kernelpad.default = "noise"},
-    %diagonal: f32 {kernelpad.default = 2.0, kernelpad.range = [2.0, 10.0]}) {
+    %diagonal: f32 {kernelpad.default = 3.0, kernelpad.range = [2.0, 10.0]}) {
   memref.copy %equations, %upper : !system to !system
   affine.for %i = 0 to 32 {
     %0 = affine.load %upper[%i, %i] : !system

@@ -1,15 +1,17 @@
 // Tiling a matrix product
-// Six passes take three plain loops from a naive kernel to one that keeps a 4×4 tile in registers.
+// Ten passes take three plain loops from a naive kernel to tiles in registers and workgroup memory.
 //
 // `keep-loops` gives the naive kernel, with a thread for each element. `tile` gives a thread 16
 // elements, and `interchange` moves `%k` outside them. Once they are unrolled and their sums are
-// carried as values, `cse` finds that 8 loads serve 16 products. In Compare, "Time each step" runs
+// carried as values, `cse` finds that 8 loads serve 16 products. Then `%k` is tiled too, and with
+// `share-tiles` a block of 16×16 threads fetches each tile once. In Compare, "Time each step" runs
 // every stage. Its first row is Kernelpad's own schedule, which is the one to beat.
 //
 // group: Compiler lab
 // picture: %c
 // passes: keep-loops,tile{sizes=4,4},interchange{order=k,i,j}
 // passes: unroll{loop=i,j},promote-accumulators,cse
+// passes: tile{sizes=16 loop=k},gpu-map{threads=16,16},share-tiles,unroll
 
 !matrix = memref<256x256xf32>
 
