@@ -10,7 +10,8 @@ from textwrap import dedent
 from tools.paths import STATIC
 
 _FIELD = re.compile(r"(group|picture|passes): *(.*)")
-_PICTURE = re.compile(r"(%[\w$.-]+)? *(?:after ([1-9]\d*) calls?)?")
+_PICTURE = re.compile(r"(%[\w$.-]+)? *(?:after ([1-9]\d*) calls?)? *(with .*)?")
+_INPUT = re.compile(r"with %([\w$.-]+) = (-?\d+(\.\d+)?)")
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Example:
     shown: str | None
     """The argument to draw, such as `%u`. None leaves the choice to the picture."""
     calls: int
+    inputs: dict[str, float]
+    """The numbers that the picture has in place of their defaults."""
     python: str
     """The script that printed it, if any."""
     passes: str
@@ -32,6 +35,10 @@ class Example:
     @property
     def id(self) -> str:
         return re.sub(r"^\d+-", "", self.path.stem)
+
+    @property
+    def is_demo(self) -> bool:
+        return self.group == "Demos"
 
 
 def read_examples() -> list[Example]:
@@ -51,8 +58,11 @@ def read_example(path: Path) -> Example:
     prose = [line for line in lines if line and not _FIELD.fullmatch(line)]
     if len(prose) < 2:
         sys.exit(f"{path} must start with a `// Title` line and a `// description` line.")
-    if not (picture := _PICTURE.fullmatch(fields.get("picture", ""))):
-        sys.exit(f"{path}: write `// picture: %name after 10 calls`, or either half of that.")
+    picture = _PICTURE.fullmatch(fields.get("picture", ""))
+    if not picture or _INPUT.sub("", picture[3] or "").strip():
+        sys.exit(
+            f"{path}: write `// picture: %name after 10 calls with %n = 2`, or a part of that."
+        )
     title, description, *notice = prose
     return Example(
         path,
@@ -63,6 +73,10 @@ def read_example(path: Path) -> Example:
         fields.get("group", ""),
         shown=picture[1],
         calls=int(picture[2] or 1),
+        inputs={
+            name: float(number) if fraction else int(number)
+            for name, number, fraction in _INPUT.findall(picture[3] or "")
+        },
         python=dedent(python),
         passes=",".join(
             f[2].rstrip(",") for f in map(_FIELD.fullmatch, lines) if f and f[1] == "passes"

@@ -2,69 +2,97 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageColor
+from PIL import Image
 
 from kernelpad.calls.local import LocalRun
+from kernelpad.calls.motion import Motion
 from kernelpad.compiler import lower_text
 from kernelpad.ir.diagnostics import KernelpadError
 from kernelpad.runtime.buffers import Array
+from kernelpad.runtime.steps import complete
+from tools import canvas
 from tools.examples import Example
 
 MOST_BARS = 64
 MOST_POINTS = 512
-MOST_PIXELS = 512  # Along one side.
 MOST_CHARACTERS = 200
-SHADES = 128
+MOST_BYTES = 90_000  # Every visitor stores the pictures for offline use.
+_COLOUR_MAPS = {"heatmap": "COLOUR_MAP", "diverging": "DIVERGING_ON_LIGHT"}
 
 
-def draw(example: Example, colours: list[str], png: Path) -> dict[str, Any]:
-    """Describes the picture for the template. A heat map's pixels go to `png`."""
+class Shown(NamedTuple):
+    name: str
+    values: Array
+    view: dict[str, Any]
+    """As the entry declares it."""
+    arrows: list[Array]
+    """The parts across and down of those that lie over it, if any."""
+
+
+def draw(example: Example, file: Path) -> dict[str, Any]:
+    """Describes the picture for the template. Pixels go to `file`, a WebP."""
     try:
-        name, shown = _run(example)
+        shown = _run(example)
     except KernelpadError as failure:
         sys.exit(f"{example.path}: {failure}")
     when = f" after {example.calls} calls" if example.calls > 1 else ""
+    when += "".join(f" with %{name} = {value}" for name, value in example.inputs.items())
     if isinstance(shown, str):
-        text = shown.strip()[:MOST_CHARACTERS]
-        return {"kind": "text", "caption": name + when, "text": text, "alt": f"It prints {text}"}
+        text, caption = shown.strip()[:MOST_CHARACTERS], f"the output{when}"
+        return {"kind": "text", "caption": caption, "text": text, "alt": f"It prints {text}"}
 
-    size = " \N{MULTIPLICATION SIGN} ".join(map(str, shown.shape))
-    values = np.atleast_1d(shown.squeeze()).astype(np.float64)
+    name, size = shown.name, " \N{MULTIPLICATION SIGN} ".join(map(str, shown.values.shape))
+    values = np.atleast_1d(shown.values.squeeze()).astype(np.float64)
     if not values.size or not np.isfinite(values).all():
         sys.exit(f"{example.path}: {name} is empty or not finite{when}, so it makes no picture.")
-    if values.ndim > 2:
-        subject = f"Heat map of the middle slice of {name}"
-        picture = _heat_map(values[tuple(n // 2 for n in values.shape[:-2])], colours, png)
-    elif values.ndim == 2:
-        subject, picture = f"Heat map of {name}", _heat_map(values, colours, png)
-    elif len(values) <= MOST_BARS:
-        subject, picture = f"Bar chart of {name}", _bars(values)
+    usual = "heatmap" if values.ndim > 1 else "bars" if len(values) <= MOST_BARS else "line"
+    kind, ends = shown.view.get("kind", usual), shown.view.get("range")
+    if kind == "image":
+        image = canvas.photo(_levels(values, *ends or (0, 1)))
+        subject, picture = "Picture of", _saved(image, file)
+    elif kind == "points":
+        image = canvas.stars(_levels(values, *ends or (values.min(), values.max())))
+        subject, picture = "Points of", _saved(image, file)
+    elif kind in _COLOUR_MAPS:
+        subject = "Heat map of" + " the middle slice of" * (values.ndim > 2)
+        picture = _heat_map(values[tuple(n // 2 for n in values.shape[:-2])], kind, shown, file)
+    elif kind == "bars":
+        subject, picture = "Bar chart of", _bars(values)
     else:
-        subject, picture = f"Line plot of {name}", _line(values)
-    alt = f"{subject}, of size {size}{when}, with values from {picture['low']} to {picture['high']}"
+        subject, picture = "Line plot of", _line(values)
+    alt = f"{subject} {name}, of size {size}{when}"
+    if "low" in picture:
+        alt += f", with values from {picture['low']} to {picture['high']}"
     return {**picture, "caption": name + when, "alt": alt}
 
 
-def _run(example: Example) -> tuple[str, Array | str]:
+def _run(example: Example) -> Shown | str:
     """Calls it as Play does. Gives the array that the playground opens on, or else the output."""
     program = lower_text(example.source)
     entry = program.entry(None)
-    with LocalRun(program, entry, [], where="cpu") as run:
+    names = {f"result{n}": "the result" for n in range(len(entry.results))}
+    names |= {f"arg{n}": f"%{parameter.name}" for n, parameter in enumerate(entry.parameters)}
+    if unknown := example.inputs.keys() - {each.name for each in entry.parameters}:
+        sys.exit(f"{example.path}: @{entry.name} has no argument %{min(unknown)}.")
+    inputs = [example.inputs.get(each.name) for each in entry.parameters]
+    with LocalRun(program, entry, inputs, where="cpu") as run:
+        motion = Motion(run.session)
         for _ in range(example.calls):
             run.output.take()
-            run.call()
-        views = run.session.arrays
-        names = {"result0": "the result"}
-        names |= {f"arg{n}": f"%{parameter.name}" for n, parameter in enumerate(entry.parameters)}
-        for key, name in names.items():
-            if key in views and example.shown in (None, name):
-                return name, run.read(key, views[key])
+            complete(motion.call())
+        arrays, views = run.session.arrays, entry.views
+        arrows = [run.read(key, arrays[key]) for key in views if views[key]["kind"] == "arrows"]
+        if len(arrows) == 1:
+            arrows = [*np.moveaxis(arrows[0], -1, 0)]
+        for key in (*views, *names):
+            if key in arrays and example.shown in (None, names[key]):
+                return Shown(names[key], run.read(key, arrays[key]), views.get(key, {}), arrows)
         if example.shown:
             sys.exit(f"{example.path}: @{entry.name} has no array {example.shown} to draw.")
-        return "the output", run.output.take()
+        return run.output.take()
 
 
 def _limits(values: Array) -> dict[str, str]:
@@ -78,16 +106,24 @@ def _levels(values: Array, low: float, high: float) -> Array:
     return (values - low) / (high - low) if high > low else np.full(values.shape, 0.5)
 
 
-def _heat_map(values: Array, colours: list[str], png: Path) -> dict[str, Any]:
-    stride = -(-max(values.shape) // MOST_PIXELS)
-    levels = _levels(values[::stride, ::stride], values.min(), values.max())
-    stops = np.array([ImageColor.getrgb(colour) for colour in colours])
-    places = np.linspace(0, len(stops) - 1, SHADES)
-    palette = np.column_stack([np.interp(places, range(len(stops)), each) for each in stops.T])
-    image = Image.fromarray(np.rint(levels * (SHADES - 1)).astype(np.uint8))
-    image.putpalette(np.rint(palette).astype(np.uint8).tobytes())
-    image.save(png, optimize=True)
-    return {"kind": "heatmap", "width": image.width, "height": image.height, **_limits(values)}
+def _saved(image: Image.Image, file: Path, is_exact: bool = False) -> dict[str, Any]:
+    image = image.convert("RGB")
+    for quality in 92, 70:
+        image.save(file, lossless=is_exact, quality=quality)
+        if is_exact or file.stat().st_size <= MOST_BYTES:
+            return {"kind": "image", "width": image.width, "height": image.height}
+    return _saved(image.resize((image.width * 7 // 8, image.height * 7 // 8)), file)
+
+
+def _heat_map(values: Array, kind: str, shown: Shown, file: Path) -> dict[str, Any]:
+    own = (-abs(values).max(), abs(values).max()) if kind == "diverging" else None
+    low, high = shown.view.get("range") or own or (values.min(), values.max())
+    stride, colours = -(-max(values.shape) // canvas.SIDE), canvas.colour_map(_COLOUR_MAPS[kind])
+    image = canvas.shaded(_levels(values[::stride, ::stride], low, high), colours)
+    if shown.arrows:
+        image = canvas.with_arrows(image, *shown.arrows)
+    saved = _saved(image, file, is_exact=not shown.arrows)
+    return {**saved, "kind": "heatmap", "colours": colours, **_limits(np.array([low, high]))}
 
 
 def _heights(values: Array) -> tuple[Array, float]:

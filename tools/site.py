@@ -18,7 +18,7 @@ from tools.benchmark import add_benchmark_worker
 from tools.bundle import bundle
 from tools.cache import digest
 from tools.examples import Example, read_examples
-from tools.gallery import gallery
+from tools.gallery import add_picture, gallery
 from tools.gpt2 import HUB_HOSTS, add_model
 from tools.lessons import CEILINGS, read_lessons
 from tools.licences import licence_text
@@ -132,7 +132,12 @@ def _render_pages(front: Interface, assets: Path) -> dict[str, str]:
             **content,
         )
 
-    examples = [_add_example(example, assets) for example in read_examples()]
+    drawn = read_examples() if front == PLAYGROUND else []
+    pictures = {example.id: add_picture(example, assets) for example in drawn}
+    examples = [
+        {**_add_example(example, assets), "poster": pictures.get(example.id, {}).get("url")}
+        for example in read_examples()
+    ]
     pages = {
         "index.html": render(
             front,
@@ -144,7 +149,7 @@ def _render_pages(front: Interface, assets: Path) -> dict[str, str]:
         worker = add_benchmark_worker(assets, constants)
         pages["benchmark.html"] = render(BENCHMARK, worker=_url(worker), version=version())
         pages["learn.html"] = render(COURSE, lessons=read_lessons(), ceilings=CEILINGS)
-        pages["gallery.html"] = render(GALLERY, **gallery(read_examples(), assets))
+        pages["gallery.html"] = render(GALLERY, **gallery(drawn, pictures))
         pages["selftest.html"] = render(SELFTEST, **selftest())
         script, content = add_model(assets.parent / GPT2_ASSETS)
         constants |= script

@@ -19,11 +19,12 @@ CONTENT_TYPES = {
     ".mjs": "text/javascript; charset=utf-8",
     ".mlir": "text/plain; charset=utf-8",
     ".png": "image/png",
+    ".webp": "image/webp",
     ".svg": "image/svg+xml",
     ".txt": "text/plain; charset=utf-8",
     ".wasm": "application/wasm",
 }
-ALREADY_COMPRESSED = {".bin", ".png"}
+ALREADY_COMPRESSED = {".bin", ".png", ".webp"}
 
 
 class SiteServer(ThreadingHTTPServer):

@@ -11,6 +11,12 @@ from kernelpad.runtime.arguments import preset_array
 from tools.examples import read_examples
 
 EXAMPLES = {example.id: example for example in read_examples()}
+# Shapes and sizes that the demos leave open, and that a software adapter is quicker with.
+SMALLER = {
+    "galaxy": dict.fromkeys(["places", "velocities", "luck"], (1500, 2)),
+    "ray-marcher": {"rows": 75},
+    "halftone": {"photo": (150, 200, 3)},
+}
 
 
 @cache
@@ -19,15 +25,20 @@ def program(name):
 
 
 @cache
+def entry(name):
+    return lower_text(EXAMPLES[name].source).entry(None)
+
+
 def parameters(name):
-    return lower_text(EXAMPLES[name].source).entry(None).parameters
+    return entry(name).parameters
 
 
 def defaults(name):
+    smaller = SMALLER.get(name, {})
     return {
-        each.name: preset_array(each, each.default, seed)
+        each.name: preset_array(each, each.default, seed, smaller.get(each.name))
         if isinstance(each, ArrayParameter)
-        else each.default
+        else smaller.get(each.name, each.default)
         for seed, each in enumerate(parameters(name))
     }
 

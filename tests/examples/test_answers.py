@@ -3,27 +3,32 @@ import re
 import numpy as np
 import pytest
 
+from kernelpad.executable.binds import result_of
 from kernelpad.executable.signature import ScalarParameter
-from tests.examples import kernels, simulations
-from tests.examples.running import EXAMPLES, call, defaults, parameters, program
+from tests.examples import demos, kernels, simulations
+from tests.examples.running import EXAMPLES, SMALLER, call, defaults, entry, parameters, program
 from tests.programs import check_output
 from tests.support.mlir_tools import mlir_opt
 
 TOLERANCE = 1e-4  # Of an array's largest value.
-# The share of pixels that may differ: those on an edge, where rounding decides.
 LONG_AS_WRITTEN = ("heat-3d", "epidemic", "life", "tiling-a-matmul")
-ON_AN_EDGE = {"mandelbrot": 2e-3, "k-means": 2e-4, "newton": 2e-3}
+# The share of pixels that may differ: those on an edge, where rounding decides.
+ON_AN_EDGE = {"mandelbrot": 2e-3, "k-means": 2e-4, "newton": 2e-3, "ray-marcher": 2e-2}
+# The second call comes later, and under a pointer that drags.
+LATER = {"time": 2.5, "frame": 150, "pointer.x": 0.3, "pointer.y": 0.6, "pointer.down": True}
+LATER |= {"pointer.dx": 0.02, "pointer.dy": -0.01}
 
 
 def compare_with_numpy(name, before, after, result):
     function = name.replace("-", "_")
-    version = vars(simulations).get(function) or vars(kernels).get(function)
-    assert version, f"add a NumPy version, {function}, to simulations.py or kernels.py"
+    version = (vars(simulations) | vars(kernels) | vars(demos)).get(function)
+    assert version, f"add a NumPy version, {function}, to simulations.py, kernels.py or demos.py"
     exact = {
         key: v.astype(float if v.dtype.kind == "f" else int) if isinstance(v, np.ndarray) else v
         for key, v in before.items()
     }
     found = after | {"result": next(iter(result.results), None), "printed": result.stdout}
+    found |= {f"result{at}": value for at, value in enumerate(result.results)}
     expected = version(**exact)
     assert expected
     for key, wanted in expected.items():
@@ -33,11 +38,9 @@ def compare_with_numpy(name, before, after, result):
 def expect_close(name, key, found, wanted):
     actual, wanted = np.asarray(found, float), np.asarray(wanted)
     assert actual.shape == wanted.shape
-    if wanted.dtype.kind == "f":
-        slack = TOLERANCE * abs(wanted).max()
-        np.testing.assert_allclose(actual, wanted, rtol=0, atol=slack, err_msg=key)
-    else:
-        assert np.mean(actual != wanted) <= ON_AN_EDGE.get(name, 0), key
+    slack = TOLERANCE * abs(wanted).max() * (wanted.dtype.kind == "f")
+    errors = abs(actual - wanted)
+    assert np.mean(~(errors <= slack)) <= ON_AN_EDGE.get(name, 0), (key, errors.max())
 
 
 @pytest.mark.parametrize("name", [name for name, each in EXAMPLES.items() if not each.python])
@@ -52,13 +55,17 @@ def test_passes_its_check_and_agrees_with_numpy(name):
     compare_with_numpy(name, start, first, result)
 
     # The next frame of Play, with every slider moved a fifth of the way to its far end.
-    for each in parameters(name):
+    for at, each in enumerate(parameters(name)):
         assert each.declared
-        if isinstance(each, ScalarParameter):
+        if source := entry(name).binds.get(at):
+            fed = result_of(source)
+            first[each.name] = LATER[source] if fed is None else result.results[fed]
+        elif isinstance(each, ScalarParameter):
             low, high = each.range
-            assert low <= each.default <= high
+            assert low <= each.default < high
             far = max(each.range, key=lambda end, each=each: abs(end - each.default))
-            first[each.name] = type(each.default)(0.8 * each.default + 0.2 * far)
+            if each.name not in SMALLER.get(name, {}):
+                first[each.name] = type(each.default)(0.8 * each.default + 0.2 * far)
     compare_with_numpy(name, first, *call(name, first))
 
 

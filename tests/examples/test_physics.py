@@ -68,3 +68,34 @@ def test_a_glider_moves_one_cell_in_four_generations_across_the_edge():
     cells[-3:, -3:] = [[0, 1, 0], [0, 0, 1], [1, 1, 1]]
     _, after = run("life", cells=cells, generations=8)
     np.testing.assert_array_equal(after["cells"], np.roll(cells, (2, 2), (0, 1)))
+
+
+@pytest.mark.thorough
+def test_the_network_learns_the_spirals():
+    losses = [call("learning", defaults("learning") | {"steps": n})[1].results[1] for n in (1, 500)]
+    assert losses[0] == 1
+    assert losses[1] < 0.1
+
+
+@pytest.mark.thorough
+def test_the_heaviest_galaxy_keeps_its_stars_past_a_black_hole():
+    state = {key: v[:128] if np.ndim(v) else v for key, v in defaults("galaxy").items()}
+    state |= {"mass": 0.6, "down": True, "x": 0.7}
+    for frame in range(900):
+        state["places"], state["velocities"] = call("galaxy", state | {"frame": frame})[1].results
+    radii = np.hypot(*state["places"].T)
+    assert 0.1 < np.median(radii) < 1
+    assert radii.max() < 5
+
+
+def test_no_step_is_too_long_for_the_ink():
+    tank = np.random.default_rng(0).random((288, 384, 4), "f4")
+    wild = {"tank": tank, "frame": 1, "pace": 1e6, "is_down": True, "pointer_dx": 1.0}
+    assert abs(call("fluid", defaults("fluid") | wild)[1].results[1]).max() <= 1.4
+
+
+def test_the_wind_goes_anticlockwise_round_a_low():
+    calm = {"jet": 0.0, "storms": 0.0, "is_down": True}
+    _, eastward, southward = call("weather", defaults("weather") | calm)[1].results
+    assert eastward[140, 192] > 1 > -1 > eastward[100, 192]
+    assert southward[120, 172] > 1 > -1 > southward[120, 212]
