@@ -22,7 +22,7 @@ def test_every_example_has_a_card_that_opens_it_offline_under_a_base_path(page: 
     expect(page.get_by_role("listitem")).to_have_count(len(examples))
     for example in examples:
         link = page.get_by_role("link", name=example.title, exact=True)
-        expect(link).to_have_attribute("href", f"./?example={example.id}")
+        expect(link).to_have_attribute("href", f"./?{'demo&' * example.is_demo}example={example.id}")
         card = page.get_by_role("region", name=example.group).get_by_role("listitem")
         expect(card.filter(has=link)).to_contain_text(example.notice.replace("`", ""))
         expect(card.filter(has=link).get_by_role("img")).to_be_visible()
@@ -33,6 +33,8 @@ def test_every_example_has_a_card_that_opens_it_offline_under_a_base_path(page: 
 
     link = page.get_by_role("link", name=examples[-1].title, exact=True)
     page.get_by_role("listitem").filter(has=link).click()
+    expect(page.get_by_role("heading", name=examples[-1].title)).to_be_visible()
+    page.get_by_role("button", name="Code").click()
     expect(Playground(page).source).to_contain_text(examples[-1].description)
 
 

@@ -3,6 +3,7 @@
 import { registerOffline } from "./offline";
 import { followAddress } from "./ui/chrome/address";
 import { setUpCompareButton } from "./ui/chrome/compare-button";
+import { followDemoInAddress, setUpDemo } from "./ui/chrome/demo";
 import { setUpFiles } from "./ui/chrome/files";
 import { setUpPresentation } from "./ui/chrome/presentation";
 import { setUpShare, setUpWayOutOfEmbed } from "./ui/chrome/share";
@@ -16,9 +17,11 @@ async function main(): Promise<void> {
   const workspace = new Workspace(document.body);
   const isEmbedded = new URLSearchParams(location.search).has("embed");
   document.body.classList.toggle("embedded", isEmbedded);
+  const isDemo = followDemoInAddress(workspace.dom);
   const theme = setUpTheme(workspace.dom);
   await followAddress(workspace, isEmbedded);
   mount(workspace, theme);
+  setUpDemo(workspace, isDemo);
 
   if (isEmbedded) {
     setUpWayOutOfEmbed(workspace);
@@ -27,7 +30,7 @@ async function main(): Promise<void> {
     setUpDraftWarnings(workspace);
     setUpDraftsMenu(workspace);
     setUpFiles(workspace);
-    setUpShare(workspace);
+    setUpShare(workspace, isDemo);
     setUpCompareButton(workspace);
     setUpPresentation(workspace);
   }

@@ -78,7 +78,9 @@ export async function followAddress(workspace: Workspace, isEmbedded: boolean): 
   }
 
   await arrive();
-  if (!isEmbedded) program.changes.subscribe((count) => count > 0 && dropLink());
+  // The demo view has no Share, so its address has to stay one that can be passed on.
+  const keepsLink = () => isEmbedded || dom.frame.classList.contains("demo");
+  program.changes.subscribe((count) => count > 0 && !keepsLink() && dropLink());
   // Not `hashchange`: two entries have the same address once their links are dropped.
   addEventListener("popstate", arrive);
 }

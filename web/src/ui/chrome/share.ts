@@ -1,6 +1,6 @@
 // Share links, the snippet that embeds one, and an embed's way back to the whole page.
 
-import { effect } from "@preact/signals-core";
+import { effect, type ReadonlySignal } from "@preact/signals-core";
 import { encodeLink } from "../../link";
 import { writeClipboard } from "../clipboard";
 import { el } from "../dom";
@@ -14,13 +14,13 @@ const LINK_PAUSE_MS = 300;
 
 const pageAddress = () => location.origin + location.pathname;
 
-function embedSnippet(fragment: string, source: string): string {
+function embedSnippet(query: string, fragment: string, source: string): string {
   const frame = el("iframe", {
     width: "100%",
     height: "640",
     title: `Kernelpad: ${titleOf(source)}`,
   });
-  frame.setAttribute("src", `${pageAddress()}?embed${fragment}`);
+  frame.setAttribute("src", `${pageAddress()}?embed${query.replace("?", "&")}${fragment}`);
   frame.setAttribute("loading", "lazy");
   frame.setAttribute("allow", "clipboard-write");
   frame.setAttribute("style", "border: 0");
@@ -45,17 +45,22 @@ async function share({ dom, program }: Workspace): Promise<void> {
   const status = dom.byId("share-status");
   status.textContent = "Making the link…";
   dom.byId("share-left-out").textContent = whatIsLeftOut(program);
+  const query = dom.byId<HTMLInputElement>("share-as-demo").checked ? "?demo" : "";
+  const linkTo = (fragment: string) => pageAddress() + query + fragment;
   const encoding = encodeLink(program.snapshot());
-  const copying = writeClipboard(encoding.then((fragment) => pageAddress() + fragment)).then(
+  const copying = writeClipboard(encoding.then(linkTo)).then(
     () => "Link copied.",
     () => "The browser kept the link off the clipboard. Copy it from here.",
   );
   try {
     const fragment = await encoding;
-    const link = pageAddress() + fragment;
-    history.replaceState(null, "", link);
-    dom.byId<HTMLInputElement>("share-link").value = link;
-    dom.byId<HTMLInputElement>("share-embed").value = embedSnippet(fragment, program.source.value);
+    history.replaceState(history.state, "", pageAddress() + fragment);
+    dom.byId<HTMLInputElement>("share-link").value = linkTo(fragment);
+    dom.byId<HTMLInputElement>("share-embed").value = embedSnippet(
+      query,
+      fragment,
+      program.source.value,
+    );
     dom.byId("share-fields").hidden = false;
     status.textContent = await copying;
   } catch (error) {
@@ -64,9 +69,12 @@ async function share({ dom, program }: Workspace): Promise<void> {
   }
 }
 
-export function setUpShare(workspace: Workspace): void {
+export function setUpShare(workspace: Workspace, isDemo: ReadonlySignal<boolean>): void {
   const { dom, notices } = workspace;
-  dom.onClick("share", () => share(workspace));
+  for (const id of ["share", "share-as-demo"]) dom.onClick(id, () => share(workspace));
+  isDemo.subscribe((on) => {
+    dom.byId<HTMLInputElement>("share-as-demo").checked ||= on;
+  });
   for (const [id, what] of [
     ["share-link", "Link"],
     ["share-embed", "Snippet"],
@@ -79,12 +87,16 @@ export function setUpShare(workspace: Workspace): void {
 
 /** An embed keeps no drafts, so this link is how its reader takes their edits along. */
 export function setUpWayOutOfEmbed({ dom, program }: Workspace): void {
-  const anchor = dom.byId<HTMLAnchorElement>("open-whole");
-  anchor.href = pageAddress() + location.hash;
+  function leadTo(fragment: string): void {
+    for (const anchor of dom.frame.querySelectorAll<HTMLAnchorElement>("a.way-out"))
+      anchor.href = pageAddress() + fragment;
+  }
+
+  leadTo(location.hash);
   effect(() => {
     const shared = program.snapshot();
     const timer = setTimeout(async () => {
-      anchor.href = pageAddress() + (await encodeLink(shared).catch(() => location.hash));
+      leadTo(await encodeLink(shared).catch(() => location.hash));
     }, LINK_PAUSE_MS);
     return () => clearTimeout(timer);
   });
