@@ -6,6 +6,7 @@
 // carried as values, `cse` finds that 8 loads serve 16 products. Then `%k` is tiled too, and with
 // `share-tiles` a block of 16×16 threads fetches each tile once. In Compare, "Time each step" runs
 // every stage. Its first row is Kernelpad's own schedule, which is the one to beat.
+// At this size a large GPU is mostly idle, and tiles gain little: write 2048 for each 256.
 //
 // group: Compiler lab
 // picture: %c
