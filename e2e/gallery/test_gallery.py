@@ -22,7 +22,8 @@ def test_every_example_has_a_card_that_opens_it_offline_under_a_base_path(page: 
     expect(page.get_by_role("listitem")).to_have_count(len(examples))
     for example in examples:
         link = page.get_by_role("link", name=example.title, exact=True)
-        expect(link).to_have_attribute("href", f"./?{'demo&' * example.is_demo}example={example.id}")
+        view = "demo&" if example.is_demo else ""
+        expect(link).to_have_attribute("href", f"./?{view}example={example.id}")
         card = page.get_by_role("region", name=example.group).get_by_role("listitem")
         expect(card.filter(has=link)).to_contain_text(example.notice.replace("`", ""))
         expect(card.filter(has=link).get_by_role("img")).to_be_visible()

@@ -47,7 +47,8 @@ def fragment(source: str) -> str:
 
 
 def box(part: Locator):
-    assert (found := part.bounding_box())
+    found = part.bounding_box()
+    assert found
     return found
 
 
@@ -60,6 +61,7 @@ def open_example(pad: Playground, title: str) -> None:
 
 def test_a_shared_demo_waits_for_play_fills_its_frame_and_leads_to_its_code(pad, newcomer):
     pad.paste(DAWN)
+    expect(pad.role("region", "Poster")).to_be_hidden()
     pad.page.set_viewport_size(PHONE)
     assert "demo" not in pad.share().partition("#")[0]
     for name in "Copy the link", "Copy the snippet":

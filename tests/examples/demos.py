@@ -21,7 +21,7 @@ def sample(cells, y, x):
 def fluid(tank, frame, pointer_x, pointer_y, pointer_dx, pointer_dy, is_down, pace, fading):
     y, x = np.indices((288, 384), float)
     if frame == 0:
-        angles = np.multiply.outer(y, [0.052] * 3 + [0.031]) + [0, 1.2, 0.9, 0.6]
+        angles = np.multiply.outer(y, [0.052] * 3 + [0.031]) + np.array([0, 1.2, 0.9, 0.6])
         bands = np.sin(angles + np.multiply.outer(x, [0.02] * 3 + [0.013]))
         bands[..., 3] *= np.sin(0.034 * x)
         tank = bands * [0.42, 0.36, 0.36, 0.35] + [0.33, 0.28, 0.52, 0]

@@ -54,6 +54,7 @@ export function setUpPoster(workspace: Workspace, isOn: ReadonlySignal<boolean>)
     if (hasCalls || !runner.activity.value) isLive.value = hasCalls;
   });
   effect(() => {
+    if (!isOn.value) return;
     const [headline = "", reason = ""] = failure(workspace) ?? [];
     dom.frame.classList.toggle("postered", !isLive.value || headline !== "");
     dom.byId("poster-start").hidden = headline !== "";
@@ -68,7 +69,7 @@ export function setUpPoster(workspace: Workspace, isOn: ReadonlySignal<boolean>)
   });
   dom.bindEnabled("poster-play", () => !runner.activity.value);
   dom.bindText("poster-status", () => {
-    if (!runner.activity.value || isLive.value) return "";
+    if (!isOn.value || !runner.activity.value || isLive.value) return "";
     return backend.loading.value ? "Loading the compiler…" : "Compiling…";
   });
 }
