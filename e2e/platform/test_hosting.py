@@ -40,8 +40,7 @@ def test_under_a_sub_path_and_then_offline(page: Page, site: Path, tmp_path: Pat
     run_squares(page, f"{url}index.html?from=notes")
     page.goto(f"{url}?embed&example=newton")  # Its reader is in the copy, though never used.
     expect(page.get_by_role("region", name="WGSL")).to_contain_text("@compute")
-    page.goto(f"{url}licences.txt")
-    expect(page.locator("body")).to_contain_text("==== xdsl")
+    assert "==== xdsl" in page.evaluate("fetch('licences.txt').then((answer) => answer.text())")
 
 
 def test_the_policy_holds_in_the_page_and_in_the_worker(

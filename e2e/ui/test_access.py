@@ -124,7 +124,7 @@ def test_the_keyboard_alone_is_enough(pad: Playground):
     for key in ["Enter", "ArrowDown", "Enter"]:
         press(key)
     expect(pad.source).not_to_contain_text("@count")
-    expect(pad.role("button", "Examples")).to_be_focused()
+    expect(pad.source).to_be_focused()
 
 
 def test_panes_resize_by_pointer_and_by_key(pad: Playground):

@@ -53,10 +53,12 @@ function startRenaming(workspace: Workspace, draft: Draft, item: HTMLElement): v
   field.select();
 }
 
-function row(workspace: Workspace, draft: Draft, all = workspace.autosave.list()): HTMLElement {
+const byName = (drafts: Draft[]) => drafts.map((draft) => [nameOfDraft(draft), draft] as const);
+
+function row(workspace: Workspace, draft: Draft, all = byName(workspace.autosave.list())) {
   const { dom, notices, autosave, opener } = workspace;
   const name = nameOfDraft(draft);
-  const namesake = all.find((other) => other.id !== draft.id && nameOfDraft(other) === name);
+  const namesake = all.find(([called, { id }]) => called === name && id !== draft.id)?.[1];
   const difference = namesake && firstDifference(draft.program.source, namesake.program.source);
   const newest = () => autosave.drafts.read(draft.id) ?? draft;
 
@@ -85,7 +87,7 @@ function row(workspace: Workspace, draft: Draft, all = workspace.autosave.list()
       dom.icon(icon),
     );
   const ariaCurrent = String(draft.id === autosave.id.peek());
-  const item = el(
+  const item: HTMLElement = el(
     "li",
     {},
     el(
@@ -104,7 +106,8 @@ function row(workspace: Workspace, draft: Draft, all = workspace.autosave.list()
 function render(workspace: Workspace): void {
   const { dom, autosave } = workspace;
   const drafts = autosave.list();
-  dom.byId("drafts-list").replaceChildren(...drafts.map((draft) => row(workspace, draft, drafts)));
+  const all = byName(drafts);
+  dom.byId("drafts-list").replaceChildren(...drafts.map((draft) => row(workspace, draft, all)));
   dom.byId("drafts-empty").hidden = drafts.length > 0;
 }
 

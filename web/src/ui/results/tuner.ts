@@ -1,6 +1,6 @@
 // The Tune dialog: the tuner's progress, each loop's schedules as bars, and pinning one.
 
-import { effect } from "@preact/signals-core";
+import { computed, effect } from "@preact/signals-core";
 import type { SourceEditor } from "../../editor/source-editor";
 import type { Trial, Tuning } from "../../protocol";
 import { explain } from "../../store";
@@ -32,8 +32,12 @@ export function setUpTuner(workspace: Workspace, editor: SourceEditor): () => Pr
   let timed = "";
 
   const doc = () => editor.view.state.doc;
-  const lineOf = ({ place }: Chart) => withoutPins(doc()).lines[place];
-  const pinOn = (loop: number) => pinsIn(doc()).findLast((pin) => pin.loop === loop);
+  const parsed = computed(() => {
+    void workspace.program.source.value;
+    return { pins: pinsIn(doc()), ...withoutPins(doc()) };
+  });
+  const lineOf = ({ place }: Chart) => parsed.value.lines[place];
+  const pinOn = (loop: number) => parsed.value.pins.findLast((pin) => pin.loop === loop);
 
   /** The dialog stays, for there may be more loops to pin. */
   function pin(loop: number, schedule: string | null): void {
@@ -119,7 +123,7 @@ export function setUpTuner(workspace: Workspace, editor: SourceEditor): () => Pr
       charts.some(
         ({ line, trials }) => line === loop && trials.some((each) => each.schedule === schedule),
       );
-    const others = pinsIn(doc()).filter((each) => !hasRow(each));
+    const others = parsed.value.pins.filter((each) => !hasRow(each));
     dom
       .byId("tuner-charts")
       .replaceChildren(
@@ -133,7 +137,7 @@ export function setUpTuner(workspace: Workspace, editor: SourceEditor): () => Pr
     [progress.max, progress.value] = [tuning.total, tuning.trials.length];
     status.textContent = `Timing ${count(tuning.total, "schedule")} for line ${tuning.line}…`;
     hasTimed = true;
-    tunings.set(tuning.key, { ...tuning, place: withoutPins(doc()).lines.indexOf(tuning.line) });
+    tunings.set(tuning.key, { ...tuning, place: parsed.value.lines.indexOf(tuning.line) });
     draw();
     const adapter = backend.gpu.peek();
     if (tuning.trials.length < tuning.total || !adapter?.available) return;
@@ -147,7 +151,7 @@ export function setUpTuner(workspace: Workspace, editor: SourceEditor): () => Pr
     if (ending === "stopped") return "Stopped.";
     const fault = diagnostics.find(({ severity }) => severity === "error");
     if (fault) return `The run failed: ${fault.message}`;
-    const pins = pinsIn(doc()).map(({ line, schedule }) => `“${schedule}” on line ${line}`);
+    const pins = parsed.value.pins.map(({ line, schedule }) => `“${schedule}” on line ${line}`);
     if (!hasTimed && pins.length > 0) {
       const [all, are] = [new Intl.ListFormat("en").format(pins), pins[1] ? "s are" : " is"];
       return `Nothing to tune, since a pinned loop is not timed. The pin${are} ${all}. Unpin a loop to tune it.`;
@@ -171,7 +175,7 @@ export function setUpTuner(workspace: Workspace, editor: SourceEditor): () => Pr
   dom.onClick("tuner-again", start);
 
   async function start(): Promise<void> {
-    const onShow = () => JSON.stringify([withoutPins(doc()).text, inputsKey.peek()]);
+    const onShow = () => JSON.stringify([parsed.value.text, inputsKey.peek()]);
     const isSame = onShow() === timed;
     // A pinned loop is not timed again, so it keeps its chart.
     for (const [key, each] of tunings) if (!isSame || !pinOn(lineOf(each))) tunings.delete(key);
