@@ -219,7 +219,7 @@ export class Diagram {
   fit(): void {
     const ways: Arrangement[] = isFlat(this.trace)
       ? ["downwards", "across"]
-      : ["across", "across in-rows", "downwards"];
+      : ["across", "across low", "downwards"];
     fitInto(this.element.parentElement!, this.element, ways);
     this.#drawLines();
   }

@@ -1,7 +1,7 @@
 // Finds the arrangement and the size at which a whole diagram is on screen.
 
 /** The classes of `styles/threads.css` that arrange a diagram. */
-export type Arrangement = "downwards" | "across" | "across in-rows";
+export type Arrangement = "downwards" | "across" | "across low";
 
 /** Sizes of cells, as factors, largest first. */
 const FITS = [2, 1.6, 1.3, 1.15, 1, 0.9, 0.8, 0.7, 0.62, 0.5, 0.38, 0.25];
