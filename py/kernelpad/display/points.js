@@ -121,13 +121,15 @@ export function drawPoints(plot, planes, { frame = FIRST_FRAME, turn, probe = [-
   const [xs, ys, zs] = planes.map(({ values }, axis) =>
     values.map((value) => (value - frame.centre[axis]) / frame.half[axis]),
   );
+  /** @param {number} at */
+  const isPlaced = (at) => Number.isFinite(xs[at] + ys[at] + (zs?.[at] ?? 0));
   const cover = new Float32Array(pixels.length);
   /** @type {DrawnPoints} */
   const found = { frame, extents: [], reach: 0, count, outside: 0, nearest: null };
   let least = (PROBE_REACH * pixelRatio) ** 2;
   for (let at = 0; at < count; at++) {
     const z = zs?.[at] ?? 0;
-    if (!Number.isFinite(xs[at] + ys[at] + z)) continue;
+    if (!isPlaced(at)) continue;
     found.reach = Math.max(found.reach, Math.sqrt(xs[at] ** 2 + ys[at] ** 2 + z ** 2));
     const x = ((xs[at] * right[0] + ys[at] * right[1] + 1) / 2) * width;
     const y = ((xs[at] * down[0] + ys[at] * down[1] + z * down[2] + 1) / 2) * height;
@@ -150,5 +152,6 @@ export function drawPoints(plot, planes, { frame = FIRST_FRAME, turn, probe = [-
     const crowded = Math.log(Math.max(points, 1)) / Math.log(crowd);
     pixels[at] = shadeOf(lone * Math.min(points, 1) + (1 - lone) * crowded, palette);
   });
-  return { ...found, extents: planes.map(({ values }) => finiteRange(values)) };
+  const extents = planes.map(({ values }) => finiteRange(values.filter((_, at) => isPlaced(at))));
+  return { ...found, extents };
 }
