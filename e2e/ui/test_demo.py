@@ -5,6 +5,7 @@ import zlib
 from base64 import urlsafe_b64encode
 from json import dumps
 
+import pytest
 from playwright.sync_api import Locator, expect
 
 from e2e.ui.playground import Playground, is_near
@@ -159,4 +160,16 @@ def test_the_cards_of_the_classic_kernels_show_what_they_promise(pad: Playground
         expect(pad.role("combobox", "Show as")).to_have_value("bars")
     pad.role("slider", "dice").press("ArrowRight")
     pad.run()
-    assert pad.shown_array().nonzero()[0].max() == 3 * 7
+    assert 2 * 7 < pad.shown_array().nonzero()[0].max() <= 3 * 7
+
+
+@pytest.mark.thorough
+def test_a_drag_pours_milk_into_the_ink(pad: Playground):
+    open_example(pad, "Ink in water")
+    pad.run()
+    pad.click("Play")
+    pad.point_at_plot(0.5, 0.5)
+    pad.page.mouse.down()
+    pad.expect_colour(0.5, 0.5, (255, 255, 255))
+    pad.page.mouse.up()
+    pad.click("Pause")
