@@ -141,7 +141,9 @@ export class Player {
   #showStatus(text) {
     const made = this.#calls?.count;
     const usual = made ? `After ${count(made, "call")}` : "Before the first call";
-    say("status", this.#calls ? (text ?? (this.#calls.hasFailed ? "Failed" : usual)) : "");
+    // Where every frame is slow, the count would otherwise never show.
+    const busy = text && this.#isPlaying && made ? `${usual}. ${text}` : text;
+    say("status", this.#calls ? (busy ?? (this.#calls.hasFailed ? "Failed" : usual)) : "");
   }
 
   /** @param {Error & { stdout?: string }} error */
