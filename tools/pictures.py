@@ -17,6 +17,7 @@ from tools import canvas
 from tools.examples import Example
 
 MOST_BARS = 64
+LEAST_SIDE = 8
 MOST_POINTS = 512
 MOST_CHARACTERS = 200
 MOST_BYTES = 90_000  # Every visitor stores the pictures for offline use.
@@ -48,10 +49,16 @@ def draw(example: Example, file: Path) -> dict[str, Any]:
     values = np.atleast_1d(shown.values.squeeze()).astype(np.float64)
     if not values.size or not np.isfinite(values).all():
         sys.exit(f"{example.path}: {name} is empty or not finite{when}, so it makes no picture.")
-    usual = "heatmap" if values.ndim > 1 else "bars" if len(values) <= MOST_BARS else "line"
-    kind, ends = shown.view.get("kind", usual), shown.view.get("range")
+    kind, ends = shown.view.get("kind") or _usual_kind(values.shape), shown.view.get("range")
+    if kind == "arrows":
+        parts = shown.arrows or _components(values)
+        kind, values, shown = "heatmap", np.hypot(*parts), shown._replace(arrows=parts)
     if kind == "image":
-        image = canvas.photo(_levels(values, *ends or (0, 1)))
+        if shown.values.itemsize == 1:
+            values, ends = values % 256, ends or (0, 255)
+        if values.ndim == 3 and values.shape[-1] not in (3, 4):
+            values = np.moveaxis(values, 0, -1)
+        image = canvas.photo(_levels(values, *ends or (0, 255 if values.max() > 32 else 1)))
         subject, picture = "Picture of", _saved(image, file)
     elif kind == "points":
         image = canvas.stars(_levels(values, *ends or (values.min(), values.max())))
@@ -86,13 +93,29 @@ def _run(example: Example) -> Shown | str:
         arrays, views = run.session.arrays, entry.views
         arrows = [run.read(key, arrays[key]) for key in views if views[key]["kind"] == "arrows"]
         if len(arrows) == 1:
-            arrows = [*np.moveaxis(arrows[0], -1, 0)]
+            arrows = _components(arrows[0])
         for key in (*views, *names):
             if key in arrays and example.shown in (None, names[key]):
                 return Shown(names[key], run.read(key, arrays[key]), views.get(key, {}), arrows)
         if example.shown:
             sys.exit(f"{example.path}: @{entry.name} has no array {example.shown} to draw.")
         return run.output.take()
+
+
+def _usual_kind(shape: tuple[int, ...]) -> str:
+    """As `usualPicture` in display/kinds.js."""
+    depth, rows, columns = (0, 0, *shape)[-3:]
+    if len(shape) < 2:
+        return "bars" if columns <= MOST_BARS else "line"
+    if min(depth, rows) >= LEAST_SIDE and columns <= 4:
+        return "arrows" if columns == 2 else "image"
+    if depth == 3 and min(rows, columns) >= LEAST_SIDE:
+        return "image"
+    return "points" if rows >= LEAST_SIDE and columns in (2, 3) else "heatmap"
+
+
+def _components(field: Array) -> list[Array]:
+    return [*np.moveaxis(field, -1 if field.shape[-1] == 2 else 0, 0)]
 
 
 def _limits(values: Array) -> dict[str, str]:

@@ -67,6 +67,21 @@ func.func @main(%old: !t {kernelpad.bind = "result0", kernelpad.default = "zeros
 
 
 @pytest.mark.parametrize(
+    ("type", "subject", "size"),
+    [
+        ("3x8x12xi8", "Picture", (12, 8)),
+        ("8x12x3xf32", "Picture", (12, 8)),
+        ("8x16x2xf32", "Heat map", (768, 384)),
+        ("50x3xf32", "Points", (768, 576)),
+    ],
+)
+def test_the_shape_picks_the_view_as_in_the_page(picture, type, subject, size):
+    drawn = picture(f"// Title\n// Description\nfunc.func @main(%a: memref<{type}>) {{ return }}")
+    assert drawn["alt"].startswith(subject)
+    assert (drawn["width"], drawn["height"]) == size
+
+
+@pytest.mark.parametrize(
     ("source", "message"),
     [
         ("func.func @main() { return }", "must start with a `// Title`"),
