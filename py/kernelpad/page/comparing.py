@@ -7,9 +7,9 @@ from typing import Any
 from kernelpad.compare import wording
 from kernelpad.compare.comparison import Setup, Side, SideError, Step, compare, compare_steps
 from kernelpad.ir.unit import Rewritten
-from kernelpad.page.live import inputs_of
 from kernelpad.page.live_check import MOST_PICTURES, difference
 from kernelpad.page.pipelines import options_of
+from kernelpad.page.setup import inputs_of
 from kernelpad.read.entries import Entry
 from kernelpad.runtime.device import Device
 

@@ -136,7 +136,7 @@ class Page:
     async def _as_run(self, setup: Json, blobs: Sequence[bytes]) -> Json:
         """Runs nothing, and leaves an open session as it is."""
         from kernelpad.calls.as_run import describe
-        from kernelpad.page.live import geometry_of, inputs_of
+        from kernelpad.page.setup import geometry_of, inputs_of
         from kernelpad.runtime.cpu import Cpu
 
         device, stages = await self._device(setup), inspection.Stages()
@@ -182,7 +182,7 @@ class Page:
 
     async def _report(self, setup: Json, blobs: Sequence[bytes], trace: Any = None) -> "Report":
         from kernelpad.check.run import check
-        from kernelpad.page.live import geometry_of, inputs_of
+        from kernelpad.page.setup import geometry_of, inputs_of
 
         try:
             compiled, entry = self._program(setup)

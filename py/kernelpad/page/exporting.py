@@ -9,7 +9,7 @@ from kernelpad.compiler import Compiled
 from kernelpad.export.files import files_of
 from kernelpad.export.html import page_of
 from kernelpad.ir.diagnostics import Fault, KernelpadError
-from kernelpad.page.live import Json, binds_of, geometry_of, inputs_of
+from kernelpad.page.setup import Json, binds_of, geometry_of, inputs_of
 from kernelpad.read.entries import Entry
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from kernelpad.check.run import Compared, Report
 from kernelpad.ir.diagnostics import Fault
-from kernelpad.page.live import GONE, npy_bytes, plane_bytes, plotted, texts_of
+from kernelpad.page.values import GONE, npy_bytes, plane_bytes, plotted, texts_of
 from kernelpad.runtime.buffers import Array
 
 Json = dict[str, Any]

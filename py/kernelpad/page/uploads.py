@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from kernelpad.executable.signature import Parameter
-from kernelpad.page.live import npy_bytes
+from kernelpad.page.values import npy_bytes
 from kernelpad.runtime.archives import npz_members, tensor_members, unpack
 from kernelpad.runtime.matching import listed
 

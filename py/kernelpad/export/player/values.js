@@ -111,7 +111,7 @@ export const elementAt = (data, element, place) =>
   isComplex(element) ? [data[2 * place], data[2 * place + 1]].map(Number) : data[place];
 
 /**
- * As `plane_bytes` in page/live.py: magnitudes, and huge integers counted from an origin.
+ * As `plane_bytes` in page/values.py: magnitudes, and huge integers counted from an origin.
  * @param {Elements} data
  * @param {string} element
  * @param {Float64Array} places
