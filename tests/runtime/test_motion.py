@@ -214,6 +214,22 @@ def test_the_offer_pairs_state_with_state(arguments, results, offer):
     assert {entry.parameters[at].name: int(s[6:]) for at, s in entry.offer.items()} == offer
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "%0 = arith.addf %x, %dt : f32  %1 = arith.addf %v, %v : f32",
+        "%a = arith.mulf %dt, %x : f32  %1 = arith.subf %v, %a : f32\n"
+        "%b = arith.mulf %dt, %1 : f32  %0 = arith.addf %x, %b : f32",
+    ],
+)
+def test_the_offer_takes_no_time_step_for_state(body):
+    text = f"""func.func @main(%dt: f32, %x: f32, %v: f32) -> (f32, f32) {{
+      {body}
+      return %0, %1 : f32, f32
+    }}"""
+    assert lower_text(text).entry(None).offer == {1: "result0", 2: "result1"}
+
+
 def test_a_tuned_call_moves_on_like_any_other():
     program = compile_text(FIBONACCI.replace("%b: ", f"%t: index {bound('frame')}, %b: "))
     with LocalRun(program, program.entry(None), [START, None, START]) as run:

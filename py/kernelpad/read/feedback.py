@@ -1,16 +1,17 @@
 """Guesses which results are the next values of which arguments, for the page to offer."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from xdsl.dialects.builtin import IntegerAttr, ShapedType
 from xdsl.ir import Attribute, OpResult, SSAValue
 
-from kernelpad.executable.binds import Binds, takes_result
+from kernelpad.executable.binds import Binds, result_of, takes_result
 from kernelpad.executable.signature import Interface
 from kernelpad.ir.symbols import Function
 
 _PRODUCTS = {"multiply", "divide", "mul", "mulf", "muli", "divf"}
+_SUMS = {"add", "subtract", "sub", "addf", "addi", "subf", "subi"}
 _LOOPS = {"while", "for"}
 
 
@@ -63,7 +64,23 @@ def guess_feedback(
         for step in range(run_from(at, result)):
             binds[at + step] = f"result{result + step}"
             taken.add(binds[at + step])
+    # Order alone would take `t + dt` for the next `dt`, if that comes first.
+    places = {argument: at for at, argument in enumerate(arguments)}
+    for at, source in sorted(binds.items(), reverse=True):
+        result = cast(int, result_of(source))
+        base = places.get(_added_to(returned[result])) if returned else None
+        taken.remove(source)
+        if base is not None and _is_number(arguments[base]) and fits(base, result):
+            binds[base] = binds.pop(at)
     return dict(sorted(binds.items()))
+
+
+def _added_to(value: SSAValue) -> Any:
+    """The first term of a sum, or None for any other value."""
+    first = None
+    while isinstance(value, OpResult) and value.op.name.rpartition(".")[2] in _SUMS:
+        value = first = value.op.operands[0]
+    return first
 
 
 def _is_number(value: SSAValue) -> bool:
