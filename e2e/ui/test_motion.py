@@ -203,3 +203,17 @@ def test_an_exported_page_plays_on_in_the_same_buffers(opened):  # noqa: F811
     step(page, calls + 9)
     page.point_at_plot(0.3, 0.25)
     expect(page.readout).to_contain_text("= 3")
+
+
+def test_an_exported_page_feeds_back_a_shape_that_changes(opened):  # noqa: F811
+    page = opened("""func.func @main(%a: tensor<?xf32> {kernelpad.bind = "result0"})
+        -> (tensor<?xf32>, index) {
+      %c0 = arith.constant 0 : index
+      %b = tensor.concat dim(0) %a, %a : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+      %n = tensor.dim %b, %c0 : tensor<?xf32>
+      return %b, %n : tensor<?xf32>, index
+    }""")
+    page.expect_calls(1)
+    step(page, 2)
+    step(page, 3)
+    assert returned(page) == ["128"]

@@ -15,6 +15,7 @@ import numpy as np
 from kernelpad import display
 from kernelpad.compiler import Compiled
 from kernelpad.display.parameters import describe_parameter
+from kernelpad.executable.binds import result_of
 from kernelpad.executable.signature import Parameter, ScalarParameter
 from kernelpad.export.linker import link
 from kernelpad.export.module import export_module
@@ -57,6 +58,9 @@ def page_of(
     except Fault as fault:
         raise error(entry.function, str(fault)) from None
     shapes = [each.get("array", {}).get("shape") for each in inputs]
+    for at, source in entry.binds.items():
+        if result_of(source) is not None:  # A `?` may be another size at the next call.
+            shapes[at] = None
     module = export_module(program, entry, shapes, grid, block)
     # In a block, so that the player's names and the module's do not meet.
     script = f"\n{module.code}\n{{\n{link([_PLAYER / 'player.js'], _START)}\n{_START}\n}}\n"
