@@ -12,6 +12,7 @@ from playwright.sync_api import Locator, expect
 
 from e2e.ui.playground import Playground
 from e2e.ui.test_exporting import opened, tab  # noqa: F401
+from e2e.ui.test_sharing import link_to
 
 RANDOM = np.random.default_rng(0).integers(0, 256, (6, 10, 3), np.uint8)
 SEND = """(target, [kind, name, type, data]) => {
@@ -132,6 +133,21 @@ def test_an_output_follows_its_input_unless_its_shape_is_typed(pad: Playground):
     out.fill("")
     np.testing.assert_array_equal(result(pad), mine[:4].T)
     expect(out).to_have_value("10×4")
+
+
+def test_in_a_link_a_shape_follows_only_if_it_says_so(pad: Playground, site_url: str):
+    out = pad.role("textbox", "out shape")
+    given = {"preset": "ramp", "shape": [4, 6]}
+    pad.page.goto(link_to(site_url, source=TRANSPOSE, inputs=[None, given]))
+    expect(pad.role("textbox", "in shape")).to_have_value("4×6")
+    expect(out).to_have_value("16×16")
+    out.fill("")
+    expect(out).to_have_attribute("placeholder", "6×4")
+    link = pad.share()
+    pad.paste("")
+    pad.page.goto(link)
+    pad.role("textbox", "in shape").fill("5 7")
+    expect(out).to_have_value("7×5")
 
 
 @pytest.mark.parametrize("button", ["Run", "Step", "Check"])

@@ -9,7 +9,7 @@ import type { Backend } from "./backend";
 import { diagnosticOf } from "./compiler";
 import { isUpload } from "./forms";
 import type { Program } from "./program";
-import { arraysKey, inputsOf, type Settings, scalarsOf, setupOf } from "./settings";
+import { arraysKey, choicesOf, inputsOf, type Settings, scalarsOf, setupOf } from "./settings";
 import { shapeOf } from "./shapes";
 
 interface Held {
@@ -37,7 +37,7 @@ export const hasArrays = (entry: Entry | null): boolean =>
   entry?.parameters.some(({ kind }) => kind === "array") ?? false;
 
 function elementsOf(entry: Entry | null, settings: Settings): number {
-  const choices = inputsOf(entry, settings);
+  const choices = inputsOf(entry, choicesOf(entry, settings));
   const sizes = entry?.parameters.map((parameter, position) => {
     const choice = choices[position];
     if (parameter.kind === "scalar") return 0;

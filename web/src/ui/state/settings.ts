@@ -52,8 +52,8 @@ export function choicesOf(entry: Entry | null, settings: Settings): (Choice | nu
 }
 
 /** The choices, with the shapes that follow from them. */
-export function inputsOf(entry: Entry | null, settings: Settings) {
-  const [parameters, choices] = [entry?.parameters ?? [], choicesOf(entry, settings)];
+export function inputsOf(entry: Entry | null, choices: (Choice | null)[]) {
+  const parameters = entry?.parameters ?? [];
   return followedShapes(parameters, choices).map(
     (followed, at): (Choice & { follows?: true }) | null => {
       const parameter = parameters[at];
@@ -87,6 +87,21 @@ export function amended(
   return settings.forms.map((form) => (form === own ? { ...form, ...change(form) } : form));
 }
 
+/** In a link a shape follows another only if it says so. One that is left out is the default. */
+function linkedChoices(parameters: Parameter[], inputs: (LinkedInput | null)[]): (Choice | null)[] {
+  const choices = parameters.map((parameter, at) => {
+    const input = inputs[at];
+    if (!input || !("value" in input || "preset" in input)) return null;
+    return usable(parameter, { ...input, ...(input.follows && { shape: undefined }) } as Choice);
+  });
+  return followedShapes(parameters, choices).map((followed, at) => {
+    const parameter = parameters[at];
+    if (!followed || inputs[at]?.follows || parameter.kind === "scalar") return choices[at];
+    const { default: preset, defaultShape: shape } = parameter;
+    return `${followed.shape}` === `${shape}` ? choices[at] : { preset, ...choices[at], shape };
+  });
+}
+
 /** Fits the settings to what has just been compiled. */
 export function bind({ unbound, ...settings }: Settings, compiled: Compiled): Settings {
   const bound = { ...settings, ...follow(settings, compiled, settings.entry), made: compiled.made };
@@ -94,15 +109,11 @@ export function bind({ unbound, ...settings }: Settings, compiled: Compiled): Se
   if (!unbound || settings.forms.length > 0) return bound;
   const { inputs, grid, block } = unbound;
   const entry = entryOf(compiled, bound);
-  const choiceAt = (position: number, input?: LinkedInput | null) => {
-    if (!input || !("value" in input || "preset" in input)) return undefined;
-    const own = { ...input, ...(input.follows && { shape: undefined }) } as Choice;
-    return usable(entry!.parameters[position], own) ?? undefined;
-  };
+  const choices = linkedChoices(entry?.parameters ?? [], inputs ?? []);
   const forms = amended(bound, entry, ({ fields }) => ({
     fields: fields.map((field, at) => ({
       ...field,
-      choice: choiceAt(at, inputs?.[at]),
+      choice: choices[at] ?? undefined,
       bind: inputs?.[at]?.bind ?? undefined,
     })),
     grid,
@@ -115,12 +126,12 @@ export function bind({ unbound, ...settings }: Settings, compiled: Compiled): Se
 export function storable(entry: Entry | null, settings: Settings): Omit<Shared, "source" | "view"> {
   const { grid, block } = settings.unbound ?? formOf(settings, entry) ?? {};
   const rebinds = rebindsOf(entry, settings);
+  const kept = choicesOf(entry, settings).map((choice) => (isUpload(choice) ? null : choice));
   const inputs =
     settings.unbound?.inputs ??
-    inputsOf(entry, settings).map((choice, at) => {
-      const input = isUpload(choice) ? null : choice;
-      return rebinds[at] ? { ...input, bind: rebinds[at] } : input;
-    });
+    inputsOf(entry, kept).map((input, at) =>
+      rebinds[at] ? { ...input, bind: rebinds[at] } : input,
+    );
   return {
     entry: settings.entry,
     inputs: inputs.some(Boolean) ? inputs : undefined,
@@ -154,7 +165,8 @@ export function setupOf(
   bytesOf: (upload: Upload) => Uint8Array | undefined,
 ): [Setup, Uint8Array[]] {
   const blobs: Uint8Array[] = [];
-  const inputs = inputsOf(entry, settings).map((choice, at): Setup["inputs"][number] => {
+  const choices = inputsOf(entry, choicesOf(entry, settings));
+  const inputs = choices.map((choice, at): Setup["inputs"][number] => {
     if (!isUpload(choice)) return choice;
     const [bytes, parameter, { id, file }] = [bytesOf(choice), entry!.parameters[at], choice];
     if (!bytes) return { lost: file };
