@@ -3,7 +3,7 @@
 //
 // Every star adds up the pull of the first `%heavy` stars, which share the disc's mass, and of a
 // halo of dark matter. Arms last only while the orbits are nearly round, so a few stars are born
-// again in each call, as in a real galaxy. With more mass, the disc breaks into clumps.
+// again in each call, as in a real galaxy. With more mass, the arms break up.
 //
 // group: Demos
 // picture: after 6 calls with %heavy = 128
@@ -99,7 +99,7 @@ func.func private @born(%luck: !pair, %star: index, %turned: f32, %mass: f32) ->
   %onward = vector.from_elements %minus_sin, %cos : !pair
 
   // A little unrest, or each arm would fall together into a thread.
-  %unrest = arith.constant 0.09 : f32
+  %unrest = arith.constant 0.025 : f32
   %shuffle = arith.constant dense<[90.0, 70.0]> : !pair
   %9 = arith.mulf %luck, %shuffle : !pair
   %10 = math.sin %9 : !pair
@@ -158,7 +158,7 @@ func.func @main(
     %faster = func.call @add_scaled(%step, %pull, %before) : (f32, !pair, !pair) -> !pair
     %moved = func.call @add_scaled(%step, %faster, %here) : (f32, !pair, !pair) -> !pair
 
-    %age = affine.apply affine_map<(star, frame) -> ((star + frame) mod 401)>(%star, %frame)
+    %age = affine.apply affine_map<(star, frame) -> ((star + frame) mod 251)>(%star, %frame)
     %is_due = arith.cmpi eq, %age, %c0 : index
     %is_born = arith.ori %is_start, %is_due : i1
     %4 = func.call @row(%luck, %star) : (!stars, index) -> !pair

@@ -61,9 +61,9 @@ def galaxy(places, velocities, luck, frame, x, y, down, mass, heavy):
     angle = np.pi * stars + 0.009 * frame - 5.5 * out + 0.22 * np.tan(3 * side - 1.5)
     young = out * (1 + out) / 2 * np.exp(1j * angle)
     orbit = 1j * young * np.sqrt((1 + 2 * mass) / (abs(young) ** 2 + 0.02))
-    is_born = (frame == 0) | ((stars + frame) % 401 == 0)
+    is_born = (frame == 0) | ((stars + frame) % 251 == 0)
     z = np.where(is_born, young, z)
-    v = np.where(is_born, orbit + 0.09 * np.sin(luck * [90, 70]) @ [1, 1j], v)
+    v = np.where(is_born, orbit + 0.025 * np.sin(luck * [90, 70]) @ [1, 1j], v)
     return {"result0": np.c_[z.real, z.imag], "result1": np.c_[v.real, v.imag]}
 
 
