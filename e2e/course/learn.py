@@ -68,6 +68,8 @@ class Learn:
     def export(self) -> Path:
         with self.page.expect_download() as download:
             self.click("Progress", "Export")
+            if self.role("dialog", "Whose work is this?").is_visible():
+                self.click("Export without a name")
         return download.value.path()
 
     def import_file(self, path: Path, answer: str | None = None) -> None:
@@ -97,7 +99,7 @@ def encoded(exercise: dict, purpose: str = "exercise") -> str:
 
 
 def decoded(link: str) -> dict:
-    payload = base64.urlsafe_b64decode(link.partition("-v1.")[2] + "==")
+    payload = base64.urlsafe_b64decode(link.partition("v1.")[2] + "==")
     return json.loads(zlib.decompress(payload, wbits=-15))
 
 

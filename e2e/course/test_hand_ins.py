@@ -21,6 +21,13 @@ DROP = """files => {
   for (const [name, text] of files) dataTransfer.items.add(new File([text], name));
   document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
 }"""
+UNTIL_STORED = """async parts => {
+  await navigator.serviceWorker.ready;
+  const cache = await caches.open((await caches.keys())[0]);
+  for (const part of parts)
+    while (!(await cache.keys()).some(({ url }) => url.includes(part)))
+      await new Promise(resolve => setTimeout(resolve, 200));
+}"""
 
 
 def make_link(learn: Learn) -> str:
@@ -117,6 +124,25 @@ def test_mending_a_comment_in_a_version_1_exercise_keeps_its_work(learn: Learn, 
     learn.write(starter.replace("Negaet", "Negate"))
     learn.page.goto(make_link(learn))
     expect(learn.source).to_have_text("// from before")
+
+
+def test_what_is_handed_in_under_a_tick_is_what_passed(learn: Learn):
+    solution, key = LESSONS["grids"].solution, "kernelpad.course.grids"
+    learn.open("grids").write(solution)
+    learn.sign("Ann")
+    theirs = {"version": 1, "text": "// another tab's", "hints": 0, "done": False, "earlier": []}
+    learn.page.evaluate("a => localStorage.setItem(...a)", [key, json.dumps(theirs)])
+    assert learn.check()
+    work = json.loads(learn.export().read_bytes())["work"]["grids"]
+    assert (work["text"], work["earlier"][0]["text"]) == (solution, theirs["text"])
+
+    learn.click("Start over")
+    assert json.loads(learn.export().read_bytes())["work"]["grids"]["text"] is None
+    expect(learn.notices).to_contain_text(f"You changed “{LESSONS['grids'].title}” after passing")
+    with learn.page.expect_download() as download:
+        learn.click("Export what passed")
+    assert json.loads(download.value.path().read_bytes())["work"]["grids"]["text"] == solution
+    assert learn.text() == solution
 
 
 def test_a_class_is_marked_afresh_and_saved(learn: Learn):
@@ -238,11 +264,13 @@ def test_python_waits_for_a_press_and_students_do_not_share_it(learn: Learn):
 def test_the_review_page_works_offline(page: Page, site: Path, tmp_path: Path):
     shutil.copytree(site, tmp_path / "pad")
     with serving(tmp_path) as server:
-        learn = Learn(page, f"{server.url}pad/").open("one-thread")
-        page.evaluate("navigator.serviceWorker.ready.then(() => {})")
+        learn = Learn(page, f"{server.url}pad/")
+        page.goto(f"{learn.url}#review")
+        page.evaluate(UNTIL_STORED, ["/assets/sandbox-", "/assets/lab-"])
     page.context.set_offline(True)
     page.goto("about:blank")
     page.goto(learn.url)
     learn.role("link", "review the class\u2019s work").click()
-    review(learn, {"ann.json": hand_in({"scans": LESSONS["scans"].solution})})
-    expect(page.get_by_role("button", name=": passed")).to_be_visible()
+    review(learn, {"ann.json": hand_in({id: LESSONS[id].solution for id in ("scans", "peephole")})})
+    learn.click("Run Python and mark")
+    expect(page.get_by_role("button", name=": passed")).to_have_count(2)

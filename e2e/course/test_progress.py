@@ -93,9 +93,6 @@ def test_bad_files_and_links_are_explained_and_change_nothing(new_reader, tmp_pa
         expect(learn.notices).to_contain_text(f"work.json was not imported. {reason}")
         learn.click("Dismiss")
     assert json.loads(learn.export().read_bytes())["work"] == {}
-    expect(learn.notices).to_contain_text("That file has no name in it")
-    learn.click("Add my name")
-    expect(learn.role("textbox", "Your name")).to_be_focused()
 
     link = json.loads((FIXTURES / "exercise-v1.json").read_bytes())["fragment"]
     for fragment, reason in [
@@ -146,6 +143,9 @@ def test_blocked_storage_is_said_and_work_can_still_be_exported(new_reader):
       get() { throw new DOMException("Access is denied", "SecurityError"); } })""")
     learn.open("guards").write("// only here")
     expect(learn.page.locator("#unsaved")).to_contain_text("storage is blocked")
+    learn.click("Close this banner")
+    learn.write("// only here")
+    expect(learn.page.locator("#unsaved")).to_be_hidden()
     assert learn.open("grids").open("guards").text() == "// only here"
     assert json.loads(learn.export().read_bytes())["work"]["guards"]["text"] == "// only here"
 
@@ -192,8 +192,14 @@ def test_work_outlasts_comments_and_is_listed_and_exported_by_title(new_reader, 
         listed = learn.page.locator("#exercises").get_by_role("listitem")
         expect(listed).to_have_text([f"1{plain['title']}Done"])
 
-    learn.sign("Zoë  O'Neil")
-    exported = json.loads((path := learn.export()).read_bytes())
+    downloads = []
+    learn.page.on("download", lambda download: downloads.append(download.suggested_filename))
+    learn.click("Progress", "Export", "Cancel", "Progress", "Export")
+    assert learn.serious_violations() == []
+    with learn.page.expect_download() as download:
+        learn.page.keyboard.type("Zoë  O'Neil\n")
+    exported = json.loads((path := download.value.path()).read_bytes())
+    assert downloads == ["kernelpad-Zoë-O-Neil.json"]
     assert exported["name"] == "Zoë O'Neil"
     assert [exported["exercises"][id]["title"] for id in exported["work"]] == [plain["title"]]
 

@@ -2,6 +2,7 @@
 // The format is in docs/teaching.md.
 
 import { decodeFragment, encodeFragment, isObject, isTriple, LinkError } from "../link";
+import { withPlainLineEnds } from "../ui/format";
 import { currentId, formerIds, isExerciseId } from "./exercise-id";
 import type { Limits, Standard, Wish } from "./protocol";
 
@@ -64,9 +65,6 @@ function isLimits(json: unknown): json is Limits {
     typeof limit === "boolean" || Number.isSafeInteger(limit) || isText(limit) || isTexts(limit);
   return isObject(json) && Object.values(json).every(isLimit);
 }
-
-/** The editor has one kind of line end. */
-export const withPlainLineEnds = (text: string) => text.replace(/\r\n?/g, "\n");
 
 function checked(json: unknown, purpose: Purpose): Exercise {
   if (!isObject(json) || !isText(json.starter)) throw new LinkError("damaged");

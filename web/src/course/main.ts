@@ -6,16 +6,16 @@ import { byId, dismiss, dom, notify, offerUpdate } from "../page";
 import { setUpPopovers } from "../ui/chrome/popovers";
 import { setUpSplitters } from "../ui/chrome/splitters";
 import { setUpTheme } from "../ui/chrome/theme";
-import { messageOf } from "../ui/format";
+import { messageOf, withPlainLineEnds } from "../ui/format";
 import { author, setUpAuthor, stopAuthoring } from "./author";
-import { decodeExercise, type Exercise, withPlainLineEnds } from "./exercise-link";
+import { decodeExercise, type Exercise } from "./exercise-link";
 import { wishOf } from "./playground-inputs";
 import { setUpProgress } from "./progress";
+import { setUpProgressMenu } from "./progress-menu";
 import type { ReviewPage } from "./review/review";
 import { opened } from "./saved-exercises";
-import { adopt } from "./saved-work";
 import { client } from "./state";
-import { loadWork, setUpStudy, study, task } from "./study";
+import { setUpStudy, study, task } from "./study";
 import { lessons, type Task, taskOf } from "./tasks";
 import { setUpWorkbench } from "./workbench";
 
@@ -73,8 +73,7 @@ function show(place: Place): void {
   if (place.view === "review") review?.enter();
   else review?.leave();
   if (place.view === "task") {
-    const { id, title, formerIds = [] } = place.task;
-    adopt(id, formerIds);
+    const { id, title } = place.task;
     if (place.link) opened.put(id, { title, link: place.link });
     study(place.task);
   } else task.value = null;
@@ -104,10 +103,8 @@ setUpSplitters(dom.frame);
 setUpWorkbench();
 setUpStudy();
 setUpAuthor();
-setUpProgress(() => {
-  if (task.value) adopt(task.value.id, task.value.formerIds ?? []);
-  loadWork();
-});
+setUpProgress();
+setUpProgressMenu();
 byId("lessons-menu").onclick = () => byId("lessons-menu").hidePopover();
 addEventListener("hashchange", followAddress);
 void followAddress();

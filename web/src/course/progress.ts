@@ -1,93 +1,13 @@
-// The ticks beside the lessons and exercises, and the Progress menu: name, export, import and reset.
+// The lists of lessons and exercises, with their ticks.
 
 import { effect } from "@preact/signals-core";
-import { bindShown, bindText, byId, dismiss, notify, onClick, reportFailure } from "../page";
-import { download, el, pickFile } from "../ui/dom";
-import { count } from "../ui/format";
+import { bindText, byId } from "../page";
+import { el } from "../ui/dom";
 import { isExerciseId } from "./exercise-id";
-import { type HandIn, oneLine, readHandIn, writeHandIn } from "./hand-in";
 import { type Listed, opened } from "./saved-exercises";
-import { allWork, change, setStudentName, studentName, trouble, workOn } from "./saved-work";
+import { allWork, workOn } from "./saved-work";
 import { lessons } from "./tasks";
-import { cleared, isBegun, merged } from "./work";
-
-function askForName(): void {
-  dismiss("name");
-  byId("progress-menu").showPopover();
-  byId("student-name").focus();
-}
-
-function exportAll(): void {
-  const [name, work] = [oneLine(studentName()), allWork()];
-  const stem = name.match(/[\p{L}\p{M}\p{N}]+/gu)?.join("-") ?? "progress";
-  download(`kernelpad-${stem}.json`, writeHandIn({ name, work, exercises: opened.all() }));
-  dismiss("name");
-  if (name) return;
-  const text = "That file has no name in it. If it is for a teacher, add yours and export again.";
-  notify({ topic: "name", text, action: { label: "Add my name", run: askForName } });
-}
-
-const begunIn = (work: HandIn["work"]) => [...work.values()].filter(isBegun).length;
-
-function clearAll(): void {
-  for (const id of allWork().keys()) change(id, cleared);
-}
-
-/** Names can be missing or shared, so only the reader knows whether both are one person's. */
-function askWhose(file: HandIn): Promise<string> {
-  const dialog = byId<HTMLDialogElement>("import-dialog");
-  const describe = (name: string, work: HandIn["work"]) =>
-    `${name || "No name"}, with work on ${count(begunIn(work), "task")}`;
-  byId("import-theirs").textContent = describe(file.name, file.work);
-  byId("import-ours").textContent = describe(oneLine(studentName()), allWork());
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => resolve("cancel");
-    dialog.onclick = ({ target }) => {
-      const choice = (target as Element).closest<HTMLElement>("[data-choice]")?.dataset.choice;
-      if (!choice) return;
-      resolve(choice);
-      dialog.close();
-    };
-  });
-}
-
-async function importFile(file: File): Promise<void> {
-  const imported = await readHandIn(file);
-  const choice = begunIn(allWork()) > 0 ? await askWhose(imported) : "first";
-  if (choice === "cancel") return;
-  if (choice === "replace") clearAll();
-  let displaced = 0;
-  for (const [id, theirs] of imported.work) {
-    change(id, (ours) => {
-      if (ours.text !== null && theirs.text !== null && ours.text !== theirs.text) displaced++;
-      return merged(ours, theirs);
-    });
-  }
-  const listed = opened.all();
-  for (const [id, exercise] of imported.exercises)
-    if (!listed.get(id)?.link) opened.put(id, exercise);
-  if (choice === "replace") setStudentName(imported.name);
-  else if (choice === "merge") setStudentName(studentName() || imported.name);
-  else setStudentName(imported.name || studentName());
-
-  const whose = imported.name ? `${imported.name}’s` : "the";
-  const kept = ` In ${count(displaced, "task")}, the text that you had here is now under Earlier versions.`;
-  notify({
-    topic: "progress",
-    text: `Imported ${whose} work on ${count(imported.work.size, "task")}.${displaced ? kept : ""}`,
-    action: displaced ? { label: "Export all", run: exportAll } : undefined,
-  });
-}
-
-function resetAll(): boolean {
-  const question =
-    "Clear all ticks and hints, and go back to the starters? " +
-    "What you wrote stays under each lesson's Earlier versions.";
-  if (!confirm(question)) return false;
-  clearAll();
-  return true;
-}
+import { isBegun } from "./work";
 
 /** With those that are known only by their work, as from a file that names none. */
 function exercises(): [string, Listed][] {
@@ -140,29 +60,11 @@ function showWayOn(): void {
   else button.textContent = hasBegun ? `Continue: ${next.title}` : "Start the first lesson";
 }
 
-/** `onReplaced` is called when the texts may have changed under the editor. */
-export function setUpProgress(onReplaced: () => void): void {
+export function setUpProgress(): void {
   effect(showTicks);
   effect(showWayOn);
   bindText("tally", () => {
     const done = lessons.filter(({ id }) => workOn(id).done).length;
     return `${done} of ${lessons.length} done`;
   });
-  bindShown("unsaved", () => trouble.value);
-  bindText("unsaved-reason", () => trouble.value ?? "");
-
-  const name = byId<HTMLInputElement>("student-name");
-  effect(() => {
-    if (name.value !== studentName()) name.value = studentName();
-  });
-  name.oninput = () => setStudentName(name.value);
-  name.onkeydown = ({ key, isComposing }) =>
-    void (key === "Enter" && !isComposing && byId("export").click());
-  onClick("export", exportAll);
-  onClick("export-unsaved", exportAll);
-  onClick("import", async () => {
-    const file = await pickFile(".json");
-    importFile(file).then(onReplaced, reportFailure(`${file.name} was not imported.`));
-  });
-  onClick("reset", () => resetAll() && onReplaced());
 }

@@ -4,7 +4,7 @@ import { effect, signal } from "@preact/signals-core";
 import { bindEnabled, bindShown, byId, icon, notify, onClick } from "../page";
 import { el } from "../ui/dom";
 import { codeSample, dressed } from "./prose";
-import { change, workOn } from "./saved-work";
+import { adopt, change, workOn } from "./saved-work";
 import { lessons, type Task } from "./tasks";
 import { replacingText } from "./work";
 import { openText } from "./workbench";
@@ -19,7 +19,8 @@ const neighbour = (of: Task, step: number): Task | undefined =>
 export function loadWork(): void {
   const opened = task.peek();
   if (!opened) return;
-  const { id, starter, standard, pass } = opened;
+  const { id, formerIds = [], starter, standard, pass } = opened;
+  adopt(id, formerIds);
   let lastSeen = workOn(id).text;
 
   function save(text: string): void {
@@ -35,13 +36,19 @@ export function loadWork(): void {
     lastSeen = text;
   }
 
+  function tick(passed: string): void {
+    // What another tab has written since must not be handed in under this tick.
+    if (lastSeen === passed && task.peek() === opened && workOn(id).text !== passed) save(passed);
+    change(id, (stored) => ({ ...stored, done: true, passed }));
+  }
+
   const next = neighbour(opened, 1);
   const afterLast = lessons.includes(opened) ? { label: "All lessons", href: "#" } : undefined;
   openText(lastSeen ?? starter, {
     standard: () => standard,
     pass,
     onEdit: save,
-    onPass: () => change(id, (stored) => ({ ...stored, done: true })),
+    onPass: tick,
     next: next ? { label: `Next: ${next.title}`, href: `#${next.id}` } : afterLast,
   });
 }

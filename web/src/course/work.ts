@@ -8,6 +8,8 @@ export interface Work {
   /** How many have been shown. */
   hints: number;
   done: boolean;
+  /** The text that last passed. */
+  passed?: string;
   /** Texts that something other than typing replaced, oldest first. `at` is when, in ms since 1970. */
   earlier: { text: string; at: number }[];
 }
@@ -28,6 +30,7 @@ export function merged(older: Work, newer: Work): Work {
     text: older.text,
     hints: Math.max(older.hints, newer.hints),
     done: older.done || newer.done,
+    passed: newer.passed ?? older.passed,
     earlier: [...versions.values()].sort((a, b) => a.at - b.at),
   };
   return replacingText(both, newer.text ?? older.text);
@@ -37,6 +40,7 @@ export function merged(older: Work, newer: Work): Work {
 export function checkedWork(json: unknown): Work | null {
   if (!isObject(json)) return null;
   const { text, hints, done, earlier } = json;
+  const passed = typeof json.passed === "string" ? json.passed : undefined;
   const isVersion = (each: unknown) =>
     isObject(each) && typeof each.text === "string" && Number.isSafeInteger(each.at);
   const fits =
@@ -46,7 +50,7 @@ export function checkedWork(json: unknown): Work | null {
     typeof done === "boolean" &&
     Array.isArray(earlier) &&
     earlier.every(isVersion);
-  return fits ? ({ text, hints, done, earlier } as Work) : null;
+  return fits ? ({ text, hints, done, passed, earlier } as Work) : null;
 }
 
 /** Loses no text: the present one joins the earlier versions. */
@@ -54,6 +58,10 @@ export const cleared = (work: Work): Work => ({
   ...replacingText(work, null),
   hints: 0,
   done: false,
+  passed: undefined,
 });
 
 export const isBegun = ({ text, done }: Work): boolean => done || text !== null;
+
+export const hasChangedSincePass = ({ text, passed }: Work): boolean =>
+  passed !== undefined && text !== passed;

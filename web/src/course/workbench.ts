@@ -31,7 +31,7 @@ export interface Owner {
   standard(): Standard;
   pass?: PassTask;
   onEdit(text: string): void;
-  onPass?(): void;
+  onPass?(text: string): void;
   /** Where to go after a pass. */
   next?: { label: string; href: string };
 }
@@ -117,7 +117,7 @@ async function check(): Promise<void> {
   if (!owner || !mayCheck() || byId("workbench").hidden) return;
   const asker = owner;
   const found = await checkOf(source.peek(), asker);
-  if (found?.marks.passed) asker.onPass?.();
+  if (found?.marks.passed) asker.onPass?.(found.source);
   if (!found || owner !== asker) return;
   batch(() => {
     marked.value = found;

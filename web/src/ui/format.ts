@@ -35,3 +35,6 @@ export function titleOf(source: string): string {
   const comment = /^\s*\/\/+ *(?!\s|\/|RUN|CHECK|REQUIRES)(.+)/.exec(head)?.[1];
   return (comment ?? /func\s+(@[\w$.]+)/.exec(head)?.[1] ?? "Untitled").trim().slice(0, 120);
 }
+
+/** The editor has one kind of line end, and the compiler's lines have to be its lines. */
+export const withPlainLineEnds = (text: string) => text.replace(/\r\n?/g, "\n");

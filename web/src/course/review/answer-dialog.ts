@@ -50,12 +50,13 @@ function showOutcome(student: Student, column: Column, outcome: Outcome): void {
     retry(student, column);
     void markAll();
   };
+  const anew = state === "failed" ? "Try with no time limit" : "Try again";
   const verdict = el("p", { className: "outcome" }, state[0].toUpperCase() + state.slice(1));
   verdict.dataset.state = state;
   const parts = [
     verdict,
     why && el("p", {}, why),
-    mayRetry && el("button", { className: "button", onclick: again }, "Try with no time limit"),
+    mayRetry && el("button", { className: "button", onclick: again }, anew),
     isDisputed &&
       el(
         "p",

@@ -2,8 +2,8 @@
 // its ticks are mere claims, and its copies of exercises are never read.
 
 import { computed, signal } from "@preact/signals-core";
-import { count, messageOf } from "../../ui/format";
-import { decodeExercise, withPlainLineEnds } from "../exercise-link";
+import { count, messageOf, withPlainLineEnds } from "../../ui/format";
+import { decodeExercise } from "../exercise-link";
 import { type HandIn, oneLine, readHandIn } from "../hand-in";
 import { made } from "../saved-exercises";
 import { lessons, type Task, taskOf } from "../tasks";
@@ -150,7 +150,7 @@ export function remove(student: Student): void {
 }
 
 export function clear(): void {
-  [students.value, refused.value] = [[], []];
+  [students.value, refused.value, assigned.value] = [[], [], new Map()];
 }
 
 async function columnOf(fragment: string, origin: Column["origin"]): Promise<Column> {

@@ -8,7 +8,7 @@ import { type Outcome, outcomeOf } from "./marker";
 
 type Open = (student: Student, column: Column) => void;
 
-export function symbolOf(state: Outcome["state"]): Node | string {
+function symbolOf(state: Outcome["state"]): Node | string {
   if (state === "passed" || state === "failed") return icon(state === "passed" ? "tick" : "close");
   return { "not marked": "?", waiting: "…", "no answer": "–" }[state];
 }

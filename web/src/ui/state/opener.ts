@@ -7,12 +7,9 @@ import type { Autosave } from "../drafts/autosave";
 import type { Draft, Opening } from "../drafts/drafts";
 import type { Uploads } from "../drafts/uploads";
 import { readText } from "../file-text";
-import { titleOf } from "../format";
+import { titleOf, withPlainLineEnds } from "../format";
 import { uploadsIn } from "./forms";
 import type { Program } from "./program";
-
-/** The editor has one kind of line end, and the compiler's lines have to be its lines. */
-const withPlainLineEnds = (text: string) => text.replace(/\r\n?/g, "\n");
 
 type Pipeline = Pick<Shared, "passes" | "python">;
 
