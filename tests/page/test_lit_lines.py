@@ -61,6 +61,17 @@ LOOPS = """func.func @main(%a: memref<64xf32>, %b: memref<64xf32>, %n: index) {
   vector.print %host : index                                                     // nothing
   return
 }"""
+HANDED = """func.func @main(%a: memref<64xf32>, %k: f32) -> f32 {
+  %square = arith.mulf %k, %k : f32                                              // let scaled
+  %gain = arith.addf %square, %k : f32                                           // let scaled
+  %kept = arith.subf %square, %k : f32                                           // nothing
+  affine.for %i = 0 to 64 {
+    %x = affine.load %a[%i] : memref<64xf32>
+    %scaled = arith.mulf %x, %gain : f32
+    affine.store %scaled, %a[%i] : memref<64xf32>
+  }
+  return %kept : f32                                                             // nothing
+}"""
 FILLED = """!m = memref<8x8xf32>
 func.func @main(%a: !m, %b: !m, %c: !m) {
   %z = arith.constant 0.0 : f32
@@ -78,8 +89,11 @@ def lit(listing, line):
 
 @pytest.mark.parametrize(
     ("source", "asked"),
-    [(LINALG, {}), (STABLEHLO, {}), (LOOPS, {}), (FILLED, {}), (LOOPS, {"passes": "cse"})],
-    ids=["linalg", "stablehlo", "loops", "filled", "pipeline"],
+    [
+        *((source, {}) for source in (LINALG, STABLEHLO, LOOPS, HANDED, FILLED)),
+        (LOOPS, {"passes": "cse"}),
+    ],
+    ids=["linalg", "stablehlo", "loops", "handed", "filled", "pipeline"],
 )
 def test_a_line_lights_what_computes_it(source, asked):
     listing = json.loads(Page(None).ask("compile", json.dumps({"source": source, **asked})))["wgsl"]

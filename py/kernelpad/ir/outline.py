@@ -34,6 +34,7 @@ class _Op:
     twin: "_Op | None" = None  # An earlier op that is just the same.
     has_results: bool = False
     makes_tensor: bool = False
+    makes_number: bool = False
 
 
 class Outline:
@@ -63,6 +64,7 @@ class Outline:
                     inputs.append(value)
             if op.results:
                 own.has_results, own.makes_tensor = True, op.results[0].type.name == "tensor"
+                own.makes_number = not (own.makes_tensor or is_memref(op.results[0]) or op.regions)
             elif op.name.startswith("linalg.") and op.operands and is_memref(op.operands[-1]):
                 writers[op.operands[-1]] = own
             if op.regions:
@@ -121,7 +123,8 @@ class Outline:
             if op.line in listed:
                 found[op] = Lines([op.line])
             elif op not in taken and self._is_on_host(op):
-                continue
+                if op.makes_number:  # The kernels that use it are handed its value.
+                    found[op] = of(op.users)
             elif op.twin and op.twin.line in listed:
                 found[op] = Lines([op.twin.line])
             elif lines := _NONE.union(*map(within, op.inner)) or of(op.users):
