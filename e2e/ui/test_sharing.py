@@ -9,6 +9,7 @@ import zlib
 import numpy as np
 from playwright.sync_api import expect
 
+from e2e.course.learn import decoded
 from e2e.ui.playground import Playground, program
 from tools.paths import STATIC
 
@@ -38,8 +39,7 @@ def test_a_link_reopens_the_same_picture_and_runs_nothing(pad: Playground, newco
     expect(reader.role("combobox", "Pass")).to_have_value(
         pad.role("combobox", "Pass").input_value()
     )
-    picture = pad.pixels()
-    reader.expect_picture(lambda pixels: np.array_equal(pixels, picture))
+    reader.expect_picture(lambda pixels: np.array_equal(pixels, pad.pixels()))
     reader.expect_state("ready")
     expect(reader.data).to_contain_text("Before the first call")
 
@@ -161,3 +161,16 @@ def test_an_address_opens_an_example_until_it_is_edited(newcomer: Playground, si
     pad.visit(f"{site_url}?example=nothing")
     expect(pad.page.get_by_role("alert")).to_contain_text("“nothing” could not be opened")
     assert pad.text().endswith("// Mine")
+
+
+def test_an_exercise_is_made_of_the_part_on_show_even_if_none_was_chosen(pad: Playground):
+    pad.paste(f"// -----// IR Dump After CSE\n{program('scale')}" * 2)
+    pad.page.evaluate("""() => {
+      window.destination = new Promise(resolve => navigation.addEventListener("navigate", event => {
+        if (!event.destination.url.includes("learn.html")) return;
+        event.preventDefault();
+        resolve(event.destination.url);
+      }));
+    }""")
+    pad.click("File", "Make an exercise…")
+    assert decoded(pad.page.evaluate("destination"))["part"] == 1

@@ -33,5 +33,6 @@ def test_the_banner_can_be_closed(new_page, browser_without_webgpu, site_url: st
     page = new_page(browser_without_webgpu, viewport=SIDEWAYS, service_workers="block")
     pad = Playground(page).visit(site_url)
     expect(banner := page.get_by_text("Programs run on the CPU here")).to_be_visible()
+    expect(pad.role("button", "Play")).to_be_in_viewport()
     pad.click("Close this banner")
     expect(banner).to_be_hidden()

@@ -8,8 +8,9 @@ import type { Diagnostic } from "../protocol";
 import { Store } from "../store";
 import { exampleText } from "../ui/chrome/files";
 import { el, pickFile } from "../ui/dom";
+import { nameOfDraft } from "../ui/drafts/names";
 import { readText } from "../ui/file-text";
-import { messageOf, titleOf } from "../ui/format";
+import { messageOf, withPlainLineEnds } from "../ui/format";
 import { diagnosticItem } from "../ui/results/diagnostics";
 import { compilerKnowledge } from "../ui/state/knowledge";
 import type { Workspace } from "../ui/workspace";
@@ -101,7 +102,7 @@ export class Side {
     });
     const drafts = autosave
       .list()
-      .map(({ id, program }) => item(`draft ${id}`, titleOf(program.source), () => other(program)));
+      .map((draft) => item(`draft ${draft.id}`, nameOfDraft(draft), () => other(draft.program)));
     const examples = [...dom.frame.querySelectorAll<HTMLElement>("[data-example]")].map((each) =>
       item(`example ${each.dataset.example}`, each.querySelector("strong")!.textContent, async () =>
         other({ source: await exampleText(each), passes: each.dataset.passes }),
@@ -113,7 +114,7 @@ export class Side {
       item(EDITED, "Edited here", () => this.#edited!),
       item(FILE, "A file…", async () => {
         const source = await readText(await pickFile(".mlir,.txt,.md"));
-        return this.#keep(other({ source: source.replace(/\r\n?/g, "\n") }));
+        return this.#keep(other({ source: withPlainLineEnds(source) }));
       }),
       el("optgroup", { label: "Drafts", hidden: drafts.length === 0 }, ...drafts),
       el("optgroup", { label: "Examples" }, ...examples),

@@ -4,6 +4,7 @@ import { effect } from "@preact/signals-core";
 import { keepOffline } from "../../offline";
 import { bindShown, bindText, byId, notify, onClick, reportFailure } from "../../page";
 import { download, el } from "../../ui/dom";
+import { acceptDrops } from "../../ui/drops";
 import { count } from "../../ui/format";
 import { openAnswer, setUpAnswerDialog } from "./answer-dialog";
 import * as classroom from "./classroom";
@@ -36,26 +37,12 @@ async function filesIn(entry: FileSystemEntry): Promise<Chosen[]> {
   }
 }
 
-function acceptDrops(): void {
-  const isWanted = ({ dataTransfer }: DragEvent) =>
-    isShown() && dataTransfer?.types.includes("Files");
-  const showTarget = (shown: boolean) => byId("drop-zone").classList.toggle("over", shown);
-  addEventListener("dragover", (event) => {
-    if (!isWanted(event)) return;
-    event.preventDefault();
-    showTarget(true);
+function takeDropped({ items }: DataTransfer): void {
+  const found = [...items].map((item) => {
+    const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
+    return entry?.isDirectory ? filesIn(entry) : file ? [{ path: file.name, file }] : [];
   });
-  addEventListener("dragleave", ({ relatedTarget }) => relatedTarget || showTarget(false));
-  addEventListener("drop", (event) => {
-    if (!isWanted(event)) return;
-    event.preventDefault();
-    showTarget(false);
-    const found = [...event.dataTransfer!.items].map((item) => {
-      const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
-      return entry?.isDirectory ? filesIn(entry) : file ? [{ path: file.name, file }] : [];
-    });
-    Promise.all(found).then((all) => take(all.flat()), reportFailure("The folder was not read."));
-  });
+  Promise.all(found).then((all) => take(all.flat()), reportFailure("The folder was not read."));
 }
 
 function exerciseItem(column: classroom.Column): HTMLElement {
@@ -108,7 +95,7 @@ picker.onchange = () => {
   picker.value = "";
 };
 onClick("choose-files", () => picker.click());
-acceptDrops();
+acceptDrops({ target: byId("drop-zone"), isOpen: isShown, onDrop: takeDropped });
 byId("link-form").onsubmit = (event) => {
   event.preventDefault();
   void addLinks();

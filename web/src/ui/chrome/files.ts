@@ -2,8 +2,8 @@
 
 import { encodeLink } from "../../link";
 import { download, pickFile } from "../dom";
+import { acceptDrops } from "../drops";
 import { dropInput, isInput } from "../inputs/upload";
-import type { Program } from "../state/program";
 import { bind, entryOf } from "../state/settings";
 import type { Workspace } from "../workspace";
 import { uploadedNames } from "./share";
@@ -18,12 +18,14 @@ export async function exampleText(item: HTMLElement): Promise<string> {
 }
 
 /** The course's page takes a program's link as the solution of a new exercise. */
-async function makeExercise(program: Program): Promise<void> {
+async function makeExercise({ program, compiler }: Workspace): Promise<void> {
   const uploaded = uploadedNames(program);
   if (uploaded) throw new Error(`An exercise holds no uploads. Choose a preset for ${uploaded}.`);
   if (program.options.value.passes)
     throw new Error("An exercise holds no pipeline. Under Passes, open a stage as a new program.");
-  location.assign(`learn.html${await encodeLink(program.snapshot())}`);
+  // Also where the part is the default one: the others must not reach the students.
+  const part = (await compiler.compileNow()).part ?? program.options.value.part;
+  location.assign(`learn.html${await encodeLink({ ...program.snapshot(), part })}`);
 }
 
 /** With the entry, inputs, options and view as they are at the click. */
@@ -46,24 +48,6 @@ async function exportProgram(workspace: Workspace, ending: ".html" | ".js"): Pro
   } finally {
     notices.dismiss("export");
   }
-}
-
-function acceptDrops(open: (file: File, target: EventTarget | null) => unknown): void {
-  const carriesFiles = ({ dataTransfer }: DragEvent) => dataTransfer?.types.includes("Files");
-  const showTarget = (shown: boolean) => document.body.classList.toggle("dropping", shown);
-  addEventListener("dragover", (event) => {
-    if (!carriesFiles(event)) return;
-    event.preventDefault();
-    showTarget(true);
-  });
-  addEventListener("dragleave", ({ relatedTarget }) => relatedTarget || showTarget(false));
-  addEventListener("drop", (event) => {
-    showTarget(false);
-    const file = event.dataTransfer?.files[0];
-    if (!file) return;
-    event.preventDefault();
-    open(file, event.target);
-  });
 }
 
 export function setUpFiles(workspace: Workspace): void {
@@ -100,7 +84,11 @@ export function setUpFiles(workspace: Workspace): void {
     exportProgram(workspace, ".js").catch(reportFailure(NOT_EXPORTED)),
   );
   dom.onClick("make-exercise", () =>
-    makeExercise(program).catch(reportFailure("No exercise was made.")),
+    makeExercise(workspace).catch(reportFailure("No exercise was made.")),
   );
-  acceptDrops((file, target) => (isInput(file) ? dropInput(workspace, file, target) : open(file)));
+  acceptDrops({
+    target: document.body,
+    onDrop: ({ files: [file] }, at) =>
+      file && (isInput(file) ? dropInput(workspace, file, at) : open(file)),
+  });
 }

@@ -4,11 +4,9 @@ import { el } from "../dom";
 import { count, titleOf } from "../format";
 import type { Workspace } from "../workspace";
 import type { Draft } from "./drafts";
-import { firstDifference, LONGEST_NAME, nameOf } from "./names";
+import { firstDifference, LONGEST_NAME, nameOfDraft } from "./names";
 
 const when = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-
-const nameOfDraft = (draft: Draft) => nameOf(draft, draft.program.source);
 
 function details(draft: Draft): string {
   const { source, passes, python } = draft.program;

@@ -1,6 +1,7 @@
 // What a program is called: in the list of drafts, above the editor and in downloads.
 
 import { titleOf } from "../format";
+import type { Kept } from "./drafts";
 
 export interface Names {
   /** The user's own. */
@@ -34,7 +35,7 @@ function sketch(code: string): string {
 }
 
 /** Most programs are called `@main`, so those are told by what they hold. */
-export function nameOf({ name, file }: Names, source: string): string {
+export function nameOfDraft({ name, file, program: { source } }: Kept): string {
   const title = name ?? file ?? titleOf(source);
   if (name || file || (title !== "@main" && title !== "Untitled")) return title;
   const code = source.slice(0, HEAD).replace(COMMENT, "");
