@@ -69,6 +69,7 @@ def test_a_shared_demo_waits_for_play_fills_its_frame_and_leads_to_its_code(pad,
         expect(pad.role("button", name).locator("svg")).to_be_visible()
     pad.body.get_by_role("checkbox", name="Open as a demo").check()
     expect(pad.role("textbox", "Link")).to_have_value(re.compile(r"/\?demo#v1\."))
+    expect(pad.page.get_by_text("Link copied.")).to_be_visible()
     link = pad.clipboard()
     snippet = pad.role("textbox", "Embed snippet").input_value()
     pad.body.get_by_role("checkbox", name="Open as a demo").uncheck()
