@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from e2e.ui.exported import Exported, canvas_pixels
 from e2e.ui.playground import HIGH, LOW, Playground, is_near
+from e2e.ui.test_sharing import link_to
 
 RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
 
@@ -86,6 +87,9 @@ def test_an_image_shows_unasked_is_read_and_is_saved_at_its_own_size(pad: Playgr
         expect(page.readout).to_have_text("a[5, 12, :] = (0, 255, 0)")
         np.testing.assert_array_equal(saved_picture(page), flag)
 
+    show(pad, flag.view(np.int8), "si8")
+    expect_flag(pad, *(tuple(255 - np.array(each)) for each in (RED, GREEN, BLUE)))
+
     show(pad, np.stack([flag, flag[:, ::-1]]).transpose(0, 3, 1, 2), "ui8")
     expect_flag(pad, RED, GREEN, BLUE)
     pad.role("slider", "Slice of axis 0").press("End")
@@ -110,6 +114,13 @@ def test_the_shape_of_a_result_picks_its_view(pad: Playground):
         pad.role("combobox", "Array").select_option(f"arg{at}")
         expect(pad.role("combobox", "Show as")).to_have_value(kind)
         expect(pad.plot).to_have_accessible_name(re.compile(f" of a{at},"))
+
+
+def test_a_link_that_picks_a_plane_shows_that_plane(pad: Playground, site_url: str):
+    source = "func.func @wave(%u: memref<3x9x9xf32>) { return }"
+    pad.page.goto(link_to(site_url, source=source, view={"index": [2, 4, 4]}))
+    expect(pad.plot).to_have_accessible_name(re.compile("Heat map of u"))
+    expect(pad.role("slider", "Slice of axis 0")).to_have_value("2")
 
 
 def test_points_in_space_are_turned_and_read(pad: Playground):

@@ -77,10 +77,15 @@ function declaredKind(array, arrays) {
  */
 function fit(array, arrays, wishes, isPaired = false) {
   const kinds = kindsFor(array, arrays).filter((kind) => !isPaired || kind !== "table");
+  const usual = usualKind(array);
+  // Whoever picked a plane, and named no axis of channels, wants to see just that plane.
+  const isSliced = (wishes.axes ?? wishes.index) && wishes.channel === undefined;
+  /** @type {(PlotKind | undefined)[]} */
   const liked = [
     wishes.kind,
     declaredKind(array, arrays),
-    usualKind(array),
+    usual !== "table" && isSliced ? "heatmap" : undefined,
+    usual,
     usualPicture(array.shape),
   ];
   const kind = liked.find((each) => each && kinds.includes(each)) ?? kinds[0];
@@ -142,10 +147,12 @@ export function slicesOf(arrays, view) {
  * @param {ArrayInfo} array
  * @param {ArrayInfo[]} arrays
  */
-export const companionOf = (array, arrays) =>
-  [...declaredPictures(arrays), ...partnersOf(array, arrays), ...arrays].find(
-    (other) => other.id !== array.id && isPicturable(other),
-  ) ?? array;
+export function companionOf(array, arrays) {
+  // An argument may be the very array that was fed back.
+  const results = arrays.filter(({ id }) => array.isFedBack && id.startsWith("result"));
+  const all = [...declaredPictures(arrays), ...results, ...partnersOf(array, arrays), ...arrays];
+  return all.find((other) => other.id !== array.id && isPicturable(other)) ?? array;
+}
 
 /**
  * The view after a change to one of its pictures.
@@ -157,7 +164,7 @@ export const companionOf = (array, arrays) =>
  */
 export function changedView(view, slices, at, changes) {
   const { beside, pass, ...first } = view;
-  const [{ array, kind }, own] = [slices[at], at === 0 ? first : beside || {}];
+  const [{ array, kind, channel }, own] = [slices[at], at === 0 ? first : beside || {}];
   const isUnnamed = at === 0 && !own.array;
   /** @type {Wishes} */
   let kept = isUnnamed || own.array === array.id ? own : { array: array.id };
@@ -167,6 +174,7 @@ export function changedView(view, slices, at, changes) {
     kept = isSameScale ? { ...kept, axes: undefined } : { array: kept.array, index: kept.index };
   }
   const wishes = { ...kept, ...changes };
+  if (changes.index) wishes.channel ??= channel;
   if (at > 0) return { ...view, beside: wishes };
   // The second picture stays what it is.
   const second = changes.array && slices[1] && !beside ? { array: slices[1].array.id } : beside;

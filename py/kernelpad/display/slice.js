@@ -59,7 +59,7 @@ export function planeOfSlice({ array, partner, axes, index, channel }, at = 0) {
 }
 
 /** @param {Slice} slice */
-export const isBytes = ({ kind, array }) => kind === "image" && /^[su]?i8$/.test(array.element);
+export const isBytes = ({ kind, array }) => kind === "image" && /^u?i8$/.test(array.element);
 
 /**
  * A result is the program's word, unless it is the next call's argument.

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from kernelpad.calls.opening import ProgramSession
 from kernelpad.ir.diagnostics import Fault
 from kernelpad.ir.scalars import fit
 from kernelpad.ir.types import COMPLEX_PARTS, FLOAT_BITS, counts_from_zero, signless_name
 from kernelpad.page.values import GONE, npy_bytes, plane_bytes, texts_of
 from kernelpad.runtime.buffers import Array, View
 from kernelpad.runtime.memory import WORD
-from kernelpad.runtime.session import Session
 from kernelpad.runtime.stated import as_stated, stated_shape
 
 Json = dict[str, Any]
@@ -20,7 +20,7 @@ _MAX_RADIUS = 16384
 
 
 class LiveArrays:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: ProgramSession) -> None:
         self._session, self._machine = session, session.machine
 
     async def place(self, array: str) -> Json | None:
