@@ -1,13 +1,13 @@
 // Reduction
-// Sums 4,096 numbers by hand: within each 32 threads, then each block, then the grid.
+// Sums 2,048 numbers by hand: within each 32 threads, then each block, then the grid.
 //
 // In five rounds of `gpu.shuffle`, 32 threads trade partial sums until all have the total.
-// Workgroup memory joins four such totals into the block's, which is one bar here. Blocks cannot
+// Workgroup memory joins two such totals into the block's, which is one bar here. Blocks cannot
 // wait for one another, so a second launch adds up the bars.
 //
 // group: Classic kernels
 
-!shared = memref<4xf32, #gpu.address_space<workgroup>>
+!shared = memref<2xf32, #gpu.address_space<workgroup>>
 
 // Each thread adds the value of the one that is 1, 2, 4, 8 and then 16 away.
 func.func private @sum_of_32(%value: f32) -> f32 {
@@ -26,20 +26,20 @@ func.func private @sum_of_32(%value: f32) -> f32 {
 
 func.func @main(
     %block_sums: memref<32xf32> {kernelpad.default = "zeros", kernelpad.view = "bars"},
-    %values: memref<4096xf32> {kernelpad.default = "blob"},
+    %values: memref<2048xf32> {kernelpad.default = "blob"},
     %total: memref<f32> {kernelpad.default = "zeros"}) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
-  %c4 = arith.constant 4 : index
+  %c2 = arith.constant 2 : index
   %c32 = arith.constant 32 : index
-  %c128 = arith.constant 128 : index
+  %c64 = arith.constant 64 : index
   %zero = arith.constant 0.0 : f32
 
   gpu.launch blocks(%block, %by, %bz) in (%gx = %c32, %gy = %c1, %gz = %c1)
-             threads(%thread, %ty, %tz) in (%sx = %c128, %sy = %c1, %sz = %c1)
+             threads(%thread, %ty, %tz) in (%sx = %c64, %sy = %c1, %sz = %c1)
              workgroup(%group_sums: !shared) {
     %i = gpu.global_id x
-    %value = memref.load %values[%i] : memref<4096xf32>
+    %value = memref.load %values[%i] : memref<2048xf32>
     %group_sum = func.call @sum_of_32(%value) : (f32) -> f32
     %group = arith.divui %thread, %c32 : index
     %lane = arith.remui %thread, %c32 : index
@@ -51,7 +51,7 @@ func.func @main(
 
     %leads_block = arith.cmpi eq, %thread, %c0 : index
     scf.if %leads_block {
-      %block_sum = scf.for %g = %c0 to %c4 step %c1 iter_args(%sum = %zero) -> (f32) {
+      %block_sum = scf.for %g = %c0 to %c2 step %c1 iter_args(%sum = %zero) -> (f32) {
         %0 = memref.load %group_sums[%g] : !shared
         %1 = arith.addf %sum, %0 : f32
         scf.yield %1 : f32
