@@ -11,7 +11,7 @@ from tests.programs import check_output
 from tests.support.mlir_tools import mlir_opt
 
 TOLERANCE = 1e-4  # Of an array's largest value.
-LONG_AS_WRITTEN = ("heat-3d", "epidemic", "life", "tiling-a-matmul")
+LONG_AS_WRITTEN = ("heat-3d", "epidemic", "life")
 # The share of pixels that may differ: those on an edge, where rounding decides.
 ON_AN_EDGE = {"mandelbrot": 2e-3, "k-means": 2e-4, "newton": 2e-3, "ray-marcher": 2e-2}
 # The second call comes later, and under a pointer that drags.

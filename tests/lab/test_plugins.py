@@ -292,7 +292,12 @@ def test_passes_may_be_objects_and_new_ops_take_the_lines_of_the_old():
         (one_pass("first.detach()"), "source", 3, "mine made invalid IR: arith.muli uses a value"),
         (one_pass("first.parent.erase_op(first, False)"), "source", 3, "a value that was erased"),
         (one_pass("first.operands[0] = first.next_op.result"), "source", 2, "mine made invalid IR"),
-        (one_pass("first.parent.erase_op(first.parent.last_op)"), "source", 1, "no terminator"),
+        (
+            one_pass("first.parent.erase_op(first.parent.last_op)"),
+            "source",
+            1,
+            "lacks its last line",
+        ),
         (
             one_pass(
                 "wide = arith.ConstantOp(builtin.IntegerAttr(1, 64))",
