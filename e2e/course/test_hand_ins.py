@@ -38,6 +38,7 @@ def make_link(learn: Learn) -> str:
 
 def review(learn: Learn, files: dict[str, str | bytes]) -> None:
     learn.page.goto(f"{learn.url}#review")
+    expect(learn.role("button", "Choose files…")).to_be_visible()
     if learn.role("button", "Clear").is_visible():
         learn.click("Clear")
     with learn.page.expect_file_chooser() as chooser:

@@ -90,7 +90,7 @@ export interface Parameter extends Stated {
   isWritten?: boolean;
   default?: number | bigint | [number, number];
   fixed?: number | bigint | [number, number];
-  /** What a page that plays passes for it: `result0` of the last call, `time`, `pointer.x`, … */
+  /** What a page that plays passes for it: `result0` of the last call, `time` or the like. */
   bind?: string;
 }
 
