@@ -1,10 +1,12 @@
 """The built site, a Chromium with WebGPU, and pages that fail their test if they misbehave."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from playwright.sync_api import Browser, Page, Playwright, expect, sync_playwright
 
 from e2e.harness.hosting import HARNESS_INTERFACE, serving
@@ -16,10 +18,20 @@ from tools.system import CHROMIUM, CHROMIUM_FLAGS
 expect.set_options(timeout=PATIENCE_MS)
 
 
+def built_once(temporary: pytest.TempPathFactory, name: str, *interface) -> Path:
+    """The workers of one run share it."""
+    own = temporary.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / name
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            build_site(fresh := temporary.mktemp(name), *interface)
+            fresh.rename(folder)
+    return folder
+
+
 @pytest.fixture(scope="session")
 def site(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    build_site(folder := tmp_path_factory.mktemp("site"))
-    return folder
+    return built_once(tmp_path_factory, "site")
 
 
 @pytest.fixture(scope="session")
@@ -31,8 +43,7 @@ def site_url(site: Path) -> Iterator[str]:
 @pytest.fixture(scope="session")
 def harness(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """The site without its interface: see harness/harness.ts."""
-    build_site(folder := tmp_path_factory.mktemp("harness"), HARNESS_INTERFACE)
-    return folder
+    return built_once(tmp_path_factory, "harness", HARNESS_INTERFACE)
 
 
 @pytest.fixture(scope="session")

@@ -226,6 +226,7 @@ def _op_names() -> str:
     return subprocess.check_output([sys.executable, "-c", code], cwd=PYTHON_SOURCE, text=True)
 
 
+@cache
 def _libraries() -> Path:
     unpacked = cached("unpacked", digest(*RECIPE, *wheels()), _unpack)
     folders = [unpacked / STANDARD_LIBRARY, unpacked / SITE_PACKAGES]

@@ -84,6 +84,7 @@ def test_a_shared_demo_waits_for_play_fills_its_frame_and_leads_to_its_code(pad,
     expect(demo.source).to_be_hidden()
     expect(demo.plot).to_be_hidden()
 
+    page.set_viewport_size({"width": 240, "height": 400})  # Software draws large frames slowly.
     demo.click("Play the demo")
     demo.expect_colour(0.5, 0.5, (255, 0, 0))
     demo.role("slider", "blue").press("End")
