@@ -116,7 +116,7 @@ def test_from_the_playground_to_a_link_without_the_solution(learn: Learn):
 
 def test_mending_a_comment_in_a_version_1_exercise_keeps_its_work(learn: Learn, tmp_path: Path):
     starter = "// Negaet.\n" + NEGATE["exercise"]["starter"].replace("addf", "mulf")
-    old = {**NEGATE["exercise"], "starter": starter}
+    old = {**NEGATE["exercise"], "starter": starter, "entry": "main"}
     key = f"kernelpad.course.{version_1_id(old)}"
     learn.page.goto(learn.url + encoded(old, "edit"))
     work = {"version": 1, "text": "// from before", "hints": 0, "done": False, "earlier": []}
@@ -196,7 +196,9 @@ def test_a_class_is_marked_afresh_and_saved(learn: Learn):
     assert learn.serious_violations() == []
     learn.click("Next student")
     expect(answer).to_contain_text(re.compile("007.*Passed", re.DOTALL))
-    learn.click("Close")
+    learn.click("Close", "Clear")
+    expect(learn.role("button", "Save as CSV")).to_be_hidden()
+    expect(left_out).to_have_count(0)
     assert page.evaluate("({...localStorage})") == stored
 
 
@@ -221,6 +223,10 @@ def test_a_large_class_with_an_endless_answer_can_be_stopped_and_goes_on(learn: 
     learn.click("Continue")
     expect_progress(learn, "199 students · 199 answers marked")
     assert [row[-1] for row in saved_table(learn)[1:]] == ["failed"] + ["passed"] * 198
+    page.get_by_role("button", name=": failed").click()
+    learn.click("Try with no time limit", "Close")
+    expect_progress(learn, "Marking: 198 of 199 answers")
+    learn.click("Stop")
 
 
 def test_a_folder_is_dropped_and_an_unknown_exercise_is_matched(new_reader, tmp_path: Path):

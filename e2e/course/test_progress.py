@@ -172,7 +172,15 @@ def test_importing_never_mixes_two_students_unasked(new_reader, tmp_path: Path):
     assert learn.text() == LESSONS["guards"].starter
     exported = json.loads(learn.export().read_bytes())
     assert (exported["name"], exported["work"]["guards"]["text"]) == ("Bob", None)
-    learn.restore("Ann's")
+    assert "Ann" not in json.dumps(exported)
+    learn.restore("Ann\u2019s · Set aside")
+    assert learn.text() == "// Ann's"
+
+    learn.click("Start over")  # Now nothing is begun, so only the names tell the two apart.
+    (cy := tmp_path / "c.json").write_text(hand_in({}, name="Cy"))
+    learn.import_file(cy)
+    expect(learn.notices).to_contain_text("Imported Cy")
+    assert "Ann" not in learn.export().read_text(encoding="utf-8")
 
 
 def test_work_outlasts_comments_and_is_listed_and_exported_by_title(new_reader, tmp_path: Path):
@@ -211,3 +219,9 @@ def test_work_outlasts_comments_and_is_listed_and_exported_by_title(new_reader, 
     other = {**plain, "title": "Another", "starter": plain["starter"].replace("addf", "mulf")}
     elsewhere.page.goto(elsewhere.url + encoded(other))
     expect(elsewhere.source).to_contain_text("mulf")
+
+    elsewhere.write("// for @main")
+    elsewhere.page.goto(elsewhere.url + encoded({**other, "entry": "second", "formerly": {}}))
+    expect(elsewhere.source).to_contain_text("mulf")
+    elsewhere.page.goto(elsewhere.url + encoded(other))
+    expect(elsewhere.source).to_have_text("// for @main")

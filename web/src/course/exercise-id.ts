@@ -14,8 +14,11 @@ function fingerprint(text: string): string {
   return hash.toString(36);
 }
 
-const idOf = (starter: string, solution: string, limits: Exercise["limits"]) =>
-  `exercise-${fingerprint(JSON.stringify([starter, solution, Object.entries(limits).sort()]))}`;
+function idOf({ starter, solution, limits, entry, formerly }: Exercise): string {
+  const parts = [starter, solution, Object.entries(limits).sort()];
+  if (formerly && entry) parts.push(entry);
+  return `exercise-${fingerprint(JSON.stringify(parts))}`;
+}
 
 const STRING_OR_COMMENT = /("[^"\\\n]*(?:\\.[^"\\\n]*)*"?)|\/\/[^\n]*/g;
 
@@ -24,20 +27,24 @@ function codeOf(text: string): string {
   return lines.map((line) => line.trim() && `${line.trimEnd()}\n`).join("");
 }
 
-export const currentId = ({ id, starter, solution, limits }: Exercise): string =>
-  id ?? idOf(codeOf(starter), codeOf(solution), limits);
+export function currentId(exercise: Exercise): string {
+  const [starter, solution] = [exercise.starter, exercise.solution].map(codeOf);
+  return exercise.id ?? idOf({ ...exercise, starter, solution });
+}
 
-/** A link without `formerly` is from when comments counted. This notes its ID before any edit. */
+/**
+ * A link without `formerly` is from when comments counted and the entry did not. This notes its IDs
+ * before any edit.
+ */
 export function withFormerId(exercise: Exercise): Exercise {
-  const { starter, solution, limits, formerly } = exercise;
-  if (formerly) return exercise;
-  return { ...exercise, formerly: { [idOf(starter, solution, limits)]: currentId(exercise) } };
+  if (exercise.formerly) return exercise;
+  const id = currentId({ ...exercise, formerly: {} });
+  return { ...exercise, formerly: { [idOf(exercise)]: id, [currentId(exercise)]: id } };
 }
 
 export function formerIds(exercise: Exercise): string[] {
-  const { starter, solution, limits, formerly = {}, cases } = exercise;
-  const id = currentId(exercise);
+  const [{ formerly = {}, cases }, id] = [exercise, currentId(exercise)];
   const noted = Object.keys(formerly).filter((former) => formerly[former] === id);
-  const all = cases ? noted : [idOf(starter, solution, limits), ...noted];
+  const all = cases ? noted : [idOf(exercise), ...noted];
   return [...new Set(all)].filter((former) => former !== id);
 }

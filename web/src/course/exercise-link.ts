@@ -13,7 +13,7 @@ export interface Exercise extends Standard {
   starter: string;
   /** Set with `cases`, for it comes of the solution. */
   id?: string;
-  /** IDs that counted comments, and what each has become. */
+  /** IDs that it once had, and what each has become. */
   formerly?: Record<string, string>;
   /** The form's choice of link. */
   hidesSolution?: boolean;

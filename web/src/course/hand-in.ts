@@ -5,7 +5,7 @@ import { parseJson, VERSION } from "../store";
 import { readText } from "../ui/file-text";
 import { isExerciseId } from "./exercise-id";
 import { checkedListed, type Listed } from "./saved-exercises";
-import { checkedWork, type Work } from "./work";
+import { checkedWork, ownPart, type Work } from "./work";
 
 export interface HandIn {
   /** Empty if the student gave none. */
@@ -33,7 +33,7 @@ export function writeHandIn({ name, exercises, work }: HandIn): string {
     version: VERSION,
     name: name || undefined,
     exercises: exercises.size > 0 ? Object.fromEntries(exercises) : undefined,
-    work: Object.fromEntries(work),
+    work: Object.fromEntries([...work].map(([id, each]) => [id, ownPart(each)])),
   };
   return `${JSON.stringify(file, null, 2)}\n`;
 }

@@ -9,7 +9,7 @@ import { opened } from "./saved-exercises";
 import { allWork, change, setStudentName, studentName, trouble } from "./saved-work";
 import { loadWork } from "./study";
 import { lessons } from "./tasks";
-import { cleared, hasChangedSincePass, isBegun, merged, replacingText } from "./work";
+import { cleared, hasChangedSincePass, isBegun, leftBy, merged, replacingText } from "./work";
 
 /** Opens a dialog, and gives the `data-choice` that is pressed in it. */
 function choiceIn(id: string): Promise<string> {
@@ -58,12 +58,12 @@ function warnOfChanges(): void {
 
 const begunIn = (work: HandIn["work"]) => [...work.values()].filter(isBegun).length;
 
-function clearAll(): void {
-  for (const id of allWork().keys()) change(id, cleared);
-}
-
 /** Names can be missing or shared, so only the reader knows whether both are one person's. */
-function askWhose(file: HandIn): Promise<string> {
+async function choiceFor(file: HandIn): Promise<string> {
+  if (begunIn(allWork()) === 0) {
+    const ours = oneLine(studentName());
+    return ours && file.name && ours !== file.name ? "replace" : "merge";
+  }
   const describe = (name: string, work: HandIn["work"]) =>
     `${name || "No name"}, with work on ${count(begunIn(work), "task")}`;
   byId("import-theirs").textContent = describe(file.name, file.work);
@@ -73,9 +73,10 @@ function askWhose(file: HandIn): Promise<string> {
 
 async function importFile(file: File): Promise<void> {
   const imported = await readHandIn(file);
-  const choice = begunIn(allWork()) > 0 ? await askWhose(imported) : "first";
+  const [choice, name] = [await choiceFor(imported), oneLine(studentName())];
   if (choice === "cancel") return;
-  if (choice === "replace") clearAll();
+  if (choice === "replace")
+    for (const id of allWork().keys()) change(id, (ours) => leftBy(name, ours));
   let displaced = 0;
   for (const [id, theirs] of imported.work) {
     change(id, (ours) => {
@@ -86,9 +87,7 @@ async function importFile(file: File): Promise<void> {
   const listed = opened.all();
   for (const [id, exercise] of imported.exercises)
     if (!listed.get(id)?.link) opened.put(id, exercise);
-  if (choice === "replace") setStudentName(imported.name);
-  else if (choice === "merge") setStudentName(studentName() || imported.name);
-  else setStudentName(imported.name || studentName());
+  if (choice === "replace" || !name) setStudentName(imported.name);
   loadWork();
 
   const whose = imported.name ? `${imported.name}’s` : "the";
@@ -105,7 +104,7 @@ function resetAll(): void {
     "Clear all ticks and hints, and go back to the starters? " +
     "What you wrote stays under each lesson's Earlier versions.";
   if (!confirm(question)) return;
-  clearAll();
+  for (const id of allWork().keys()) change(id, cleared);
   loadWork();
 }
 

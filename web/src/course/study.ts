@@ -6,7 +6,7 @@ import { el } from "../ui/dom";
 import { codeSample, dressed } from "./prose";
 import { adopt, change, workOn } from "./saved-work";
 import { lessons, type Task } from "./tasks";
-import { replacingText } from "./work";
+import { replacingText, type Version } from "./work";
 import { openText } from "./workbench";
 
 export const task = signal<Task | null>(null);
@@ -103,10 +103,11 @@ function showHint(): void {
   byId("help").scrollIntoView({ block: "nearest" });
 }
 
-function versionItem({ text, at }: { text: string; at: number }): HTMLElement {
+function versionItem({ text, at, whose }: Version): HTMLElement {
   const when = at
     ? `Set aside ${new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" })}`
     : "A damaged entry";
+  const owner = whose === undefined ? "" : `${whose || "Someone else"}’s · `;
   const restore = () => {
     byId("versions-menu").hidePopover();
     replaceText(text);
@@ -125,7 +126,7 @@ function versionItem({ text, at }: { text: string; at: number }): HTMLElement {
     el(
       "button",
       { className: "menu-item", onclick: restore },
-      el("strong", {}, when),
+      el("strong", {}, owner + when),
       el("span", {}, firstChange.trim().slice(0, 100)),
     ),
     el("button", { className: "icon-button", ariaLabel: "Delete", onclick: remove }, icon("trash")),

@@ -10,8 +10,16 @@ export interface Work {
   done: boolean;
   /** The text that last passed. */
   passed?: string;
-  /** Texts that something other than typing replaced, oldest first. `at` is when, in ms since 1970. */
-  earlier: { text: string; at: number }[];
+  /** Texts that something other than typing replaced, oldest first. */
+  earlier: Version[];
+}
+
+export interface Version {
+  text: string;
+  /** When it was replaced, in ms since 1970. */
+  at: number;
+  /** Set if another person wrote it in this browser: their name, which may be empty. */
+  whose?: string;
 }
 
 export const UNTOUCHED: Work = { text: null, hints: 0, done: false, earlier: [] };
@@ -42,7 +50,10 @@ export function checkedWork(json: unknown): Work | null {
   const { text, hints, done, earlier } = json;
   const passed = typeof json.passed === "string" ? json.passed : undefined;
   const isVersion = (each: unknown) =>
-    isObject(each) && typeof each.text === "string" && Number.isSafeInteger(each.at);
+    isObject(each) &&
+    typeof each.text === "string" &&
+    Number.isSafeInteger(each.at) &&
+    ["string", "undefined"].includes(typeof each.whose);
   const fits =
     (text === null || typeof text === "string") &&
     Number.isSafeInteger(hints) &&
@@ -59,6 +70,17 @@ export const cleared = (work: Work): Work => ({
   hints: 0,
   done: false,
   passed: undefined,
+});
+
+/** Makes way for another person. Its texts stay in this browser, but enter no export. */
+export function leftBy(name: string, work: Work): Work {
+  const rest = cleared(work);
+  return { ...rest, earlier: rest.earlier.map((each) => ({ whose: name, ...each })) };
+}
+
+export const ownPart = (work: Work): Work => ({
+  ...work,
+  earlier: work.earlier.filter(({ whose }) => whose === undefined),
 });
 
 export const isBegun = ({ text, done }: Work): boolean => done || text !== null;
