@@ -223,6 +223,31 @@ def test_an_empty_range_launches_nothing():
     assert [program.run(*arrays, n).dispatches for n in (-3, 1, 2)] == [0, 0, 1]
 
 
+@pytest.mark.parametrize("passes", ["tile{sizes=4}", "unroll{factor=4}", "gpu-map"])
+def test_a_range_at_the_largest_index_is_refused_and_never_miscounted(passes):
+    source = """func.func @main(%count: memref<i32>, %from: index, %to: index, %by: index) {
+      %one = arith.constant 1 : i32
+      scf.parallel (%i) = (%from) to (%to) step (%by) {
+        %old = memref.atomic_rmw addi %one, %count[] : (i32, memref<i32>) -> i32
+      }
+      return
+    }"""
+    program, count = kernelpad.compile(source, passes=passes), np.zeros((), np.int32)
+    program.run(count, -3, 10, 2)
+    assert count == 7
+    for bounds in ((2**63 - 7, 2**63 - 1, 1), (0, 10, 2**62 + 1)):
+        with pytest.raises(kernelpad.KernelpadError, match=r"3:.*too large for its pipeline"):
+            program.run(count, *bounds)
+
+
+def test_an_ordinary_range_of_any_length_needs_no_assertion():
+    source = in_place("%b[%i, %j]", "affine_map<(i) -> (i + 1)>(%i) to %n").replace(
+        "to 11", "to %n"
+    )
+    source = source.replace(") {", ", %n: index) {", 1)
+    assert "cf.assert" not in ir(source, "tile{sizes=4,4},unroll{factor=2},gpu-map")
+
+
 def test_arrays_that_were_taken_to_be_distinct_may_not_overlap():
     source, (a, _) = in_place("%b[%i - 1, %j + 1]"), grids()
     for program in (

@@ -36,6 +36,7 @@ from kernelpad.lab.loops.forms import (
     normalised,
     replace_loop,
 )
+from kernelpad.lab.loops.headroom import assert_headroom
 from kernelpad.loops.dependence import Dependences, Order
 from kernelpad.loops.effects import (
     accesses_in,
@@ -219,6 +220,7 @@ class _Nest:
             )
         name = counter.name_hint
         if level.part == "tiles":
+            assert_headroom(builder, loop, upper, step)
             name, step = self._tile_name(name), advanced(builder, 0, level.size, step)
             if sum(each for each in (upper, step) if isinstance(each, int)) >= 1 << 63:
                 why = "its last tile would end past the largest index. Count from 0 instead"

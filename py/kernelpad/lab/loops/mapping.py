@@ -38,6 +38,7 @@ from kernelpad.lab.loops.forms import (
     loops_in,
     name_of_loop,
 )
+from kernelpad.lab.loops.headroom import assert_headroom
 from kernelpad.loops.edits import slice_for
 from kernelpad.loops.effects import ordered_effect
 from kernelpad.loops.proof import Prover
@@ -99,6 +100,8 @@ def launch(prover: Prover, outer: Counted, plan: Plan) -> LaunchOp:
     make_plain(outer)
     band = Band(prover, outer, plan.depth)
     loops, host = band.loops, Builder.before(band.loops[0])
+    for loop in loops:
+        assert_headroom(Builder.before(loop), loop, *bounds_of(loop)[1:])
     # How often each loop goes round, if the grid must cover it, and whether it may do so less.
     counts = [_count(band, host, loop) for loop in loops[: plan.blocks or None]]
     groups = [

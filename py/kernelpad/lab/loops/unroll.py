@@ -25,6 +25,7 @@ from kernelpad.lab.loops.forms import (
     normalised,
     replace_loop,
 )
+from kernelpad.lab.loops.headroom import assert_headroom
 from kernelpad.loops.integers import LoopIntegers
 from kernelpad.loops.proof import Prover
 from kernelpad.loops.shapes import ancestors
@@ -61,6 +62,7 @@ class Unroll(LoopPass):
             around = [op for op in ancestors(loop) if isinstance(op, Counted)][:1]
             for each in (*around, *loops_in(loop)):
                 keep(each)
+            assert_headroom(Builder.before(loop), loop, *bounds_of(loop)[1:])
             replace_loop(loop, (_by_factor if self.factor else _wholly)(loop, copies))
 
 
