@@ -155,6 +155,20 @@ def test_painting_and_reading_a_window_agree_with_the_whole_array():
     np.testing.assert_array_equal(client.do("save", array="arg0"), 0.25 * disc)
 
 
+@pytest.mark.parametrize("array", ["result0", "arg1"])
+def test_paint_reaches_every_argument_that_a_result_is_fed_to(array):
+    row = "tensor<8xf32>"
+    fed = f'{row} {{kernelpad.bind = "result0", kernelpad.default = "zeros"}}'
+    client = Client(f"""func.func @main(%a: {fed}, %b: {fed}) -> {row} {{
+      %sum = arith.addf %a, %b : {row}
+      return %sum : {row}
+    }}""")
+    client.call()
+    client.do("paint", array=array, at=[2], axes=[0], radius=0, value=1)
+    client.call()
+    np.testing.assert_array_equal(client.do("save", array="result0"), 2 * np.eye(8)[2])
+
+
 def test_a_loop_that_the_driver_cuts_short_is_never_a_wrong_answer():
     compiled = kernelpad.compile("""func.func @main(%out: memref<1xi32>, %n: i32) {
       %c1 = arith.constant 1 : index

@@ -54,6 +54,15 @@ class Motion:
             await self._feed_back()
         await session.finish()
 
+    def alike(self, array: str) -> list[str]:
+        """The array, and the copies of it that further arguments were fed. No two share memory."""
+        arrays = self._session.arrays
+        for result in {*self.feedback.values()}:
+            fed = [f"arg{at}" for at, source in self.feedback.items() if source == result]
+            if f"result{result}" in arrays and array in (f"result{result}", *fed):
+                return fed
+        return [array]
+
     async def _set(self, at: int, value: float) -> None:
         session = self._session
         parameter = session.entry.parameters[at]

@@ -77,6 +77,14 @@ class LiveSession(LiveArrays):
             for id in self._session.arrays
         ]
 
+    async def paint(
+        self, array: str, at: Sequence[float], axes: Sequence[int], radius: float, value: float
+    ) -> list[str]:
+        painted: list[str] = []
+        for each in self._motion.alike(array):
+            painted += await super().paint(each, at, axes, radius, value)
+        return painted
+
     async def call(
         self,
         scalars: Mapping[str, str],
