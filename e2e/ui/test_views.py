@@ -58,8 +58,8 @@ def expect_flag(pad: Playground, *colours: tuple[int, int, int]) -> None:
         pad.expect_colour(across, 0.5, colour)
 
 
-def saved_picture(pad: Playground) -> np.ndarray:
-    return np.asarray(Image.open(io.BytesIO(pad.download("Save the picture"))).convert("RGB"))
+def saved_picture(pad: Playground, mode: str = "RGB") -> np.ndarray:
+    return np.asarray(Image.open(io.BytesIO(pad.download("Save the picture"))).convert(mode))
 
 
 @pytest.fixture
@@ -86,6 +86,14 @@ def test_an_image_shows_unasked_is_read_and_is_saved_at_its_own_size(pad: Playgr
         page.point_at_plot(0.52, 0.55)
         expect(page.readout).to_have_text("a[5, 12, :] = (0, 255, 0)")
         np.testing.assert_array_equal(saved_picture(page), flag)
+
+    veiled = np.dstack([flag, np.uint8([[255, 128, 0]]).repeat(10, axis=0).repeat(8, axis=1)])
+    veiled[:, 16:] = 0
+    show(pad, veiled, "ui8")
+    expect(pad.plot).to_have_accessible_name(re.compile("Image of a, 10.24"))
+    for page in (pad, exported()):
+        page.expect_that(lambda page=page: not is_near(page.pixels()[9, -9], BLUE))
+        np.testing.assert_array_equal(saved_picture(page, "RGBA"), veiled)
 
     show(pad, flag.view(np.int8), "si8")
     expect_flag(pad, *(tuple(255 - np.array(each)) for each in (RED, GREEN, BLUE)))

@@ -11,8 +11,12 @@ const SHADES = 1024;
  * An opaque pixel of an `ImageData`, as one little-endian word.
  * @param {number[]} colour
  */
-export const pixelOf = ([red, green, blue]) =>
-  (0xff000000 | (Math.round(blue) << 16) | (Math.round(green) << 8) | Math.round(red)) >>> 0;
+export const pixelOf = ([red, green, blue], opacity = 1) =>
+  ((Math.round(255 * opacity) << 24) |
+    (Math.round(blue) << 16) |
+    (Math.round(green) << 8) |
+    Math.round(red)) >>>
+  0;
 
 /**
  * @param {number[]} from

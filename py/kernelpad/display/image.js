@@ -45,7 +45,7 @@ function sharesAlong(pixels, size, isSmooth) {
  * @param {Plot} plot
  * @param {Values[]} planes Grey; or red, green, blue and perhaps opacity.
  */
-export function drawImage({ range, pixels, width, height, pixelRatio }, planes) {
+export function drawImage({ range, pixels, width, height, pixelRatio }, planes, isClear = false) {
   const [{ columns, values }] = planes;
   const rows = values.length / columns;
   const isSmooth = Math.max(rows, columns) >= SMOOTH_SIDE && columns < width && rows < height;
@@ -75,8 +75,12 @@ export function drawImage({ range, pixels, width, height, pixelRatio }, planes) 
       }
       const behind =
         chequers[(Math.floor((x + 0.5) / square) + Math.floor((y + 0.5) / square)) & 1];
-      for (let channel = 0; channel < 3; channel++) sum[channel] += clear * behind[channel];
-      pixels[y * width + x] = special ? stripes(special, x, y, pixelRatio) : pixelOf(sum);
+      for (let channel = 0; channel < 3; channel++) {
+        if (isClear) sum[channel] /= 1 - clear || 1;
+        else sum[channel] += clear * behind[channel];
+      }
+      const pixel = pixelOf(sum, isClear ? 1 - clear : 1);
+      pixels[y * width + x] = special ? stripes(special, x, y, pixelRatio) : pixel;
     }
   }
 }

@@ -282,7 +282,7 @@ export function drawOnCpu(channels, components, view) {
   if (values.length > 0) {
     if (kind === "line") line(plot, theme);
     else if (kind === "bars") bars(plot, theme);
-    else if (kind === "image") drawImage(plot, planes);
+    else if (kind === "image") drawImage(plot, planes, view.isClear);
     else if (kind === "points") drawn.points = drawPoints(plot, planes, view);
     else heatmap(plot, columns, paletteOf(colourMapOf(view)));
   }

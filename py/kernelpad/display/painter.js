@@ -108,6 +108,7 @@ export class Painter {
    * @returns {Promise<(view: View) => Promise<Painted>>}
    */
   async #prepare(view, source) {
+    if (view.isClear) return prepareOnCpu(view, source); // The GPU's canvas is opaque.
     /** @type {Record<string, Placed>} */
     const arrays = {};
     for (const array of new Set([view, ...(view.arrows ?? [])].map((plane) => plane.array))) {

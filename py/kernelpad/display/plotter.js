@@ -2,106 +2,26 @@
 
 import { readBack } from "../export/device/readback.js";
 import { arrowGrid, inksOf } from "./arrows.js";
-import arrowsShader from "./arrows.wgsl";
-import cellsShader from "./cells.wgsl";
-import columnsShader from "./columns.wgsl";
-import { rgb } from "./css-colour.js";
-import fieldShader from "./field.wgsl";
-import glowShader from "./glow.wgsl";
-import imageShader from "./image.wgsl";
-import pictureShader from "./picture.wgsl";
-import { FIRST_FRAME, lookOf, NUMBER_BITS, PROBE_REACH, rowsOf } from "./points.js";
-import pointsShader from "./points.wgsl";
-import scaleShader from "./scale.wgsl";
-import sliceShader from "./slice.wgsl";
-import {
-  BAR_GAP,
-  CHEQUER_WIDTH,
-  CHEQUERS,
-  colourMapOf,
-  LINE_MARGIN,
-  LINE_WIDTH,
-  MARK_WIDTH,
-  SMOOTH_SIDE,
-  SPECIAL_COLOURS,
-  STRIPE_WIDTH,
-  specialsIn,
-} from "./style.js";
-import surveyShader from "./survey.wgsl";
+import { compilePicture, compileReducer } from "./plot-shaders.js";
+import { drawnFrom, opaque, plotBytes, SURVEY_BYTES, spanIn } from "./plot-structs.js";
+import { FIRST_FRAME, lookOf, rowsOf } from "./points.js";
 
-/** @import { Drawn, Placed, Placement, Plane, Range, View } from "./types" */
+/** @import { Picture, Reducer } from "./plot-shaders.js" */
+/** @import { Span } from "./plot-structs.js" */
+/** @import { Drawn, Placed, View } from "./types" */
 
 const THREADS = 64;
 /** Few enough that their atomics do not contend, and enough to fill a GPU. */
 const SURVEY_GROUPS = 256;
 const POINT_GROUPS = 1024;
-const MOST_STOPS = 10;
-const OWN_VECTORS = 6;
-const PLOT_BYTES = 112 + 16 * (MOST_STOPS + OWN_VECTORS);
-/** The longer `Survey`, that of points.wgsl. */
-const SURVEY_BYTES = 48;
 const COLUMN_BYTES = 16;
 const CELL_BYTES = 4;
 /** The side of a workgroup in cells.wgsl and field.wgsl. */
 const CELLS_SIDE = 8;
 /** A larger field is sampled down to this. */
 const LONGEST_FIELD = 2048;
-/** As slice.wgsl numbers them. */
-const PACKINGS = [null, "i8", "ui8", "i16", "ui16", "f16", "bf16"];
-const SPANS = ["", "bars", "diverging"];
 
-/** @param {string} css */
-const colour = (css) => `vec3f(${rgb(css)})`;
-
-/** @param {string} css */
-const opaque = (css) => [...rgb(css), 1];
-
-/** @param {string[]} parts */
-const shaderOf = (parts) => `${[sliceShader, ...parts].join("\n")}
-  const MOST_STOPS = ${MOST_STOPS};
-  const OWN_VECTORS = ${OWN_VECTORS};
-  const LINE_MARGIN = ${LINE_MARGIN};
-  const BAR_GAP = ${BAR_GAP};
-  const SMOOTH_SIDE = ${SMOOTH_SIDE};
-  const NUMBER_BITS = ${NUMBER_BITS};
-  const PROBE_REACH = f32(${PROBE_REACH});
-  const LINE_WIDTH = f32(${LINE_WIDTH});
-  const STRIPE_WIDTH = f32(${STRIPE_WIDTH});
-  const MARK_WIDTH = f32(${MARK_WIDTH});
-  const CHEQUER_WIDTH = f32(${CHEQUER_WIDTH});
-  const CHEQUERS = array(${CHEQUERS.map(colour)});
-  const SPECIAL_COLOURS = array(${Object.values(SPECIAL_COLOURS).map(colour)});`;
-
-/** For each compute pass, its shader's parts and its entry point. */
-const REDUCERS = {
-  survey: { parts: [surveyShader], entryPoint: "main" },
-  cells: { parts: [scaleShader, cellsShader], entryPoint: "main" },
-  line: { parts: [scaleShader, columnsShader], entryPoint: "line" },
-  bars: { parts: [scaleShader, columnsShader], entryPoint: "bars" },
-  points: { parts: [pointsShader], entryPoint: "main" },
-  field: { parts: [fieldShader], entryPoint: "main" },
-};
-
-/** What each fragment entry point needs besides picture.wgsl. */
-const PICTURES = {
-  heatmap: "",
-  line: "",
-  bars: "",
-  image: imageShader,
-  glow: glowShader,
-  arrows: arrowsShader,
-};
-
-/** @type {GPUBlendComponent} */
-const OVER = { srcFactor: "one", dstFactor: "one-minus-src-alpha" };
-
-/**
- * A slice as the shaders' `Plot` has it: x before y.
- * @typedef {Pick<Placed, "buffer" | "element" | "packed" | "offset"> & {
- *   size: number[], strides: number[], channelStride: number }} Span
- */
-
-/** @typedef {[picture: keyof typeof PICTURES, buffers: (GPUBuffer | null)[]]} Layer */
+/** @typedef {[picture: Picture, buffers: (GPUBuffer | null)[]]} Layer */
 
 export class Plotter {
   #canvas = new OffscreenCanvas(1, 1);
@@ -249,18 +169,12 @@ export class Plotter {
 
   /**
    * @param {GPUCommandEncoder} encoder
-   * @param {keyof typeof REDUCERS} name
+   * @param {Reducer} name
    * @param {(GPUBuffer | null)[]} buffers
    * @param {number[]} groups
    */
   #reduce(encoder, name, buffers, ...groups) {
-    const { parts, entryPoint } = REDUCERS[name];
-    const pipeline =
-      this.#reducers.get(name) ??
-      this.device.createComputePipeline({
-        layout: "auto",
-        compute: { module: this.device.createShaderModule({ code: shaderOf(parts) }), entryPoint },
-      });
+    const pipeline = this.#reducers.get(name) ?? compileReducer(this.device, name);
     this.#reducers.set(name, pipeline);
     const pass = encoder.beginComputePass();
     pass.setPipeline(pipeline);
@@ -280,25 +194,13 @@ export class Plotter {
       colorAttachments: [{ view, clearValue, loadOp: "clear", storeOp: "store" }],
     });
     for (const [name, buffers] of layers) {
-      const pipeline = this.#pictures.get(name) ?? this.#compilePicture(name);
+      const pipeline = this.#pictures.get(name) ?? compilePicture(this.device, name, this.#format);
       this.#pictures.set(name, pipeline);
       pass.setPipeline(pipeline);
       pass.setBindGroup(0, this.#bind(pipeline, buffers));
       pass.draw(3);
     }
     pass.end();
-  }
-
-  /** @param {keyof typeof PICTURES} entryPoint */
-  #compilePicture(entryPoint) {
-    const code = shaderOf([scaleShader, pictureShader, PICTURES[entryPoint]]);
-    const module = this.device.createShaderModule({ code });
-    const blend = entryPoint === "arrows" ? { color: OVER, alpha: OVER } : undefined;
-    return this.device.createRenderPipeline({
-      layout: "auto",
-      vertex: { module },
-      fragment: { module, entryPoint, targets: [{ format: this.#format, blend }] },
-    });
   }
 
   /** WebKit reallocates at each `configure`, so that is done only when the canvas asks for it. */
@@ -353,19 +255,9 @@ export class Plotter {
    * @param {View} view
    * @param {number[][]} own
    */
-  #describe(name, { size, strides, offset, channelStride, element, packed }, cells, view, own) {
-    const [bytes, map] = [new ArrayBuffer(PLOT_BYTES), colourMapOf(view)];
-    const [integers, floats] = [new Int32Array(bytes), new Float32Array(bytes)];
-    const { anchor, ends } = measured(view.range === "auto" ? [0, 0] : view.range, element);
-    integers.set([...size, ...strides, offset, +(element === "i32"), +(view.range === "auto")]);
-    floats.set([view.pixelRatio ?? 1, ...ends, this.#canvas.width, this.#canvas.height], 7);
-    floats.set([view.theme.line, view.theme.background].flatMap(opaque), 12);
-    integers.set([...cells, anchor, PACKINGS.indexOf(packed)], 20);
-    const spans = Math.max(SPANS.indexOf(view.kind), 0);
-    integers.set([view.channels ?? 1, channelStride, spans, map.length], 24);
-    floats.set(map.flatMap(opaque), 28);
-    for (const [at, vector] of own.entries()) floats.set(vector, 28 + 4 * (MOST_STOPS + at));
-    const buffer = this.#room(name, PLOT_BYTES, GPUBufferUsage.UNIFORM);
+  #describe(name, span, cells, view, own) {
+    const bytes = plotBytes(span, cells, this.#canvas, view, own);
+    const buffer = this.#room(name, bytes.byteLength, GPUBufferUsage.UNIFORM);
     this.device.queue.writeBuffer(buffer, 0, bytes);
     return buffer;
   }
@@ -386,78 +278,3 @@ export class Plotter {
 
 /** @param {number[]} cells */
 const groupsOver = (cells) => cells.map((side) => Math.ceil(side / CELLS_SIDE));
-
-/**
- * @param {Placed} placed
- * @param {Plane & Partial<View>} plane
- * @returns {Span}
- */
-function spanIn({ shape, strides, offset, ...held }, { axes, index, channel = -1, isBytes }) {
-  const hidden = [...shape.keys()].filter((axis) => !axes.includes(axis) && axis !== channel);
-  /** @param {number} axis */
-  const isOutside = (axis) => shape[axis] > 0 && !(index[axis] >= 0 && index[axis] < shape[axis]);
-  if (axes.some((axis) => !(axis in shape)) || hidden.some(isOutside)) {
-    throw new Error(`The plot's slice lies outside the ${shape.join("×")} array.`);
-  }
-  // An axis that is not there is one element long.
-  const [x, y] = axes.toReversed();
-  return {
-    ...held,
-    packed: isBytes && held.packed ? "ui8" : held.packed,
-    size: [shape[x] ?? 1, shape[y] ?? 1],
-    strides: [strides[x] ?? 0, strides[y] ?? 0],
-    channelStride: strides[channel] ?? 0,
-    offset: hidden.reduce((sum, axis) => sum + index[axis] * strides[axis], offset),
-  };
-}
-
-/**
- * @param {Uint32Array} survey
- * @param {Span} span
- * @param {View} view
- * @returns {Drawn}
- */
-function drawnFrom(survey, { element, size }, { kind, frame = FIRST_FRAME, channels }) {
-  /** @type {(at: number) => Range} */
-  const endsAt = (at) =>
-    survey[at] || survey[at + 1]
-      ? [fromKey(~survey[at], element), fromKey(survey[at + 1], element)]
-      : [0, 0];
-  const drawn = { range: endsAt(0), origin: 0, specials: specialsIn(survey[2]) };
-  if (kind !== "points") return drawn;
-  const points = {
-    frame,
-    extents: [6, 8, 10].slice(0, channels).map(endsAt),
-    reach: new Float32Array(survey.buffer)[5],
-    count: size[0],
-    outside: survey[3],
-    nearest: survey[4] ? ~survey[4] & (2 ** NUMBER_BITS - 1) : null,
-  };
-  return { ...drawn, points };
-}
-
-/**
- * A range as `measure` in scale.wgsl would give it, though its ends need not be of the type.
- * @param {Range} range
- * @param {Placement["element"]} element
- */
-function measured(range, element) {
-  if (element === "i32") {
-    const from = Math.min(Math.max(Math.floor(range[0]), -(2 ** 31)), 2 ** 31 - 1);
-    return { anchor: from + 2 ** 31, ends: range.map((end) => end - from) };
-  }
-  const [bias, mantissaBits] = [127, 23];
-  const anchor = Math.max(Math.floor(Math.log2(Math.max(...range.map(Math.abs)))) + bias, 1);
-  return { anchor, ends: range.map((end) => end * 2 ** (bias + mantissaBits - anchor)) };
-}
-
-/**
- * As `from_key` in slice.wgsl.
- * @param {number} key
- * @param {Placement["element"]} element
- */
-function fromKey(key, element) {
-  const flipped = key ^ 0x80000000;
-  if (element === "i32") return flipped;
-  return new Float32Array(Int32Array.of(flipped < 0 ? ~key : flipped).buffer)[0];
-}

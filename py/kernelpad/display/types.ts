@@ -127,6 +127,8 @@ export interface View extends Plane {
   channels?: number;
   /** An image of 8-bit integers, which read as 0 to 255. */
   isBytes?: boolean;
+  /** An image that is to keep its opacity, with no chequers behind it. */
+  isClear?: boolean;
   /** The components to the right and downwards. */
   arrows?: Plane[];
   turn?: Turn;

@@ -47,7 +47,7 @@ function keysOf(all) {
 export class Viewer {
   /** @type {OnShow} */
   #shown = { arrays: [], view: {}, slices: [], picked: 0 };
-  /** While it is set, an image is drawn with a pixel for each element. */
+  /** While it is set, an image is drawn with a pixel for each element, and with its opacity. */
   isLifeSize = false;
   figures;
   #markers;
@@ -109,7 +109,7 @@ export class Viewer {
       const view = { ...figure.viewOf(figure.slice), probe: this.#markers[at].probe };
       if (!this.isLifeSize || view.kind !== "image") return [view];
       const [height, width] = view.axes.map((axis) => figure.slice?.array.shape[axis] ?? 1);
-      return [{ ...view, width, height, pixelRatio: 1 }];
+      return [{ ...view, width, height, pixelRatio: 1, isClear: view.channels === 4 }];
     });
     return views.every(({ width, height }) => width >= 1 && height >= 1) ? views : [];
   }
