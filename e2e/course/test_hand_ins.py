@@ -116,7 +116,7 @@ def test_from_the_playground_to_a_link_without_the_solution(learn: Learn):
 
 def test_mending_a_comment_in_a_version_1_exercise_keeps_its_work(learn: Learn, tmp_path: Path):
     starter = "// Negaet.\n" + NEGATE["exercise"]["starter"].replace("addf", "mulf")
-    old = {**NEGATE["exercise"], "starter": starter, "entry": "main"}
+    old = {**NEGATE["exercise"], "starter": starter}
     key = f"kernelpad.course.{version_1_id(old)}"
     learn.page.goto(learn.url + encoded(old, "edit"))
     work = {"version": 1, "text": "// from before", "hints": 0, "done": False, "earlier": []}

@@ -69,8 +69,8 @@ def test_two_programs_are_compared_on_the_playgrounds_inputs(pad: Playground):
     expect(Compare(pad).source("B")).to_contain_text("mull")
     compare.role("button", "Open B in the playground").click()
     assert "mull" in pad.text()
-    drafts = Compare(pad).role("combobox", "Program A").get_by_role("group", name="Drafts")
-    expect(drafts).to_contain_text("mulf on 8×32×f32")
+    drafts = Compare(pad).role("combobox", "Program A").locator("optgroup[label=Drafts]")
+    expect(drafts).to_contain_text("mulf on 8×32×f32")  # noqa: RUF001
 
 
 def test_stop_ends_a_comparison(pad: Playground):

@@ -138,16 +138,13 @@ def test_a_gallery_demo_has_its_poster_and_plays_without_webgpu(
     assert page.url.endswith("?demo&example=weather")
 
 
-def test_a_demo_takes_a_photo_for_an_array_that_is_fed_back(pad: Playground):
-    image, marks = (
-        "tensor<16x16x3xf32>",
-        'kernelpad.bind = "result0", kernelpad.default = "picture"',
-    )
-    pad.paste(f"func.func @main(%a: {image} {{{marks}}}) -> {image} {{ return %a : {image} }}")
-    pad.run()
-    pad.click("Demo")
-    expect(pad.role("region", "Inputs").get_by_role("button", name="Upload a")).to_be_visible()
-    pad.click("Code")
+def test_a_demo_takes_a_photo_for_an_array_that_is_fed_back(page, site_url: str):
+    image = "tensor<16x16x3xf32>"
+    marks = 'kernelpad.bind = "result0", kernelpad.default = "picture"'
+    source = f"func.func @main(%a: {image} {{{marks}}}) -> {image} {{ return %a : {image} }}"
+    page.goto(f"{site_url}?demo{fragment(source)}")
+    expect(page.get_by_role("button", name="Play the demo")).to_be_visible()
+    expect(page.get_by_role("button", name="Upload a")).to_be_visible()
 
 
 def test_the_cards_of_the_classic_kernels_show_what_they_promise(pad: Playground):
