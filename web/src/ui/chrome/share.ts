@@ -41,7 +41,8 @@ function whatIsLeftOut(program: Program): string {
   );
 }
 
-async function share({ dom, program }: Workspace): Promise<void> {
+async function share({ autosave, dom, program }: Workspace): Promise<void> {
+  autosave.saveNow(); // so that the link, opened at once, finds its draft
   const status = dom.byId("share-status");
   status.textContent = "Making the link…";
   dom.byId("share-left-out").textContent = whatIsLeftOut(program);
