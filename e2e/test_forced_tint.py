@@ -28,6 +28,7 @@ def test_a_forced_schedule_gives_jaxs_answer(kind, seed, tint):
         "scatter by=rows rows=7",
     ],
 )
+@pytest.mark.thorough
 def test_a_pinned_form_agrees_with_numpy(pin, tint):
     case = forced(pin, 1)
     ran = tint(case.source, *case.inputs)

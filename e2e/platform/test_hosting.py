@@ -112,6 +112,7 @@ def apply_update(page: Page) -> None:
         page.evaluate("() => { update.then((apply) => apply()); }")
 
 
+@pytest.mark.thorough
 def test_an_update_waits_for_the_reader_and_then_comes_whole(page: Page, host: Host):
     host.deploy("first")
     visit(page, host)

@@ -93,6 +93,7 @@ def test_stop_replaces_a_worker_that_does_not_answer(started: Page):
     assert Tint(started)(SQUARES).outcome["stdout"] == "49\n"
 
 
+@pytest.mark.thorough
 def test_a_crash_of_python_is_reported_and_the_worker_replaced(started: Page, problems: list[str]):
     start_endless_run(started)
     # An exception that unwinds through the interpreter kills it, as a stack overflow does.

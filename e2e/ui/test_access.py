@@ -56,7 +56,7 @@ def tour(pad: Playground):
     yield "output and the adapter"
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
+@pytest.mark.parametrize("scheme", ["light", pytest.param("dark", marks=pytest.mark.thorough)])
 def test_axe_finds_nothing_serious(pad: Playground, scheme):
     pad.page.emulate_media(color_scheme=scheme)
     for state in tour(pad):

@@ -34,6 +34,7 @@ def test_it_opens_on_a_simulation_that_one_click_sets_moving(newcomer: Playgroun
     pad.expect_state("done")
 
 
+@pytest.mark.thorough
 def test_presets_seeds_and_shapes(pad: Playground):
     pad.load("scale")
     expect(pad.plot).to_have_accessible_name(re.compile("Heat map of a, 8.12"))

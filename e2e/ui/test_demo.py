@@ -118,6 +118,7 @@ def test_a_shared_demo_waits_for_play_fills_its_frame_and_leads_to_its_code(pad,
     expect(demo.problems).to_contain_text("math.fmaa")
 
 
+@pytest.mark.thorough
 def test_a_gallery_demo_has_its_poster_and_plays_without_webgpu(
     new_page, browser_without_webgpu, site_url
 ):

@@ -55,7 +55,7 @@ def opened(tab, tmp_path):
 
 @pytest.mark.parametrize(
     "name",
-    [pytest.param(n, marks=[pytest.mark.thorough] * (at > 2)) for at, n in enumerate(EXAMPLES)],
+    [pytest.param(n, marks=[pytest.mark.thorough] * (at > 0)) for at, n in enumerate(EXAMPLES)],
 )
 def test_every_example_runs_and_plays_from_disk_with_the_same_picture(pad, opened, name):
     pad.click("Examples")

@@ -101,6 +101,7 @@ def test_wgsl_keeps_the_sources_names_and_lines():
     assert next(o for line, o in lines.items() if line.startswith("let scaled = ")) == [6, 8]
 
 
+@pytest.mark.thorough
 def test_wgsl_has_only_the_helpers_and_bindings_that_it_uses():
     for path in EXAMPLES:
         wgsl = kernelpad.compile(path.read_text()).wgsl

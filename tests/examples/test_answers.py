@@ -75,6 +75,7 @@ def without_locations(text):
 
 
 @pytest.mark.parametrize("name", [name for name, each in EXAMPLES.items() if each.python])
+@pytest.mark.thorough
 def test_is_what_its_python_prints_and_agrees_with_jax(name, capsys):
     script = {}
     exec(EXAMPLES[name].python, script)

@@ -12,12 +12,12 @@ from tests.generators import jax_programs
 from tests.support.jax_answers import assert_agrees, lowered_with_answers, text_of
 
 
+@pytest.mark.parametrize("device", ["gpu", pytest.param("cpu", marks=pytest.mark.thorough)])
 @pytest.mark.parametrize("name", CASES)
-def test_the_edges_of_each_op(name):
+def test_the_edges_of_each_op(name, device):
     lowered, arguments, answers, tolerance = lowered_with_answers(*CASES[name])
-    for device in ("gpu", "cpu"):
-        program = kernelpad.compile(text_of(lowered, generic=device == "cpu"))
-        assert_agrees(program.run(*arguments, device=device).results, answers, tolerance)
+    program = kernelpad.compile(text_of(lowered, generic=device == "cpu"))
+    assert_agrees(program.run(*arguments, device=device).results, answers, tolerance)
 
 
 @pytest.mark.parametrize("seed", range(16))

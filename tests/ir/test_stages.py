@@ -38,6 +38,7 @@ def unlabelled(text):
     return re.sub(r"\^\w+", "^", text)
 
 
+@pytest.mark.thorough
 def test_every_stage_prints_parses_back_and_clones():
     """Parsing is slow, so a stage takes its turn only if it holds an op in a new form."""
     seen = set()

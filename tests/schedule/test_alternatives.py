@@ -18,6 +18,7 @@ from tests.support.choices import choices_of, executable_of, tuned
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.thorough
 def test_a_pinned_schedule_gives_numpys_answer(name):
     case = CASES[name]()
     arguments = case.inputs()
