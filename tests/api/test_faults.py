@@ -27,6 +27,18 @@ from tests.read.test_text import SPLIT, printing
 FOREVER = """%true = arith.constant true
   scf.while : () -> () { scf.condition(%true) } do { BODY scf.yield }"""
 READY = 'vector.print str "ready\\n"\n'
+# Ready only after more turns than the stepper would take, so in compiled code.
+ENDLESS_COUNT = host(f"""%due = arith.constant 50000000 : index
+  %end = scf.while (%i = %c0) : (index) -> index {{
+    %is_due = arith.cmpi eq, %i, %due : index
+    scf.if %is_due {{ {READY} }}
+    %goes_on = arith.cmpi sge, %i, %c0 : index
+    scf.condition(%goes_on) %i : index
+  }} do {{
+  ^bb0(%i: index):
+    %next = arith.addi %i, %c1 : index
+    scf.yield %next : index
+  }}""")
 # Short loops, which no driver cuts, in more threads than any device can finish.
 ENDLESS_LAUNCH = host(f"""{READY}
   %many = arith.constant 60000 : index
@@ -61,7 +73,9 @@ def start(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "source", [host(READY + FOREVER.replace("BODY", "")), ENDLESS_LAUNCH], ids=["host", "kernel"]
+    "source",
+    [host(READY + FOREVER.replace("BODY", "")), ENDLESS_COUNT, ENDLESS_LAUNCH],
+    ids=["host", "compiled", "kernel"],
 )
 def test_ctrl_c_ends_a_run_that_never_would(start, tmp_path, source):
     def listen():  # A background job inherits a SIGINT that is ignored.

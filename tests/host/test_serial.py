@@ -2,9 +2,6 @@
 
 # ruff: noqa: E501
 
-import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -329,28 +326,3 @@ def test_no_text_of_the_program_is_in_the_module(entries, monkeypatch):
     check_output(source, kernelpad.compile(source).run().stdout)
     assert len({*entries}) >= 3
     assert not any(name in modules[0] for name in (b"ackermann", b"weights", b"kept", b"bounds"))
-
-
-def test_ctrl_c_ends_a_compiled_loop_and_keeps_its_output(tmp_path):
-    (file := tmp_path / "endless.mlir").write_text(f"""func.func @main(%n: index) {{
-      {CONSTANTS}
-      %due = arith.constant 50000000 : index
-      %end = scf.while (%i = %c0) : (index) -> index {{
-        %is_due = arith.cmpi eq, %i, %due : index
-        scf.if %is_due {{ vector.print %i : index }}
-        %goes_on = arith.cmpi sge, %i, %c0 : index
-        scf.condition(%goes_on) %i : index
-      }} do {{
-      ^bb0(%i: index):
-        %next = arith.addi %i, %c1 : index
-        scf.yield %next : index
-      }}
-      return
-    }}""")
-    command = [sys.executable, "-u", "-m", "kernelpad", "run", file, "--device", "cpu"]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as run:
-        assert run.stdout.readline() == "50000000\n"
-        run.send_signal(signal.SIGINT)
-        assert "interrupted" in run.communicate(timeout=60)[1]
