@@ -9,9 +9,10 @@ from e2e.harness.pages import watched_page
 from e2e.ui.lab import Lab
 from e2e.ui.playground import WIDE, Playground
 
-FORGET_DRAFTS = """() => {
+FORGET_STORED = """() => {
   for (const key of Object.keys(localStorage))
-    if (key.startsWith("kernelpad.draft.")) localStorage.removeItem(key);
+    if (/^kernelpad[.](draft|tuning)[.]/.test(key)) localStorage.removeItem(key);
+  dispatchEvent(new Event("kernelpad-tunings"));
 }"""
 
 
@@ -40,9 +41,10 @@ def pad(shared: tuple[Playground, list[str]]) -> Iterator[Playground]:
         gpu.click()
     if not (plain := pad.role("radio", "Plain")).is_checked():
         plain.check()
+    pad.page.locator("#brush-value").evaluate("field => { field.value = field.defaultValue }")
     # A text that has a draft would come back with the inputs of this test.
     pad.paste("")
-    pad.page.evaluate(FORGET_DRAFTS)
+    pad.page.evaluate(FORGET_STORED)
     # In one go, since good news may fade between a look and a click.
     pad.role("button", "Dismiss").evaluate_all("all => all.forEach((each) => each.click())")
     found, problems[:] = problems[:], []
