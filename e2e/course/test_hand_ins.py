@@ -127,6 +127,19 @@ def test_mending_a_comment_in_a_version_1_exercise_keeps_its_work(learn: Learn, 
     expect(learn.source).to_have_text("// from before")
 
 
+def test_a_link_followed_right_after_an_edit_of_the_form_opens(new_reader):
+    learn, held = new_reader(), []
+    learn.page.route("**/assets/review-*.js", lambda route: held.append(route))
+    learn.page.goto(f"{learn.url}#teach")
+    learn.role("textbox", "Title").fill("Scale")
+    learn.page.evaluate("location.hash = 'review'")
+    learn.page.wait_for_timeout(1000)  # The form's turn to save comes while the page is on its way.
+    assert learn.page.url.endswith("#review")
+    for route in held:
+        route.continue_()
+    expect(learn.role("button", "Choose files…")).to_be_visible()
+
+
 def test_what_is_handed_in_under_a_tick_is_what_passed(learn: Learn):
     solution, key = LESSONS["grids"].solution, "kernelpad.course.grids"
     learn.open("grids").write(solution)

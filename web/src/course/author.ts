@@ -26,6 +26,8 @@ const draft = signal<Exercise | null>(null);
 /** Until the starter is edited, it follows the solution. */
 let starterFollows = false;
 let saving: number | undefined;
+/** Any other fragment is a link that is being followed, which a late save must not undo. */
+let ownFragment = "";
 
 const field = (name: string) =>
   byId<HTMLFormElement>("exercise-form").elements.namedItem(name) as HTMLInputElement;
@@ -81,7 +83,9 @@ function fillForm(exercise: Exercise): void {
 async function saveInAddress(): Promise<void> {
   const saved = draft.value;
   const fragment = saved && (await encodeExercise("edit", saved));
-  if (fragment && saved === draft.value) history.replaceState(null, "", fragment);
+  if (!fragment || saved !== draft.value || location.hash !== ownFragment) return;
+  history.replaceState(null, "", fragment);
+  ownFragment = location.hash;
 }
 
 function update(changes: Partial<Exercise>): void {
@@ -162,6 +166,7 @@ async function makeLink(): Promise<void> {
 
 export function author(exercise: Exercise): void {
   draft.value = withFormerId(exercise);
+  ownFragment = location.hash;
   starterFollows = exercise.starter === exercise.solution;
   fillForm(exercise);
   say("");
