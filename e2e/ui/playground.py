@@ -100,6 +100,13 @@ class Playground:
         expect(self.body).not_to_have_attribute("data-state", "running")
         assert self.body.get_attribute("data-state") == "done", self.body.inner_text()
 
+    def tune(self) -> Locator:
+        """Gives the dialog, once it has timed a loop and finished."""
+        self.click("Tune")
+        dialog = self.role("dialog", "Tune for this GPU")
+        expect(dialog.get_by_role("status")).to_contain_text("now use the ones that are kept")
+        return dialog
+
     def share(self) -> str:
         self.click("Share")
         expect(self.page.get_by_text("Link copied.")).to_be_visible()

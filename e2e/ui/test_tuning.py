@@ -15,9 +15,7 @@ STORED = "() => Object.entries(localStorage).filter(([key]) => key.startsWith('k
 
 def test_tune_plots_remembers_and_pins(pad):
     pad.paste(DOUBLE)
-    pad.click("Tune")
-    dialog = pad.role("dialog", "Tune for this GPU")
-    expect(dialog.get_by_role("status")).to_contain_text("now use the ones that are kept")
+    dialog = pad.tune()
     expect(dialog.get_by_role("row")).to_have_count(4)
     kept = dialog.get_by_role("row").filter(has_text="kept").locator("code").inner_text()
     ((key, stored),) = pad.page.evaluate(STORED)
@@ -52,16 +50,13 @@ def test_tune_plots_remembers_and_pins(pad):
 
 def test_a_tuning_of_another_version_is_neither_written_over_nor_forgotten(pad):
     pad.paste(DOUBLE)
-    pad.click("Tune")
-    status = pad.role("dialog", "Tune for this GPU").get_by_role("status")
-    expect(status).to_contain_text("now use the ones that are kept")
+    status = pad.tune().get_by_role("status")
     ((key, _),) = pad.page.evaluate(STORED)
     pad.page.evaluate("entry => localStorage.setItem(...entry)", entry := [key, '{"version":2}'])
     pad.click("Tune again")
     expect(status).to_contain_text("A newer Kernelpad")
     pad.click("Forget all tunings", "Close")
     assert pad.page.evaluate(STORED) == [entry]
-    pad.page.evaluate("key => localStorage.removeItem(key)", key)
 
 
 def test_a_tuning_stored_in_version_1_is_used(pad):
@@ -77,5 +72,4 @@ def test_a_tuning_stored_in_version_1_is_used(pad):
     pad.run()
     pad.role("radio", "As run").check()
     expect(pad.wgsl).to_contain_text("@workgroup_size(37")
-    pad.page.evaluate("localStorage.removeItem('kernelpad.tuning.old')")
     expect(pad.role("table", "Timeline")).to_contain_text("37")

@@ -87,7 +87,9 @@ def test_ctrl_c_ends_a_run_that_never_would(start, tmp_path, source):
         process.wait(1.5)
     process.send_signal(signal.SIGINT)
     assert process.wait(60) == 130
-    assert "Traceback" not in process.stderr.read()
+    assert "Traceback" not in (said := process.stderr.read())
+    if source is not ENDLESS_LAUNCH:  # Inside a GPU's driver the process is ended without a word.
+        assert "interrupted" in said
     assert os.listdir(tmp_path) == ["in.mlir"]
 
 
